@@ -1,0 +1,188 @@
+"""The settings of a run, and the presets that name common ones."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from agmodel.errors import InputError
+
+Condition = Literal["baseline", "guided", "gumbel", "oracle-trained", "two-part"]
+
+
+class Settings(BaseModel):
+    """All that decides a run. The same settings and data give the same weights."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    task: str = "custom"
+    """The task that makes the data and judges outputs."""
+    data_seed: int = Field(1, ge=0)
+    """Which sample of a built-in task's data to generate."""
+    bits: int = Field(3, ge=2, le=8)
+    """Lookup: the length of the bit strings."""
+    tables: int = Field(8, ge=4, le=32)
+    """Lookup: the number of tables. The last two are only ever trained alone."""
+    depth: int = Field(2, ge=2, le=6)
+    """Lookup: the most tables in a training row."""
+    train_rows: int | None = Field(None, ge=1)
+    """Train on this many rows only, drawn by the data seed."""
+
+    guidance: Literal["given", "diagonal", "align"] = "given"
+    """Take the data's guidance, draw a diagonal, or learn alignments from the training pairs."""
+    guidance_share: float = Field(1.0, ge=0, le=1)
+    """The share of training rows that keep their guidance."""
+    guidance_noise: float = Field(0.0, ge=0, le=1)
+    """The chance that a guided training step points to a random position."""
+
+    model: Literal["seq2seq", "two-part"] = "seq2seq"
+    """The paper's model, or separate networks for where to look and what to write."""
+    embedding: int = Field(32, ge=1, le=4096)
+    """The width of the source embeddings."""
+    hidden: int = Field(128, ge=1, le=4096)
+    """The width of the recurrent states."""
+    stop_token: bool = True
+    """Learn when to stop. Without it, the model must be told how much to write."""
+    init_range: float | None = Field(None, gt=0)
+    """Draw all weights from plus or minus this, in place of torch's defaults."""
+
+    cell: Literal["gru", "lstm"] = "gru"
+    """Seq2seq: the recurrent cell."""
+    alignment: Literal["dot", "mlp", "full-focus"] = "mlp"
+    """Seq2seq: how source positions are scored."""
+    placement: Literal["pre-rnn", "post-rnn"] = "pre-rnn"
+    """Seq2seq: attend before or after the decoder's cell."""
+    attention: Literal["soft", "gumbel", "oracle"] = "soft"
+    """Seq2seq: attend by softmax, by a Gumbel sample, or as the guidance says."""
+    gumbel_temperature: float = Field(1.0, gt=0)
+    """Seq2seq: the temperature of Gumbel-softmax."""
+
+    relative_moves: bool = True
+    """Two-part: score positions by their offset from the current one."""
+    content_gate: bool = True
+    """Two-part: scale content scores by a gate that starts at zero."""
+    embedding_values: bool = True
+    """Two-part: the writer reads plain embeddings, not encoder states."""
+    state_reset: bool = True
+    """Two-part: the writer forgets its state whenever attention moves."""
+    state_noise: float = Field(0.2, ge=0)
+    """Two-part: the deviation of the noise on the pointer's states in training."""
+    token_dropout: float = Field(0.05, ge=0, lt=1)
+    """Two-part: the chance that a source token is hidden from the pointer in training."""
+    stutter_share: float = Field(0.25, ge=0, le=1)
+    """Two-part: the share of batches in which the pointer reads some of its inputs twice."""
+    embedding_penalty: float = Field(0.001, ge=0)
+    """Two-part: the weight of the penalty that empties embeddings which are not needed."""
+
+    seed: int = Field(1, ge=0, lt=2**32)
+    """Seeds the weights, the order of the rows and all noise."""
+    steps: int = Field(2000, ge=1)
+    """The number of updates, unless epochs is set."""
+    epochs: int | None = Field(None, ge=1)
+    """The number of passes over the training rows."""
+    batch_size: int = Field(32, ge=1)
+    """Rows an update."""
+    batch_by_length: bool = True
+    """Put rows of like length together, so that little time goes into padding."""
+    learning_rate: float = Field(0.001, gt=0)
+    """Adam's learning rate."""
+    cooldown: float = Field(0.0, ge=0, le=1)
+    """The last share of training, over which the learning rate falls to zero."""
+    weight_decay: float = Field(0.0, ge=0)
+    """Decoupled weight decay, as in AdamW."""
+    clip_norm: float = Field(5.0, gt=0)
+    """The largest gradient norm."""
+    teacher_forcing: float = Field(1.0, ge=0, le=1)
+    """The share of batches in which the decoder is fed the target, not its own output."""
+    task_weight: float = Field(1.0, ge=0)
+    """The weight of the task loss."""
+    guidance_weight: float = Field(1.0, ge=0)
+    """The weight of the guidance loss; 0 makes a baseline."""
+    threads: int = Field(1, ge=1, le=256)
+    """CPU threads. Sums are ordered by thread, so the count is part of repeating a run."""
+
+    evaluations: int = Field(10, ge=1, le=1000)
+    """How often to score every split, record attention and save."""
+    probe_up_to: int = Field(20, ge=0, le=1000)
+    """At the end, record accuracy by length up to this length."""
+    weights: Literal["float32", "float16", "none"] = "float32"
+    """How the chosen checkpoint is kept."""
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.alignment == "full-focus" and self.placement == "post-rnn":
+            raise ValueError("full focus gates the cell's input, so it needs pre-rnn placement")
+        if self.model == "two-part" and (self.attention != "soft" or not self.guidance_weight):
+            raise ValueError("the two-part model needs soft attention and a guidance weight")
+        if 2**self.bits * self.tables**self.depth > 500_000:
+            raise ValueError("these bits, tables and depth make over 500,000 lookup rows")
+        return self
+
+    @property
+    def condition(self) -> Condition:
+        if self.model == "two-part":
+            return "two-part"
+        if self.attention == "oracle":
+            return "oracle-trained"
+        if self.guidance_weight:
+            return "guided"
+        return "gumbel" if self.attention == "gumbel" else "baseline"
+
+    def changed(self, **changes: Any) -> "Settings":
+        """A validated copy. Asking for steps drops the epochs that would overrule them."""
+        for name in changes:
+            if name not in Settings.model_fields:
+                raise unknown("setting", name, Settings.model_fields)
+        if "steps" in changes:
+            changes = {"epochs": None} | changes
+        try:
+            return Settings(**self.model_dump() | changes)
+        except ValidationError as error:
+            raise InputError(f"Bad setting: {first_problem(error)}.") from None
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    nearest = difflib.get_close_matches(name, list(known), n=4, cutoff=0)
+    return InputError(f"There is no {kind} '{name}'. Nearest: {', '.join(nearest)}.")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+
+
+@cache
+def presets() -> dict[str, Settings]:
+    found: dict[str, Settings] = {}
+    for name, table in read_toml(Path(__file__).with_name("presets.toml")).items():
+        base = found[table.pop("preset")] if "preset" in table else Settings()
+        found[name] = base.changed(**table)
+    return found
+
+
+def preset(name: str) -> Settings:
+    if name not in presets():
+        raise unknown("preset", name, presets())
+    return presets()[name]
+
+
+def resolve(recipe: str | Path) -> Settings:
+    """The settings of a preset, or of a TOML file that may start from one."""
+    if Path(recipe).suffix != ".toml":
+        return preset(str(recipe))
+    table = read_toml(Path(recipe))
+    base = preset(str(table.pop("preset"))) if "preset" in table else Settings()
+    return base.changed(**table)

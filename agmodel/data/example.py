@@ -1,0 +1,91 @@
+"""One row of data, and how its guidance is written down."""
+
+import re
+import sys
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from agmodel.errors import InputError
+from agmodel.trace import Links
+
+MAX_TOKENS = 1000
+
+Tokens = tuple[str, ...]
+
+
+class Example(NamedTuple):
+    source: Tokens
+    """Without the end marker, whose position is len(source)."""
+    target: Tokens
+    """Empty only for typed input whose answer is not known."""
+    guidance: Links | None = None
+    """An entry for each target token, and one for the stop step."""
+
+
+def tokenize(text: str) -> Tokens:
+    # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
+    tokens = unicodedata.normalize("NFC", text).split()
+    if len(tokens) > MAX_TOKENS:
+        raise InputError(f"{len(tokens):,} tokens in one sequence; the limit is {MAX_TOKENS:,}.")
+    return tuple(map(sys.intern, tokens))
+
+
+@lru_cache(maxsize=4096)  # rows share a few patterns, so they can share the tuples too
+def guide(positions: tuple[int, ...], source_length: int) -> Links:
+    """Guidance to one position for each target token, then to the end marker."""
+    return tuple((position,) for position in (*positions, source_length))
+
+
+@lru_cache(maxsize=4096)
+def parse_guidance(text: str, source_length: int, target_length: int) -> Links | None:
+    """Read positions (`0 1 -1`) or Pharaoh links (`0-0 1-2`)."""
+    entries = re.findall(r"[^\s,\[\]]+", text)  # a Python list, as pandas saves it, reads too
+    if not entries:
+        return None
+    linked = re.match(r"\d+-", entries[0])
+    steps = (_from_links if linked else _from_positions)(entries, target_length)
+    furthest = max((position for step in steps for position in step), default=None)
+    if furthest is None:
+        return None
+    if furthest > source_length:
+        raise InputError(
+            f"guidance points to position {furthest}, but the source has positions 0 to "
+            f"{source_length - 1}, and {source_length} for its end marker."
+        )
+    return (*steps, (source_length,))[: target_length + 1]
+
+
+def format_guidance(guidance: Links | None) -> str:
+    if guidance is None:
+        return ""
+    if all(len(step) <= 1 for step in guidance):
+        return " ".join(str(step[0]) if step else "-1" for step in guidance)
+    return " ".join(f"{p}-{step}" for step, positions in enumerate(guidance) for p in positions)
+
+
+def _from_positions(entries: list[str], target_length: int) -> list[tuple[int, ...]]:
+    for entry in entries:
+        if not re.fullmatch(r"\d{1,9}|-1", entry):
+            raise InputError(f"guidance '{entry}' is not a position (0, 1, 2 …, or -1 for none).")
+    if len(entries) not in (target_length, target_length + 1):
+        raise InputError(
+            f"the target has {target_length} tokens but the guidance has {len(entries)} "
+            "positions. Give one for each token, and perhaps one more for the stop step."
+        )
+    return [() if entry == "-1" else (int(entry),) for entry in entries]
+
+
+def _from_links(entries: list[str], target_length: int) -> list[tuple[int, ...]]:
+    steps: list[set[int]] = [set() for _ in range(target_length + 1)]
+    for entry in entries:
+        link = re.fullmatch(r"(\d{1,9})-(\d{1,9})", entry)
+        if not link:
+            raise InputError(f"guidance '{entry}' is not a source-target link such as 0-1.")
+        if int(link[2]) > target_length:
+            raise InputError(
+                f"link '{entry}' points past the target's {target_length} tokens. "
+                "Links are source-target, counted from 0."
+            )
+        steps[int(link[2])].add(int(link[1]))
+    return [tuple(sorted(step)) for step in (steps if steps[-1] else steps[:-1])]

@@ -1,0 +1,25 @@
+"""Tokens as numbers."""
+
+from collections.abc import Iterable, Sequence
+
+# Markers are numbers alone, so that no token of a user's can collide with one.
+PAD, MARKER, UNKNOWN = range(3)  # MARKER ends a source, and starts and stops a target
+RESERVED = 3
+
+
+class Vocabulary:
+    def __init__(self, tokens: Sequence[str]) -> None:
+        self.tokens = list(tokens)
+        self._numbers = {token: RESERVED + i for i, token in enumerate(tokens)}
+
+    def __len__(self) -> int:
+        return RESERVED + len(self.tokens)
+
+    def __contains__(self, token: str) -> bool:
+        return token in self._numbers
+
+    def encode(self, tokens: Iterable[str]) -> list[int]:
+        return [self._numbers.get(token, UNKNOWN) for token in tokens] + [MARKER]
+
+    def decode(self, numbers: Iterable[int]) -> list[str]:
+        return [self.tokens[number - RESERVED] for number in numbers]

@@ -1,0 +1,1 @@
+"""Decoding with a trained model: single traces, scores, and accuracy by length."""

@@ -1,0 +1,53 @@
+"""Scoring source positions against a query, and turning scores into attention (§5.1, §6.2)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from agmodel.models.cells import linear
+from agmodel.models.reused import Reused
+
+Scorer = Callable[[Tensor], Tensor]  # query [batch, hidden] to scores [batch, source]
+
+
+class DotScore(nn.Module):
+    def forward(self, states: Tensor) -> Scorer:
+        keys = Reused(states)
+        return lambda query: keys(query.unsqueeze(1)).squeeze(1)
+
+
+class MlpScore(nn.Module):
+    """w · ReLU(W [state; query] + b), with W in two halves so that keys are projected once."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.key = linear(hidden, hidden, fan_in=2 * hidden)
+        self.query = linear(hidden, hidden, fan_in=2 * hidden, bias=False)
+        self.energy = nn.Linear(hidden, 1, bias=False)
+
+    def forward(self, states: Tensor) -> Scorer:
+        keys, project, energy = self.key(states), Reused(self.query.weight), self.energy.weight[0]
+        return lambda query: (keys + project(query).unsqueeze(1)).relu_() @ energy
+
+
+def log_weights(scores: Tensor, padding: Tensor) -> Tensor:
+    # Low enough for a weight of exactly 0, but finite, so that the loss never meets 0 * inf.
+    return scores.masked_fill(padding, -1e9).log_softmax(-1)
+
+
+def one_hot(position: Tensor, like: Tensor) -> Tensor:
+    return torch.zeros_like(like).scatter_(-1, position.unsqueeze(-1), 1.0)
+
+
+def gumbel(log_attention: Tensor, temperature: float, training: bool) -> Tensor:
+    """One position: a straight-through sample in training, the best in decoding."""
+    if training:
+        return functional.gumbel_softmax(log_attention, temperature, hard=True)
+    return one_hot(log_attention.argmax(-1), log_attention)
+
+
+def override(own: Tensor, given: Tensor | None) -> Tensor:
+    """The given rows, and the model's own where a row is all zero."""
+    return own if given is None else torch.where(given.any(-1, keepdim=True), given, own)

@@ -1,0 +1,18 @@
+"""The two losses. Each is a mean over the steps that it applies to."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from agmodel.data.vocabulary import PAD
+
+
+def task_loss(logits: Tensor, target: Tensor) -> Tensor:
+    return functional.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=PAD)
+
+
+def guidance_loss(log_attention: Tensor, guidance: Tensor) -> Tensor:
+    """The paper's §3: the cross-entropy from the guidance to the attention.
+
+    A guided step's row sums to 1 and any other to 0, so the total counts the guided steps.
+    """
+    return -(guidance * log_attention).sum() / guidance.sum().clamp(min=1)

@@ -1,0 +1,94 @@
+"""The half of the two-part model that decides where to look.
+
+Short training rows offer false cues, such as "stop after four steps". So in some batches the
+recurrent networks *stutter*, reading inputs twice at random. Counts then mislead, and the pointer
+relies on one only where nothing else tells it what to do.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from agmodel.config import Settings
+from agmodel.data.vocabulary import MARKER, PAD
+from agmodel.models.attention import log_weights
+
+Pointing = Callable[[Tensor, Tensor], Tensor]
+"""From positions and last moves [batch, step] to log-attention [batch, step, source]."""
+
+REACH = 4  # offsets further than this count as this
+CONTENT_BOUND = 10.0
+STUTTER = 0.4  # in a batch that stutters, the chance that an input is read twice
+
+
+class Pointer(nn.Module):
+    def __init__(self, settings: Settings, sources: int) -> None:
+        super().__init__()
+        self.settings = settings
+        width, hidden = settings.embedding, settings.hidden
+        # From zero, tokens that are used alike grow alike, and so form classes.
+        self.embedding = nn.Embedding.from_pretrained(torch.zeros(sources, width), freeze=False)
+        self.encoder = nn.GRU(width, hidden, batch_first=True, bidirectional=True)
+        self.move = nn.Embedding(2 * REACH + 1, width)
+        self.walker = (nn.LSTM if settings.cell == "lstm" else nn.GRU)(width + 2 * hidden, hidden, batch_first=True)
+        self.from_here = nn.Linear(hidden, 2 * REACH + 1)
+        self.from_end = nn.Linear(hidden, 2 * REACH + 1)
+        self.key = nn.Linear(2 * hidden, hidden)
+        self.query = nn.Linear(hidden, hidden)
+        self.gate = nn.Parameter(torch.zeros(()))
+
+    def begin(self, source: Tensor) -> tuple[Pointing, Tensor]:
+        """The function that points, and the encoder's states."""
+        settings, padding = self.settings, (source == PAD).unsqueeze(1)
+        stutters = self.training and bool(torch.rand(()) < settings.stutter_share)
+        encoded = self._encode(source, stutters)
+        keys = self.key(encoded) / settings.hidden**0.5
+        rows, places = (torch.arange(size, device=source.device) for size in source.shape)
+        past_end = _clipped(places - (~padding).sum(-1, keepdim=True) + 1)
+        gate = self.gate if settings.content_gate else 1.0
+        state = None
+
+        def point(position: Tensor, move: Tensor) -> Tensor:
+            nonlocal state
+            found = encoded[rows[:, None], position] * (position >= 0).unsqueeze(-1)
+            moved = self.move(_clipped(move)) * settings.relative_moves
+            inputs, first, _ = _stutter(torch.cat([moved, found], dim=-1), stutters)
+            states, state = self.walker(inputs, state)
+            states = self._noisy(states[:, first])
+            scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ keys.mT)
+            if settings.relative_moves:
+                scores += self.from_here(states).gather(-1, _clipped(places - position[..., None]))
+                scores += self.from_end(states).gather(-1, past_end.expand_as(scores))
+            return log_weights(scores, padding)
+
+        return point, encoded
+
+    def _encode(self, source: Tensor, stutters: bool) -> Tensor:
+        embedded = self.embedding(source)
+        if self.training:
+            hidden = torch.rand_like(source, dtype=torch.float) < self.settings.token_dropout
+            embedded = self._noisy(embedded * ~(hidden & (source != MARKER)).unsqueeze(-1))
+        inputs, first, last = _stutter(embedded, stutters)
+        lengths = last[(source != PAD).sum(1).cpu() - 1] + 1
+        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
+        forward, backward = pad_packed_sequence(self.encoder(packed)[0], True)[0].chunk(2, -1)
+        return torch.cat([forward[:, first], backward[:, last]], dim=-1)
+
+    def _noisy(self, x: Tensor) -> Tensor:
+        return x + self.settings.state_noise * torch.randn_like(x) if self.training else x
+
+
+def _stutter(inputs: Tensor, stutters: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """The sequence [batch, time, width] with some times doubled, and each one's first and last."""
+    reads = torch.ones(inputs.size(1), dtype=torch.long)
+    if stutters:
+        reads += torch.rand(len(reads)) < STUTTER
+        inputs = inputs.repeat_interleave(reads.to(inputs.device), dim=1)
+    ends = reads.cumsum(0)
+    return inputs, ends - reads, ends - 1
+
+
+def _clipped(offset: Tensor) -> Tensor:
+    return offset.clamp(-REACH, REACH) + REACH

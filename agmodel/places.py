@@ -1,0 +1,17 @@
+"""Where the dashboard, the shipped runs and a user's runs are."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+APP = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent  # a wheel, or a clone
+CHECKPOINTS = APP / "checkpoints"
+EXPERIMENTS = APP / "experiments"
+
+
+def user_runs() -> Path:
+    return Path(os.environ.get("AGMODEL_RUNS") or "runs")
+
+
+def read_only() -> bool:
+    return os.environ.get("AGMODEL_READ_ONLY", "").lower() not in ("", "0", "false", "no")

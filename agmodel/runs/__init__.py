@@ -1,0 +1,1 @@
+"""Run folders: their format, opening one, and finding them. Torch loads only with weights."""

@@ -1,0 +1,181 @@
+"""A run, opened."""
+
+import difflib
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from agmodel.config import Settings
+from agmodel.data.corpus import Corpus
+from agmodel.data.example import Example, tokenize
+from agmodel.data.files import read_file, without_marker
+from agmodel.errors import InputError
+from agmodel.runs import folder as files
+from agmodel.runs.folder import Record, Score, Snapshot
+from agmodel.tasks import make_task
+from agmodel.tasks.base import Task
+from agmodel.trace import Attend, Steering, Trace
+
+if TYPE_CHECKING:
+    from agmodel.inference.decoding import Predictor
+
+METRICS = [name for name in Score.model_fields if name.endswith("_accuracy")]
+HISTORY_COLUMNS = ["step", "split", "task_loss", "guidance_loss", *METRICS]
+LENGTH_COLUMNS = ["length", "oracle", "examples", *METRICS]
+SNAPSHOTS = TypeAdapter(list[Snapshot])
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One trained model in one folder. Its parts are read when first asked for."""
+
+    path: Path
+    record: Record
+    device: str = "cpu"
+
+    @classmethod
+    def open(cls, path: Path, device: str = "cpu") -> "Run":
+        return cls(path, files.read_record(path), device)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.settings.task}, {self.settings.condition}, in {self.path}>"
+
+    @property
+    def settings(self) -> Settings:
+        return self.record.settings
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The chosen checkpoint's scores on each split, with the oracle off and on."""
+        rows = [score.model_dump() for score in self.record.scores]
+        table = pd.DataFrame(rows, columns=list(Score.model_fields))
+        return table.astype(dict.fromkeys(METRICS, float) | {"oracle": bool})
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """Both losses and every metric, for each split at each evaluation."""
+        return self._table(files.HISTORY, HISTORY_COLUMNS)
+
+    @cached_property
+    def lengths(self) -> pd.DataFrame:
+        """Accuracy by length, as recorded at the end of training."""
+        return self._table(files.LENGTHS, LENGTH_COLUMNS)
+
+    @cached_property
+    def snapshots(self) -> list[Snapshot]:
+        path = self.path / files.TRACES
+        if not self.record.finished and not path.exists():
+            return []
+        text = files.read_text(path)
+        try:
+            return SNAPSHOTS.validate_json(text)
+        except ValueError as error:
+            raise files.damaged(path, error) from None
+
+    @property
+    def has_weights(self) -> bool:
+        return (self.path / files.WEIGHTS).is_file()
+
+    @property
+    def needs_oracle(self) -> bool:
+        return self.settings.attention == "oracle"
+
+    @cached_property
+    def task(self) -> Task:
+        data = self.record.data
+        if not data.kept:
+            return make_task(self.settings)
+        paths = {name: files.data_path(self.path, name) for name in data.digests}
+        splits = {name: read_file(path, False).examples for name, path in paths.items()}
+        return make_task(self.settings, Corpus(splits, data.dot_is_marker))
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        from agmodel.inference.decoding import Predictor
+        from agmodel.runs.weights import batcher_of, choose_device, load_weights
+
+        model = load_weights(self.path, self.record, choose_device(self.device))
+        return Predictor(model, batcher_of(self.record), self.task, self.record.data.length_ratio)
+
+    def split(self, name: str) -> list[Example]:
+        """The rows of one of the run's own splits."""
+        if self.task.digest(name) != self.record.data.digests.get(name):
+            raise InputError(f"The split {name} is not the data that {self.path.name} was made with.")
+        return [self.task.with_guidance(example) for example in self.task.split(name)]
+
+    def example(self, text: str) -> Example:
+        """Typed input, with its answer and guidance if the run's files or its task know them."""
+        source = without_marker(tokenize(text), self.record.data.dot_is_marker)
+        if not source:
+            raise InputError(f"The input is empty. {self.task.hint}")
+        if self.record.data.kept and (found := self.task.find(source)):
+            return self.task.with_guidance(found[1])
+        known = self.record.data.source_vocabulary
+        for token in source:
+            if token not in known:
+                nearest = sorted(difflib.get_close_matches(token, known, n=8, cutoff=0))
+                raise InputError(
+                    f"'{token}' is not a token that this model knows. "
+                    f"Nearest: {' '.join(nearest)}. {self.task.hint}"
+                )
+        return self.task.solve(source) or Example(source, ())
+
+    def steering(self, wanted: Steering) -> Steering:
+        """An oracle-trained model has no attention of its own to fall back on."""
+        locked = self.needs_oracle and wanted.control == "own"
+        return Steering("oracle", wanted.edits) if locked else wanted
+
+    def predict(self, text: str, oracle: bool = False, attend: Attend | None = None) -> Trace:
+        """Decode one input.
+
+        `oracle` replaces attention by the guidance. `attend` overrides both: {step: position}
+        forces single steps, "uniform" and "shifted" control all, and a list combines them.
+        """
+        example = self.example(text)
+        return self.predictor.trace(example, self.steering(Steering.of(oracle, attend)))
+
+    def evaluate(self, *paths: str | Path, oracle: bool = False) -> pd.DataFrame:
+        """Score data files, or with none the run's own splits: a row for each."""
+        from agmodel.inference.metrics import score
+
+        steering = self.steering(Steering.of(oracle))
+        named = [(Path(path).stem, self._read(Path(path))) for path in paths]
+        rows = []
+        for name, examples in named or [(n, self.split(n)) for n in self.record.data.digests]:
+            if steering.needs_guidance and not any(example.guidance for example in examples):
+                raise InputError(f"{name} has no guidance for the oracle to follow.")
+            scores = score(self.predictor, examples, steering)
+            unknown = self._unknown_tokens(examples)
+            rows.append({"name": name, "examples": len(examples), **scores, "unknown_tokens": unknown})
+        return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
+
+    def _read(self, path: Path) -> list[Example]:
+        examples = read_file(path, self.record.data.dot_is_marker).examples
+        return [self.task.with_guidance(example) for example in examples]
+
+    def _unknown_tokens(self, examples: list[Example]) -> int:
+        sources, targets, _ = self.predictor.batcher
+        unread = sum(token not in sources for example in examples for token in example.source)
+        return unread + sum(token not in targets for example in examples for token in example.target)
+
+    def _table(self, name: str, columns: list[str]) -> pd.DataFrame:
+        path = self.path / name
+        unwritten = not self.record.finished and not path.exists()
+        text = ",".join(columns) if unwritten else files.read_text(path)
+        kinds = {"split": str, "oracle": bool, "step": int, "length": int, "examples": int}
+        try:
+            table = pd.read_csv(
+                io.StringIO(text),
+                dtype={column: kinds.get(column, float) for column in columns},
+                keep_default_na=False,  # a split may be called NA
+                na_values=[""],
+                float_precision="round_trip",
+            )
+            return table[columns]
+        except (ValueError, KeyError) as error:
+            raise files.damaged(path, error) from None

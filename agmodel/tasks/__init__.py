@@ -1,0 +1,39 @@
+"""The tasks. A new one is a file here and a line in TASKS."""
+
+from functools import lru_cache
+
+from agmodel.config import Settings, unknown
+from agmodel.data.corpus import Corpus
+from agmodel.tasks.base import Task
+from agmodel.tasks.lookup import Lookup, NoisyLookup, ReversedLookup
+from agmodel.tasks.rewriting import Rewriting
+from agmodel.tasks.scan import ScanJump, ScanLength
+
+TASKS: dict[str, type[Task]] = {
+    "lookup": Lookup,
+    "lookup-reversed": ReversedLookup,
+    "lookup-noisy": NoisyLookup,
+    "rewriting": Rewriting,
+    "scan-jump": ScanJump,
+    "scan-length": ScanLength,
+    "custom": Task,
+}
+DATA_SETTINGS = {"task", "data_seed", "bits", "tables", "depth"}
+
+
+def task_type(name: str) -> type[Task]:
+    if name not in TASKS:
+        raise unknown("task", name, TASKS)
+    return TASKS[name]
+
+
+def make_task(settings: Settings, corpus: Corpus | None = None) -> Task:
+    """The task on the given data, or on its own, which runs with the same data settings share."""
+    if corpus:
+        return task_type(settings.task)(settings, corpus)
+    return _generated(Settings(**settings.model_dump(include=DATA_SETTINGS)))
+
+
+@lru_cache(maxsize=12)
+def _generated(settings: Settings) -> Task:
+    return task_type(settings.task)(settings)

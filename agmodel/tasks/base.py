@@ -1,0 +1,116 @@
+"""What a task can do. As it stands, this class is the task of a user's own data."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from agmodel.config import Settings, unknown
+from agmodel.data.corpus import Corpus
+from agmodel.data.example import Example, Tokens
+from agmodel.data.files import as_tsv
+from agmodel.errors import InputError
+
+PROBED_LENGTHS = 12
+
+
+class Task:
+    title = "Your data"
+    summary = "An output is right when it equals the file's target."
+    hint = "Type tokens of the training data, separated by spaces."
+    unit = "source tokens"  # what `length` counts
+    generated: tuple[str, ...] = ()  # the splits that `generate` makes
+    headline = "test"  # the split that tells most, if the data has it
+    showcase_length: int | None = None  # an untrained length at which to record attention
+
+    def __init__(self, settings: Settings, corpus: Corpus | None = None) -> None:
+        if not corpus and not self.generated:
+            raise InputError(f"The task '{settings.task}' has no data of its own. Give --data.")
+        self.settings = settings
+        self.corpus = corpus
+        self.split_names = tuple(corpus.splits) if corpus else self.generated
+        self._splits = dict(corpus.splits) if corpus else {}
+        self._digests: dict[str, str] = {}
+
+    # What a task may define.
+
+    def generate(self, split: str) -> list[Example]:
+        raise NotImplementedError
+
+    def solve(self, source: Tokens) -> Example | None:
+        """The answer and guidance for any input, or an InputError if it is not well formed."""
+        return None
+
+    def answer(self, example: Example, output: Sequence[str]) -> list[str]:
+        """The right output. Where there are many, the one that agrees longest with `output`."""
+        return list(example.target)
+
+    def length(self, example: Example) -> int:
+        return len(example.source)
+
+    def lengths(self) -> list[int]:
+        """The lengths worth probing."""
+        found = sorted(self._held_out_by_length)
+        return sorted({*found[:: -(-len(found) // PROBED_LENGTHS)], found[-1]})
+
+    def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
+        rows = self._held_out_by_length.get(length, [])
+        return rng.sample(rows, min(count, len(rows)))
+
+    def rules(self) -> dict[str, dict[str, str]]:
+        """A table that states the task, by column and row."""
+        return {}
+
+    def rule_used(self, source: Tokens, written: Sequence[str]) -> tuple[str, str] | None:
+        """The column and row of `rules` that give the token after `written`."""
+        return None
+
+    # What follows from that.
+
+    def split(self, name: str) -> list[Example]:
+        if name not in self.split_names:
+            raise unknown("split", name, self.split_names)
+        if name not in self._splits:
+            self._splits[name] = self.generate(name)
+        return self._splits[name]
+
+    def digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = hashlib.sha256(as_tsv(self.split(name)).encode()).hexdigest()[:16]
+        return self._digests[name]
+
+    def rng(self, purpose: str) -> random.Random:
+        return random.Random(f"{self.settings.data_seed} {purpose}")
+
+    def subset(self, name: str, size: int) -> list[Example]:
+        """The same few rows of a split, in every run on this data."""
+        rows = self.split(name)
+        return self.rng(f"subset {name}").sample(rows, min(size, len(rows)))
+
+    def find(self, source: Tokens) -> tuple[str, Example] | None:
+        """The first split that holds this input, and its row."""
+        return self._rows.get(source)
+
+    def with_guidance(self, example: Example) -> Example:
+        """The row, with the solver's guidance if it has none of its own."""
+        try:
+            solved = None if example.guidance else self.solve(example.source)
+        except InputError:
+            return example
+        if solved and len(solved.target) == len(example.target):
+            return example._replace(guidance=solved.guidance)
+        return example
+
+    @cached_property
+    def _rows(self) -> dict[Tokens, tuple[str, Example]]:
+        names = reversed(self.split_names)
+        return {row.source: (name, row) for name in names for row in self.split(name)}
+
+    @cached_property
+    def _held_out_by_length(self) -> dict[int, list[Example]]:
+        rows = defaultdict(list)
+        for name in self.split_names[1:]:
+            for example in self.split(name):
+                rows[self.length(example)].append(example)
+        return dict(rows)

@@ -1,0 +1,101 @@
+"""SCAN (Lake and Baroni 2018), generated from its grammar: the jump and length splits."""
+
+import itertools
+from functools import cache, cached_property
+
+from agmodel.data.example import Example, Tokens, guide
+from agmodel.errors import InputError
+from agmodel.tasks.base import Task
+
+VERBS = ("walk", "look", "run", "jump")
+DIRECTIONS = ("left", "right")
+REPEATS = {(): 1, ("twice",): 2, ("thrice",): 3}
+VALIDATION_SHARE = 0.05
+
+
+def _phrases() -> dict[Tokens, list[int]]:
+    """Each phrase, with the position of the word behind each of its actions."""
+    simple: dict[Tokens, list[int]] = {(verb,): [0] for verb in VERBS}
+    for verb, direction in itertools.product((*VERBS, "turn"), DIRECTIONS):
+        act = [] if verb == "turn" else [0]
+        simple[verb, direction] = [1, *act]
+        simple[verb, "opposite", direction] = [2, 2, *act]
+        simple[verb, "around", direction] = [2, *act] * 4
+    return {
+        words + suffix: positions * times
+        for words, positions in simple.items()
+        for suffix, times in REPEATS.items()
+    }
+
+
+@cache
+def commands() -> dict[Tokens, Example]:
+    """All 20,910 commands."""
+    phrases = _phrases()
+    orders = dict(phrases)
+    for (first, early), (second, late) in itertools.product(phrases.items(), repeat=2):
+        late = [len(first) + 1 + position for position in late]
+        orders[(*first, "and", *second)] = early + late
+        orders[(*first, "after", *second)] = late + early
+    actions = {verb: f"I_{verb.upper()}" for verb in VERBS}
+    actions |= {direction: f"I_TURN_{direction.upper()}" for direction in DIRECTIONS}
+    return {
+        words: Example(words, tuple(actions[words[p]] for p in order), guide((*order,), len(words)))
+        for words, order in orders.items()
+    }
+
+
+class Scan(Task):
+    hint = (
+        "Type a verb (walk, look, run, jump), perhaps with left or right, opposite or around "
+        "before that, and twice or thrice after; turn needs a direction. Join two with and or "
+        "after, as in jump around left after walk twice."
+    )
+    unit = "actions"
+    generated = ("train", "validation", "test")
+
+    def is_test(self, example: Example) -> bool:
+        raise NotImplementedError
+
+    def generate(self, split: str) -> list[Example]:
+        if split == "test":
+            return [example for example in commands().values() if self.is_test(example)]
+        cut = round(len(self._training_side) * VALIDATION_SHARE)
+        return self._training_side[:cut] if split == "validation" else self._training_side[cut:]
+
+    def solve(self, source: Tokens) -> Example:
+        if source not in commands():
+            raise InputError(f"That is not a SCAN command. {self.hint}")
+        return commands()[source]
+
+    def length(self, example: Example) -> int:
+        return len(example.target)
+
+    @cached_property
+    def _training_side(self) -> list[Example]:
+        rows = [example for example in commands().values() if not self.is_test(example)]
+        self.rng("splits").shuffle(rows)
+        # Single words go last, away from validation: they are the only bare use of each verb.
+        return sorted(rows, key=lambda example: len(example.source) == 1)
+
+
+class ScanJump(Scan):
+    title = "SCAN, jump"
+    summary = "Turn commands into actions. Training shows jump only alone; the test combines it."
+
+    def is_test(self, example: Example) -> bool:
+        return "jump" in example.source and len(example.source) > 1
+
+    def generate(self, split: str) -> list[Example]:
+        rows = super().generate(split)
+        if split == "train":  # bare jump makes up a tenth of the training side
+            rows += [commands()["jump",]] * (len(self._training_side) // 9 - 1)
+        return rows
+
+
+class ScanLength(Scan):
+    title = "SCAN, length"
+    summary = "Turn commands into actions. Training has up to 22 actions; the test has 24 to 48."
+
+    def is_test(self, example: Example) -> bool:
+        return len(example.target) > 22

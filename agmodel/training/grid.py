@@ -1,0 +1,65 @@
+"""A sweep file, expanded into the runs that it asks for.
+
+Each [[runs]] table is a grid: any value may be a list, and every combination is one run. Keys
+outside the tables hold for all of them.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agmodel.config import Settings, preset, read_toml
+from agmodel.errors import InputError
+from agmodel.tasks import task_type
+
+
+@dataclass(frozen=True)
+class Point:
+    name: str  # group/variant: its folder under the sweep's
+    settings: Settings
+    data: Path | None
+
+
+def read_grid(spec: Path) -> list[Point]:
+    shared = read_toml(spec)
+    tables = shared.pop("runs", [{}])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"{spec}: write each grid as a [[runs]] table.")
+    try:
+        points = [point for table in tables for point in _expand(shared | table, spec.parent)]
+    except InputError as error:
+        raise InputError(f"{spec}: {error}") from None
+    names = [point.name for point in points]
+    if len(set(names)) < len(names):
+        twice = max(names, key=names.count)
+        raise InputError(f"{spec}: two runs would share {twice}. Give their tables each a name.")
+    # Seed by seed, so that a sweep that is cut short has covered the whole grid.
+    return sorted(points, key=lambda point: point.settings.seed)
+
+
+def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
+    axes = {key: value for key, value in table.items() if isinstance(value, list)}
+    if "preset" not in table or not all(axes.values()):
+        raise InputError("every grid needs a preset, and no list may be empty.")
+    groups: set[str] = set()
+    for values in itertools.product(*axes.values()):
+        varied = dict(zip(axes, values, strict=True))
+        changes = table | varied
+        start, data = str(changes.pop("preset")), changes.pop("data", None)
+        group = _folder_name(changes.pop("name", start))
+        if changes.get("weights") == "first":
+            changes["weights"] = "none" if group in groups else "float16"
+        groups.add(group)
+        settings = preset(start).changed(**changes)
+        task_type(settings.task)
+        parts = [start] if varied.pop("preset", group) != group else []
+        parts += [f"{k}-{Path(str(v)).name}" for k, v in varied.items() if k != "seed"]
+        variant = "_".join(map(_folder_name, [*parts, f"seed-{settings.seed}"]))
+        yield Point(f"{group}/{variant}", settings, (base / str(data)).resolve() if data else None)
+
+
+def _folder_name(text: object) -> str:
+    return re.sub(r"[^\w.]+|_|^\.", "-", str(text).lower())

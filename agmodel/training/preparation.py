@@ -1,0 +1,106 @@
+"""From settings and data to a run folder that is ready to train in."""
+
+import math
+import random
+import shutil
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from agmodel import __version__
+from agmodel.config import Settings
+from agmodel.data.corpus import Corpus, read_folder
+from agmodel.data.files import as_json_lines
+from agmodel.errors import InputError
+from agmodel.runs import folder as files
+from agmodel.runs.folder import DataRecord, Record
+from agmodel.tasks import make_task
+from agmodel.tasks.base import Task
+from agmodel.training.guidance import with_inferred_guidance
+
+
+def prepare_task(settings: Settings, data: Path | None) -> Task:
+    """The task on its own data or on a folder's, cut down and guided as the settings ask."""
+    corpus = read_folder(data) if data else None
+    if settings.train_rows or settings.guidance != "given":
+        task = make_task(settings, corpus)
+        corpus = corpus or Corpus({name: task.split(name) for name in task.split_names})
+        rows = corpus.splits["train"]
+        if settings.train_rows and settings.train_rows < len(rows):
+            rows = random.Random(settings.data_seed).sample(rows, settings.train_rows)
+            corpus = replace(corpus, splits=corpus.splits | {"train": rows})
+        if settings.guidance != "given":
+            corpus = with_inferred_guidance(corpus, settings)
+    return make_task(settings, corpus)
+
+
+def new_record(settings: Settings, task: Task) -> Record:
+    train = task.split("train")
+    needs_guidance = settings.guidance_weight or settings.attention == "oracle"
+    if needs_guidance and not any(task.with_guidance(row).guidance for row in train):
+        raise InputError(
+            f"A {settings.condition} model needs guidance, and the training rows have none. "
+            "Add a guidance column, or infer it with --guidance align or --guidance diagonal."
+        )
+    lengths = [task.length(example) for example in train]
+    sources = {token for example in train for token in example.source}
+    targets = {token for example in train for token in example.target}
+    corpus = task.corpus or Corpus({})
+    notes = list(corpus.notes)
+    for name in task.split_names[1:]:
+        rows = task.split(name)
+        unknown = sum(token not in sources for row in rows for token in row.source)
+        unknown += sum(token not in targets for row in rows for token in row.target)
+        if unknown:
+            notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
+    batches = math.ceil(len(train) / settings.batch_size)
+    return Record(
+        settings=settings,
+        versions={"agmodel": __version__, "torch": version("torch")},
+        total_steps=settings.epochs * batches if settings.epochs else settings.steps,
+        data=DataRecord(
+            kept=task.corpus is not None,
+            name=corpus.name,
+            fingerprint=corpus.fingerprint,
+            digests={name: task.digest(name) for name in task.split_names},
+            dot_is_marker=corpus.dot_is_marker,
+            length_ratio=max(len(example.target) / len(example.source) for example in train),
+            trained_lengths=(min(lengths), max(lengths)),
+            notes=notes,
+            source_vocabulary=sorted(sources),
+            target_vocabulary=sorted(targets),
+        ),
+    )
+
+
+def open_folder(folder: Path, record: Record, task: Task, resume: bool, overwrite: bool) -> Record:
+    """The record to go on from: the folder's own when resuming, or else the new one."""
+    if (folder / files.RECORD).exists():
+        if resume:
+            saved = files.read_record(folder)
+            check_same(saved.settings, record.settings, folder)
+            if saved.data.digests != record.data.digests:
+                raise InputError(f"{folder} was started on other data. Give the same --data.")
+            record = saved
+        elif overwrite:
+            for name in files.FILES[1:]:
+                (folder / name).unlink(missing_ok=True)
+            shutil.rmtree(folder / files.DATA, ignore_errors=True)
+        else:
+            raise InputError(
+                f"{folder} already holds a run. Go on with --resume, replace it with --overwrite, "
+                "or choose another --out."
+            )
+    elif folder.is_file() or any(path.suffix != ".partial" for path in folder.glob("[!.]*")):
+        raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one.")
+    if not record.finished:
+        files.write_record(folder, record)
+        for name in task.split_names if record.data.kept else ():
+            files.write(files.data_path(folder, name), as_json_lines(task.split(name)))
+    return record
+
+
+def check_same(saved: Settings, wanted: Settings, folder: Path) -> None:
+    differences = [f"{name} {value}" for name, value in saved if value != getattr(wanted, name)]
+    if differences:
+        raise InputError(f"{folder} was started with other settings: {', '.join(differences)}.")

@@ -1,0 +1,36 @@
+"""One update of the weights."""
+
+import torch
+
+from agmodel.data.batches import Batch
+from agmodel.models.base import Model
+from agmodel.models.losses import guidance_loss, task_loss
+
+
+def make_optimizer(model: Model) -> torch.optim.AdamW:
+    rate, decay = model.settings.learning_rate, model.settings.weight_decay
+    return torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
+
+
+def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> float:
+    """Take a step and return its loss. A loss or gradient that is not finite changes nothing."""
+    settings = model.settings
+    unrolled = model(
+        batch.source,
+        batch.target.size(1),
+        teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
+        given=batch.guidance if model.follows_guidance else None,
+    )
+    loss = settings.task_weight * task_loss(unrolled.logits, batch.target) + model.penalty()
+    if settings.guidance_weight:
+        loss += settings.guidance_weight * guidance_loss(unrolled.log_attention, batch.guidance)
+    optimizer.zero_grad()
+    loss.backward()
+    weights = [weight for weight in model.parameters() if weight.grad is not None]
+    norm = torch.nn.utils.get_total_norm([weight.grad for weight in weights])
+    if not (loss + norm).isfinite():
+        return torch.nan
+    if norm > settings.clip_norm:  # rare, and scaling by 1 would cost a pass over all gradients
+        torch.nn.utils.clip_grads_with_norm_(weights, settings.clip_norm, norm)
+    optimizer.step()
+    return loss.item()
