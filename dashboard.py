@@ -1,0 +1,41 @@
+"""The dashboard: `streamlit run dashboard.py`."""
+
+import streamlit as st
+
+from agmodel import places
+from agmodel.errors import InputError
+from agmodel.runs.catalog import read_catalog
+from agmodel.ui.scene import keep_in_url
+from agmodel.ui.text import complain, plain
+
+PAGES = {
+    "overview": "Overview",
+    "learning_curves": "Learning curves",
+    "attention": "Attention",
+    "longer_compositions": "Longer compositions",
+    "diagnose": "Diagnose",
+    "paper": "Paper",
+    "train": "Train",
+}
+
+
+def main() -> None:
+    st.set_page_config("Attentive guidance", "🎯", layout="wide")
+    pages = [
+        st.Page(places.APP / "pages" / f"{name}.py", title=title, url_path=name)
+        for name, title in PAGES.items()
+        if name != "train" or not places.read_only()
+    ]
+    page = st.navigation(pages, position="top")
+    keep_in_url()
+    catalog = st.session_state["catalog"] = read_catalog()
+    for problem in catalog.problems:
+        st.warning(plain(problem), icon=":material/warning:")
+    try:
+        page.run()
+    except InputError as error:
+        complain(error)
+
+
+# As an App, this file also runs first when a server's first request is a link to another page.
+app = st.App(main)

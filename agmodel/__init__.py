@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["InputError", "Run", "Trace", "load", "train"]
 
-_HOMES = {"InputError": "errors", "Run": "runs.run", "Trace": "trace", "load": "api", "train": "api"}
+_HOMES = {
+    "InputError": "errors",
+    "Run": "runs.run",
+    "Trace": "trace",
+    "load": "api",
+    "train": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

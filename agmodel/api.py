@@ -30,7 +30,9 @@ def train(
 
     chosen = resolve(preset).changed(**settings)
     given = Path(data).expanduser() if data else None
-    name = "-".join([Path(preset).stem, *([given.resolve().name] if given else []), f"seed{chosen.seed}"])
+    name = "-".join(
+        [Path(preset).stem, *([given.resolve().name] if given else []), f"seed{chosen.seed}"]
+    )
     folder = Path(out).expanduser() if out else default_folder(name, reuse=resume or overwrite)
     with progress_bar(folder.name, shown=progress) as watch:
         return loop.train(chosen, folder, given, resume, overwrite, device, watch)

@@ -208,7 +208,9 @@ def _print_scores(scores: "pd.DataFrame") -> None:
         title = column.removesuffix("_accuracy").replace("_", "\n")
         table.add_column(title, justify="left" if column == "name" else "right", overflow="fold")
     for row in scores.itertuples(index=False):
-        cells = (f"{cell:.3f}".replace("nan", "-") if isinstance(cell, float) else cell for cell in row)
+        cells = (
+            f"{cell:.3f}".replace("nan", "-") if isinstance(cell, float) else cell for cell in row
+        )
         table.add_row(*map(str, cells))
     console.print(table)
 
@@ -226,5 +228,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, OSError) as error:
         sys.exit(f"agmodel: {error}")
     except KeyboardInterrupt:
-        print("Stopped. Training goes on with --resume, a sweep when started again.", file=sys.stderr)
+        print(
+            "Stopped. Training goes on with --resume, a sweep when started again.", file=sys.stderr
+        )
         sys.exit(130)

@@ -17,7 +17,9 @@ Condition = Literal["baseline", "guided", "gumbel", "oracle-trained", "two-part"
 class Settings(BaseModel):
     """All that decides a run. The same settings and data give the same weights."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     task: str = "custom"
     """The task that makes the data and judges outputs."""
@@ -69,14 +71,14 @@ class Settings(BaseModel):
     """Two-part: the writer reads plain embeddings, not encoder states."""
     state_reset: bool = True
     """Two-part: the writer forgets its state whenever attention moves."""
-    state_noise: float = Field(0.2, ge=0)
-    """Two-part: the deviation of the noise on the pointer's states in training."""
-    token_dropout: float = Field(0.05, ge=0, lt=1)
+    pointer_noise: float = Field(0.2, ge=0)
+    """Two-part: the deviation of the noise on the pointer's embeddings and states in training."""
+    token_dropout: float = Field(0.0, ge=0, lt=1)
     """Two-part: the chance that a source token is hidden from the pointer in training."""
     stutter_share: float = Field(0.25, ge=0, le=1)
     """Two-part: the share of batches in which the pointer reads some of its inputs twice."""
     embedding_penalty: float = Field(0.001, ge=0)
-    """Two-part: the weight of the penalty that empties embeddings which are not needed."""
+    """Two-part: the weight of the penalty on the size of embeddings."""
 
     seed: int = Field(1, ge=0, lt=2**32)
     """Seeds the weights, the order of the rows and all noise."""

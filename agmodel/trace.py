@@ -100,6 +100,13 @@ class Trace:
         return self.output + [STOP] * (self.ending == "stopped")
 
     @property
+    def expected(self) -> list[str]:
+        """What each row should have written; what it did write, where that is not known."""
+        if self.answer is None:
+            return self.steps
+        return [*self.answer, STOP, *["nothing"] * len(self.steps)][: len(self.steps)]
+
+    @property
     def first_error(self) -> int | None:
         """The first step that wrote something other than the answer's token or its stop."""
         if self.answer is None:

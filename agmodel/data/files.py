@@ -43,9 +43,11 @@ def read_file(path: Path, dot_is_marker: bool | None = None) -> DataFile:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    decoded = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    )
+    # Valid UTF-8 is no accident, even where its ranking prefers "Ã" to "à".
+    decoded = max(readings, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path.name} is not text. Save it as tab-separated UTF-8 or as CSV.")
     notes: list[str] = []

@@ -71,6 +71,8 @@ def _scan_row(number: int, line: str) -> Row:
 
 def _table_rows(lines: Lines, notes: list[str]) -> Iterator[Row]:
     split = _splitter(lines)
+    if lines and re.fullmatch("sep=.", lines[0][1]):  # Excel's hint at the delimiter
+        lines = lines[1:]
     header: list[str] = []
     order: list[int | None] = [0, 1, 2]
     start = _header_index(lines[:SAMPLE], split)
@@ -136,7 +138,9 @@ def _cells(number: int, line: str, delimiter: str, quoting: bool) -> list[str]:
     if not quoting or '"' not in line:
         return [cell.strip() for cell in line.split(delimiter)]
     try:
-        reader = csv.reader([line.strip(" ")], delimiter=delimiter, strict=True)
+        reader = csv.reader(
+            [line.strip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True
+        )
         return [cell.strip() for cell in next(reader)]
     except csv.Error:
         raise LineError(number, "a quoted cell does not close where it should.") from None

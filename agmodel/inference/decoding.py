@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import NamedTuple
 
 import torch
@@ -15,7 +16,8 @@ from agmodel.tasks.base import Task
 from agmodel.trace import END, STOP, Links, Steering, Trace
 
 CANDIDATES = 5
-BATCH_CELLS = 2**21  # rows × positions × width in one batch, which bounds its memory
+MOST_STEPS = 4000
+BATCH_CELLS = 2**21  # in a batch's widest tensor, roughly; this bounds its memory
 
 
 class Decoded(NamedTuple):
@@ -35,7 +37,7 @@ class Predictor:
     length_ratio: float  # the largest ratio of target to source length in training
 
     def cap(self, example: Example) -> int:
-        return 10 + round(2 * self.length_ratio * len(example.source))
+        return min(10 + round(2 * self.length_ratio * len(example.source)), MOST_STEPS)
 
     def links(self, example: Example, steering: Steering) -> Links:
         return steering.links(example.guidance, len(example.source) + 1, self.cap(example))
@@ -47,7 +49,8 @@ class Predictor:
         device, hidden = next(self.model.parameters()).device, self.model.settings.hidden
         while order:
             source, target = sizes[order[-1]]
-            rows = min(max(BATCH_CELLS // ((source + 1) * max(hidden, target)), 1), 128)
+            cells = max((source + 1) * max(hidden, target), target * len(self.batcher.targets) // 4)
+            rows = min(max(BATCH_CELLS // cells, 1), 128)
             order, places = order[:-rows], order[-rows:]
             yield places, self.batcher([examples[place] for place in places], device)
 
@@ -103,7 +106,8 @@ class Predictor:
             raise InputError("This input has no guidance for the oracle to follow.")
         steps = max(self.cap(example), len(example.target) + 1)
         for step, position in steering.edits:
-            if step not in range(steps) or position not in range(len(example.source) + 1):
+            whole = isinstance(step, Integral) and isinstance(position, Integral)
+            if not (whole and 0 <= step < steps and 0 <= position <= len(example.source)):
                 raise InputError(
                     f"Step {step!r} cannot look at position {position!r}: this input has steps 0 "
                     f"to {steps - 1} and positions 0 to {len(example.source)}."

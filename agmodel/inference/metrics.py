@@ -57,7 +57,9 @@ def accuracies(judged: Sequence[Outcome], stop_token: bool) -> Scores:
         "length_given_accuracy": _mean(o.length_given for o in judged),
         "final_accuracy": _mean(o.output[-1:] == o.answer[-1:] for o in judged),
         "token_accuracy": _mean(
-            o.output[step : step + 1] == [token] for o in judged for step, token in enumerate(o.answer)
+            o.output[step : step + 1] == [token]
+            for o in judged
+            for step, token in enumerate(o.answer)
         ),
         "attention_accuracy": _mean(mark for o in judged for mark in o.attention_marks),
     }
@@ -67,7 +69,9 @@ def score(predictor: Predictor, examples: Sequence[Example], steering: Steering)
     return accuracies(outcomes(predictor, examples, steering), predictor.batcher.stop_token)
 
 
-def score_with_losses(predictor: Predictor, examples: Sequence[Example], steering: Steering) -> Scores:
+def score_with_losses(
+    predictor: Predictor, examples: Sequence[Example], steering: Steering
+) -> Scores:
     """Every metric and both losses. For the losses, the target is fed if training ever feeds it."""
     judged: list[Outcome] = []
     task = guidance = steps = guided = 0.0

@@ -32,7 +32,7 @@ class Pointer(nn.Module):
         self.embedding = nn.Embedding.from_pretrained(torch.zeros(sources, width), freeze=False)
         self.encoder = nn.GRU(width, hidden, batch_first=True, bidirectional=True)
         self.move = nn.Embedding(2 * REACH + 1, width)
-        self.walker = (nn.LSTM if settings.cell == "lstm" else nn.GRU)(width + 2 * hidden, hidden, batch_first=True)
+        self.walker = nn.GRU(width + 2 * hidden, hidden, batch_first=True)
         self.from_here = nn.Linear(hidden, 2 * REACH + 1)
         self.from_end = nn.Linear(hidden, 2 * REACH + 1)
         self.key = nn.Linear(2 * hidden, hidden)
@@ -60,7 +60,7 @@ class Pointer(nn.Module):
             scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ keys.mT)
             if settings.relative_moves:
                 scores += self.from_here(states).gather(-1, _clipped(places - position[..., None]))
-                scores += self.from_end(states).gather(-1, past_end.expand_as(scores))
+            scores += self.from_end(states).gather(-1, past_end.expand_as(scores))
             return log_weights(scores, padding)
 
         return point, encoded
@@ -77,7 +77,7 @@ class Pointer(nn.Module):
         return torch.cat([forward[:, first], backward[:, last]], dim=-1)
 
     def _noisy(self, x: Tensor) -> Tensor:
-        return x + self.settings.state_noise * torch.randn_like(x) if self.training else x
+        return x + self.settings.pointer_noise * torch.randn_like(x) if self.training else x
 
 
 def _stutter(inputs: Tensor, stutters: bool) -> tuple[Tensor, Tensor, Tensor]:

@@ -38,8 +38,7 @@ class Writer(nn.Module):
         )
 
     def begin(self, source: Tensor, encoded: Tensor) -> Writing:
-        # Detached, because the pointer learns from the guidance loss alone.
-        values = self.embedding(source) if self.settings.embedding_values else encoded.detach()
+        values = self.embedding(source) if self.settings.embedding_values else encoded
         state = values.new_zeros(len(values), self.cell.hidden_size)
 
         def write(attention: Tensor, move: Tensor, previous: Tensor) -> Tensor:

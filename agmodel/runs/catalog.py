@@ -4,7 +4,7 @@ import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from agmodel import places
@@ -12,7 +12,7 @@ from agmodel.config import presets, unknown
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
-from agmodel.tasks import task_type
+from agmodel.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,17 @@ class Group:
         return self.shipped and self.name in presets()
 
     @property
+    def key(self) -> str:
+        """How a URL names it."""
+        return self.name if self.shipped else f"my-{self.name}"
+
+    @cached_property
+    def is_grid(self) -> bool:
+        """Whether its runs differ in more than their seeds."""
+        apart = {"seed", "data_seed", "weights"}
+        return len({run.settings.model_dump_json(exclude=apart) for run in self.runs}) > 1
+
+    @property
     def dataset(self) -> str:
         """The same for runs that can be compared: a task's name, with a hash if on given data."""
         task, data = self.first.settings.task, self.first.record.data
@@ -43,10 +54,9 @@ class Catalog:
     groups: tuple[Group, ...]
     problems: tuple[str, ...]  # a message for each run that does not open
 
-    def shipped(self, name: str) -> tuple[Run, ...]:
-        """The finished runs of one shipped group."""
-        runs = (run for g in self.groups if g.shipped and g.name == name for run in g.runs)
-        return tuple(run for run in runs if run.record.finished)
+    def shipped(self, *names: str) -> list[Group]:
+        """Those of the named groups that are there."""
+        return [g for name in names for g in self.groups if g.shipped and g.name == name]
 
 
 def find_run(name: str | Path) -> Path:
@@ -74,20 +84,31 @@ def default_folder(name: str, reuse: bool = False) -> Path:
 
 
 def read_catalog() -> Catalog:
-    groups, problems = [], []
-    for root, shipped in ((places.CHECKPOINTS, True), (places.user_runs(), False)):
-        found: dict[str, list[Run]] = {}
-        for folder in _run_folders(root):
-            try:
-                run = _open(folder, _stamp(folder))
-            except (InputError, OSError) as error:
-                problems.append(str(error))
-                continue
-            if run.record.finished or not shipped:
-                found.setdefault(_group_name(folder, root, shipped), []).append(run)
-        for name, runs in found.items():
-            runs.sort(key=lambda run: (not run.has_weights, not run.record.finished))
-            groups.append(Group(name, tuple(runs), shipped))
+    shipped = _shipped(places.CHECKPOINTS)
+    own = _read(places.user_runs().absolute(), shipped=False)
+    return Catalog(shipped.groups + own.groups, shipped.problems + own.problems)
+
+
+@lru_cache(maxsize=1)
+def _shipped(root: Path) -> Catalog:
+    """Shipped runs do not change, so they are listed once."""
+    return _read(root, shipped=True)
+
+
+def _read(root: Path, shipped: bool) -> Catalog:
+    found: dict[str, list[Run]] = {}
+    problems = []
+    for folder in _run_folders(root):
+        try:
+            run = Run.open(folder) if shipped else _open(folder, _stamp(folder))
+        except (InputError, OSError) as error:
+            problems.append(str(error))
+            continue
+        if run.record.finished or not shipped:
+            found.setdefault(_group_name(folder, root, shipped), []).append(run)
+    for runs in found.values():
+        runs.sort(key=lambda run: (not run.has_weights, not run.record.finished))
+    groups = (Group(name, tuple(runs), shipped) for name, runs in found.items())
     return Catalog(tuple(groups), tuple(problems))
 
 
@@ -113,16 +134,16 @@ def _run_folders(root: Path, depth: int = 4) -> Iterator[Path]:
                 yield from _run_folders(root / entry.name, depth - 1)
 
 
-def _stamp(folder: Path) -> tuple[int, int]:
-    status = (folder / files.RECORD).stat()
-    return status.st_mtime_ns, status.st_size
+def _stamp(folder: Path) -> tuple[tuple[int, int], ...]:
+    found = (path.stat() for name in files.FILES if (path := folder / name).exists())
+    return tuple((status.st_mtime_ns, status.st_size) for status in found)
 
 
-@lru_cache(maxsize=4096)
-def _open(folder: Path, stamp: tuple[int, int]) -> Run:
+@lru_cache(maxsize=512)
+def _open(folder: Path, stamp: object) -> Run:
+    """The stamp changes with the folder's files, so that a stale run is never handed out."""
     run = Run.open(folder)
-    try:
-        task_type(run.settings.task)
-    except InputError as error:
-        raise files.damaged(folder / files.RECORD, error) from None
+    if run.settings.task not in TASKS:
+        raise files.damaged(folder / files.RECORD, f"there is no task '{run.settings.task}'")
+    run.verify()
     return run

@@ -3,8 +3,9 @@
 import json
 import os
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from agmodel.config import Settings, first_problem
 from agmodel.errors import InputError
@@ -41,6 +42,14 @@ class Snapshot(BaseModel):
     step: int
     split: str
     trace: Trace
+
+    @model_validator(mode="after")
+    def _is_drawable(self) -> Self:
+        trace = self.trace
+        widths = {len(row) for row in trace.attention}
+        if len(trace.attention) != len(trace.steps) or widths != {len(trace.source)}:
+            raise ValueError("the attention does not fit the tokens")
+        return self
 
 
 class DataRecord(BaseModel):

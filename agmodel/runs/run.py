@@ -3,12 +3,13 @@
 import difflib
 import io
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
 
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
@@ -17,7 +18,7 @@ from agmodel.data.files import read_file, without_marker
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Record, Score, Snapshot
-from agmodel.tasks import make_task
+from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
 from agmodel.trace import Attend, Steering, Trace
 
@@ -40,7 +41,7 @@ class Run:
 
     @classmethod
     def open(cls, path: Path, device: str = "cpu") -> "Run":
-        return cls(path, files.read_record(path), device)
+        return cls(path.absolute(), files.read_record(path), device)
 
     def __repr__(self) -> str:
         return f"<Run {self.settings.task}, {self.settings.condition}, in {self.path}>"
@@ -77,35 +78,43 @@ class Run:
         except ValueError as error:
             raise files.damaged(path, error) from None
 
+    def verify(self) -> None:
+        """Raise an InputError if a file of the run is damaged, without loading the model."""
+        _ = self.history, self.lengths, self.snapshots
+        if self.has_weights or (self.record.finished and self.settings.weights != "none"):
+            try:
+                safe_open(self.path / files.WEIGHTS, "numpy")
+            except (SafetensorError, OSError) as error:
+                raise files.damaged(self.path / files.WEIGHTS, error) from None
+
     @property
     def has_weights(self) -> bool:
         return (self.path / files.WEIGHTS).is_file()
 
     @property
+    def headline_split(self) -> str:
+        """The split that tells most."""
+        names, wanted = list(self.record.data.digests), task_type(self.settings.task).headline
+        return wanted if wanted in names else names[-1]
+
+    @property
     def needs_oracle(self) -> bool:
         return self.settings.attention == "oracle"
 
-    @cached_property
+    @property
     def task(self) -> Task:
-        data = self.record.data
-        if not data.kept:
-            return make_task(self.settings)
-        paths = {name: files.data_path(self.path, name) for name in data.digests}
-        splits = {name: read_file(path, False).examples for name, path in paths.items()}
-        return make_task(self.settings, Corpus(splits, data.dot_is_marker))
+        return _kept_task(self) if self.record.data.kept else make_task(self.settings)
 
-    @cached_property
+    @property
     def predictor(self) -> "Predictor":
-        from agmodel.inference.decoding import Predictor
-        from agmodel.runs.weights import batcher_of, choose_device, load_weights
-
-        model = load_weights(self.path, self.record, choose_device(self.device))
-        return Predictor(model, batcher_of(self.record), self.task, self.record.data.length_ratio)
+        return _predictor(self)
 
     def split(self, name: str) -> list[Example]:
         """The rows of one of the run's own splits."""
         if self.task.digest(name) != self.record.data.digests.get(name):
-            raise InputError(f"The split {name} is not the data that {self.path.name} was made with.")
+            raise InputError(
+                f"The split {name} is not the data that {self.path.name} was made with."
+            )
         return [self.task.with_guidance(example) for example in self.task.split(name)]
 
     def example(self, text: str) -> Example:
@@ -151,7 +160,9 @@ class Run:
                 raise InputError(f"{name} has no guidance for the oracle to follow.")
             scores = score(self.predictor, examples, steering)
             unknown = self._unknown_tokens(examples)
-            rows.append({"name": name, "examples": len(examples), **scores, "unknown_tokens": unknown})
+            rows.append(
+                {"name": name, "examples": len(examples), **scores, "unknown_tokens": unknown}
+            )
         return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
 
     def _read(self, path: Path) -> list[Example]:
@@ -161,7 +172,9 @@ class Run:
     def _unknown_tokens(self, examples: list[Example]) -> int:
         sources, targets, _ = self.predictor.batcher
         unread = sum(token not in sources for example in examples for token in example.source)
-        return unread + sum(token not in targets for example in examples for token in example.target)
+        return unread + sum(
+            token not in targets for example in examples for token in example.target
+        )
 
     def _table(self, name: str, columns: list[str]) -> pd.DataFrame:
         path = self.path / name
@@ -179,3 +192,23 @@ class Run:
             return table[columns]
         except (ValueError, KeyError) as error:
             raise files.damaged(path, error) from None
+
+
+# Data and weights are large, so only those of the runs last used stay in memory.
+
+
+@lru_cache(maxsize=6)
+def _kept_task(run: Run) -> Task:
+    data = run.record.data
+    paths = {name: files.data_path(run.path, name) for name in data.digests}
+    splits = {name: read_file(path, dot_is_marker=False).examples for name, path in paths.items()}
+    return make_task(run.settings, Corpus(splits, data.dot_is_marker))
+
+
+@lru_cache(maxsize=12)
+def _predictor(run: Run) -> "Predictor":
+    from agmodel.inference.decoding import Predictor
+    from agmodel.runs.weights import batcher_of, choose_device, load_weights
+
+    model = load_weights(run.path, run.record, choose_device(run.device))
+    return Predictor(model, batcher_of(run.record), run.task, run.record.data.length_ratio)

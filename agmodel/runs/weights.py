@@ -4,7 +4,7 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from agmodel.data.batches import Batcher
 from agmodel.data.vocabulary import Vocabulary
@@ -37,7 +37,9 @@ def new_model(record: Record) -> Model:
 
 def save_weights(folder: Path, model: Model) -> None:
     dtype = torch.float16 if model.settings.weights == "float16" else torch.float32
-    tensors = {name: weight.to("cpu", dtype, copy=True) for name, weight in model.state_dict().items()}
+    tensors = {
+        name: weight.to("cpu", dtype, copy=True) for name, weight in model.state_dict().items()
+    }
     files.write(folder / files.WEIGHTS, safetensors.torch.save(tensors))
 
 
@@ -48,9 +50,9 @@ def load_weights(folder: Path, record: Record, device: torch.device) -> Model:
     try:
         with torch.device("meta"):  # no memory is taken for sizes that the file does not bear out
             model = new_model(record)
-        with safe_open(path, "pt") as stored:
-            # Copies, since tensors that map the file would change or block its replacement.
-            tensors = {n: stored.get_tensor(n).to(device, torch.float32, copy=True) for n in stored.keys()}
+        # Copies, since tensors that map the file would block its replacement.
+        stored = safetensors.torch.load_file(path).items()
+        tensors = {name: tensor.to(device, torch.float32, copy=True) for name, tensor in stored}
         model.load_state_dict(tensors, assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise files.damaged(path, str(error).splitlines()[0]) from None

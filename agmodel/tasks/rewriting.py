@@ -27,7 +27,9 @@ def forms(symbol: str) -> list[Tokens]:
     """The 48 right ways to rewrite a symbol."""
     number = SYMBOLS.index(symbol) + 1
     variants = [[f"{letter}{number}_{variant}" for variant in "12"] for letter in "ABC"]
-    return [form for order in itertools.permutations(variants) for form in itertools.product(*order)]
+    return [
+        form for order in itertools.permutations(variants) for form in itertools.product(*order)
+    ]
 
 
 class Rewriting(Task):

@@ -21,7 +21,6 @@ def diagonal(example: Example) -> Links:
 def with_inferred_guidance(corpus: Corpus, settings: Settings) -> Corpus:
     """Infer guidance for all training rows, and for other rows that have none."""
 
-
     aligner = learn_aligner(corpus.splits["train"]) if settings.guidance == "align" else diagonal
     splits = {
         name: [

@@ -1,7 +1,6 @@
 """Training one run, from its settings to its finished folder."""
 
 import itertools
-import math
 import random
 import threading
 import time
@@ -62,12 +61,17 @@ def _fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
     resumed = load_state(run.path, model, optimizer)
     predictor = Predictor(model, batcher, task, record.data.length_ratio)
     recorder = Recorder(run, predictor, after_step=-1 if resumed is None else resumed)
-    evaluated = {round(total * n / settings.evaluations) for n in range(1, settings.evaluations + 1)}
+    evaluated = {
+        round(total * n / settings.evaluations) for n in range(1, settings.evaluations + 1)
+    }
     started = time.monotonic() - record.seconds
 
     def write_record(**changes: object) -> None:
         nonlocal record
-        changes |= {"best_step": recorder.best_step, "seconds": round(time.monotonic() - started, 1)}
+        changes |= {
+            "best_step": recorder.best_step,
+            "seconds": round(time.monotonic() - started, 1),
+        }
         record = record.model_copy(update=changes)
         files.write_record(run.path, record)
 
@@ -87,13 +91,15 @@ def _fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
         _seed(settings.seed * 2**24 + step, device)
         for group in optimizer.param_groups:
             group["lr"] = _learning_rate(settings, (step - 1) / total)
-        if math.isnan(update(model, optimizer, batcher(examples, device))):
+        try:
+            update(model, optimizer, batcher(examples, device))
+            if step in evaluated:
+                save(step)
+        except FloatingPointError:
             raise InputError(
                 f"The loss became NaN at step {step}, so training stopped. {run.path} keeps the "
-                f"best checkpoint, from step {recorder.best_step}. Try a lower learning rate."
-            )
-        if step in evaluated:
-            save(step)
+                f"best checkpoint, from step {record.best_step}. Try a lower learning rate."
+            ) from None
         watch(record, step)
     stored = replace(predictor, model=load_weights(run.path, record, device))
     write_record(scores=final_scores(run, stored), step=total, finished=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from agmodel import __version__
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus, read_folder
+from agmodel.data.example import Example
 from agmodel.data.files import as_json_lines
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
@@ -17,6 +18,8 @@ from agmodel.runs.folder import DataRecord, Record
 from agmodel.tasks import make_task
 from agmodel.tasks.base import Task
 from agmodel.training.guidance import with_inferred_guidance
+
+BATCH_BYTES = 4 * 2**30
 
 
 def prepare_task(settings: Settings, data: Path | None) -> Task:
@@ -42,6 +45,7 @@ def new_record(settings: Settings, task: Task) -> Record:
             f"A {settings.condition} model needs guidance, and the training rows have none. "
             "Add a guidance column, or infer it with --guidance align or --guidance diagonal."
         )
+    _check_memory(settings, train)
     lengths = [task.length(example) for example in train]
     sources = {token for example in train for token in example.source}
     targets = {token for example in train for token in example.target}
@@ -71,6 +75,24 @@ def new_record(settings: Settings, task: Task) -> Record:
             target_vocabulary=sorted(targets),
         ),
     )
+
+
+def _check_memory(settings: Settings, train: list[Example]) -> None:
+    """Backpropagation keeps a vector for each pair of step and position, and each step's logits."""
+    steps = max(len(row.target) for row in train) + 1
+    positions = max(len(row.source) for row in train) + 1
+    pairwise = settings.model == "seq2seq" and settings.alignment != "dot"
+    outputs = len({token for row in train for token in row.target})
+    floats = steps * (
+        positions * (settings.hidden if pairwise else 16) + 16 * settings.hidden + 4 * outputs
+    )
+    fitting = BATCH_BYTES // (4 * floats)
+    if min(settings.batch_size, len(train)) > fitting:
+        advice = f"a batch size of {fitting} or less" if fitting else "a smaller hidden size"
+        raise InputError(
+            f"With rows of up to {max(steps, positions) - 1:,} tokens, a batch would take over "
+            f"{BATCH_BYTES // 2**30} GB. Use {advice}."
+        )
 
 
 def open_folder(folder: Path, record: Record, task: Task, resume: bool, overwrite: bool) -> Record:

@@ -1,5 +1,6 @@
 """What a run keeps of its training: history, attention, the best weights and final scores."""
 
+import math
 import random
 from dataclasses import replace
 from pathlib import Path
@@ -28,21 +29,31 @@ class Recorder:
         """Go on from `after_step`, forgetting whatever a broken run wrote later."""
         self.folder, self.predictor = run.path, predictor
         self.steering = run.steering(Steering())
-        self.history: list[dict[Any, Any]] = run.history[run.history.step <= after_step].to_dict("records")
+        self.history: list[dict[Any, Any]] = run.history[run.history.step <= after_step].to_dict(
+            "records"
+        )
         self.snapshots = [snapshot for snapshot in run.snapshots if snapshot.step <= after_step]
         task = predictor.task
-        self.watched = {name: _guided(task, task.subset(name, WATCHED_ROWS)) for name in task.split_names}
+        self.watched = {
+            name: _guided(task, task.subset(name, WATCHED_ROWS)) for name in task.split_names
+        }
         self.examples = self._examples(task)
 
     @property
     def best_step(self) -> int:
         """The best on validation; the latest wins ties."""
-        metric = "sequence_accuracy" if self.predictor.batcher.stop_token else "length_given_accuracy"
-        return int(max((r[metric], r["step"]) for r in self.history if r["split"] == "validation")[1])
+        metric = (
+            "sequence_accuracy" if self.predictor.batcher.stop_token else "length_given_accuracy"
+        )
+        return int(
+            max((r[metric], r["step"]) for r in self.history if r["split"] == "validation")[1]
+        )
 
     def record(self, step: int) -> None:
         for name, rows in self.watched.items():
             measured = score_with_losses(self.predictor, rows, self.steering)
+            if not math.isfinite(measured["task_loss"] or 0):
+                raise FloatingPointError
             # Rounded as in the file, so that a resumed run breaks ties in the same way.
             rounded = {key: value and round(value, 5) for key, value in measured.items()}
             self.history.append({"step": step, "split": name, **rounded})
@@ -56,7 +67,9 @@ class Recorder:
         if self.best_step == step:
             save_weights(self.folder, self.predictor.model)
         _write_table(self.folder / files.HISTORY, self.history, HISTORY_COLUMNS)
-        files.write(self.folder / files.TRACES, SNAPSHOTS.dump_json(self.snapshots, exclude_defaults=True))
+        files.write(
+            self.folder / files.TRACES, SNAPSHOTS.dump_json(self.snapshots, exclude_defaults=True)
+        )
 
     def _examples(self, task: Task) -> list[tuple[str, Example]]:
         examples = [
@@ -88,7 +101,9 @@ def final_scores(run: Run, predictor: Predictor) -> list[Score]:
             judged = probe(predictor, length, oracle)
             if not oracle or any(outcome.example.guidance for outcome in judged):
                 measured = accuracies(judged, settings.stop_token)
-                by_length.append({"length": length, "oracle": oracle, "examples": len(judged), **measured})
+                by_length.append(
+                    {"length": length, "oracle": oracle, "examples": len(judged), **measured}
+                )
     _write_table(run.path / files.LENGTHS, by_length, LENGTH_COLUMNS)
     return scores
 

@@ -115,7 +115,10 @@ def _train_away(point: Point, data: dict[str, bytes], device: str) -> dict[str, 
     from agmodel.training.loop import train
 
     with tempfile.TemporaryDirectory() as scratch:
-        given, run = Path(scratch, "data", point.data.name if point.data else ""), Path(scratch, "run")
+        given, run = (
+            Path(scratch, "data", point.data.name if point.data else ""),
+            Path(scratch, "run"),
+        )
         for name, content in data.items():
             files.write(given / name, content)
         train(point.settings, run, given if data else None, device=device)

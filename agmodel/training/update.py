@@ -12,8 +12,8 @@ def make_optimizer(model: Model) -> torch.optim.AdamW:
     return torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
 
 
-def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> float:
-    """Take a step and return its loss. A loss or gradient that is not finite changes nothing."""
+def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
+    """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
     unrolled = model(
         batch.source,
@@ -29,8 +29,7 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> floa
     weights = [weight for weight in model.parameters() if weight.grad is not None]
     norm = torch.nn.utils.get_total_norm([weight.grad for weight in weights])
     if not (loss + norm).isfinite():
-        return torch.nan
+        raise FloatingPointError
     if norm > settings.clip_norm:  # rare, and scaling by 1 would cost a pass over all gradients
         torch.nn.utils.clip_grads_with_norm_(weights, settings.clip_norm, norm)
     optimizer.step()
-    return loss.item()

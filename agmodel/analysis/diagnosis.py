@@ -1,0 +1,167 @@
+"""Why a model fails: the cause of each first error, confirmed by steering its attention."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from agmodel.data.example import Example
+from agmodel.runs.run import Run
+from agmodel.trace import Steering
+
+if TYPE_CHECKING:
+    from agmodel.inference.metrics import Outcome
+
+LOOKED_WRONG = "Looked in the wrong place"
+WROTE_WRONG = "Looked right, wrote wrong"
+STOPPED_WRONG = "Stopped at the wrong time"
+UNGUIDED = "Wrote wrong, no guidance to compare"
+CAUSES = (LOOKED_WRONG, WROTE_WRONG, STOPPED_WRONG, UNGUIDED)
+
+Edit = tuple[int, int]  # a step, and the position that it is made to look at
+
+
+class EditEffect(NamedTuple):
+    tried: int
+    mended: int
+    broken: int
+
+
+def cause(outcome: "Outcome") -> str | None:
+    """The class of the first wrong output. A wrong stop counts as one, wherever it looked."""
+    step = outcome.first_error
+    if step is None:
+        return None
+    if step >= min(len(outcome.output), len(outcome.answer)):
+        return STOPPED_WRONG
+    if not (links := _links(outcome.example, step)):
+        return UNGUIDED
+    return WROTE_WRONG if outcome.looked[step] in links else LOOKED_WRONG
+
+
+def decode(run: Run, examples: Sequence[Example], steerings: Sequence[Steering]) -> "list[Outcome]":
+    from agmodel.inference.metrics import outcomes
+
+    return outcomes(run.predictor, examples, [run.steering(steering) for steering in steerings])
+
+
+@lru_cache(maxsize=32)
+def unsteered(run: Run, examples: tuple[Example, ...]) -> "list[Outcome]":
+    return decode(run, examples, [Steering()] * len(examples))
+
+
+@lru_cache(maxsize=32)
+def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
+    """A row for each example: its outcome, and for a failure its cause and what repairs it."""
+    judged = unsteered(run, examples)
+    failed = {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance}
+    repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
+    by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
+    repairs = _earliest_repairs(run, failed)
+    table = pd.DataFrame(
+        {
+            "input": " ".join(outcome.example.source),
+            "output": " ".join(outcome.output),
+            "answer": " ".join(outcome.answer),
+            "length": run.task.length(outcome.example),
+            "correct": outcome.correct,
+            "first_error": outcome.first_error,
+            "cause": cause(outcome),
+            "oracle_repairs": by_oracle.get(i),
+            "repair_step": repairs[i][0] if i in repairs else None,
+            "repair_position": repairs[i][1] if i in repairs else None,
+        }
+        for i, outcome in enumerate(judged)
+    )
+    whole_numbers = dict.fromkeys(["first_error", "repair_step", "repair_position"], "Int64")
+    return table.astype(whole_numbers | {"oracle_repairs": "boolean"})
+
+
+def by_cause(diagnosis: pd.DataFrame) -> pd.DataFrame:
+    """How many failures each cause has, and how many of them steering repairs."""
+    counts = diagnosis.groupby("cause").agg(
+        failures=("input", "size"),
+        oracle=("oracle_repairs", "sum"),
+        one_step=("repair_step", "count"),
+    )
+    shown = [name for name in CAUSES if name != UNGUIDED or name in counts.index]
+    return counts.reindex(shown, fill_value=0).astype(int).reset_index()
+
+
+def failures(diagnosis: pd.DataFrame) -> pd.DataFrame:
+    """The failing rows with their smallest repair in words, those that one step repairs first."""
+    rows = diagnosis[~diagnosis.correct].sort_values(
+        "repair_step", kind="stable", ignore_index=True
+    )
+    by_oracle = rows.oracle_repairs.map({True: "The oracle", False: "Neither"}).fillna("Not tried")
+    by_step = "Step " + rows.repair_step.astype(str) + " → " + rows.repair_position.astype(str)
+    return rows.assign(repair=by_step.where(rows.repair_step.notna(), by_oracle))
+
+
+def finding(diagnosis: pd.DataFrame) -> str:
+    failed = diagnosis[~diagnosis.correct]
+    if failed.empty:
+        return f"All {len(diagnosis)} inputs are right."
+    usual = failed.cause.mode()[0].lower()
+    text = f"{len(failed)} of {len(diagnosis)} inputs fail. Most often: {usual}."
+    if failed.oracle_repairs.isna().all():
+        return f"{text} Without guidance, no repair can be tried."
+    repaired = failed.oracle_repairs.sum()
+    return f"{text} " + (
+        f"The oracle repairs {repaired}." if repaired else "The oracle does not help."
+    )
+
+
+def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
+    """The share of examples that fail by each cause, for each "length" or each source "token"."""
+    rows = diagnosis.assign(slice=diagnosis.length)
+    if by == "token":
+        tokens = diagnosis.input.map(lambda text: sorted(set(text.split())))
+        rows = diagnosis.assign(slice=tokens).explode("slice", ignore_index=True)
+    sizes = rows.groupby("slice").size()
+    shares = pd.DataFrame(
+        {name: (rows.cause == name).groupby(rows["slice"]).mean() for name in CAUSES}
+    )
+    if by == "token":
+        shares = shares.loc[shares.sum(axis=1).sort_values(ascending=False, kind="stable").index]
+    return shares.assign(examples=sizes).reset_index()
+
+
+@lru_cache(maxsize=256)
+def try_edit(
+    run: Run, examples: tuple[Example, ...], step: int, position: int | None
+) -> EditEffect:
+    """Make one step of every example look at a position, or with None where its guidance says."""
+    trials = []
+    for before in unsteered(run, examples):
+        example = before.example
+        wanted = _links(example, step) if position is None else (position,)
+        if wanted and step <= len(example.target) and wanted[0] <= len(example.source):
+            trials.append((before, Steering(edits=((step, wanted[0]),))))
+    after = decode(run, [before.example for before, _ in trials], [edit for _, edit in trials])
+    changes = [now.correct - before.correct for (before, _), now in zip(trials, after, strict=True)]
+    return EditEffect(len(trials), changes.count(1), changes.count(-1))
+
+
+def _earliest_repairs(run: Run, failed: "dict[int, Outcome]") -> dict[int, Edit]:
+    """A step after the first error cannot undo it, so only those up to it are tried."""
+    last = {i: outcome.first_error or 0 for i, outcome in failed.items()}
+    repairs: dict[int, Edit] = {}
+    for step in range(max(last.values(), default=-1) + 1):
+        trials = [
+            (i, (step, position))
+            for i, outcome in failed.items()
+            if i not in repairs and step <= last[i]
+            for position in _links(outcome.example, step)
+        ]
+        steerings = [Steering(edits=(edit,)) for _, edit in trials]
+        after = decode(run, [failed[i].example for i, _ in trials], steerings)
+        for (i, edit), outcome in zip(trials, after, strict=True):
+            if outcome.correct:
+                repairs.setdefault(i, edit)
+    return repairs
+
+
+def _links(example: Example, step: int) -> tuple[int, ...]:
+    return example.guidance[step] if example.guidance and step < len(example.guidance) else ()

@@ -1,0 +1,86 @@
+"""Where a model breaks as inputs grow: live decoding by length."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from agmodel.runs.run import METRICS, Run
+
+if TYPE_CHECKING:
+    from agmodel.inference.metrics import Outcome
+
+NOTICEABLE = 0.05
+
+
+@lru_cache(maxsize=256)
+def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
+    from agmodel.inference.lengths import probe
+
+    return probe(run.predictor, length, oracle or run.needs_oracle)
+
+
+@lru_cache(maxsize=4096)
+def accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float | None]:
+    from agmodel.inference.metrics import accuracies
+
+    judged = probed(run, length, oracle)
+    scores = accuracies(judged, run.settings.stop_token)
+    return {"length": length, "oracle": oracle, "examples": len(judged), **scores}
+
+
+def accuracy_by_length(run: Run, lengths: Sequence[int], oracles: Sequence[bool]) -> pd.DataFrame:
+    rows = [accuracy_at(run, length, oracle) for oracle in oracles for length in lengths]
+    return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
+
+
+def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame:
+    """For each length, the share of inputs that first go wrong at each step."""
+    rows = []
+    for length in lengths:
+        steps = [outcome.first_error for outcome in probed(run, length, oracle)]
+        failing = sorted({step for step in steps if step is not None})
+        rows += [(length, step, steps.count(step) / len(steps)) for step in failing]
+    return pd.DataFrame(rows, columns=["length", "step", "share"])
+
+
+def examples_at(run: Run, length: int, oracle: bool) -> pd.DataFrame:
+    """The probed inputs, failures first."""
+    rows = [
+        (
+            o.correct,
+            o.first_error,
+            " ".join(o.example.source),
+            " ".join(o.output),
+            " ".join(o.answer),
+        )
+        for o in probed(run, length, oracle)
+    ]
+    table = pd.DataFrame(rows, columns=["Right", "First error", "Input", "Output", "Answer"])
+    return table.astype({"First error": "Int64"}).sort_values(
+        "Right", kind="stable", ignore_index=True
+    )
+
+
+def finding(table: pd.DataFrame, unit: str) -> str:
+    """What one run's `accuracy_by_length` shows, in words."""
+    stops = table.sequence_accuracy.notna().any()
+    own = table[table.oracle == table.oracle.all()].set_index("length")
+    accuracy = own.sequence_accuracy if stops else own.length_given_accuracy
+    broken = accuracy[accuracy < 0.9]
+    text = (
+        f"first falls below 90% at {broken.index[0]} {unit} ({broken.iloc[0]:.0%})."
+        if len(broken)
+        else f"holds up to {accuracy.index[-1]} {unit}; its lowest is {accuracy.min():.0%}."
+    )
+    if table.oracle.nunique() == 1:
+        return text
+    gain = table[table.oracle].set_index("length").length_given_accuracy - own.length_given_accuracy
+    if gain.max() < NOTICEABLE:
+        return f"{text} " + ("The oracle does not help." if len(broken) else "It needs no oracle.")
+    last = table[table.oracle].length_given_accuracy.iloc[-1]
+    return (
+        f"{text} The oracle helps most at {gain.idxmax()} {unit}, by {100 * gain.max():.0f} points "
+        f"when the length is given; at {gain.index[-1]} it gives {last:.0%}."
+    )

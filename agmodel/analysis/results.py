@@ -1,0 +1,56 @@
+"""What runs have recorded, gathered into long tables. Nothing here needs weights."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from agmodel.analysis.labels import group_label, split_label
+from agmodel.runs.catalog import Group
+from agmodel.runs.run import Run
+from agmodel.trace import Trace
+
+
+def final_scores(groups: Sequence[Group]) -> pd.DataFrame:
+    """Each run's scores by split, with the oracle on only where the run cannot do without."""
+    table = _gather(groups, lambda run: run.scores[run.scores.oracle == run.needs_oracle])
+    return table.rename(columns={"name": "split"}).assign(split=table["name"].map(split_label))
+
+
+def histories(groups: Sequence[Group]) -> pd.DataFrame:
+    table = _gather(groups, lambda run: run.history)
+    return table.assign(split=table.split.map(split_label))
+
+
+def recorded_lengths(groups: Sequence[Group]) -> pd.DataFrame:
+    return _gather(groups, lambda run: run.lengths)
+
+
+def score_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """A row for each group of runs and a column for each split: the mean, with the range."""
+    table = scores.pivot_table(measure, "run", "split", aggfunc=mean_and_range, sort=False)
+    counts = scores.groupby("run").folder.nunique()
+    return table.assign(Runs=counts).rename_axis(index="Model", columns=None).reset_index()
+
+
+def mean_and_range(values: pd.Series) -> str:
+    if values.isna().all():
+        return "–"
+    low, high = f"{100 * values.min():.0f}", f"{100 * values.max():.0f}"
+    return f"{values.mean():.1%}" + (f" ({low}–{high})" if low != high else "")
+
+
+def recorded_traces(run: Run, step: int) -> dict[tuple[str, str], Trace]:
+    """The attention recorded at the last evaluation up to `step`, by split and input."""
+    last = max((shot.step for shot in run.snapshots if shot.step <= step), default=None)
+    shots = (shot for shot in run.snapshots if shot.step == last)
+    return {(shot.split, " ".join(shot.trace.source[:-1])): shot.trace for shot in shots}
+
+
+def _gather(groups: Sequence[Group], part: Callable[[Run], pd.DataFrame]) -> pd.DataFrame:
+    keyed = {
+        (group_label(group), run.settings.condition, run.path.name): part(run)
+        for group in groups
+        for run in group.runs
+    }
+    table = pd.concat(keyed, names=["run", "condition", "folder", None])
+    return table.reset_index(level=[0, 1, 2]).reset_index(drop=True)

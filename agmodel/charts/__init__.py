@@ -1,0 +1,1 @@
+"""Pure functions from a DataFrame or a Trace to a figure."""

@@ -1,0 +1,44 @@
+"""One colour, line and marker for each condition. None is told apart by colour alone."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Look(NamedTuple):
+    color: str
+    dash: str
+    symbol: str
+    pattern: str
+
+    def faded(self, opacity: float) -> str:
+        red, green, blue = bytes.fromhex(self.color[1:])
+        return f"rgba({red},{green},{blue},{opacity})"
+
+
+LOOKS = {
+    "baseline": Look("#d6339a", "5px,4px", "square", "/"),
+    "guided": Look("#1a9850", "solid", "circle", ""),
+    "gumbel": Look("#e08a00", "dot", "x", "x"),
+    "oracle-trained": Look("#8c8c99", "dashdot", "triangle-up", "-"),
+    "two-part": Look("#2f7fe0", "13px,3px", "diamond", "."),
+}
+SPARE_COLORS = ("#8f5fd6", "#b5651d", "#17a2b0", "#a3a31a", "#e0604a", "#5d7f96")
+WRONG = "#e5484d"
+FORCED = "#f5a300"
+
+
+def looks_of(runs: Iterable[tuple[str, str]]) -> dict[str, Look]:
+    """By label, from (label, condition). A condition's second run gets a new colour."""
+    looks: dict[str, Look] = {}
+    spares = 0
+    for label, condition in dict.fromkeys(runs):
+        look = LOOKS[condition]
+        if look in looks.values():
+            look = look._replace(color=SPARE_COLORS[spares % len(SPARE_COLORS)])
+            spares += 1
+        looks[label] = look
+    return looks
+
+
+def ink(dark: bool) -> str:
+    return "#fafafa" if dark else "#1c1e26"

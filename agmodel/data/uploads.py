@@ -1,0 +1,44 @@
+"""Uploaded files as a data folder, under names that are safe to write."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from agmodel.data.corpus import NOT_DATA
+
+File = tuple[str, bytes]  # the name that the user's machine gave, and the content
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    files: dict[str, File]  # by the name to write
+
+    @classmethod
+    def of(cls, train: File, validation: File | None, tests: Sequence[File]) -> "Upload":
+        files = {"train.tsv": train} | ({"validation.tsv": validation} if validation else {})
+        for test in tests:
+            stem = _safe_stem(test[0]).lower()  # some file systems do not tell cases apart
+            while stem.startswith(NOT_DATA) or stem == "validation" or f"{stem}.tsv" in files:
+                stem = f"test-{stem}"
+            files[f"{stem}.tsv"] = test
+        return cls(_safe_stem(train[0]), files)
+
+    def write(self, parent: Path) -> Path:
+        folder = parent / self.name
+        folder.mkdir(parents=True)
+        for name, (_, content) in self.files.items():
+            (folder / name).write_bytes(content)
+        return folder
+
+    def in_own_names(self, message: str) -> str:
+        """A message about one of the files, calling it what the user does."""
+        for name, (own, _) in self.files.items():
+            if message.startswith(name):
+                return own + message.removeprefix(name)
+        return message
+
+
+def _safe_stem(name: str) -> str:
+    return re.sub(r"\W+", "-", PureWindowsPath(name).stem)[:40].strip("-") or "data"

@@ -1,0 +1,127 @@
+"""The controls that pages share: the task, the runs and the oracle."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from agmodel import places
+from agmodel.analysis.labels import dataset_label, group_label
+from agmodel.charts.style import LOOKS, looks_of
+from agmodel.runs.catalog import Catalog, Group
+from agmodel.tasks import TASKS
+from agmodel.ui.scene import bound, current
+from agmodel.ui.text import plain
+
+STORY = ("baseline", "guided", "two-part")
+
+
+def catalog() -> Catalog:
+    return st.session_state["catalog"]
+
+
+def header(title: str, weights: bool = False) -> list[Group]:
+    """The title with the choice of task. Returns that task's runs, or stops the page if none."""
+    groups = [g for g in catalog().groups if not g.is_grid and (g.shipped or g.first.snapshots)]
+    groups.sort(key=_order)
+    left, right = st.columns([3, 1], vertical_alignment="center")
+    left.title(title, anchor=False)
+    if not groups:
+        no_runs()
+    labels = {group.dataset: dataset_label(group) for group in groups}
+    scene = current()
+    named = [group.dataset for group in groups if group.key in (scene.runs or ())]
+    task = scene.task if scene.task in labels else next(iter(named or labels))
+    right.selectbox(
+        "Task",
+        list(labels),
+        format_func=labels.__getitem__,
+        label_visibility="collapsed",
+        **bound("task", task),
+    )
+    if scene.task not in (None, task):
+        st.warning("The task in this link is not on this machine, so another one is shown.")
+    usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
+    if not usable:
+        st.info("The runs on this task keep scores but no weights, so they cannot decode.")
+        st.stop()
+    return usable
+
+
+def no_runs() -> None:
+    st.info("There are no trained runs yet. Make one with this command, then reload the page.")
+    st.code("agmodel train lookup-guided", language=None)
+    if not places.read_only():
+        st.page_link("pages/train.py", label="Or train one here", icon=":material/model_training:")
+    st.stop()
+
+
+def story_groups(groups: Sequence[Group]) -> list[Group]:
+    """The first baseline, guided and two-part runs; failing those, the first there is."""
+    firsts = {group.first.settings.condition: group for group in reversed(groups)}
+    return [group for name in STORY for c, group in firsts.items() if c == name] or [groups[0]]
+
+
+def chosen_runs(groups: Sequence[Group]) -> list[Group]:
+    by_key, keys = {group.key: group for group in groups}, current().runs
+    return [by_key[key] for key in dict.fromkeys(keys or ()) if key in by_key] or story_groups(
+        groups
+    )
+
+
+def choose_runs(groups: Sequence[Group]) -> list[Group]:
+    labels, chosen = {group.key: group_label(group) for group in groups}, chosen_runs(groups)
+    emptied = current().runs == []
+    keys = [] if emptied else [group.key for group in chosen]
+    st.multiselect("Models", list(labels), format_func=labels.__getitem__, **bound("runs", keys))
+    return [] if emptied else chosen
+
+
+def require(groups: Sequence[Group]) -> None:
+    if not groups:
+        st.info("Choose one or more models.")
+        st.stop()
+
+
+def oracle_toggle(groups: Sequence[Group], has_guidance: bool) -> tuple[bool, str]:
+    """Whether the oracle is on, and what the page should say about it."""
+    locked = bool(groups) and all(group.first.needs_oracle for group in groups)
+    on = has_guidance and (locked or current().oracle)
+    reason = "The oracle replaces attention by the guidance. That also gives away when to stop."
+    if not has_guidance:
+        reason = "The oracle is off: there is no guidance for it to follow here."
+    elif locked:
+        reason = f"Locked on: an oracle-trained model has no attention of its own. {reason}"
+    st.toggle("Oracle", disabled=locked or not has_guidance, help=reason, **bound("oracle", on))
+    return on, reason if on or not has_guidance else ""
+
+
+def colors_of(groups: Sequence[Group]) -> list[str]:
+    looks = looks_of((group.key, group.first.settings.condition) for group in groups)
+    return [look.color for look in looks.values()]
+
+
+def run_heading(group: Group, color: str) -> None:
+    st.markdown(
+        f'#### :color[●]{{foreground="{color}"}} {plain(group_label(group))}', anchors=False
+    )
+
+
+def open_on_attention(groups: Sequence[Group], text: str, oracle: bool = False) -> None:
+    scene = current()
+    scene.change("input", text)
+    scene.task, scene.runs = groups[0].dataset, [group.key for group in groups]
+    scene.oracle, scene.control = oracle, None
+    st.switch_page("pages/attention.py")
+
+
+def _order(group: Group) -> tuple[int, bool, bool, int, str]:
+    settings = group.first.settings
+    conditions = [*STORY, *LOOKS]
+    task = list(TASKS).index(settings.task)
+    return (
+        task,
+        not group.shipped,
+        not group.is_preset,
+        conditions.index(settings.condition),
+        group.name,
+    )

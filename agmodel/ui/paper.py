@@ -1,0 +1,168 @@
+"""The sections of the Paper page, each drawn from shipped runs and followed by its command."""
+
+from functools import lru_cache
+
+import streamlit as st
+
+from agmodel.analysis.claims import HELD_OUT, TESTS, judge
+from agmodel.analysis.labels import split_label
+from agmodel.analysis.results import final_scores, histories, recorded_lengths, score_table
+from agmodel.charts import curves
+from agmodel.runs.catalog import Catalog, Group
+from agmodel.ui import controls, figures
+from agmodel.ui.recorded import recorded_inputs, show_recorded
+from agmodel.ui.text import plain
+
+BADGES = {
+    "holds": "green",
+    "holds in part": "orange",
+    "does not hold": "red",
+    "not measured": "gray",
+}
+TOPICS = {
+    "5.1": "Lookup tables",
+    "5.2": "Symbol rewriting",
+    "6.1": "Attention patterns",
+    "6.2": "Sparse attention",
+    "6.3": "Oracle guidance",
+}
+LENGTH_GIVEN = "length_given_accuracy"
+REWRITING = [f"rewriting-{name}" for name in ("baseline", "baseline-paper", "guided", "oracle")]
+
+_judged = lru_cache(maxsize=1)(judge)
+
+
+def claims() -> None:
+    table = _judged(Catalog(tuple(g for g in controls.catalog().groups if g.shipped), ()))
+    counts = table.verdict.value_counts()
+    tally = [
+        f":{color}-badge[{name.capitalize()}: {counts[name]}]"
+        for name, color in BADGES.items()
+        if name in counts
+    ]
+    st.markdown(" ".join(tally))
+    st.caption(
+        "The rules are ours, and each verdict is computed from the runs. Lookup is scored with the "
+        "length given, since the paper's lookup models had no stop token."
+    )
+    for section, rows in table.groupby("section"):
+        st.subheader(f"§{section} {TOPICS[str(section)]}", anchor=False)
+        for row in rows.to_dict("records"):
+            left, right = st.container(border=True).columns([2, 3])
+            badge = f":{BADGES[row['verdict']]}-badge[{row['verdict'].capitalize()}]"
+            left.markdown(f"{badge} **{row['claim']}**  \n:small[:gray[Rule: {row['rule']}]]")
+            marks = {True: ":green[:material/check:]", False: ":red[:material/close:]"}
+            right.markdown(
+                "  \n".join(f"{marks[c.passed]} :small[{plain(c)}]" for c in row["checks"])
+            )
+
+
+def grid() -> None:
+    history = histories(_groups("grid", "lookup-grid"))
+    history = history[history.split == split_label("heldout_tables")]
+    history = history.assign(run=history.condition.str.capitalize())
+    st.caption(
+        "Every model of a reduced grid of sizes and kinds of attention, with the means in bold."
+    )
+    figure = curves.learning_curves(history, LENGTH_GIVEN, singles=True).update_layout(height=380)
+    figures.show_figure(figure, history, "figure-4")
+    _command("grid")
+
+
+def lookup_losses() -> None:
+    history = histories(
+        _groups("lookup", "lookup-baseline", "lookup-baseline-paper", "lookup-guided")
+    )
+    st.caption("The task loss during training: means, and the range over runs.")
+    figures.show_figure(curves.learning_curves(history, "task_loss"), history, "figure-5")
+    _command("lookup")
+
+
+def lookup_scores() -> None:
+    names = "baseline-paper", "baseline", "gumbel", "guided", "guided-lstm", "oracle"
+    groups = _groups("lookup", *(f"lookup-{name}" for name in names))
+    _scores(groups, [*HELD_OUT, "new_compositions"], LENGTH_GIVEN, "figure-6")
+    _command("lookup")
+
+
+def rewriting_scores() -> None:
+    _scores(_groups("rewriting", *REWRITING), list(TESTS), "sequence_accuracy", "figure-7")
+    _command("rewriting")
+
+
+def rewriting_curves() -> None:
+    history = histories(_groups("rewriting", *REWRITING))
+    st.caption("Accuracy during training, judged by the grammar: means, and the range over runs.")
+    figures.show_figure(curves.learning_curves(history, "sequence_accuracy"), history, "figure-8")
+    _command("rewriting")
+
+
+def attention_plots() -> None:
+    st.caption(figures.LEGEND)
+    for task, split, title in (
+        ("lookup", "heldout_tables", "Lookup, a held-out table"),
+        ("lookup", "longer", "Lookup, a longer composition"),
+        ("rewriting", "standard", "Rewriting"),
+    ):
+        groups = _groups(task, f"{task}-baseline", f"{task}-guided", f"{task}-oracle")
+        st.subheader(title, anchor=False)
+        key = next(key for key in recorded_inputs(groups[0]) if key[0] == split)
+        show_recorded(groups, key, None, f"{task}-{split}")
+    _command("lookup", "rewriting")
+
+
+def ablation() -> None:
+    names = [
+        group.name
+        for group in controls.catalog().groups
+        if group.name.startswith("lookup-two-part")
+    ]
+    groups = _groups("two-part", *sorted(set(names)))
+    table = recorded_lengths(groups)
+    table = table[~table.oracle]
+    st.caption(
+        "Past the paper: the two-part model on lookup, with each of its ideas taken away in turn."
+    )
+    trained = groups[0].first.record.data.trained_lengths
+    figure = curves.length_curves(
+        table, "tables", trained, ["sequence_accuracy", "attention_accuracy"]
+    )
+    figures.show_figure(figure.update_layout(height=400, margin_t=90), table, "ablation")
+    _command("two-part")
+
+
+def guidance_share() -> None:
+    groups = _groups("guidance-share", "lookup-guidance-share")
+    shares = {run.path.name: run.settings.guidance_share for run in groups[0].runs}
+    scores = final_scores(groups)
+    scores = scores[scores.split.isin([split_label(split) for split in HELD_OUT])]
+    scores = scores.assign(share=scores.folder.map(shares), run="Guided, 128 units")
+    st.caption(
+        "Past the paper: lookup when only some training rows have guidance. Bands span the seeds."
+    )
+    figure = curves.setting_curves(scores, "share", "Rows with guidance", LENGTH_GIVEN)
+    figures.show_figure(figure.update_layout(height=360), scores, "guidance-share")
+    _command("guidance-share")
+
+
+def _scores(groups: list[Group], splits: list[str], measure: str, name: str) -> None:
+    scores = final_scores(groups)
+    scores = scores[scores.split.isin([split_label(split) for split in splits])]
+    st.caption("Means over runs, with whiskers to the worst and the best.")
+    figures.show_figure(curves.score_bars(scores, measure), scores, name)
+    st.dataframe(score_table(scores, measure), hide_index=True)
+
+
+def _groups(spec: str, *names: str) -> list[Group]:
+    groups = controls.catalog().shipped(*names)
+    if not groups:
+        st.info("These runs are not here.")
+        _command(spec)
+        st.stop()
+    return groups
+
+
+def _command(*specs: str) -> None:
+    st.caption("To train these runs again, in a clone:")
+    lines = (f"agmodel sweep experiments/{spec}.toml --out runs/{spec}" for spec in specs)
+    st.code("\n".join(lines), language=None)

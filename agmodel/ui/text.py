@@ -1,0 +1,21 @@
+"""Showing users' text as text. Streamlit reads Markdown in nearly every label and message."""
+
+import re
+
+import streamlit as st
+
+# Emoji codes, links and arrows are found after escapes are undone, so only a break stops them.
+_FOUND_LATER = re.compile(
+    r"(?<=:)(?=[\w+/-])|(?=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])(?=.(\s|$))", re.I
+)
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_WORD_JOINER = "\u2060"
+
+
+def plain(text: object) -> str:
+    """Markdown that shows exactly this text."""
+    return _PUNCTUATION.sub(r"\\\g<0>", _FOUND_LATER.sub(_WORD_JOINER, str(text)))
+
+
+def complain(error: object) -> None:
+    st.error(plain(error), icon=":material/error:")

@@ -1,0 +1,43 @@
+"""How does guidance change learning?"""
+
+import streamlit as st
+
+from agmodel.analysis.labels import MEASURES
+from agmodel.analysis.results import final_scores, histories, score_table
+from agmodel.charts.curves import learning_curves
+from agmodel.ui import controls, figures
+from agmodel.ui.recorded import input_label, recorded_inputs, show_recorded
+
+available = controls.header("Learning curves")
+runs_column, measure_column, singles_column = st.columns([3, 1.5, 1], vertical_alignment="bottom")
+with runs_column:
+    groups = controls.choose_runs(available)
+controls.require(groups)
+history = histories(groups)
+measures = [name for name in MEASURES if history[name].notna().any()]
+measure = measure_column.selectbox("Measure", measures, format_func=MEASURES.__getitem__)
+singles = singles_column.toggle("Single runs")
+
+curves = st.container()
+st.subheader("Watch attention form", anchor=False)
+step_column, input_column = st.columns([2, 1], gap="large")
+steps = sorted(history.step.unique().tolist())
+step = step_column.select_slider("Training step", steps, steps[-1]) if len(steps) > 1 else steps[0]
+key = input_column.selectbox("Input", recorded_inputs(groups[0]), format_func=input_label)
+with curves:
+    st.caption(
+        "Lines are means over seeds, and bands run from the worst seed to the best. Only "
+        "validation chooses the checkpoint; the other splits are watched, on up to 200 rows each."
+    )
+    figures.show_figure(
+        learning_curves(history, measure, singles, step), history, "learning-curves"
+    )
+show_recorded(groups, key, step, "attention-in-training")
+figures.note(figures.LEGEND)
+
+scores = final_scores(groups)
+if len(scores):
+    measure = measure if measure in scores else measures[0]
+    st.subheader(f"Final scores: {MEASURES[measure].lower()}", anchor=False)
+    st.caption("Of the chosen checkpoints, on whole test sets: the mean, and the range over seeds.")
+    st.dataframe(score_table(scores, measure), hide_index=True)

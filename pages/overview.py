@@ -1,0 +1,68 @@
+"""What is attentive guidance, and does it work?"""
+
+import streamlit as st
+
+from agmodel import places
+from agmodel.analysis.results import final_scores
+from agmodel.analysis.story import tell
+from agmodel.charts.curves import score_bars
+from agmodel.charts.heatmap import close_up
+from agmodel.ui import controls, figures
+from agmodel.ui.text import plain
+
+groups = [group for group in controls.header("Attentive guidance") if group.first.record.finished]
+if not groups:
+    st.info("No run on this task has finished yet. Learning curves shows how far they are.")
+    st.stop()
+groups = controls.story_groups(groups)
+story, task = tell(groups), groups[0].first.task
+
+st.markdown(
+    "An extra loss tells a model **where to look**, so that it composes and does not memorise. "
+    f"The task: {plain(task.summary[0].lower() + task.summary[1:])}"
+)
+panels = zip(
+    figures.side_by_side(len(groups)), story.chapters, controls.colors_of(groups), strict=True
+)
+for index, (panel, chapter, color) in enumerate(panels):
+    with panel.container(border=True, gap="xsmall", height="stretch"):
+        controls.run_heading(chapter.group, color)
+        st.markdown("  \n".join([chapter.idea, *(f"**{plain(v)}**" for v in chapter.verdicts)]))
+        with st.container(horizontal=True):
+            for test, accuracy in chapter.accuracies.items():
+                st.metric(plain(test), f"{accuracy:.0%}")
+        if trace := chapter.trace:
+            window = close_up(trace, trace.first_error or 0)
+            figures.show_heatmap(trace, f"overview-{index}", color, window=window, row_height=28)
+            figures.show_outcome(trace)
+figures.note(
+    f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the difference. "
+    "Scores are means over all seeds, and count an output only if it is right and stops by itself."
+)
+
+left, right = st.columns([3, 2], gap="large") if task.rules() else (st.container(), None)
+with left:
+    st.subheader("Accuracy by split", anchor=False)
+    scores = final_scores(groups)
+    told = st.toggle(
+        "Tell the model how many tokens to write",
+        value=scores.sequence_accuracy.isna().all().item(),
+        help="The paper's lookup models never had to stop by themselves.",
+    )
+    measure = "length_given_accuracy" if told else "sequence_accuracy"
+    figures.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")
+if right:
+    with right:
+        st.subheader("The tables", anchor=False)
+        st.caption("What each table makes of each input. Every data sample draws its own.")
+        figures.show_rules(task.rules())
+
+st.subheader("Where to go next", anchor=False)
+with st.container(horizontal=True):
+    st.page_link("pages/attention.py", label="Try your own input", icon=":material/grid_on:")
+    st.page_link(
+        "pages/longer_compositions.py", label="See where it breaks", icon=":material/trending_down:"
+    )
+    st.page_link("pages/paper.py", label="Check the paper's claims", icon=":material/fact_check:")
+    if not places.read_only():
+        st.page_link("pages/train.py", label="Train on your data", icon=":material/upload:")

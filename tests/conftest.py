@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+import agmodel
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+INPUTS = Path(__file__).parent / "inputs"
+TINY = {"hidden": 16, "embedding": 8, "steps": 12, "evaluations": 3, "probe_up_to": 2}
+
+needs_public_data = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the public data sets are not in ../shared/data"
+)
+
+torch.set_num_threads(1)
+
+
+def train_tiny(out, preset="lookup-guided", **changes):
+    return agmodel.train(preset, out=out, progress=False, **TINY | changes)
+
+
+def write_data(folder, **splits):
+    folder.mkdir(parents=True)
+    for name, text in splits.items():
+        (folder / f"{name}.tsv").write_text(text, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def runs_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("AGMODEL_RUNS", str(tmp_path / "runs"))
+    monkeypatch.delenv("AGMODEL_READ_ONLY", raising=False)
+    return tmp_path / "runs"
+
+
+@pytest.fixture(scope="session")
+def guided():
+    return agmodel.load("lookup-guided")
+
+
+@pytest.fixture(scope="session")
+def baseline():
+    return agmodel.load("lookup-baseline")
+
+
+@pytest.fixture(scope="session")
+def two_part():
+    return agmodel.load("lookup-two-part")
+
+
+@pytest.fixture(scope="session")
+def awkward_run(tmp_path_factory):
+    """A run on a user's own data, whose tokens look like markup and formulas."""
+    folder = tmp_path_factory.mktemp("awkward")
+    tokens = ["**b**", "<i>", "![x](y)", "=SUM(A1)", ":smile:", "猫"]
+    rows = "".join(f"{a} {b}\t{b} {a}\t1 0\n" for a in tokens for b in tokens)
+    data = write_data(folder / "data", train=rows, test=rows)
+    return train_tiny(folder / "runs" / "__odd__", "custom-guided", data=data)

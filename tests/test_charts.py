@@ -1,0 +1,55 @@
+import csv
+import io
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from agmodel.charts import curves, export
+from agmodel.charts.heatmap import attention_table, close_up, heatmap
+from agmodel.trace import Trace
+
+TOKENS = ["011", "t1", "t1", "**b**", "<i>", "![x](y)", "=SUM(A1)", "'\"\\", "猫", "é"]
+TRACE = Trace([*TOKENS, "<end>"], ["=SUM(A1)"], [[1 / 11] * 11] * 2, answer=["<i>"])
+
+
+def texts(svg):
+    return [node.text for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+def test_every_token_is_drawn_as_itself_in_its_own_column():
+    assert texts(export.to_svg(heatmap(TRACE))) == [*TRACE.source, "=SUM(A1) ≠ <i>", "<stop>"]
+
+
+def test_pictures_and_notebooks():
+    assert export.to_png(heatmap(TRACE)).startswith(b"\x89PNG")
+    assert export.to_pdf(heatmap(TRACE)).startswith(b"%PDF")
+    assert "猫" in texts(TRACE._repr_mimebundle_()["image/svg+xml"])
+
+
+def test_a_csv_holds_every_cell_and_no_formula():
+    content = export.to_csv(attention_table(TRACE)).decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(content)))
+    assert len(rows) == 22
+    assert [row["token"] for row in rows[:10]] == [t.replace("=", "'=") for t in TOKENS]
+    assert not any(cell.startswith("=") for row in rows for cell in row.values())
+
+
+def test_a_long_trace_has_a_light_map_and_a_readable_close_up(two_part):
+    trace = two_part.predict("011" + " t1 t2" * 250)
+    assert trace.correct
+    assert len(heatmap(trace).data["values"]) < 5000
+    labels = texts(export.to_svg(heatmap(trace, window=close_up(trace, 100))))
+    assert labels == trace.source[93:107] + trace.output[93:107]
+
+
+def test_curves_show_the_mean_and_range_and_no_markup():
+    rows = [
+        ("<b>x</b>", "guided", seed, "<i>", 5, score) for seed, score in (("a", 0.2), ("b", 0.6))
+    ]
+    history = pd.DataFrame(
+        rows, columns=["run", "condition", "folder", "split", "step", "token_accuracy"]
+    )
+    figure = curves.learning_curves(history, "token_accuracy")
+    band, mean = figure.data
+    assert (band.y, mean.y) == ((0.6, 0.2), (0.4,))
+    assert (mean.name, figure.layout.annotations[0].text) == ("&lt;b&gt;x&lt;/b&gt;", "&lt;i&gt;")

@@ -1,0 +1,138 @@
+import inspect
+import json
+import subprocess
+import sys
+
+import pytest
+
+import agmodel
+import dashboard
+from agmodel import cli
+from agmodel.config import Settings, presets
+from tests.conftest import INPUTS, ROOT
+
+TINY = ["--hidden", "8", "--epochs", "1", "--evaluations", "1", "--probe-up-to", "0"]
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        cli.main([str(argument) for argument in arguments])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_data_train_evaluate_predict(run, tmp_path):
+    data, out = tmp_path / "data", tmp_path / "run"
+    assert "232 rows" in run("data", "lookup", "--out", data, "--seed", 5)
+    assert "heldout_tables" in run("train", "lookup-guided", "--data", data, "--out", out, *TINY)
+    assert len(json.loads(run("evaluate", out, "--json"))) == 6
+    (entry,) = json.loads(run("evaluate", out, data / "heldout_tables.tsv", "--oracle", "--json"))
+    assert (entry["name"], entry["examples"], entry["attention_accuracy"]) == (
+        "heldout_tables",
+        192,
+        1,
+    )
+    assert json.loads(run("predict", out, "000 t1 t2 t3", "--json"))["answer"][0] == "000"
+
+
+def test_predict(run):
+    trace = json.loads(run("predict", "lookup-guided", "000 t1 t2", "--json"))
+    assert trace["source"] == ["000", "t1", "t2", "<end>"]
+    assert (len(trace["output"]), len(trace["attention"])) == (3, 4)
+    assert run("predict", "lookup-guided", "000 t1 t2").startswith(" ".join(trace["output"]))
+
+
+def test_check(run):
+    assert json.loads(run("check", INPUTS / "one-row-unguided.tsv", "--json"))["guided"] == 4
+    assert "**b**" in run("check", INPUTS / "awkward-tokens.tsv")
+
+
+def test_a_config_file_with_flags_on_top(run, tmp_path):
+    (tmp_path / "mine.toml").write_text('preset = "lookup-guided"\ncell = "lstm"\nhidden = 99\n')
+    run("train", tmp_path / "mine.toml", "--out", tmp_path / "run", "--no-stop-token", *TINY)
+    settings = agmodel.load(tmp_path / "run").settings
+    assert (settings.cell, settings.hidden, settings.stop_token, settings.embedding) == (
+        "lstm",
+        8,
+        False,
+        16,
+    )
+    assert json.loads(run("evaluate", tmp_path / "run", "--json"))[0]["sequence_accuracy"] is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "lookup-guidd"], "Nearest: lookup-guided"),
+        (["train", "custom-guided"], "Give --data"),
+        (["train", "lookup-guided", "--epochs", "0"], "epochs"),
+        (["train", "lookup-guided", "--data", INPUTS / "clean.tsv"], "is not a folder"),
+        (["predict", "lookup-guided", "000 t9"], "'t9'"),
+        (["predict", "lookup-baseline-paper", "000 t1"], "no weights"),
+        (["evaluate", "no/such/run"], "not a run folder"),
+        (["evaluate", "lookup-guided", "missing.tsv"], "Cannot read"),
+        (["check", INPUTS / "target-missing.tsv", "--json"], "line 3"),
+        (["data", "lookups", "--out", "unused"], "Nearest: lookup"),
+        (["sweep", "missing.toml", "--out", "unused"], "Cannot read"),
+    ],
+)
+def test_a_mistake_exits_with_one_message(run, capsys, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        run(*arguments)
+    assert capsys.readouterr().out == ""
+
+
+def test_stored_results_need_no_torch():
+    script = (
+        "import sys, agmodel, agmodel.cli; agmodel.load('lookup-guided').history\n"
+        "from streamlit.testing.v1 import AppTest\n"
+        "page = AppTest.from_string('import dashboard; dashboard.main()').run(timeout=60)\n"
+        "print(len(page.metric), 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split() == [
+        "6",
+        "False",
+    ]
+
+
+def test_the_public_interface_keeps_its_names():
+    """Programs rely on each of these. Add to the lists; never take from them."""
+    assert agmodel.__all__ == ["InputError", "Run", "Trace", "load", "train"]
+    assert all(getattr(agmodel, name) for name in agmodel.__all__)
+    arguments = {
+        agmodel.load: "run device",
+        agmodel.train: "preset data out resume overwrite device progress settings",
+        agmodel.Run.predict: "self text oracle attend",
+        agmodel.Run.evaluate: "self paths oracle",
+        agmodel.Trace: "source output attention ending answer guidance forced candidates",
+        cli.dashboard: "port read_only address",
+        cli.train: "preset settings data out resume overwrite device",
+        cli.evaluate: "run files oracle json device",
+        cli.predict: "run text oracle json device",
+        cli.check: "file json",
+        cli.data: "task out seed overwrite",
+        cli.sweep: "spec out jobs scheduler device",
+    }
+    for function, names in arguments.items():
+        assert list(inspect.signature(function).parameters)[: len(names.split())] == names.split()
+    settings = """task data_seed bits tables depth train_rows guidance guidance_share guidance_noise
+        model embedding hidden stop_token init_range cell alignment placement attention
+        gumbel_temperature relative_moves content_gate embedding_values state_reset pointer_noise
+        token_dropout stutter_share embedding_penalty seed steps epochs batch_size batch_by_length
+        learning_rate cooldown weight_decay clip_norm teacher_forcing task_weight guidance_weight
+        threads evaluations probe_up_to weights"""
+    assert set(settings.split()) <= set(Settings.model_fields)
+    tasks = "custom lookup lookup-reversed lookup-noisy rewriting scan-jump scan-length"
+    names = {
+        f"{task}-{kind}" for task in tasks.split() for kind in ("baseline", "guided", "two-part")
+    }
+    names |= {
+        f"{task}-{kind}"
+        for task in ("lookup", "rewriting")
+        for kind in ("oracle", "baseline-paper")
+    }
+    assert names | {"lookup-gumbel"} <= set(presets())
+    pages = "overview learning_curves attention longer_compositions diagnose paper train"
+    assert set(pages.split()) <= set(dashboard.PAGES)

@@ -1,0 +1,137 @@
+import shutil
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from agmodel import places
+from agmodel.tasks import TASKS
+from agmodel.ui.scene import Scene
+from tests.conftest import ROOT, train_tiny, write_data
+
+TASK_PAGES = ["overview", "learning_curves", "attention", "longer_compositions", "diagnose"]
+
+
+def visit(page, **query):
+    app = AppTest.from_string("import dashboard; dashboard.main()", default_timeout=180)
+    app.query_params.update(query)
+    app.run()
+    app.switch_page(str(ROOT / "pages" / f"{page}.py")).run()
+    assert not app.exception
+    return app
+
+
+def words(app):
+    return " ".join(element.value for element in [*app.markdown, *app.caption, *app.text]).replace(
+        "\\", ""
+    )
+
+
+def charts(app):
+    return len(app.get("vega_lite_chart")) + len(app.get("plotly_chart"))
+
+
+def widget(widgets, label):
+    return next(element for element in widgets if element.label == label)
+
+
+@pytest.mark.parametrize("page", TASK_PAGES)
+@pytest.mark.parametrize("task", [name for name in TASKS if name != "custom"])
+def test_every_page_shows_every_task(page, task):
+    app = visit(page, task=task, runs=[f"{task}-guided", f"{task}-two-part"])
+    assert not app.error and not app.warning
+    assert app.selectbox[0].value == task
+    assert charts(app) or "inputs are right" in words(app)
+
+
+@pytest.mark.parametrize("page", TASK_PAGES)
+def test_every_page_shows_a_users_runs_beside_a_damaged_one(page, runs_folder, tmp_path):
+    data = write_data(tmp_path / "data", train="a b\tB A\nb a\tA B\na a\tA A\n")
+    train_tiny(runs_folder / "unguided", "custom-baseline", data=data, stop_token=False)
+    shutil.copytree(runs_folder / "unguided", runs_folder / "broken")
+    (runs_folder / "broken" / "history.csv").write_text("")
+    app = visit(page, runs="my-unguided")
+    assert not app.error
+    assert ["broken is damaged" in warning.value for warning in app.warning] == [True]
+    assert "Your data" in app.selectbox[0].format_func(app.selectbox[0].value)
+    if page in ("attention", "longer_compositions"):
+        assert widget(app.toggle, "Oracle").disabled
+        assert "no guidance" in words(app)
+
+
+@pytest.mark.parametrize("page", [*TASK_PAGES, "paper"])
+def test_with_no_runs_a_page_says_how_to_make_one(page, monkeypatch, tmp_path):
+    monkeypatch.setattr(places, "CHECKPOINTS", tmp_path / "nothing")
+    assert visit(page).code[0].value == "agmodel train lookup-guided"
+
+
+@pytest.mark.parametrize("text", ["000 t9", "", "t1 000", "000 " * 1001])
+def test_bad_input_gets_a_message_and_can_be_corrected(text):
+    app = visit("attention")
+    app.text_input[0].set_value(text).run()
+    assert "such as 011 t1 t2" in app.error[0].value or "limit" in app.error[0].value
+    app.text_input[0].set_value("000 t1").run()
+    assert not app.error and charts(app) == 3
+
+
+def test_edits_add_up_and_can_be_undone():
+    app = visit("attention", input="011 t1 t2", edits="0-1")
+    widget(app.selectbox, "Looks at").set_value(2)
+    widget(app.button, "Force").click().run()
+    assert "attend={0: 1, 1: 2}" in app.code[0].value
+    widget(app.button, "Undo").click().run()
+    assert "attend={0: 1}" in app.code[0].value
+    widget(app.button, "Reset").click().run()
+    assert "attend" not in app.code[0].value
+
+
+def test_stepping_shows_the_token_the_table_row_and_the_candidates():
+    app = visit("attention", input="011 t1 t2", runs="lookup-guided")
+    widget(app.toggle, "Step through").set_value(True).run()
+    app.slider[0].set_value(1).run()
+    assert "Step 1 looks at **t1**" in words(app)
+    assert "row **011** of table **t1**" in words(app)
+    assert "Chance" in app.dataframe[0].value
+    widget(app.toggle, "Hide the answer").set_value(True).run()
+    assert not any("Chance" in table.value for table in app.dataframe)
+
+
+def test_the_oracle_is_locked_on_for_an_oracle_trained_run():
+    toggle = widget(visit("attention", runs="lookup-oracle").toggle, "Oracle")
+    assert toggle.value and toggle.disabled
+
+
+def test_the_oracle_changes_what_longer_compositions_says():
+    app = visit("longer_compositions", runs="lookup-guided")
+    assert "oracle helps" not in words(app)
+    widget(app.toggle, "Oracle").set_value(True).run()
+    assert "oracle helps most" in words(app)
+    assert app.select_slider[0].options[-1] == "500"
+
+
+def test_a_url_names_runs_and_never_a_path(awkward_run):
+    app = visit(
+        "attention", runs=[str(awkward_run.path), "../lookup-guided"], task="../x", edits="99999-1"
+    )
+    assert app.multiselect[0].value == ["lookup-baseline", "lookup-guided", "lookup-two-part"]
+    assert "cannot look at" in app.error[0].value
+
+
+def test_a_scene_survives_its_url():
+    scene = Scene("lookup", ["a", "b,c"], "a&b =#", True, "uniform", [(1, 2), (0, 3)])
+    assert Scene.from_query(scene.to_query()) == scene
+
+
+def test_every_section_of_the_paper_page():
+    app = visit("paper")
+    assert "Does not hold" in words(app)
+    for section in app.segmented_control[0].options[1:]:
+        app.segmented_control[0].set_value(section).run()
+        assert not app.exception and not app.info and charts(app), section
+        assert (ROOT / app.code[0].value.split()[2]).is_file()
+
+
+def test_read_only_has_no_train_page(monkeypatch):
+    assert widget(visit("train").button, "Start training")
+    monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
+    with pytest.raises((ValueError, StopIteration)):
+        widget(visit("train").button, "Start training")

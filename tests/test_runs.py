@@ -1,0 +1,146 @@
+import io
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import agmodel
+from agmodel import places
+from agmodel.config import presets
+from agmodel.errors import InputError
+from agmodel.inference.metrics import score
+from agmodel.runs import folder as files
+from agmodel.runs import manage
+from agmodel.runs.catalog import read_catalog
+from agmodel.trace import Steering
+from agmodel.training.grid import read_grid
+from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny
+
+WITH_WEIGHTS = [
+    name for name in presets() if not name.startswith("custom") and "-paper" not in name
+]
+
+
+def edit_record(folder, change):
+    record = json.loads((folder / files.RECORD).read_text(encoding="utf-8"))
+    change(record)
+    (folder / files.RECORD).write_text(json.dumps(record), encoding="utf-8")
+
+
+@pytest.fixture
+def copied(awkward_run, runs_folder):
+    return shutil.copytree(awkward_run.path, runs_folder / "copy")
+
+
+def test_a_copied_run_gives_the_same_outputs(awkward_run, copied):
+    run = agmodel.load(copied)
+    assert run.predict("<i> 猫") == awkward_run.predict("<i> 猫")
+    recorded = run.scores[~run.scores.oracle]
+    assert run.evaluate().token_accuracy.tolist() == pytest.approx(recorded.token_accuracy.tolist())
+
+
+def test_a_run_folder_of_format_1_opens_whole():
+    run = agmodel.load(ROOT / "tests" / "format_1")
+    run.verify()
+    assert run.predict("a b c").output == ["C", "B", "A"]
+    assert run.evaluate().sequence_accuracy.tolist() == [1, 1]
+    assert len(run.history) and len(run.snapshots) and len(run.lengths) and len(run.scores)
+
+
+@pytest.mark.parametrize("name", WITH_WEIGHTS)
+def test_shipped_weights_reproduce_their_recorded_scores(name):
+    run = agmodel.load(name)
+    assert run.settings == presets()[name].changed(weights="float16")
+
+    for recorded in run.record.scores:
+        if recorded.name != "train" and recorded.oracle == run.needs_oracle:
+            measured = score(run.predictor, run.split(recorded.name), run.steering(Steering()))
+            # Another processor may round a few near ties the other way.
+            assert measured == pytest.approx(recorded.model_dump(include=set(measured)), abs=0.006)
+
+
+def test_every_shipped_run_comes_from_an_experiment_file():
+    planned = {
+        p.name: p.settings for spec in places.EXPERIMENTS.glob("*.toml") for p in read_grid(spec)
+    }
+    runs = [run for group in read_catalog().groups for run in group.runs]
+    assert len(runs) > 100
+    for run in runs:
+        assert planned[run.path.relative_to(places.CHECKPOINTS).as_posix()] == run.settings
+        assert run.has_weights == (run.settings.weights != "none")
+        run.verify()
+    assert sum(path.stat().st_size for path in places.CHECKPOINTS.rglob("*")) < 60 * 10**6
+
+
+@needs_public_data
+def test_shipped_rewriting_does_well_on_the_authors_file():
+    scores = agmodel.load("rewriting-guided").evaluate(SHARED / "rewriting" / "standard.tsv")
+    assert scores.sequence_accuracy[0] >= 0.97
+
+
+@pytest.mark.parametrize(
+    "name", [files.RECORD, files.HISTORY, files.TRACES, files.LENGTHS, files.WEIGHTS]
+)
+def test_a_damaged_run_is_reported_by_name(copied, name):
+    (copied / name).write_bytes(b'{"cut": "sho')
+    catalog = read_catalog()
+    assert [p.startswith(f"The run copy is damaged. {name}") for p in catalog.problems] == [True]
+    assert all(group.shipped for group in catalog.groups)
+
+
+def test_a_newer_format_is_reported_by_name(copied):
+    edit_record(copied, lambda record: record.update(format_version=2, settings="anything"))
+    with pytest.raises(InputError, match="copy has format version 2"):
+        agmodel.load(copied)
+
+
+def test_changed_built_in_data_is_noticed(tmp_path):
+    folder = train_tiny(tmp_path / "run").path
+    edit_record(folder, lambda record: record["settings"].update(data_seed=2))
+    with pytest.raises(InputError, match="not the data"):
+        agmodel.load(folder).evaluate()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
+def test_a_run_that_claims_to_be_huge_takes_no_memory(copied):
+    def inflate(record):
+        record["settings"].update(hidden=4096, embedding=4096)
+        record["data"]["target_vocabulary"] = [str(n) for n in range(300_000)]
+
+    edit_record(copied, inflate)
+    script = (
+        "import sys, agmodel\n"
+        "try: agmodel.load(sys.argv[1]).predict('<i>')\n"
+        "except agmodel.InputError as error: print(error)\n"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    lines = subprocess.check_output(
+        [sys.executable, "-c", script, copied], cwd=ROOT, text=True
+    ).splitlines()
+    assert "copy is damaged" in lines[0]
+    assert int(lines[-1]) < 1_500_000  # kB; the weights that it claims would take 10 GB
+
+
+def test_rename_download_and_delete(copied, tmp_path):
+    renamed = manage.rename(copied, "second try")
+    zipfile.ZipFile(io.BytesIO(manage.as_zip(renamed))).extractall(tmp_path / "unpacked")
+    manage.delete(renamed)
+    assert not renamed.exists()
+    assert agmodel.load(tmp_path / "unpacked" / "second try").predict("<i> 猫").answer == [
+        "猫",
+        "<i>",
+    ]
+
+
+def test_nothing_outside_the_runs_folder_is_changed(copied, awkward_run, monkeypatch):
+    for name in ("../out", "/tmp/out", "..", "a\\b", "", "copy"):
+        with pytest.raises(InputError):
+            manage.rename(copied, name)
+    with pytest.raises(InputError, match="not one of your runs"):
+        manage.delete(awkward_run.path)
+    monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
+    with pytest.raises(InputError, match="read-only"):
+        manage.delete(copied)

@@ -1,0 +1,126 @@
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import agmodel
+from agmodel import cli, places
+from agmodel.errors import InputError
+from agmodel.runs import folder as files
+from agmodel.training.grid import read_grid
+from agmodel.training.sweep import sweep
+from tests.conftest import INPUTS, ROOT, write_data
+
+SPEC = """
+hidden = 8
+steps = 150
+evaluations = 1
+probe_up_to = 0
+seed = [1, 2]
+
+[[runs]]
+preset = "lookup-guided"
+
+[[runs]]
+preset = "custom-guided"
+data = "mine"
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """The spec's points, and the folder in which this machine has trained them."""
+    folder = tmp_path_factory.mktemp("sweep")
+    write_data(folder / "mine", train=(INPUTS / "clean.tsv").read_text())
+    (folder / "spec.toml").write_text(SPEC)
+    points = read_grid(folder / "spec.toml")
+    assert [r.status for r in sweep(points, folder / "out", 2, None, "cpu")] == ["trained"] * 4
+    return points, folder / "out"
+
+
+def test_finished_runs_are_skipped(local):
+    assert [result.status for result in sweep(*local, 2, None, "cpu")] == ["skipped"] * 4
+
+
+def test_a_failed_run_loses_no_other(tmp_path, capsys):
+    spec = 'preset = "lookup-guided"\nhidden = 8\nsteps = 3\nlearning_rate = [1e30, 0.01]'
+    (tmp_path / "spec.toml").write_text(spec)
+    with pytest.raises(SystemExit, match="1 trained, 0 skipped, 1 failed"):
+        cli.main(
+            ["sweep", str(tmp_path / "spec.toml"), "--out", str(tmp_path / "out"), "--jobs", "1"]
+        )
+    assert "NaN" in capsys.readouterr().err
+    assert agmodel.load(tmp_path / "out/lookup-guided/learning-rate-0.01_seed-1").record.finished
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("hidden = 8", "needs a preset"),
+        ('preset = "lookup-guided"\nhiden = [8]', "Nearest: hidden"),
+        ('preset = "lookup-guided"\n[[runs]]\nhidden = 8\n[[runs]]\nhidden = 9', "would share"),
+    ],
+)
+def test_a_bad_spec_is_refused_whole(tmp_path, spec, message):
+    (tmp_path / "spec.toml").write_text(spec)
+    with pytest.raises(InputError, match=message):
+        read_grid(tmp_path / "spec.toml")
+
+
+def test_the_full_specs_are_the_papers():
+    assert len(read_grid(places.EXPERIMENTS / "grid-full.toml")) == 2 * 4 * 5 * 5 * 3
+    assert len(read_grid(places.EXPERIMENTS / "rewriting-full.toml")) == 2 * 2 * 3 * 50
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(local, tmp_path):
+    from distributed import Client
+
+    points, expected = local
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    with contextlib.ExitStack() as stack:
+
+        def dask(*arguments):
+            private = [
+                "--host",
+                "127.0.0.1",
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ]
+            command = [sys.executable, "-m", "dask", *arguments, *private]
+            environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(tmp_path)}
+            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, env=environment))
+            stack.callback(process.kill)
+            return process
+
+        dask("scheduler", "--port", str(port))
+        workers = {
+            n: dask("worker", address, "--nthreads", "1", "--no-nanny", "--name", n) for n in "ab"
+        }
+        client = stack.enter_context(Client(address, timeout=120))
+        client.wait_for_workers(2, timeout=120)
+
+        results = sweep(points, tmp_path / "out", None, address, "cpu")
+        statuses = [next(results).status]
+        busy = [worker for worker, tasks in client.processing().items() if tasks]
+        workers[client.scheduler_info()["workers"][busy[0]]["name"]].kill()
+        statuses += [result.status for result in results]
+
+    assert statuses == ["trained"] * 4
+    for point in points:
+        here, there = (
+            agmodel.load(expected / point.name),
+            agmodel.load(tmp_path / "out" / point.name),
+        )
+        assert there.record.scores == here.record.scores
+        assert (there.path / files.WEIGHTS).read_bytes() == (here.path / files.WEIGHTS).read_bytes()
+        assert there.split("train") == here.split("train")
