@@ -22,7 +22,7 @@ PAGES = {
 def main() -> None:
     st.set_page_config("Attentive guidance", "🎯", layout="wide")
     pages = [
-        st.Page(places.APP / "pages" / f"{name}.py", title=title, url_path=name)
+        st.Page(places.page(name), title=title, url_path=name)
         for name, title in PAGES.items()
         if name != "train" or not places.read_only()
     ]

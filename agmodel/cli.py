@@ -80,7 +80,7 @@ def train(
         overwrite: Replace the run that the folder holds.
         device: Where to train.
     """
-    changes = {name: value for name, value in dict(settings).items() if value is not None}
+    changes = Changes.model_dump(settings, exclude_none=True)
     run = agmodel.train(
         preset, data=data, out=out, resume=resume, overwrite=overwrite, device=device, **changes
     )

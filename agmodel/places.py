@@ -9,6 +9,10 @@ CHECKPOINTS = APP / "checkpoints"
 EXPERIMENTS = APP / "experiments"
 
 
+def page(name: str) -> Path:
+    return APP / "pages" / f"{name}.py"
+
+
 def user_runs() -> Path:
     return Path(os.environ.get("AGMODEL_RUNS") or "runs")
 

@@ -3,6 +3,8 @@
 It is the numerical reference for agmodel.models.seq2seq, and the baseline of the speed benchmark.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -39,14 +41,14 @@ class Textbook(nn.Module):
         packed = pack_padded_sequence(embedded, (~padding).sum(1), True, enforce_sorted=False)
         states, last = self.encoder(packed)
         states, _ = pad_packed_sequence(states, batch_first=True)
-        state = (last[0][0], last[1][0]) if lstm else last[0]
+        state: Any = (last[0][0], last[1][0]) if lstm else last[0]
         previous = torch.full((len(states),), MARKER)
         all_logits, all_log_attention = [], []
         for step in range(batch.target.size(1)):
             token = self.target_embedding(previous)
             if settings.placement == "post-rnn":
                 state = self.cell(token, state)
-            query = state[0] if lstm else state
+            query: Tensor = state[0] if lstm else state
             log_attention = self.score(states, query).masked_fill(padding, -1e9).log_softmax(-1)
             attention = self.weights(log_attention, batch.guidance[:, step])
             context = torch.bmm(attention.unsqueeze(1), states).squeeze(1)

@@ -9,7 +9,8 @@ from agmodel.analysis import lengths as probes
 from agmodel.analysis.inspection import trace_of
 from agmodel.analysis.labels import group_label
 from agmodel.charts.curves import length_curves
-from agmodel.charts.heatmap import close_up, error_map, whole
+from agmodel.charts.error_map import error_map
+from agmodel.charts.heatmap import close_up, whole
 from agmodel.trace import Steering
 from agmodel.ui import controls, figures
 from agmodel.ui.text import plain

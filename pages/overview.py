@@ -59,10 +59,14 @@ if right:
 
 st.subheader("Where to go next", anchor=False)
 with st.container(horizontal=True):
-    st.page_link("pages/attention.py", label="Try your own input", icon=":material/grid_on:")
+    st.page_link(places.page("attention"), label="Try your own input", icon=":material/grid_on:")
     st.page_link(
-        "pages/longer_compositions.py", label="See where it breaks", icon=":material/trending_down:"
+        places.page("longer_compositions"),
+        label="See where it breaks",
+        icon=":material/trending_down:",
     )
-    st.page_link("pages/paper.py", label="Check the paper's claims", icon=":material/fact_check:")
+    st.page_link(
+        places.page("paper"), label="Check the paper's claims", icon=":material/fact_check:"
+    )
     if not places.read_only():
-        st.page_link("pages/train.py", label="Train on your data", icon=":material/upload:")
+        st.page_link(places.page("train"), label="Train on your data", icon=":material/upload:")

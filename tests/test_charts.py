@@ -37,7 +37,7 @@ def test_a_csv_holds_every_cell_and_no_formula():
 def test_a_long_trace_has_a_light_map_and_a_readable_close_up(two_part):
     trace = two_part.predict("011" + " t1 t2" * 250)
     assert trace.correct
-    assert len(heatmap(trace).data["values"]) < 5000
+    assert len(heatmap(trace)["data"]["values"]) < 5000
     labels = texts(export.to_svg(heatmap(trace, window=close_up(trace, 100))))
     assert labels == trace.source[93:107] + trace.output[93:107]
 

@@ -1,6 +1,5 @@
 import contextlib
 import os
-import socket
 import subprocess
 import sys
 
@@ -12,6 +11,7 @@ from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.training.grid import read_grid
 from agmodel.training.sweep import sweep
+from benchmarks.browser import free_port
 from tests.conftest import INPUTS, ROOT, write_data
 
 SPEC = """
@@ -28,11 +28,6 @@ preset = "lookup-guided"
 preset = "custom-guided"
 data = "mine"
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @pytest.fixture(scope="module")

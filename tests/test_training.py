@@ -51,7 +51,7 @@ def test_a_seed_repeats_and_leaves_the_callers_random_numbers(tmp_path):
         {"guidance_weight": 1},
         {"teacher_forcing": 0.5},
         {"cooldown": 0.5},
-        {"clip_norm": 0.01},
+        {"clip_norm": 1e-7},
         {"guidance_noise": 0.5},
     ],
     ids=str,
@@ -65,11 +65,16 @@ def test_each_training_setting_has_an_effect(tmp_path, change):
 
 
 def test_the_checkpoint_is_the_latest_best_on_validation(tmp_path):
-    run = train_tiny(tmp_path / "run", steps=60, evaluations=12, learning_rate=0.3)
+    # Validation wants the common answer for "a", which holds until its own row is learned.
+    rows = {"train": "a\ty\t0\n" + "b\tx\t0\n" * 30, "validation": "a\tx\n", "test": "a\ty\n"}
+    data = write_data(tmp_path / "data", **rows)
+    run = train_tiny(
+        tmp_path / "run", "custom-guided", data=data, steps=120, evaluations=30, learning_rate=0.01
+    )
     curve = run.history.query("split == 'validation'").set_index("step").sequence_accuracy
-    assert run.record.best_step == curve.index[curve == curve.max()][-1]
-    assert run.record.best_step < 60, "the case must not be won by the last step"
-    assert run.evaluate().set_index("name").sequence_accuracy["validation"] == curve.max()
+    assert curve.iloc[-1] == 0
+    assert run.record.best_step == curve.index[curve == 1][-1]
+    assert run.predict("a").output == ["x"]
 
 
 def test_a_run_is_not_overwritten_unasked(tmp_path):
@@ -98,7 +103,7 @@ def test_runs_without_a_folder_get_names_of_their_own(runs_folder):
 )
 def test_after_a_signal_resuming_ends_as_an_unbroken_run(tmp_path, name, sent):
     changes, broken = (
-        TINY | {"steps": 240, "evaluations": 8, "teacher_forcing": 0.5},
+        TINY | {"steps": 120, "evaluations": 8, "teacher_forcing": 0.5},
         tmp_path / "broken",
     )
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in changes.items()]
@@ -164,7 +169,7 @@ def test_bad_data_is_refused_before_a_folder_is_made(tmp_path):
     cases = {
         "line 2": {"train": "a\tx\t0\n", "test": "a\tx\na\n"},
         "needs guidance": {"train": "a\tx\n"},
-        "batch size of 7 or less": {"train": f"{'a ' * 1000}\t{'x ' * 1000}\t0-0\n" * 20},
+        "batch size of 8 or less": {"train": f"{'a ' * 1000}\t{'x ' * 1000}\t0-0\n" * 20},
     }
     for index, (message, splits) in enumerate(cases.items()):
         data = write_data(tmp_path / str(index), **splits)

@@ -1,6 +1,7 @@
 """What runs have recorded, gathered into long tables. Nothing here needs weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import pandas as pd
 
@@ -12,17 +13,16 @@ from agmodel.trace import Trace
 
 def final_scores(groups: Sequence[Group]) -> pd.DataFrame:
     """Each run's scores by split, with the oracle on only where the run cannot do without."""
-    table = _gather(groups, lambda run: run.scores[run.scores.oracle == run.needs_oracle])
-    return table.rename(columns={"name": "split"}).assign(split=table["name"].map(split_label))
+    table = _gather(tuple(groups), "scores")
+    return table[table.oracle == (table.condition == "oracle-trained")]
 
 
 def histories(groups: Sequence[Group]) -> pd.DataFrame:
-    table = _gather(groups, lambda run: run.history)
-    return table.assign(split=table.split.map(split_label))
+    return _gather(tuple(groups), "history").copy()
 
 
 def recorded_lengths(groups: Sequence[Group]) -> pd.DataFrame:
-    return _gather(groups, lambda run: run.lengths)
+    return _gather(tuple(groups), "lengths").copy()
 
 
 def score_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -46,11 +46,15 @@ def recorded_traces(run: Run, step: int) -> dict[tuple[str, str], Trace]:
     return {(shot.split, " ".join(shot.trace.source[:-1])): shot.trace for shot in shots}
 
 
-def _gather(groups: Sequence[Group], part: Callable[[Run], pd.DataFrame]) -> pd.DataFrame:
+@lru_cache(maxsize=64)
+def _gather(groups: tuple[Group, ...], part: str) -> pd.DataFrame:
     keyed = {
-        (group_label(group), run.settings.condition, run.path.name): part(run)
+        (group_label(group), run.settings.condition, run.path.name): getattr(run, part)
         for group in groups
         for run in group.runs
     }
     table = pd.concat(keyed, names=["run", "condition", "folder", None])
-    return table.reset_index(level=[0, 1, 2]).reset_index(drop=True)
+    table = (
+        table.reset_index(level=[0, 1, 2]).reset_index(drop=True).rename(columns={"name": "split"})
+    )
+    return table.assign(split=table.split.map(split_label)) if "split" in table else table

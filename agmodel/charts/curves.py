@@ -1,7 +1,10 @@
 """Curves and bars over groups of runs, from tables with `run`, `condition` and `folder` columns."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from html import escape  # Plotly reads tags in any text
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -46,7 +49,7 @@ def length_curves(
 ) -> go.Figure:
     """A panel for each measure. Where a run has both, its curve without the oracle is faint."""
     looks, lines = _looks(table), []
-    both = table.groupby("run").oracle.nunique() > 1
+    both = (table.groupby("run").oracle.nunique() > 1).to_dict()
     for (label, oracle), rows in table.groupby(["run", "oracle"], sort=False):
         name = f"{label}, oracle {'on' if oracle else 'off'}" if both[label] else str(label)
         for panel, measure in enumerate(measures):
@@ -126,8 +129,12 @@ def _series(
     singles: bool = False,
     markers: bool = False,
 ) -> Parts:
-    stats = rows.groupby(x)[y].agg(["mean", "min", "max"]).dropna()
-    xs = stats.index.tolist()
+    found: dict[float, list[float]] = defaultdict(list)  # far quicker than pandas at this size
+    for place, value in sorted(zip(rows[x].tolist(), rows[y].tolist(), strict=True)):
+        if not math.isnan(value):
+            found[place].append(value)
+    xs = list(found)
+    lows, means, highs = ([summary(found[p]) for p in xs] for summary in (min, fmean, max))
     common = {"type": "scatter", "name": escape(name), "legendgroup": name, "showlegend": False}
     behind = common | {"mode": "lines", "hoverinfo": "skip"}
     parts: Parts = []
@@ -137,12 +144,12 @@ def _series(
             behind | {"x": r[x].tolist(), "y": r[y].tolist(), "line": thin}
             for _, r in rows.groupby("folder")
         ]
-    elif (stats["max"] > stats["min"]).any():
-        band = {"x": xs + xs[::-1], "y": stats["max"].tolist() + stats["min"].tolist()[::-1]}
+    elif highs != lows:
+        band = {"x": xs + xs[::-1], "y": highs + lows[::-1]}
         parts.append(
             behind | band | {"fill": "toself", "fillcolor": look.faded(0.15), "line": {"width": 0}}
         )
-    mean = {"x": xs, "y": stats["mean"].tolist(), "showlegend": True}
+    mean: dict[str, Any] = {"x": xs, "y": means, "showlegend": True}
     mean |= {"line": {"color": look.color, "dash": look.dash, "width": 2.5}}
     mean |= {
         "mode": "lines+markers" if markers or len(xs) == 1 else "lines",

@@ -3,32 +3,27 @@
 import csv
 from typing import Any
 
-import altair as alt
 import pandas as pd
 
-Chart = alt.Chart | alt.LayerChart
+Spec = dict[str, Any]  # Vega-Lite, as Altair writes it
 
 
-def to_spec(chart: Chart) -> dict[str, Any]:
-    return chart.to_dict(validate=False)
-
-
-def to_svg(chart: Chart) -> str:
+def to_svg(chart: Spec) -> str:
     import vl_convert
 
-    return vl_convert.vegalite_to_svg(to_spec(chart))
+    return vl_convert.vegalite_to_svg(chart)
 
 
-def to_png(chart: Chart) -> bytes:
+def to_png(chart: Spec) -> bytes:
     import vl_convert
 
-    return vl_convert.vegalite_to_png(to_spec(chart), scale=3)
+    return vl_convert.vegalite_to_png(chart, scale=3)
 
 
-def to_pdf(chart: Chart) -> bytes:
+def to_pdf(chart: Spec) -> bytes:
     import vl_convert
 
-    return vl_convert.vegalite_to_pdf(to_spec(chart))
+    return vl_convert.vegalite_to_pdf(chart)
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -3,18 +3,22 @@
 Both axes count positions and only print tokens, so that `011` stays text and `t1 t1` two columns.
 """
 
+import copy
 import json
 from collections.abc import Collection
+from functools import cache
 from typing import Any, NamedTuple
 
 import altair as alt
 import pandas as pd
 
+from agmodel.charts.export import Spec
 from agmodel.charts.style import FORCED, LOOKS, WRONG, ink
 from agmodel.data.example import Example
 from agmodel.trace import END, Trace
 
 MOST_ROWS, MOST_COLUMNS = 49, 24  # that still have room for their tokens
+ROOM = 34  # characters of tokens that fit side by side, unturned
 CLOSE_UP = 14
 FAINT = 0.004  # a large map leaves out cells below this, which would not show
 CLICK = "cell"
@@ -64,65 +68,74 @@ def heatmap(
     changed: Collection[int] = (),
     row_height: int = 34,
     clickable: bool = False,
-) -> alt.LayerChart:
+) -> Spec:
     """Guidance is outlined, forced cells carry a mark, and wrong steps show the right token."""
-    window = window or whole(trace)
+    steps, positions = window = window or whole(trace)
     large, wrote, expected = window.is_large, trace.steps, trace.expected
-    cells = _cells(trace, window, FAINT if large else 0)
-    height = (
-        300 if large else len(window.steps) * max(min(row_height, 420 // len(window.steps)), 13)
-    )
-    labels = [_row_label(wrote[s], expected[s], s in changed) for s in window.steps]
-    wrong = [step for step in window.steps if wrote[step] != expected[step]]
-    across = _axis(window.positions, [trace.source[p] for p in window.positions], large, dark)
-    down = _axis(window.steps, labels, large, dark)
-    crowded = sum(len(trace.source[p]) + 2 for p in window.positions) > 38 and not large
-    across |= {"orient": "top", "labelAngle": 0}
-    if crowded:
-        across |= {"labelAngle": -60, "labelAlign": "left", "labelBaseline": "middle"}
-    down["labelColor"] = {"expr": f"indexof({wrong}, datum.value) >= 0 ? '{WRONG}' : '{ink(dark)}'"}
-    base = alt.Chart().encode(
-        alt.X(
-            "position:O",
-            scale={"domain": list(window.positions)},
-            axis=across,
-            title="Source position" if large else None,
-        ),
-        alt.Y(
-            "step:O",
-            scale={"domain": list(window.steps)},
-            axis=down,
-            title="Step" if large else None,
-        ),
-    )
+    tokens = [trace.source[position] for position in positions]
+    across = _channel("position", positions, tokens, large, dark)
+    across["axis"] |= {"orient": "top", "labelAngle": 0}
+    if not large and len(tokens) * (max(map(len, tokens[:-1] or tokens)) + 1) > ROOM:
+        across["axis"] |= {"labelAngle": -60, "labelAlign": "left", "labelBaseline": "middle"}
+    labels = [_row_label(wrote[step], expected[step], step in changed) for step in steps]
+    wrong = [step for step in steps if wrote[step] != expected[step]]
+    down = _channel("step", steps, labels, large, dark)
+    down["axis"]["labelColor"] = {
+        "expr": f"indexof({wrong}, datum.value) >= 0 ? '{WRONG}' : '{ink(dark)}'"
+    }
+    return copy.deepcopy(_layers(color, dark, large, clickable)) | {
+        "data": {"values": _cells(trace, window, FAINT if large else 0)},
+        "encoding": {"x": across, "y": down},
+        "width": 360 if large else max(min(56 * len(positions), 560), 160),
+        "height": 300 if large else max(min(row_height * len(steps), 420), 14 * len(steps)),
+    }
+
+
+@cache
+def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
+    """What all heatmaps share. Altair takes longer to build it than a model takes to decode."""
     paper = "#1b1f29" if dark else "#f3f4f7"
-    weights = base.mark_rect(cursor="pointer" if clickable else "default").encode(
-        alt.Color(
-            "weight:Q",
-            scale={"domain": [0, 1], "range": [paper, color], "interpolate": "rgb"},
-            legend=None,
-        ),
-        tooltip=[
-            "step:O",
-            "wrote:N",
-            "position:O",
-            "token:N",
-            alt.Tooltip("weight:Q", format=".3f"),
-        ],
+    scale = alt.Scale(domain=[0, 1], range=[paper, color], interpolate="rgb")
+    weights = (
+        alt.Chart()
+        .mark_rect(cursor="pointer" if clickable else "default")
+        .encode(
+            alt.Color("weight:Q", scale=scale, legend=None),
+            tooltip=[
+                "step:O",
+                "wrote:N",
+                "position:O",
+                "token:N",
+                alt.Tooltip("weight:Q", format=".3f"),
+            ],
+        )
     )
     if clickable:
         weights = weights.add_params(alt.selection_point(name=CLICK, fields=["step", "position"]))
-    outlines = base.transform_filter("datum.guided").mark_rect(
-        filled=False, stroke=ink(dark), strokeWidth=0.25 if large else 1.6, tooltip=False
+    outlines = alt.Chart().mark_rect(
+        filled=False,
+        stroke=ink(dark),
+        strokeWidth=0.25 if large else 1.6,
+        tooltip=False,
+        aria=False,
     )
-    marks = base.transform_filter("datum.forced").mark_point(
-        shape="diamond", filled=True, color=FORCED, opacity=1, size=4 if large else 70
+    marks = alt.Chart().mark_point(
+        shape="diamond",
+        filled=True,
+        color=FORCED,
+        opacity=1,
+        size=4 if large else 70,
+        tooltip=False,
     )
-    width = (
-        360 if large else max(min(56, 560 // len(window.positions)) * len(window.positions), 160)
+    layers = (
+        weights,
+        outlines.transform_filter("datum.guided"),
+        marks.transform_filter("datum.forced"),
     )
-    chart = alt.layer(weights, outlines, marks, data={"values": cells})
-    return chart.properties(width=width, height=height, view={"fill": paper, "stroke": None})
+    chart = alt.layer(*layers, data={"values": []}, view={"fill": paper, "stroke": None})
+    spec = chart.to_dict(validate=False)
+    spec.pop("datasets", None)
+    return spec
 
 
 def _cells(trace: Trace, window: Window, faint: float) -> list[dict[str, Any]]:
@@ -150,37 +163,18 @@ def _row_label(wrote: str, expected: str, changed: bool) -> str:
     return "» " * changed + (wrote if wrote == expected else f"{wrote} ≠ {expected}")
 
 
-def _axis(numbers: range, labels: list[str], large: bool, dark: bool) -> dict[str, Any]:
-    axis = {"labelFontSize": 13, "labelColor": ink(dark), "labelLimit": 220, "grid": False}
-    axis |= {"ticks": False, "domain": False, "labelPadding": 6, "labelFlush": False}
-    if large:
-        every = next(n for n in (1, 5, 10, 20, 50, 100, 500, len(numbers)) if len(numbers) <= 8 * n)
-        return axis | {"values": list(numbers[::every])}
-    return axis | {
-        "labelExpr": f"{json.dumps(labels)}[datum.value - {numbers.start}]",
-        "labelOverlap": False,
+def _channel(field: str, numbers: range, labels: list[str], large: bool, dark: bool) -> Spec:
+    """An axis of numbers that prints their labels, or on a large map some of the numbers."""
+    axis: Spec = {
+        "labelFontSize": 13,
+        "labelColor": ink(dark),
+        "labelLimit": 220,
+        "labelPadding": 6,
     }
-
-
-def error_map(errors: pd.DataFrame, lengths: list[int], unit: str, color: str) -> alt.Chart:
-    """The share of inputs of each length that first go wrong at each step."""
-    return (
-        alt.Chart({"values": errors.to_dict("records")}, width=420, height=220)
-        .mark_rect(color=color)
-        .encode(
-            alt.X(
-                "length:O",
-                title=unit.capitalize(),
-                scale={"domain": lengths},
-                axis={"labelAngle": 0},
-            ),
-            alt.Y("step:O", title="Step of the first error", axis={"labelOverlap": True}),
-            alt.Opacity(
-                "share:Q",
-                title="Inputs",
-                scale={"domain": [0, 1], "range": [0.12, 1]},
-                legend={"format": "%"},
-            ),
-            tooltip=["length:O", "step:O", alt.Tooltip("share:Q", format=".0%")],
-        )
-    )
+    axis |= dict.fromkeys(["grid", "ticks", "domain", "labelFlush", "labelOverlap"], False)
+    if large:
+        every = next(n for n in (1, 5, 10, 20, 50, 100, 500, len(numbers)) if len(numbers) <= 6 * n)
+        axis |= {"values": list(numbers[::every]), "title": field.capitalize()}
+    else:
+        axis |= {"labelExpr": f"{json.dumps(labels)}[datum.value - {numbers.start}]", "title": None}
+    return {"field": field, "type": "ordinal", "scale": {"domain": list(numbers)}, "axis": axis}

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,9 +45,9 @@ def read_file(path: Path, dot_is_marker: bool | None = None) -> DataFile:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     readings = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf
     )
-    # Valid UTF-8 is no accident, even where its ranking prefers "Ã" to "à".
+    # Tokens need not look like prose, so no reading is too messy, and valid UTF-8 always wins.
     decoded = max(readings, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path.name} is not text. Save it as tab-separated UTF-8 or as CSV.")

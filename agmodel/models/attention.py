@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agmodel.models.cells import linear
+from agmodel.models.layers import linear
 from agmodel.models.reused import Reused
 
 Scorer = Callable[[Tensor], Tensor]  # query [batch, hidden] to scores [batch, source]

@@ -9,17 +9,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from agmodel.models.layers import linear
 from agmodel.models.reused import Reused
 
 State = tuple[Tensor, ...]  # (hidden,) for a GRU, (hidden, memory) for an LSTM
-
-
-def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Linear:
-    """One block of a layer with `fan_in` inputs in all, drawn as torch draws the whole layer."""
-    layer = nn.Linear(inputs, outputs, bias)
-    for parameter in layer.parameters():
-        nn.init.uniform_(parameter, -(fan_in**-0.5), fan_in**-0.5)
-    return layer
 
 
 class Cell(nn.Module):

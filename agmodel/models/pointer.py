@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from agmodel.config import Settings
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import log_weights
+from agmodel.models.layers import embedding
 
 Pointing = Callable[[Tensor, Tensor], Tensor]
 """From positions and last moves [batch, step] to log-attention [batch, step, source]."""
@@ -31,7 +32,7 @@ class Pointer(nn.Module):
         # From zero, tokens that are used alike grow alike, and so form classes.
         self.embedding = nn.Embedding.from_pretrained(torch.zeros(sources, width), freeze=False)
         self.encoder = nn.GRU(width, hidden, batch_first=True, bidirectional=True)
-        self.move = nn.Embedding(2 * REACH + 1, width)
+        self.move = embedding(2 * REACH + 1, width)
         self.walker = nn.GRU(width + 2 * hidden, hidden, batch_first=True)
         self.from_here = nn.Linear(hidden, 2 * REACH + 1)
         self.from_end = nn.Linear(hidden, 2 * REACH + 1)

@@ -13,14 +13,15 @@ from agmodel.config import Settings
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import DotScore, MlpScore, gumbel, log_weights, override
 from agmodel.models.base import Decoder, Model, Step
-from agmodel.models.cells import Cell, State, linear
+from agmodel.models.cells import Cell, State
+from agmodel.models.layers import embedding, linear
 from agmodel.models.reused import Reused
 
 
 class Encoder(nn.Module):
     def __init__(self, settings: Settings, sources: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(sources, settings.embedding)
+        self.embedding = embedding(sources, settings.embedding)
         self.cell = Cell(settings.cell, settings.hidden)
         self.input = self.cell.projection(settings.embedding)
 
@@ -43,7 +44,7 @@ class Seq2Seq(Model):
         self.full_focus = settings.alignment == "full-focus"
         self.encoder = Encoder(settings, sources)
         self.score = DotScore() if settings.alignment == "dot" else MlpScore(hidden)
-        self.embedding = nn.Embedding(targets, hidden)
+        self.embedding = embedding(targets, hidden)
         self.cell = Cell(settings.cell, hidden)
         if self.full_focus:  # the token and the context make a gate, and the gate makes the input
             self.from_token = linear(hidden, hidden, fan_in=2 * hidden)

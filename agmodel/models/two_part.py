@@ -14,6 +14,7 @@ from agmodel.config import Settings
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import one_hot, override
 from agmodel.models.base import Decoder, Model, Step, Unrolled
+from agmodel.models.layers import embedding
 from agmodel.models.pointer import Pointer, Pointing
 
 Writing = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -29,8 +30,8 @@ class Writer(nn.Module):
         super().__init__()
         self.settings = settings
         width, hidden = settings.embedding, settings.hidden
-        self.embedding = nn.Embedding(sources, width)
-        self.previous = nn.Embedding(targets, width)
+        self.embedding = embedding(sources, width)
+        self.previous = embedding(targets, width)
         value_width = width if settings.embedding_values else 2 * hidden
         self.cell = nn.GRUCell(value_width + width, hidden)
         self.head = nn.Sequential(
@@ -64,7 +65,7 @@ class TwoPart(Model):
     def follows_guidance(self) -> bool:
         return True
 
-    def penalty(self) -> Tensor:
+    def penalty(self) -> Tensor | float:
         """Empties embeddings that are not needed, so that nothing can come to depend on them."""
         tables = self.pointer.embedding.weight, self.writer.previous.weight
         return self.settings.embedding_penalty * sum(t.square().sum(1).mean() for t in tables)

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 METRICS = [name for name in Score.model_fields if name.endswith("_accuracy")]
 HISTORY_COLUMNS = ["step", "split", "task_loss", "guidance_loss", *METRICS]
 LENGTH_COLUMNS = ["length", "oracle", "examples", *METRICS]
+KINDS = {"name": str, "split": str, "oracle": bool, "step": int, "length": int, "examples": int}
 SNAPSHOTS = TypeAdapter(list[Snapshot])
 
 
@@ -54,8 +56,10 @@ class Run:
     def scores(self) -> pd.DataFrame:
         """The chosen checkpoint's scores on each split, with the oracle off and on."""
         rows = [score.model_dump() for score in self.record.scores]
-        table = pd.DataFrame(rows, columns=list(Score.model_fields))
-        return table.astype(dict.fromkeys(METRICS, float) | {"oracle": bool})
+        columns = {name: [row[name] for row in rows] for name in Score.model_fields}
+        return pd.DataFrame(
+            {name: np.array(column, KINDS.get(name, float)) for name, column in columns.items()}
+        )
 
     @cached_property
     def history(self) -> pd.DataFrame:
@@ -180,14 +184,12 @@ class Run:
         path = self.path / name
         unwritten = not self.record.finished and not path.exists()
         text = ",".join(columns) if unwritten else files.read_text(path)
-        kinds = {"split": str, "oracle": bool, "step": int, "length": int, "examples": int}
         try:
             table = pd.read_csv(
                 io.StringIO(text),
-                dtype={column: kinds.get(column, float) for column in columns},
+                dtype={column: KINDS.get(column, float) for column in columns},
                 keep_default_na=False,  # a split may be called NA
                 na_values=[""],
-                float_precision="round_trip",
             )
             return table[columns]
         except (ValueError, KeyError) as error:

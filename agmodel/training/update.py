@@ -26,8 +26,8 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
         loss += settings.guidance_weight * guidance_loss(unrolled.log_attention, batch.guidance)
     optimizer.zero_grad()
     loss.backward()
-    weights = [weight for weight in model.parameters() if weight.grad is not None]
-    norm = torch.nn.utils.get_total_norm([weight.grad for weight in weights])
+    weights = list(model.parameters())
+    norm = torch.nn.utils.get_total_norm([w.grad for w in weights if w.grad is not None])
     if not (loss + norm).isfinite():
         raise FloatingPointError
     if norm > settings.clip_norm:  # rare, and scaling by 1 would cost a pass over all gradients

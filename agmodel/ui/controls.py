@@ -51,7 +51,9 @@ def no_runs() -> None:
     st.info("There are no trained runs yet. Make one with this command, then reload the page.")
     st.code("agmodel train lookup-guided", language=None)
     if not places.read_only():
-        st.page_link("pages/train.py", label="Or train one here", icon=":material/model_training:")
+        st.page_link(
+            places.page("train"), label="Or train one here", icon=":material/model_training:"
+        )
     st.stop()
 
 
@@ -111,7 +113,7 @@ def open_on_attention(groups: Sequence[Group], text: str, oracle: bool = False) 
     scene.change("input", text)
     scene.task, scene.runs = groups[0].dataset, [group.key for group in groups]
     scene.oracle, scene.control = oracle, None
-    st.switch_page("pages/attention.py")
+    st.switch_page(places.page("attention"))
 
 
 def _order(group: Group) -> tuple[int, bool, bool, int, str]:

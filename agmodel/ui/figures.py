@@ -44,14 +44,14 @@ def show_figure(figure: "Figure", data: pd.DataFrame, name: str, **events: Any) 
 
 
 def show_chart(
-    draw: Callable[[bool], export.Chart],
+    draw: Callable[[bool], export.Spec],
     data: Callable[[], pd.DataFrame],
     name: str,
     downloads: bool = True,
     **events: Any,
 ) -> None:
     """`draw` takes whether the theme is dark. Saved pictures are always light."""
-    spec = export.to_spec(draw(is_dark()))
+    spec = draw(is_dark())
     spec["autosize"] = {"type": "fit-x", "contains": "padding"}  # the height is that of the cells
     st.vega_lite_chart(spec=spec, width="stretch", **events)
     if downloads:

@@ -1,6 +1,6 @@
 """The parts of the Attention page: picking an input, editing attention, and a run's panel."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -57,6 +57,10 @@ def edit(step: int, position: int) -> None:
     current().edits.append((step, position))
 
 
+def undo() -> None:
+    del current().edits[-1:]
+
+
 def edit_controls(source: list[str]) -> None:
     edits = current().edits
     with st.popover("Edit", icon=":material/keyboard:"), st.form("edit", border=False):
@@ -72,9 +76,7 @@ def edit_controls(source: list[str]) -> None:
         st.form_submit_button(
             "Force", on_click=lambda: edit(state["edit-step"], state["edit-position"])
         )
-    st.button(
-        "Undo", icon=":material/undo:", disabled=not edits, on_click=lambda: edits and edits.pop()
-    )
+    st.button("Undo", icon=":material/undo:", disabled=not edits, on_click=undo)
     st.button("Reset", icon=":material/restart_alt:", disabled=not edits, on_click=edits.clear)
 
 
@@ -100,7 +102,7 @@ def run_panel(
         st.badge(plain(inspection.provenance(run, text)), color="gray")
         if run.needs_oracle:
             st.badge("Oracle always on", color="gray", help="It has no attention of its own.")
-    options = {"color": color, "on_click": edit, "changed": changed}
+    options: dict[str, Any] = {"color": color, "on_click": edit, "changed": changed}
     figures.show_heatmap(shown, name, **options)
     if whole(trace).is_large:
         focus = step if view.step is not None else trace.first_error or 0

@@ -35,7 +35,7 @@ class Scene:
             self.edits = []
 
     def to_query(self) -> dict[str, list[str]]:
-        query = {
+        query: dict[str, list[str]] = {
             "task": [self.task] if self.task else [],
             "runs": self.runs or [],
             "input": [] if self.input is None else [self.input],

@@ -1,0 +1,97 @@
+"""The result tables of the docs, from the shipped runs: `python -m benchmarks.results`."""
+
+import re
+
+import pandas as pd
+
+from agmodel import places
+from agmodel.analysis.results import final_scores, mean_and_range, recorded_lengths, score_table
+from agmodel.runs.catalog import Group, read_catalog
+
+DOCUMENTS = [places.APP / "README.md", places.APP / "docs" / "results.md"]
+BLOCK = re.compile(r"(<!-- table: (.+?) -->\n)(?:\|.*\n)*")
+SEQUENCE, LENGTH_GIVEN = "sequence_accuracy", "length_given_accuracy"
+
+
+def groups(task: str, *variants: str) -> list[Group]:
+    names = variants or ("baseline", "guided", "two-part")
+    return read_catalog().shipped(*(f"{task}-{name}" for name in names))
+
+
+def by_split(chosen: list[Group], measure: str = SEQUENCE) -> pd.DataFrame:
+    return score_table(final_scores(chosen), measure).drop(columns=["Train", "Validation"])
+
+
+def by_length(chosen: list[Group], *lengths: int) -> pd.DataFrame:
+    rows = recorded_lengths(chosen)
+    rows = rows[~rows.oracle & rows.length.isin(lengths)]
+    table = rows.pivot_table(SEQUENCE, "run", "length", aggfunc=mean_and_range, sort=False)
+    return table.fillna("–").add_prefix("Length ").rename_axis("Model").reset_index()
+
+
+def with_lengths(chosen: list[Group], split: str, *lengths: int) -> pd.DataFrame:
+    return by_split(chosen)[["Model", "Runs", split]].merge(by_length(chosen, *lengths))
+
+
+def scan(split: str) -> pd.DataFrame:
+    chosen = groups(f"scan-{split}")
+
+    def column(name: str, oracle: bool) -> list[str]:
+        picked = [pd.concat(run.scores for run in group.runs) for group in chosen]
+        return [
+            mean_and_range(s[(s.name == name) & (s.oracle == oracle)][SEQUENCE]) for s in picked
+        ]
+
+    columns = {"Validation": column("validation", False), "Test, oracle on": column("test", True)}
+    return by_split(chosen).assign(**columns)[
+        ["Model", "Runs", "Validation", "Test", "Test, oracle on"]
+    ]
+
+
+def tables() -> dict[str, pd.DataFrame]:
+    lookup = groups(
+        "lookup",
+        "baseline-paper",
+        "baseline",
+        "gumbel",
+        "guided",
+        "guided-lstm",
+        "oracle",
+        "two-part",
+    )
+    ideas = "relative-moves", "content-gate", "embedding-values", "state-reset"
+    ablation = groups("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
+    rewriting = groups("rewriting", "baseline-paper", "baseline", "guided", "oracle", "two-part")
+    tables = "Held-out tables"
+    told = by_split(groups("lookup"), LENGTH_GIVEN)[tables]
+    return {
+        "headline": with_lengths(groups("lookup"), tables, 10, 500).assign(
+            **{f"{tables}, length given": told}
+        ),
+        "lookup, length given": by_split(lookup, LENGTH_GIVEN),
+        "lookup": by_split(lookup),
+        "rewriting": by_split(rewriting),
+        "rewriting by length": by_length(groups("rewriting"), 30, 100),
+        "ablation": with_lengths(ablation, tables, 3, 10, 100, 500),
+        "reversed": with_lengths(groups("lookup-reversed"), tables, 10, 100, 500),
+        "noisy": with_lengths(groups("lookup-noisy"), tables, 10, 100, 500),
+        "scan jump": scan("jump"),
+        "scan length": scan("length"),
+    }
+
+
+def filled(document: str, made: dict[str, pd.DataFrame]) -> str:
+    """The document, with the table under each of its markers written anew."""
+
+    def markdown(match: re.Match[str]) -> str:
+        table = made[match[2]]
+        rows = [list(table.columns), ["---"] * len(table.columns), *table.to_numpy().tolist()]
+        return match[1] + "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
+
+    return BLOCK.sub(markdown, document)
+
+
+if __name__ == "__main__":
+    made = tables()
+    for path in DOCUMENTS:
+        path.write_text(filled(path.read_text(encoding="utf-8"), made), encoding="utf-8")
