@@ -1,5 +1,6 @@
 """The commands: parsing and printing only."""
 
+import io
 import json as jsonlib
 import os
 import subprocess
@@ -216,6 +217,8 @@ def _print_scores(scores: "pd.DataFrame") -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may not have every token's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     commands = (dashboard, train, evaluate, predict, check, data, sweep)
     try:
         tyro.extras.subcommand_cli_from_dict(

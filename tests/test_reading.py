@@ -71,6 +71,8 @@ def test_other_spellings_of_one_row(read, text):
         ('a,x\n"b,y\nc,z\n', "line 2: a quoted cell"),
         ("a , b;x\n", "both commas and semicolons"),
         ("source,target\na,x\nsource,target\n", "line 3: the header is repeated"),
+        ("source,translation\na,x\n", "line 1: this looks like a header"),
+        ('[\n {"source": "a", "target": "x"}\n]', "line 1: this is a JSON array"),
         ("a\tx\nsource\ttarget\n", "line 1: this looks like an example"),
         ('{"source": "a", "target": "x"}\n{"source"\n', "line 2: this is not a JSON object"),
         ("IN: a OUT: x\nb y\n", "line 2: expected 'IN:"),

@@ -92,7 +92,8 @@ def _example(row: Row, dot_is_marker: bool) -> Example:
         if not source or not target:
             raise InputError(
                 f"the {'target' if source else 'source'} is missing. A line is source, target and "
-                "perhaps guidance, separated by tabs, commas or semicolons."
+                "perhaps guidance, separated by tabs, commas or semicolons. A title needs a "
+                "header row below it."
             )
         return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
     except InputError as error:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agmodel.errors import InputError
 
 COLUMNS = ("source", "target", "guidance")
-ALIASES = {"input": "source", "output": "target"}
+ALIASES = {"input": "source", "src": "source", "output": "target", "tgt": "target"}
 SCAN_LINE = re.compile(r"\s*IN:(.*?)\sOUT:(.*)")
 QUOTED = re.compile(r'"(?!\s)([^"]|"")*"')  # a quote followed by a space is a token
 SAMPLE = 50  # the lines in which the delimiter and a header are looked for
@@ -37,6 +37,8 @@ def parse_rows(text: str, notes: list[str]) -> Iterator[Row]:
     first = lines[0][1] if lines else ""
     if re.match(r'\s*\{\s*"[^"]+"\s*:', first):
         return (_json_row(*line) for line in lines)
+    if re.match(r'\s*\[\s*\{\s*"', text):
+        raise LineError(lines[0][0], "this is a JSON array. Save it with one object on each line.")
     if SCAN_LINE.match(first):
         return (_scan_row(*line) for line in lines)
     return _table_rows(lines, notes)
@@ -105,6 +107,10 @@ def _is_header(cells: list[str]) -> bool:
 def _header_index(lines: Lines, split: Callable[[int, str], list[str]]) -> int | None:
     rows = [split(*line) for line in lines]
     index = next((i for i, cells in enumerate(rows) if _is_header(cells)), None)
+    if index is None and rows and set(map(_column, rows[0])) & set(COLUMNS):
+        raise LineError(
+            lines[0][0], "this looks like a header, but does not name both source and target."
+        )
     for (number, _), cells in zip(lines[: index or 0], rows, strict=False):
         if sum(map(bool, cells)) > 1:
             raise LineError(number, "this looks like an example, but a header comes after it.")

@@ -38,8 +38,8 @@ def header(title: str, weights: bool = False) -> list[Group]:
         label_visibility="collapsed",
         **bound("task", task),
     )
-    if scene.task not in (None, task):
-        st.warning("The task in this link is not on this machine, so another one is shown.")
+    if scene.task not in (None, task) or len(named) < len(set(scene.runs or ())):
+        st.warning("This link names a task or a run that is not on this machine.")
     usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
     if not usable:
         st.info("The runs on this task keep scores but no weights, so they cannot decode.")
