@@ -204,7 +204,7 @@ def sweep(
 
 
 def _print_scores(scores: "pd.DataFrame") -> None:
-    table = Table(box=None)
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
     for column in scores.columns:
         title = column.removesuffix("_accuracy").replace("_", "\n")
         table.add_column(title, justify="left" if column == "name" else "right", overflow="fold")

@@ -49,7 +49,7 @@ class Settings(BaseModel):
     """The width of the recurrent states."""
     stop_token: bool = True
     """Learn when to stop. Without it, the model must be told how much to write."""
-    init_range: float | None = Field(default=None, gt=0)
+    init_range: float | None = Field(default=None, gt=0, le=10)
     """Draw all weights from plus or minus this, in place of torch's defaults."""
 
     cell: Literal["gru", "lstm"] = "gru"
@@ -133,6 +133,10 @@ class Settings(BaseModel):
         if self.guidance_weight:
             return "guided"
         return "gumbel" if self.attention == "gumbel" else "baseline"
+
+    @property
+    def headline_measure(self) -> str:
+        return "sequence_accuracy" if self.stop_token else "length_given_accuracy"
 
     def changed(self, **changes: Any) -> "Settings":
         """A validated copy. Asking for steps drops the epochs that would overrule them."""

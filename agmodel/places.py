@@ -6,7 +6,6 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent
 APP = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent  # a wheel, or a clone
 CHECKPOINTS = APP / "checkpoints"
-EXPERIMENTS = APP / "experiments"
 
 
 def page(name: str) -> Path:

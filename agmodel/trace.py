@@ -58,6 +58,10 @@ class Steering:
         return tuple(rows)
 
 
+def links_at(links: Links | None, step: int) -> tuple[int, ...]:
+    return links[step] if links and step < len(links) else ()
+
+
 def first_difference(output: list[str], answer: list[str]) -> int | None:
     if output == answer:
         return None
@@ -120,7 +124,7 @@ class Trace:
         return row.index(max(row))
 
     def guided_to(self, step: int) -> tuple[int, ...]:
-        return self.guidance[step] if self.guidance and step < len(self.guidance) else ()
+        return links_at(self.guidance, step)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         from agmodel.charts.export import to_svg

@@ -15,8 +15,6 @@ from agmodel.trace import Steering
 from agmodel.ui import controls, figures
 from agmodel.ui.text import plain
 
-FIRST_REACH = 4  # times the longest trained length, rounded up to a length that is probed
-
 available = controls.header("Longer compositions", weights=True)
 runs_column, reach_column, oracle_column = st.columns(
     [3, 2, 0.8], gap="medium", vertical_alignment="center"
@@ -27,33 +25,17 @@ controls.require(groups)
 task, trained = groups[0].first.task, groups[0].first.record.data.trained_lengths
 lengths = task.lengths()
 if len(lengths) > 1:
-    start = next(
-        (n for n in lengths if n >= min(FIRST_REACH * trained[1], trained[1] + 10)), lengths[-1]
-    )
+    start = probes.first_reach(groups[0].first)
     reach = reach_column.select_slider(f"Up to this many {task.unit}", lengths, start)
     lengths = [length for length in lengths if length <= reach]
 with oracle_column:
-    guided = any(
-        outcome.example.guidance for outcome in probes.probed(groups[0].first, lengths[0], False)
-    )
-    oracle, oracle_note = controls.oracle_toggle(groups, guided)
+    oracle, oracle_note = controls.oracle_toggle(groups, probes.has_guidance(groups[0].first))
+labels, status = [group_label(group) for group in groups], st.empty()
 
-progress, tables = st.empty(), []
-seen = st.session_state.setdefault("probed", set())  # so that no bar flickers for what is cached
-for group in groups:
-    run, label = group.first, group_label(group)
-    oracles = [True] if run.needs_oracle else [False, True][: 1 + oracle]
-    for done, length in enumerate(lengths):
-        for setting in oracles:
-            if (run, length, setting) not in seen:
-                progress.progress(
-                    done / len(lengths), plain(f"{label}: decoding {length} {task.unit}")
-                )
-                probes.accuracy_at(run, length, setting)
-                seen.add((run, length, setting))
-    table = probes.accuracy_by_length(run, lengths, oracles)
-    tables.append(table.assign(run=label, condition=run.settings.condition))
-progress.empty()
+
+def show_progress(label: str, length: int) -> None:
+    text = plain(f"{label}: decoding {length} {task.unit}")
+    status.progress(lengths.index(length) / len(lengths), text)
 
 
 def pick_point() -> None:
@@ -63,8 +45,19 @@ def pick_point() -> None:
             st.session_state["probed-run"] = point["legendgroup"]
 
 
-labels = [group_label(group) for group in groups]
+tables = [
+    probes.accuracy_by_length(group.first, lengths, oracle, partial(show_progress, label)).assign(
+        run=label, condition=group.first.settings.condition
+    )
+    for group, label in zip(groups, labels, strict=True)
+]
 table = pd.concat(tables)
+status.caption(
+    f"Each point decodes up to {table.examples.max()} drawn inputs, live; click one to see them. "
+    "Trained lengths are shaded, and there some inputs may be training rows. "
+    + "Faint lines have the oracle off."
+    * oracle
+)
 figure = length_curves(table, task.unit, trained)
 figures.show_figure(
     figure, table, "accuracy-by-length", on_select=pick_point, selection_mode="points"
@@ -74,10 +67,7 @@ findings = (
     for name, t in zip(labels, tables, strict=True)
 )
 st.markdown("\n".join(findings))
-figures.note(
-    f"Each point decodes up to {table.examples.max()} drawn inputs, live; click one to see them. "
-    f"Trained lengths are shaded. " + "Faint lines have the oracle off. " * oracle + oracle_note
-)
+figures.note(oracle_note)
 
 st.subheader("Where it first goes wrong", anchor=False)
 left, right = st.columns(2, gap="large")

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from agmodel import places
+from agmodel.analysis.labels import MEASURES
 from agmodel.analysis.results import final_scores
 from agmodel.analysis.story import tell
 from agmodel.charts.curves import score_bars
@@ -37,7 +38,7 @@ for index, (panel, chapter, color) in enumerate(panels):
             figures.show_outcome(trace)
 figures.note(
     f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the difference. "
-    "Scores are means over all seeds, and count an output only if it is right and stops by itself."
+    f"Scores are {MEASURES[story.measure].lower()}, as means over all seeds."
 )
 
 left, right = st.columns([3, 2], gap="large") if task.rules() else (st.container(), None)
@@ -46,7 +47,7 @@ with left:
     scores = final_scores(groups)
     told = st.toggle(
         "Tell the model how many tokens to write",
-        value=scores.sequence_accuracy.isna().all().item(),
+        value=story.measure == "length_given_accuracy",
         help="The paper's lookup models never had to stop by themselves.",
     )
     measure = "length_given_accuracy" if told else "sequence_accuracy"

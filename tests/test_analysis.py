@@ -129,7 +129,7 @@ def test_the_python_shown_repeats_the_view(awkward_run, steering):
 
 def test_first_errors_add_up_to_the_failures(guided):
     errors = lengths.first_errors(guided, [2, 4], oracle=False).groupby("length").share.sum()
-    accuracy = lengths.accuracy_by_length(guided, [2, 4], [False]).sequence_accuracy
+    accuracy = lengths.accuracy_by_length(guided, [2, 4], oracle=False).sequence_accuracy
     assert errors.tolist() == pytest.approx((1 - accuracy).tolist())
 
 

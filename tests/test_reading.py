@@ -73,6 +73,8 @@ def test_other_spellings_of_one_row(read, text):
         ("source,target\na,x\nsource,target\n", "line 3: the header is repeated"),
         ("source,translation\na,x\n", "line 1: this looks like a header"),
         ('[\n {"source": "a", "target": "x"}\n]', "line 1: this is a JSON array"),
+        ('{"source": ["New York"], "target": "x"}', "must be one token"),
+        ('{"source": "\\ud83d", "target": "x"}', "half a character"),
         ("a\tx\nsource\ttarget\n", "line 1: this looks like an example"),
         ('{"source": "a", "target": "x"}\n{"source"\n', "line 2: this is not a JSON object"),
         ("IN: a OUT: x\nb y\n", "line 2: expected 'IN:"),
@@ -98,6 +100,8 @@ def test_links_and_gaps(read):
 
 def test_what_is_passed_over_is_noted(read):
     assert "attention" in read("source\ttarget\tattention\na\tx\t0\n").notes[0]
+    assert "alignment" in read('{"source": "a", "target": "x", "alignment": [0]}').notes[0]
+    assert "Windows-1252" in read("café\tx\n".encode("cp1252")).notes[0]
     assert "count from 0" in read("a b\tx y\t1 2\n").notes[0]
 
 

@@ -17,7 +17,7 @@ from agmodel.runs import manage
 from agmodel.runs.catalog import read_catalog
 from agmodel.trace import Steering
 from agmodel.training.grid import read_grid
-from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny
+from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny, write_data
 
 WITH_WEIGHTS = [
     name for name in presets() if not name.startswith("custom") and "-paper" not in name
@@ -64,7 +64,9 @@ def test_shipped_weights_reproduce_their_recorded_scores(name):
 
 def test_every_shipped_run_comes_from_an_experiment_file():
     planned = {
-        p.name: p.settings for spec in places.EXPERIMENTS.glob("*.toml") for p in read_grid(spec)
+        p.name: p.settings
+        for spec in (ROOT / "experiments").glob("*.toml")
+        for p in read_grid(spec)
     }
     runs = [run for group in read_catalog().groups for run in group.runs]
     assert len(runs) > 100
@@ -89,6 +91,35 @@ def test_a_damaged_run_is_reported_by_name(copied, name):
     catalog = read_catalog()
     assert [p.startswith(f"The run copy is damaged. {name}") for p in catalog.problems] == [True]
     assert all(group.shipped for group in catalog.groups)
+
+
+def test_missing_parts_count_as_damage(copied):
+    shutil.rmtree(copied / files.DATA)
+    assert "copy is damaged. data" in read_catalog().problems[0]
+    (copied / files.HISTORY).write_text(",".join(agmodel.load(copied).history.columns))
+    assert "copy is damaged. history.csv" in read_catalog().problems[0]
+
+
+def test_only_runs_that_are_alike_are_grouped(runs_folder, tmp_path):
+    for name, changes in {
+        "a/seed-1": {},
+        "a/seed-2": {"seed": 2},
+        "b/seed-1": {},
+        "b/seed-2": {"hidden": 4},
+    }.items():
+        train_tiny(runs_folder / name, evaluations=1, **changes)
+    for name, tests in {"c": {}, "d": {"test": "a\tx\n"}}.items():
+        data = write_data(tmp_path / name, train="a\tx\n", **tests)
+        train_tiny(runs_folder / name, "custom-baseline", data=data, evaluations=1)
+    groups = {group.name: group for group in read_catalog().groups if not group.shipped}
+    assert {name: len(g.runs) for name, g in groups.items()} == {
+        "a": 2,
+        "b/seed-1": 1,
+        "b/seed-2": 1,
+        "c": 1,
+        "d": 1,
+    }
+    assert groups["c"].dataset != groups["d"].dataset
 
 
 def test_a_newer_format_is_reported_by_name(copied):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import agmodel
-from agmodel import cli, places
+from agmodel import cli
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.training.grid import read_grid
@@ -71,8 +71,8 @@ def test_a_bad_spec_is_refused_whole(tmp_path, spec, message):
 
 
 def test_the_full_specs_are_the_papers():
-    assert len(read_grid(places.EXPERIMENTS / "grid-full.toml")) == 2 * 4 * 5 * 5 * 3
-    assert len(read_grid(places.EXPERIMENTS / "rewriting-full.toml")) == 2 * 2 * 3 * 50
+    assert len(read_grid((ROOT / "experiments") / "grid-full.toml")) == 2 * 4 * 5 * 5 * 3
+    assert len(read_grid((ROOT / "experiments") / "rewriting-full.toml")) == 2 * 2 * 3 * 50
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(local, tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agmodel.data.example import Example
 from agmodel.runs.run import Run
-from agmodel.trace import Steering
+from agmodel.trace import Steering, links_at
 
 if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
@@ -35,7 +35,7 @@ def cause(outcome: "Outcome") -> str | None:
         return None
     if step >= min(len(outcome.output), len(outcome.answer)):
         return STOPPED_WRONG
-    if not (links := _links(outcome.example, step)):
+    if not (links := links_at(outcome.example.guidance, step)):
         return UNGUIDED
     return WROTE_WRONG if outcome.looked[step] in links else LOOKED_WRONG
 
@@ -136,7 +136,7 @@ def try_edit(
     trials = []
     for before in unsteered(run, examples):
         example = before.example
-        wanted = _links(example, step) if position is None else (position,)
+        wanted = links_at(example.guidance, step) if position is None else (position,)
         if wanted and step <= len(example.target) and wanted[0] <= len(example.source):
             trials.append((before, Steering(edits=((step, wanted[0]),))))
     after = decode(run, [before.example for before, _ in trials], [edit for _, edit in trials])
@@ -153,7 +153,7 @@ def _earliest_repairs(run: Run, failed: "dict[int, Outcome]") -> dict[int, Edit]
             (i, (step, position))
             for i, outcome in failed.items()
             if i not in repairs and step <= last[i]
-            for position in _links(outcome.example, step)
+            for position in links_at(outcome.example.guidance, step)
         ]
         steerings = [Steering(edits=(edit,)) for _, edit in trials]
         after = decode(run, [failed[i].example for i, _ in trials], steerings)
@@ -161,7 +161,3 @@ def _earliest_repairs(run: Run, failed: "dict[int, Outcome]") -> dict[int, Edit]
             if outcome.correct:
                 repairs.setdefault(i, edit)
     return repairs
-
-
-def _links(example: Example, step: int) -> tuple[int, ...]:
-    return example.guidance[step] if example.guidance and step < len(example.guidance) else ()

@@ -95,24 +95,20 @@ class Runs:
     def each(self, what: str, measure: Callable[[Run], float], form: str = ".0%") -> Measured:
         return Measured(f"{self.label}, {what}", [measure(run) for run in self.runs], form)
 
-    def score(self, *splits: str, measure: str | None = None, oracle: bool = False) -> Measured:
+    def score(self, *splits: str, measure: str | None = None) -> Measured:
         """The mean over splits."""
 
         def of(run: Run) -> float:
-            scores = {
-                s.name: s for s in run.record.scores if s.oracle == (oracle or run.needs_oracle)
-            }
+            scores = {s.name: s for s in run.record.scores if s.oracle == run.needs_oracle}
             name = measure or PAPER_MEASURE[run.settings.task]
             return fmean(getattr(scores[split], name) for split in splits)
 
         what = split_label(splits[0]).lower() if len(splits) == 1 else "all held-out sets"
-        return self.each(_described(what, measure, oracle), of)
+        return self.each(_described(what, measure, oracle=False), of)
 
     def at_length(self, length: int, measure: str | None = None, oracle: bool = False) -> Measured:
         def of(run: Run) -> float:
-            rows = run.lengths[run.lengths.oracle == (oracle or run.needs_oracle)].set_index(
-                "length"
-            )
+            rows = run.lengths[run.lengths.oracle == run.needs_oracle].set_index("length")
             return float(rows[measure or PAPER_MEASURE[run.settings.task]][length])
 
         return self.each(_described(f"{length} tables", measure, oracle), of)

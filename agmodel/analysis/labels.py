@@ -26,7 +26,7 @@ def split_label(name: str) -> str:
 
 def group_label(group: Group) -> str:
     if not group.shipped:
-        return group.name
+        return f"{group.name} (mine)"  # apart from any shipped label, since tables group by it
     variant = group.name.removeprefix(f"{group.first.settings.task}-")
     model, _, without = variant.partition("-without-")
     label = _VARIANTS.get(model, model.capitalize())

@@ -1,6 +1,6 @@
 """Where a model breaks as inputs grow: live decoding by length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -22,17 +22,35 @@ def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
 
 
 @lru_cache(maxsize=4096)
-def accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float | None]:
-    from agmodel.inference.metrics import accuracies
+def _accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float | None]:
+    from agmodel.inference.lengths import summary
 
-    judged = probed(run, length, oracle)
-    scores = accuracies(judged, run.settings.stop_token)
-    return {"length": length, "oracle": oracle, "examples": len(judged), **scores}
+    return summary(probed(run, length, oracle), length, oracle, run.settings.stop_token)
 
 
-def accuracy_by_length(run: Run, lengths: Sequence[int], oracles: Sequence[bool]) -> pd.DataFrame:
-    rows = [accuracy_at(run, length, oracle) for oracle in oracles for length in lengths]
+def accuracy_by_length(
+    run: Run,
+    lengths: Sequence[int],
+    oracle: bool,
+    progress: Callable[[int], object] = lambda length: None,
+) -> pd.DataFrame:
+    """With its own attention and, if asked, the oracle's. `progress` is told each length."""
+    oracles = [True] if run.needs_oracle else [False, True][: 1 + oracle]
+    rows = []
+    for length in lengths:
+        progress(length)
+        rows += [_accuracy_at(run, length, setting) for setting in oracles]
     return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
+
+
+def first_reach(run: Run) -> int:
+    """A length far enough past the trained ones to be telling, and near enough to be quick."""
+    lengths, trained = run.task.lengths(), run.record.data.trained_lengths[1]
+    return next((n for n in lengths if n >= min(4 * trained, trained + 10)), lengths[-1])
+
+
+def has_guidance(run: Run) -> bool:
+    return any(o.example.guidance for o in probed(run, run.task.lengths()[0], False))
 
 
 def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame:

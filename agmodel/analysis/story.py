@@ -9,6 +9,7 @@ from agmodel.runs.catalog import Group
 from agmodel.tasks import task_type
 from agmodel.trace import Trace
 
+GRADES = {0.95: "solves", 0.6: "mostly solves", 0.05: "mostly fails on", 0: "fails on"}
 IDEAS = {
     "baseline": "Learns from the answers alone.",
     "guided": "The same network, also told where to look.",
@@ -35,39 +36,34 @@ class Chapter:
 @dataclass(frozen=True)
 class Story:
     split: str  # of the example
-    text: str
+    measure: str
     chapters: list[Chapter]
 
 
 def tell(groups: Sequence[Group]) -> Story:
     """Compare finished groups of runs on the same data."""
     first = groups[0].first
-    task, headline = task_type(first.settings.task), first.headline_split
-    traces = [recorded_traces(group.first, group.first.record.best_step) for group in groups]
-
+    unit, headline = task_type(first.settings.task).unit, split_label(first.headline_split)
     example = telling_input(groups)
-    scores, lengths = final_scores(groups), recorded_lengths(groups)
-    stops = all(group.first.settings.stop_token for group in groups)
-    measure = "sequence_accuracy" if stops else "length_given_accuracy"
-    longest = lengths.groupby("run").length.max().min()
+    measure = min(group.first.settings.headline_measure for group in groups)  # one that all have
+    lengths = [recorded_lengths([group]) for group in groups]
+    longest = max(set.intersection(*(set(table.length) for table in lengths)), default=None)
     chapters = []
-    for group, found, (label, rows) in zip(
-        groups, traces, scores.groupby("run", sort=False), strict=True
-    ):
-        tested = rows[rows.split == split_label(headline)]
-        name = split_label(headline) + " rows" * (" " not in split_label(headline))
-        accuracies = {name: tested[measure].mean()}
-        long = lengths[(lengths.run == label) & (lengths.length == longest)]
-        if len(long := long[long.oracle == group.first.needs_oracle]):
-            accuracies[f"{longest:.0f} {task.unit}"] = long[measure].mean()
+    for group, table in zip(groups, lengths, strict=True):
+        scores = final_scores([group])
+        test = headline if " " in headline else f"{headline} rows"
+        accuracies = {test: scores[scores.split == headline][measure].mean()}
+        long = table[(table.length == longest) & (table.oracle == group.first.needs_oracle)]
+        if len(long):
+            accuracies[f"{longest} {unit}"] = long[measure].mean()
         idea = IDEAS[group.first.settings.condition]
-        chapters.append(Chapter(group, idea, found.get(example), accuracies))
-    return Story(split_label(example[0]), example[1], chapters)
+        chapters.append(Chapter(group, idea, _at_checkpoint(group).get(example), accuracies))
+    return Story(split_label(example[0]), measure, chapters)
 
 
 def telling_input(groups: Sequence[Group]) -> tuple[str, str]:
     """The split and text of a recorded, held-out input that best sets the first run apart."""
-    traces = [recorded_traces(group.first, group.first.record.best_step) for group in groups]
+    traces = [_at_checkpoint(group) for group in groups]
 
     def telling(key: tuple[str, str]) -> tuple[bool, int, int]:
         right = [key in found and bool(found[key].correct) for found in traces]
@@ -76,13 +72,9 @@ def telling_input(groups: Sequence[Group]) -> tuple[str, str]:
     return max(traces[0], key=telling)
 
 
+def _at_checkpoint(group: Group) -> dict[tuple[str, str], Trace]:
+    return recorded_traces(group.first, group.first.record.best_step)
+
+
 def _how(accuracy: float) -> str:
-    if accuracy >= 0.95:
-        return "solves"
-    return (
-        "mostly solves"
-        if accuracy >= 0.6
-        else "mostly fails on"
-        if accuracy >= 0.05
-        else "fails on"
-    )
+    return next(words for least, words in GRADES.items() if accuracy >= least)

@@ -3,9 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from html import escape  # Plotly reads tags in any text
 from statistics import fmean
 from typing import Any
+from xml.sax.saxutils import escape  # Plotly reads tags in any text
 
 import pandas as pd
 import plotly.graph_objects as go

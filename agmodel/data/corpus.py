@@ -1,6 +1,7 @@
 """A folder of data files, as splits."""
 
 import hashlib
+import os
 import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -21,15 +22,16 @@ class Corpus:
     dot_is_marker: bool = True
     notes: list[str] = field(default_factory=list)
     name: str = ""  # the folder's
-    fingerprint: str = ""  # of its training file; runs that share it can be compared
+    fingerprint: str = ""  # of its files; runs that share it can be compared
 
 
 def read_folder(folder: Path) -> Corpus:
     notes: list[str] = []
     paths = data_files(folder, notes)
-    train_path = paths.pop("train")
-    train = read_file(train_path)
-    files = {"train": train} | {n: read_file(p, train.dot_is_marker) for n, p in paths.items()}
+    train = read_file(paths["train"])
+    files = {"train": train} | {
+        n: read_file(p, train.dot_is_marker) for n, p in paths.items() if n != "train"
+    }
     notes += [note for file in files.values() for note in file.notes]
     splits = {"train": train.examples, "validation": []}
     splits |= {name: file.examples for name, file in files.items()}
@@ -41,8 +43,14 @@ def read_folder(folder: Path) -> Corpus:
             if held
             else "There is no validation file and no row to spare: the training rows serve as both."
         )
-    fingerprint = hashlib.sha256(train_path.read_bytes()).hexdigest()[:6]
-    return Corpus(splits, train.dot_is_marker, notes, folder.resolve().name, fingerprint)
+    return Corpus(splits, train.dot_is_marker, notes, folder.resolve().name, fingerprint(folder))
+
+
+def fingerprint(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for name, path in sorted(data_files(folder, []).items()):
+        digest.update(os.fsencode(name) + path.read_bytes())
+    return digest.hexdigest()[:6]
 
 
 def data_files(folder: Path, notes: list[str]) -> dict[str, Path]:

@@ -36,11 +36,11 @@ class DataFile:
         }
 
 
-def read_file(path: Path, dot_is_marker: bool | None = None) -> DataFile:
+def read_file(path: Path, dot_is_marker: bool | None = None, limit: int = MAX_BYTES) -> DataFile:
     """Read a file. Only a training file decides `dot_is_marker` for itself."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path.name} is over the limit of {MAX_BYTES // 2**20} MB.")
+        if path.stat().st_size > limit:
+            raise InputError(f"{path.name} is over the limit of {limit // 2**20} MB.")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -51,7 +51,9 @@ def read_file(path: Path, dot_is_marker: bool | None = None) -> DataFile:
     decoded = max(readings, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path.name} is not text. Save it as tab-separated UTF-8 or as CSV.")
-    notes: list[str] = []
+    notes = ["It is not UTF-8, so it is read as Windows-1252."] * (
+        decoded.encoding == "cp1252" and not content.isascii()
+    )
     try:
         rows = list(parse_rows(text, notes))
         if dot_is_marker is None:

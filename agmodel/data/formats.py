@@ -36,7 +36,7 @@ def parse_rows(text: str, notes: list[str]) -> Iterator[Row]:
     lines = [(number, line) for number, line in numbered if line.strip()]
     first = lines[0][1] if lines else ""
     if re.match(r'\s*\{\s*"[^"]+"\s*:', first):
-        return (_json_row(*line) for line in lines)
+        return (_json_row(*line, notes) for line in lines)
     if re.match(r'\s*\[\s*\{\s*"', text):
         raise LineError(lines[0][0], "this is a JSON array. Save it with one object on each line.")
     if SCAN_LINE.match(first):
@@ -49,7 +49,7 @@ def _column(name: str) -> str:
     return ALIASES.get(name, name)
 
 
-def _json_row(number: int, line: str) -> Row:
+def _json_row(number: int, line: str, notes: list[str]) -> Row:
     try:
         fields = {_column(key): value for key, value in json.loads(line).items()}
     except (ValueError, AttributeError, RecursionError):
@@ -60,7 +60,14 @@ def _json_row(number: int, line: str) -> Row:
         parts = [] if value is None else value if isinstance(value, list) else [value]
         if any(type(part) not in (str, int) for part in parts):
             raise LineError(number, f"'{column}' must be text, or a flat list.")
+        if column != "guidance" and parts is value and any(len(str(p).split()) != 1 for p in parts):
+            raise LineError(number, f"each item of '{column}' must be one token, without spaces.")
         cells.append(" ".join(map(str, parts)))
+    if re.search("[\ud800-\udfff]", "".join(cells)):
+        raise LineError(number, "an escape stands for half a character.")
+    unused = [key for key in fields if key not in COLUMNS]
+    if unused and not notes:
+        notes.append(f"Keys that are not used: {', '.join(unused)}.")
     return Row(number, *cells)
 
 
@@ -109,7 +116,9 @@ def _header_index(lines: Lines, split: Callable[[int, str], list[str]]) -> int |
     index = next((i for i, cells in enumerate(rows) if _is_header(cells)), None)
     if index is None and rows and set(map(_column, rows[0])) & set(COLUMNS):
         raise LineError(
-            lines[0][0], "this looks like a header, but does not name both source and target."
+            lines[0][0],
+            "this looks like a header, but does not name both source and target. "
+            "Correct it or, if it is an example, put a header above it.",
         )
     for (number, _), cells in zip(lines[: index or 0], rows, strict=False):
         if sum(map(bool, cells)) > 1:

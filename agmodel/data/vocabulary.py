@@ -1,6 +1,8 @@
 """Tokens as numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+
+from agmodel.data.example import Example
 
 # Markers are numbers alone, so that no token of a user's can collide with one.
 PAD, MARKER, UNKNOWN = range(3)  # MARKER ends a source, and starts and stops a target
@@ -15,7 +17,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return RESERVED + len(self.tokens)
 
-    def __contains__(self, token: str) -> bool:
+    def __contains__(self, token: object) -> bool:
         return token in self._numbers
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
@@ -23,3 +25,10 @@ class Vocabulary:
 
     def decode(self, numbers: Iterable[int]) -> list[str]:
         return [self.tokens[number - RESERVED] for number in numbers]
+
+
+def unknown_tokens(
+    examples: Sequence[Example], sources: Container[str], targets: Container[str]
+) -> int:
+    unread = sum(token not in sources for example in examples for token in example.source)
+    return unread + sum(token not in targets for example in examples for token in example.target)

@@ -3,13 +3,23 @@
 import random
 
 from agmodel.inference.decoding import Predictor
-from agmodel.inference.metrics import Outcome, outcomes
+from agmodel.inference.metrics import Outcome, Scores, accuracies, outcomes
 from agmodel.trace import Steering
 
 INPUTS = 50
 
 
-def probe(predictor: Predictor, length: int, oracle: bool, count: int = INPUTS) -> list[Outcome]:
+def probe(predictor: Predictor, length: int, oracle: bool) -> list[Outcome]:
     """Every run on the same data meets the same inputs."""
-    examples = predictor.task.sample(length, count, random.Random(f"probe {length}"))
+    examples = predictor.task.sample(length, INPUTS, random.Random(f"probe {length}"))
     return outcomes(predictor, examples, Steering.of(oracle))
+
+
+def summary(judged: list[Outcome], length: int, oracle: bool, stop_token: bool) -> Scores:
+    """A row of the table of accuracy by length."""
+    return {
+        "length": length,
+        "oracle": oracle,
+        "examples": len(judged),
+        **accuracies(judged, stop_token),
+    }

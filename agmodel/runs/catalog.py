@@ -40,7 +40,11 @@ class Group:
     def is_grid(self) -> bool:
         """Whether its runs differ in more than their seeds."""
         apart = {"seed", "data_seed", "weights"}
-        return len({run.settings.model_dump_json(exclude=apart) for run in self.runs}) > 1
+        kinds = {
+            (r.settings.model_dump_json(exclude=apart), r.record.data.fingerprint)
+            for r in self.runs
+        }
+        return len(kinds) > 1
 
     @property
     def dataset(self) -> str:
@@ -106,9 +110,14 @@ def _read(root: Path, shipped: bool) -> Catalog:
             continue
         if run.record.finished or not shipped:
             found.setdefault(_group_name(folder, root, shipped), []).append(run)
-    for runs in found.values():
+    groups = []
+    for name, runs in found.items():
         runs.sort(key=lambda run: (not run.has_weights, not run.record.finished))
-    groups = (Group(name, tuple(runs), shipped) for name, runs in found.items())
+        group = Group(name, tuple(runs), shipped)
+        if shipped or not group.is_grid:
+            groups.append(group)
+        else:  # named like seeds of one model, but not so
+            groups += [Group(run.path.relative_to(root).as_posix(), (run,), False) for run in runs]
     return Catalog(tuple(groups), tuple(problems))
 
 
@@ -139,7 +148,7 @@ def _stamp(folder: Path) -> tuple[tuple[int, int], ...]:
     return tuple((status.st_mtime_ns, status.st_size) for status in found)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=8192)
 def _open(folder: Path, stamp: object) -> Run:
     """The stamp changes with the folder's files, so that a stale run is never handed out."""
     run = Run.open(folder)

@@ -15,7 +15,8 @@ from safetensors import SafetensorError, safe_open
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, tokenize
-from agmodel.data.files import read_file, without_marker
+from agmodel.data.files import MAX_BYTES, read_file, without_marker
+from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Record, Score, Snapshot
@@ -30,6 +31,7 @@ METRICS = [name for name in Score.model_fields if name.endswith("_accuracy")]
 HISTORY_COLUMNS = ["step", "split", "task_loss", "guidance_loss", *METRICS]
 LENGTH_COLUMNS = ["length", "oracle", "examples", *METRICS]
 KINDS = {"name": str, "split": str, "oracle": bool, "step": int, "length": int, "examples": int}
+KEPT_BYTES = 16 * MAX_BYTES  # JSON Lines with guidance can be many times the file that was given
 SNAPSHOTS = TypeAdapter(list[Snapshot])
 
 
@@ -71,20 +73,31 @@ class Run:
         """Accuracy by length, as recorded at the end of training."""
         return self._table(files.LENGTHS, LENGTH_COLUMNS)
 
-    @cached_property
+    @property
     def snapshots(self) -> list[Snapshot]:
-        path = self.path / files.TRACES
-        if not self.record.finished and not path.exists():
-            return []
-        text = files.read_text(path)
-        try:
-            return SNAPSHOTS.validate_json(text)
-        except ValueError as error:
-            raise files.damaged(path, error) from None
+        """The attention recorded at each evaluation."""
+        return _snapshots(self) if self.has_begun else []
+
+    @cached_property
+    def has_begun(self) -> bool:
+        """Whether the first evaluation has been saved."""
+        return self.record.finished or (self.path / files.TRACES).exists()
 
     def verify(self) -> None:
         """Raise an InputError if a file of the run is damaged, without loading the model."""
-        _ = self.history, self.lengths, self.snapshots
+        if not self.has_begun:
+            return
+        record, _ = self.record, self.lengths
+        kept = [files.data_path(self.path, split) for split in record.data.digests]
+        parts = {
+            files.RECORD: record.scores or not record.finished,
+            files.HISTORY: len(self.history),
+            files.TRACES: self.snapshots,
+            files.DATA: not record.data.kept or all(path.is_file() for path in kept),
+        }
+        for name, content in parts.items():
+            if not content:
+                raise files.damaged(self.path / name, "some of it is missing")
         if self.has_weights or (self.record.finished and self.settings.weights != "none"):
             try:
                 safe_open(self.path / files.WEIGHTS, "numpy")
@@ -163,7 +176,7 @@ class Run:
             if steering.needs_guidance and not any(example.guidance for example in examples):
                 raise InputError(f"{name} has no guidance for the oracle to follow.")
             scores = score(self.predictor, examples, steering)
-            unknown = self._unknown_tokens(examples)
+            unknown = unknown_tokens(examples, *self.predictor.batcher[:2])
             rows.append(
                 {"name": name, "examples": len(examples), **scores, "unknown_tokens": unknown}
             )
@@ -172,13 +185,6 @@ class Run:
     def _read(self, path: Path) -> list[Example]:
         examples = read_file(path, self.record.data.dot_is_marker).examples
         return [self.task.with_guidance(example) for example in examples]
-
-    def _unknown_tokens(self, examples: list[Example]) -> int:
-        sources, targets, _ = self.predictor.batcher
-        unread = sum(token not in sources for example in examples for token in example.source)
-        return unread + sum(
-            token not in targets for example in examples for token in example.target
-        )
 
     def _table(self, name: str, columns: list[str]) -> pd.DataFrame:
         path = self.path / name
@@ -196,14 +202,23 @@ class Run:
             raise files.damaged(path, error) from None
 
 
-# Data and weights are large, so only those of the runs last used stay in memory.
+# These parts are large, so only those of the runs last used stay in memory.
+
+
+@lru_cache(maxsize=32)
+def _snapshots(run: Run) -> list[Snapshot]:
+    text = files.read_text(run.path / files.TRACES)
+    try:
+        return SNAPSHOTS.validate_json(text)
+    except ValueError as error:
+        raise files.damaged(run.path / files.TRACES, error) from None
 
 
 @lru_cache(maxsize=6)
 def _kept_task(run: Run) -> Task:
     data = run.record.data
     paths = {name: files.data_path(run.path, name) for name in data.digests}
-    splits = {name: read_file(path, dot_is_marker=False).examples for name, path in paths.items()}
+    splits = {name: read_file(path, False, KEPT_BYTES).examples for name, path in paths.items()}
     return make_task(run.settings, Corpus(splits, data.dot_is_marker))
 
 

@@ -14,8 +14,6 @@ from agmodel.models.base import Model
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Record
 
-DEVICES = ("auto", "cpu", "cuda", "mps")
-
 
 def choose_device(name: str) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}

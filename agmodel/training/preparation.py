@@ -12,6 +12,7 @@ from agmodel.config import Settings
 from agmodel.data.corpus import Corpus, read_folder
 from agmodel.data.example import Example
 from agmodel.data.files import as_json_lines
+from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.folder import DataRecord, Record
@@ -52,10 +53,7 @@ def new_record(settings: Settings, task: Task) -> Record:
     corpus = task.corpus or Corpus({})
     notes = list(corpus.notes)
     for name in task.split_names[1:]:
-        rows = task.split(name)
-        unknown = sum(token not in sources for row in rows for token in row.source)
-        unknown += sum(token not in targets for row in rows for token in row.target)
-        if unknown:
+        if unknown := unknown_tokens(task.split(name), sources, targets):
             notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
     batches = math.ceil(len(train) / settings.batch_size)
     return Record(

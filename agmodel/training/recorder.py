@@ -10,8 +10,8 @@ import pandas as pd
 
 from agmodel.data.example import Example
 from agmodel.inference.decoding import Predictor
-from agmodel.inference.lengths import probe
-from agmodel.inference.metrics import accuracies, score, score_with_losses
+from agmodel.inference.lengths import probe, summary
+from agmodel.inference.metrics import score, score_with_losses
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Score, Snapshot
 from agmodel.runs.run import HISTORY_COLUMNS, LENGTH_COLUMNS, SNAPSHOTS, Run
@@ -42,12 +42,9 @@ class Recorder:
     @property
     def best_step(self) -> int:
         """The best on validation; the latest wins ties."""
-        metric = (
-            "sequence_accuracy" if self.predictor.batcher.stop_token else "length_given_accuracy"
-        )
-        return int(
-            max((r[metric], r["step"]) for r in self.history if r["split"] == "validation")[1]
-        )
+        measure = self.predictor.model.settings.headline_measure
+        validation = (row for row in self.history if row["split"] == "validation")
+        return int(max((row[measure], row["step"]) for row in validation)[1])
 
     def record(self, step: int) -> None:
         for name, rows in self.watched.items():
@@ -100,10 +97,7 @@ def final_scores(run: Run, predictor: Predictor) -> list[Score]:
         for oracle in oracles if length <= settings.probe_up_to else []:
             judged = probe(predictor, length, oracle)
             if not oracle or any(outcome.example.guidance for outcome in judged):
-                measured = accuracies(judged, settings.stop_token)
-                by_length.append(
-                    {"length": length, "oracle": oracle, "examples": len(judged), **measured}
-                )
+                by_length.append(summary(judged, length, oracle, settings.stop_token))
     _write_table(run.path / files.LENGTHS, by_length, LENGTH_COLUMNS)
     return scores
 

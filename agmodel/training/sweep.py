@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import joblib
 
-from agmodel.data.corpus import data_files
+from agmodel.data.corpus import data_files, fingerprint
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.training.grid import Point
@@ -45,6 +45,8 @@ def _is_finished(point: Point, out: Path) -> bool:
         return False
     record = files.read_record(out / point.name)
     check_same(record.settings, point.settings, out / point.name)
+    if record.data.fingerprint != (fingerprint(point.data) if point.data else ""):
+        raise InputError(f"{out / point.name} was started on other data.")
     return record.finished
 
 

@@ -21,7 +21,7 @@ def catalog() -> Catalog:
 
 def header(title: str, weights: bool = False) -> list[Group]:
     """The title with the choice of task. Returns that task's runs, or stops the page if none."""
-    groups = [g for g in catalog().groups if not g.is_grid and (g.shipped or g.first.snapshots)]
+    groups = [g for g in catalog().groups if not g.is_grid and g.first.has_begun]
     groups.sort(key=_order)
     left, right = st.columns([3, 1], vertical_alignment="center")
     left.title(title, anchor=False)
@@ -59,8 +59,8 @@ def no_runs() -> None:
 
 def story_groups(groups: Sequence[Group]) -> list[Group]:
     """The first baseline, guided and two-part runs; failing those, the first there is."""
-    firsts = {group.first.settings.condition: group for group in reversed(groups)}
-    return [group for name in STORY for c, group in firsts.items() if c == name] or [groups[0]]
+    firsts: dict[str, Group] = {group.first.settings.condition: group for group in reversed(groups)}
+    return [firsts[name] for name in STORY if name in firsts] or [groups[0]]
 
 
 def chosen_runs(groups: Sequence[Group]) -> list[Group]:

@@ -47,18 +47,16 @@ def show_chart(
     draw: Callable[[bool], export.Spec],
     data: Callable[[], pd.DataFrame],
     name: str,
-    downloads: bool = True,
     **events: Any,
 ) -> None:
     """`draw` takes whether the theme is dark. Saved pictures are always light."""
     spec = draw(is_dark())
     spec["autosize"] = {"type": "fit-x", "contains": "padding"}  # the height is that of the cells
     st.vega_lite_chart(spec=spec, width="stretch", **events)
-    if downloads:
-        with st.container(horizontal=True, horizontal_alignment="right"):
-            _download(name, "csv", lambda: export.to_csv(data()), "text/csv")
-            for suffix, (convert, mime) in PICTURES.items():
-                _download(name, suffix, partial(lambda made: made(draw(False)), convert), mime)
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        _download(name, "csv", lambda: export.to_csv(data()), "text/csv")
+        for suffix, (convert, mime) in PICTURES.items():
+            _download(name, suffix, partial(lambda made: made(draw(False)), convert), mime)
 
 
 def show_heatmap(
@@ -66,7 +64,6 @@ def show_heatmap(
     name: str,
     color: str = LOOKS["guided"].color,
     on_click: Callable[[int, int], None] | None = None,
-    downloads: bool = True,
     **options: Any,
 ) -> None:
     events: dict[str, Any] = {}
@@ -81,7 +78,7 @@ def show_heatmap(
 
         events = {"key": key, "on_select": clicked}
     draw = partial(heatmap, trace, color, clickable=bool(on_click), **options)
-    show_chart(draw, partial(attention_table, trace), name, downloads, **events)
+    show_chart(draw, partial(attention_table, trace), name, **events)
 
 
 def show_outcome(trace: Trace) -> None:

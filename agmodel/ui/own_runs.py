@@ -23,8 +23,12 @@ def show() -> None:
         return
     st.subheader("Your runs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        folder = folders[st.selectbox("Run", list(folders))]
-        with st.popover("Rename", icon=":material/edit:"), st.form("rename", border=False):
+        folder = folders[st.selectbox("Run", list(folders), key="own-run")]
+        # Keyed by folder, so that a click meant for one run can never land on another.
+        with (
+            st.popover("Rename", icon=":material/edit:"),
+            st.form(f"rename-{folder}", border=False),
+        ):
             name = st.text_input("New name", folder.name)
             renamed = st.form_submit_button("Rename it")
         packed = partial(manage.as_zip, folder)
@@ -33,7 +37,7 @@ def show() -> None:
         )
         with st.popover("Delete", icon=":material/delete:"):
             st.markdown(f"Delete **{plain(folder.name)}** for good?")
-            deleted = st.button("Delete it", type="primary")
+            deleted = st.button("Delete it", key=f"delete-{folder}", type="primary")
     if renamed:
         manage.rename(folder, name.strip())
     elif deleted:

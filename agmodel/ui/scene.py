@@ -31,6 +31,10 @@ class Scene:
         setattr(self, name, value)
         if name == "task":
             self.runs = self.input = None
+        if name == "oracle":
+            self.control = None
+        if name == "control":
+            self.oracle = False
         if name in ("task", "input"):
             self.edits = []
 

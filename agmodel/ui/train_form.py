@@ -146,9 +146,7 @@ def _show_preview(preview: Preview) -> None:
     st.markdown("**The guidance of a few training rows**")
     for index, (panel, row) in enumerate(zip(st.columns(3), preview.rows, strict=False)):
         with panel:
-            figures.show_heatmap(
-                guidance_trace(row), f"guidance-{index}", row_height=26, downloads=False
-            )
+            figures.show_heatmap(guidance_trace(row), f"guidance-{index}", row_height=26)
 
 
 def _choose_settings(usual: Settings) -> dict[str, Any]:

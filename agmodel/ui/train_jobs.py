@@ -1,14 +1,11 @@
 """Jobs on the Train page: their progress, and the latest ones' curves and attention, live."""
 
-import contextlib
 
 import streamlit as st
 
 from agmodel.analysis.results import histories
 from agmodel.charts.curves import learning_curves
-from agmodel.errors import InputError
-from agmodel.runs.catalog import Group
-from agmodel.runs.run import Run
+from agmodel.runs.catalog import Group, read_catalog
 from agmodel.training.jobs import Job, Status, list_jobs
 from agmodel.ui import controls, figures
 from agmodel.ui.recorded import recorded_inputs, show_recorded
@@ -39,15 +36,9 @@ def _jobs(was_busy: bool) -> None:
     with st.container(border=True):
         for job, status in jobs:
             _job_row(job, status)
-        groups = []
-        for job, _ in jobs:
-            with contextlib.suppress(InputError):  # not begun yet, or since renamed
-                if (
-                    job.order.batch == jobs[-1][0].order.batch
-                    and (run := Run.open(job.run_folder)).snapshots
-                ):
-                    groups.append(Group(job.order.run, (run,), shipped=False))
-        if groups:
+        latest = [job.order.run for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
+        begun = {g.name: g for g in read_catalog().groups if not g.shipped and g.first.has_begun}
+        if groups := [begun[name] for name in latest if name in begun]:
             _live(groups)
 
 
