@@ -38,11 +38,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     stepping = st.toggle("Step through")
     hidden = st.toggle("Hide the answer")
-    st.space("stretch")
+    slider = st.container(width="stretch")
     lab.edit_controls([*example.source, END])
 steering = replace(scene, oracle=oracle, control=control).steering
 
-slider = st.container()
 panels, colors = figures.side_by_side(len(groups)), controls.colors_of(groups)
 lengths = {}
 for index, group in enumerate(groups):
@@ -53,7 +52,11 @@ for index, group in enumerate(groups):
         except InputError as error:
             complain(error)
 last = max(max(lengths.values(), default=0) - 1, 1)
-view = lab.View(slider.slider("Step", 0, last, 0) if stepping else None, hidden)
+if not stepping:
+    slider.space()  # keeps the edit buttons in their place
+view = lab.View(
+    slider.slider("Step", 0, last, 0, label_visibility="collapsed") if stepping else None, hidden
+)
 for index in lengths:
     with panels[index]:
         lab.run_panel(groups[index], text, steering, view, colors[index], f"attention-{index}")

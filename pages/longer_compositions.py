@@ -89,6 +89,7 @@ with right:
         examples,
         hide_index=True,
         height=280,
+        placeholder="",
         key=f"probed-{label}-{length}-{oracle}",
         on_select="rerun",
         selection_mode="single-row",

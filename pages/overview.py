@@ -33,11 +33,12 @@ for index, (panel, chapter, color) in enumerate(panels):
             for test, accuracy in chapter.accuracies.items():
                 st.metric(plain(test), f"{accuracy:.0%}")
         if trace := chapter.trace:
-            window = close_up(trace, trace.first_error or 0)
-            figures.show_heatmap(trace, f"overview-{index}", color, window=window, row_height=28)
+            window = close_up(trace, trace.first_error or 0, span=9)
+            figures.show_heatmap(trace, f"overview-{index}", color, window=window, row_height=26)
             figures.show_outcome(trace)
 figures.note(
-    f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the difference. "
+    f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the "
+    "difference; of a long one, a part is shown. "
     f"Scores are {MEASURES[story.measure].lower()}, as means over all seeds."
 )
 

@@ -112,6 +112,19 @@ def test_a_click_changes_the_output_and_the_url_and_downloads_keep_it(page, brow
     expect(labels(page).nth(5)).to_have_text(edited.answer[1])
 
 
+def test_picking_an_example_by_its_outcome(page, url, baseline):
+    page.goto(f"{url}/attention?runs=lookup-baseline")
+    page.get_by_role("button", name="Pick an example").click()
+    page.get_by_role("radio", name="Right").click()
+    settle(page)
+    page.get_by_label(re.compile(r"Input \(\d\d of")).click()
+    option = page.get_by_role("option").nth(3)
+    text = option.inner_text()
+    option.click()
+    expect(page.get_by_label("Input", exact=True)).to_have_value(text)
+    assert baseline.predict(text).correct
+
+
 def test_the_scene_goes_along_from_page_to_page(page, url):
     page.goto(f"{url}/diagnose?task=scan-jump&runs=scan-jump-guided")
     settle(page)

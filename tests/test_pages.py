@@ -89,7 +89,7 @@ def test_stepping_shows_the_token_the_table_row_and_the_candidates():
     widget(app.toggle, "Step through").set_value(True).run()
     app.slider[0].set_value(1).run()
     assert "Step 1 looks at **t1**" in words(app)
-    assert "row **011** of table **t1**" in words(app)
+    assert "row **011** of **t1**" in words(app)
     assert "Chance" in app.dataframe[0].value
     widget(app.toggle, "Hide the answer").set_value(True).run()
     assert not any("Chance" in table.value for table in app.dataframe)

@@ -37,12 +37,12 @@ def whole(trace: Trace) -> Window:
     return Window(range(len(trace.attention)), range(len(trace.source)))
 
 
-def close_up(trace: Trace, step: int) -> Window:
+def close_up(trace: Trace, step: int, span: int = CLOSE_UP) -> Window:
     """A readable part of a large map: the steps around `step`, and where that step should look."""
 
     def around(centre: int, size: int) -> range:
-        start = max(min(centre - CLOSE_UP // 2, size - CLOSE_UP), 0)
-        return range(start, min(start + CLOSE_UP, size))
+        start = max(min(centre - span // 2, size - span), 0)
+        return range(start, min(start + span, size))
 
     step = min(step, len(trace.attention) - 1)
     position = (trace.guided_to(step) or (trace.looked_at(step),))[0]
@@ -87,14 +87,16 @@ def heatmap(
         "data": {"values": _cells(trace, window, FAINT if large else 0)},
         "encoding": {"x": across, "y": down},
         "width": 360 if large else max(min(56 * len(positions), 560), 160),
-        "height": 300 if large else max(min(row_height * len(steps), 420), 14 * len(steps)),
+        "height": min(300, 20 * len(steps))
+        if large
+        else max(min(row_height * len(steps), 420), 14 * len(steps)),
     }
 
 
 @cache
 def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
     """What all heatmaps share. Altair takes longer to build it than a model takes to decode."""
-    paper = "#1b1f29" if dark else "#f3f4f7"
+    paper = "#272624" if dark else "#f3f4f7"
     scale = alt.Scale(domain=[0, 1], range=[paper, color], interpolate="rgb")
     weights = (
         alt.Chart()
@@ -115,7 +117,7 @@ def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
     outlines = alt.Chart().mark_rect(
         filled=False,
         stroke=ink(dark),
-        strokeWidth=0.25 if large else 1.6,
+        strokeWidth=0.15 if large else 1.6,
         tooltip=False,
         aria=False,
     )
@@ -124,7 +126,7 @@ def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
         filled=True,
         color=FORCED,
         opacity=1,
-        size=4 if large else 70,
+        size=0 if large else 70,
         tooltip=False,
     )
     layers = (

@@ -38,7 +38,7 @@ class Rewriting(Task):
     hint = "Type symbols from A to Z (without S) and AS to OS, such as C K AS."
     unit = "symbols"
     generated = tuple(SPLITS)
-    headline = "long"
+    headline = "repeat"
 
     def generate(self, split: str) -> list[Example]:
         count, fewest, most, repeats = SPLITS[split]

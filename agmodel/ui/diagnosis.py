@@ -69,6 +69,7 @@ def _failures(failures: pd.DataFrame, key: str) -> str | None:
         selection_mode="single-row",
         key=f"failing-{key}",
     )
+    figures.offer_csv(failures, f"failing-inputs-{key}")
     return next((failures.input[row] for row in picked.selection.rows), None)
 
 

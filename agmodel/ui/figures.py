@@ -39,6 +39,10 @@ def show_figure(figure: "Figure", data: pd.DataFrame, name: str, **events: Any) 
         "toImageButtonOptions": {"format": "svg", "filename": name},
     }
     st.plotly_chart(figure, config=config, key=name, **events)
+    offer_csv(data, name)
+
+
+def offer_csv(data: pd.DataFrame, name: str) -> None:
     with st.container(horizontal=True, horizontal_alignment="right"):
         _download(name, "csv", partial(export.to_csv, data), "text/csv")
 

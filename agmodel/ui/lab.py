@@ -102,37 +102,46 @@ def run_panel(
         st.badge(plain(inspection.provenance(run, text)), color="gray")
         if run.needs_oracle:
             st.badge("Oracle always on", color="gray", help="It has no attention of its own.")
+    if view.step is not None:
+        st.markdown(_step_in_words(group, trace, step))
     options: dict[str, Any] = {"color": color, "on_click": edit, "changed": changed}
-    figures.show_heatmap(shown, name, **options)
     if whole(trace).is_large:
         focus = step if view.step is not None else trace.first_error or 0
-        st.caption(f"Close up, around step {focus}. Step through to move it.")
-        figures.show_heatmap(
-            shown, f"{name}-close-up", window=close_up(trace, focus), row_height=24, **options
-        )
+        window = close_up(trace, focus)
+        figures.show_heatmap(shown, f"{name}-close-up", window=window, row_height=22, **options)
+        st.caption(f"Above, around step {focus}; step through to move on. Below, the whole map.")
+    figures.show_heatmap(shown, name, **options)
     if view.step is not None:
-        _step_details(group, trace, step, view.hidden)
+        _step_tables(group, trace, step, view.hidden)
     elif not view.hidden and trace.correct is False:
         st.text(f"Wrote: {_brief(trace.output)}\nAnswer: {_brief(trace.answer or [])}")
 
 
-def _step_details(group: Group, trace: Trace, step: int, hidden: bool) -> None:
+def _rule(group: Group, trace: Trace, step: int) -> tuple[str, str] | None:
+    return group.first.task.rule_used(tuple(trace.source[:-1]), trace.output[:step])
+
+
+def _step_in_words(group: Group, trace: Trace, step: int) -> str:
     position = trace.looked_at(step)
     weight = trace.attention[step][position]
-    st.markdown(f"Step {step} looks at **{plain(trace.source[position])}** ({weight:.0%}).")
-    task = group.first.task
-    if rule := task.rule_used(tuple(trace.source[:-1]), trace.output[:step]):
-        st.markdown(f"It needs row **{plain(rule[1])}** of table **{plain(rule[0])}**.")
-    outputs, table = st.columns([3, 2]) if rule else (st.container(), None)
+    text = f"Step {step} looks at **{plain(trace.source[position])}** ({weight:.0%})"
+    if rule := _rule(group, trace, step):
+        text += f" and needs row **{plain(rule[1])}** of **{plain(rule[0])}**"
+    return f"{text}."
+
+
+def _step_tables(group: Group, trace: Trace, step: int, hidden: bool) -> None:
+    rule = _rule(group, trace, step)
+    outputs, table = st.columns([3, 2]) if rule and not hidden else (st.container(),) * 2
     if not hidden:
         chance = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
         candidates = pd.DataFrame(trace.candidates[step], columns=["Output", "Chance"])
         outputs.dataframe(
             candidates, hide_index=True, row_height=26, column_config={"Chance": chance}
         )
-    if table:
+    if rule:
         with table:
-            figures.show_rules(task.rules(), rule)
+            figures.show_rules(group.first.task.rules(), rule)
 
 
 def _brief(tokens: list[str], most: int = 24) -> str:

@@ -1,6 +1,5 @@
 """Jobs on the Train page: their progress, and the latest ones' curves and attention, live."""
 
-
 import streamlit as st
 
 from agmodel.analysis.results import histories
