@@ -48,6 +48,18 @@ def scan(split: str) -> pd.DataFrame:
     ]
 
 
+def by_share() -> pd.DataFrame:
+    (sweep,) = groups("lookup", "guidance-share")
+    shares = sorted({run.settings.guidance_share for run in sweep.runs})
+    chosen = [
+        Group(
+            f"{share:.0%}", tuple(r for r in sweep.runs if r.settings.guidance_share == share), True
+        )
+        for share in shares
+    ]
+    return by_split(chosen, LENGTH_GIVEN).rename(columns={"Model": "Rows with guidance"})
+
+
 def tables() -> dict[str, pd.DataFrame]:
     lookup = groups(
         "lookup",
@@ -75,6 +87,7 @@ def tables() -> dict[str, pd.DataFrame]:
         "ablation": with_lengths(ablation, tables, 3, 10, 100, 500),
         "reversed": with_lengths(groups("lookup-reversed"), tables, 10, 100, 500),
         "noisy": with_lengths(groups("lookup-noisy"), tables, 10, 100, 500),
+        "guidance share": by_share(),
         "scan jump": scan("jump"),
         "scan length": scan("length"),
     }

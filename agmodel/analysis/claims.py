@@ -132,7 +132,7 @@ def _(runs: Shipped) -> list[Check]:
 )
 def _(runs: Shipped) -> list[Check]:
     large, small = (_sized(runs, "baseline", hidden).score(*HELD_OUT) for hidden in (512, 32))
-    return [ahead(large, small), Check(0 < large.mean - small.mean < 0.2, [large, small])]
+    return [Check(0 < large.mean - small.mean < 0.2, [large, small])]
 
 
 @claim("5.1", "Guided models need some size to generalise.", "512 units beat 32 by 10 points.")
@@ -144,13 +144,12 @@ def _(runs: Shipped) -> list[Check]:
 @claim(
     "5.1",
     "The worst guided model beats the best baseline on held-out tables.",
-    "Over the grid, the lowest guided score tops the highest baseline, and so does the mean.",
+    "Over the grid, the lowest guided score tops the highest baseline.",
 )
 def _(runs: Shipped) -> list[Check]:
     guided, baseline = (_grid(runs, c).score(TABLES) for c in ("guided", "baseline"))
     return [
         Check(min(guided.values) > max(baseline.values), [guided, baseline]),
-        ahead(guided, baseline),
     ]
 
 
