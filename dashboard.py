@@ -1,5 +1,7 @@
 """The dashboard: `streamlit run dashboard.py`."""
 
+import os
+
 import streamlit as st
 
 from agmodel import places
@@ -7,6 +9,9 @@ from agmodel.errors import InputError
 from agmodel.runs.catalog import read_catalog
 from agmodel.ui.scene import keep_in_url
 from agmodel.ui.text import complain, plain
+
+# One thread a visitor: decodings this small lose more to sharing out the work than they gain.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 PAGES = {
     "overview": "Overview",

@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from agmodel import places
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+DASHBOARD = places.APP / "dashboard.py"
 PATIENCE = 90  # seconds
 
 
@@ -31,9 +32,7 @@ def free_port() -> int:
         return server.getsockname()[1]
 
 
-def serve(
-    runs: Path, script: Path = places.APP / "dashboard.py"
-) -> contextlib.AbstractContextManager[Server]:
+def serve(runs: Path, script: Path = DASHBOARD) -> contextlib.AbstractContextManager[Server]:
     port = free_port()
     command = [sys.executable, "-m", "streamlit", "run", str(script)]
     command += ["--server.address=127.0.0.1", f"--server.port={port}"]
@@ -72,15 +71,26 @@ def new_page(browser: Browser) -> Page:
 
 
 def settle(page: Page) -> None:
-    """Wait for the page's script to have run to its end."""
+    """Wait for the page's script to have run to its end, and for its parts to have loaded."""
     page.wait_for_selector("h1")
     page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.get_by_test_id("stSkeleton").first.wait_for(state="detached")
 
 
 def type_input(page: Page, text: str) -> None:
     box = page.get_by_label("Input", exact=True)
     box.fill(text)
     box.press("Enter")
+
+
+def heatmap(page: Page) -> Locator:
+    """The page's last one."""
+    return page.get_by_test_id("stVegaLiteChart").last
+
+
+def cell(page: Page, step: int, position: int) -> Locator:
+    label = f"position: {position}; step: {step};"
+    return heatmap(page).locator(f'.mark-rect path[aria-label^="{label}"]').first
 
 
 def _listens(port: int) -> bool:

@@ -15,17 +15,16 @@ from agmodel.ui.text import complain
 CONTROL_LABELS = {"uniform": "Uniform", "shifted": "Shifted by one"}
 
 available, scene = controls.header("Attention", weights=True), current()
-input_column, picker_column, runs_column = st.columns([2, 1, 2.4], vertical_alignment="bottom")
-with runs_column:
-    groups = controls.choose_runs(available)
 text = telling_input(controls.story_groups(available))[1] if scene.input is None else scene.input
-input_column.text_input("Input", **bound("input", text))
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.text_input("Input", **bound("input", text))
+    lab.example_picker(controls.chosen_runs(available))
+    groups = controls.choose_runs(available)
 controls.require(groups)
-with picker_column:
-    lab.example_picker(groups)
 example = groups[0].first.example(text)
 
-with st.container(horizontal=True, vertical_alignment="center"):
+row = st.container(horizontal=True, vertical_alignment="center")
+with row:
     oracle, oracle_note = controls.oracle_toggle(groups, has_guidance=bool(example.guidance))
     offered = EXTRA_CONTROLS if example.guidance else EXTRA_CONTROLS[:1]
     control = scene.control if scene.control in offered else None
@@ -38,32 +37,37 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     stepping = st.toggle("Step through")
     hidden = st.toggle("Hide the answer")
-    slider = st.container(width="stretch")
-    lab.edit_controls([*example.source, END])
 steering = replace(scene, oracle=oracle, control=control).steering
 
+lengths, refusals = [], {}
+for index, group in enumerate(groups):
+    try:
+        lengths.append(len(trace_of(group.first, text, steering).steps))
+    except InputError as error:
+        refusals[index] = error
+with row:
+    step = None
+    if stepping:
+        last = max(max(lengths, default=0) - 1, 1)
+        step = st.slider("Step", 0, last, 0, label_visibility="collapsed")
+    else:
+        st.space("stretch")  # keeps the edit buttons in their place
+    lab.edit_controls([*example.source, END])
+
 panels, colors = figures.side_by_side(len(groups)), controls.colors_of(groups)
-lengths = {}
 for index, group in enumerate(groups):
     with panels[index]:
-        controls.run_heading(group, colors[index])
-        try:
-            lengths[index] = len(trace_of(group.first, text, steering).steps)
-        except InputError as error:
-            complain(error)
-last = max(max(lengths.values(), default=0) - 1, 1)
-if not stepping:
-    slider.space()  # keeps the edit buttons in their place
-view = lab.View(
-    slider.slider("Step", 0, last, 0, label_visibility="collapsed") if stepping else None, hidden
-)
-for index in lengths:
-    with panels[index]:
-        lab.run_panel(groups[index], text, steering, view, colors[index], f"attention-{index}")
+        if index in refusals:
+            controls.run_heading(group, colors[index])
+            complain(refusals[index])
+        else:
+            view = lab.View(step, hidden)
+            lab.run_panel(group, text, steering, view, colors[index], f"attention-{index}")
 
 figures.note(
     f"{figures.LEGEND} Click a cell to make that step look there: ◆ marks forced attention, and » "
     f"an output that it changed. {'' if control else oracle_note}"
 )
-with st.expander("This view in Python"):
-    st.code(as_python(groups, text, steering), wrap_lines=True)
+python = st.expander("This view in Python", key="python", on_change="rerun")
+if python.open:
+    python.code(as_python(groups, text, steering), wrap_lines=True)

@@ -9,26 +9,37 @@ from agmodel.ui import controls, diagnosis, figures
 LONGEST = 100  # every failure is decoded again for each step that might repair it
 
 available = controls.header("Diagnose", weights=True)
-runs_column, slice_column, token_column, count_column = st.columns([2.6, 1.4, 1, 0.7])
-with runs_column:
+row = st.container(horizontal=True)
+with row:
     groups = controls.choose_runs(available)
 controls.require(groups)
 run, task = groups[0].first, groups[0].first.task
 slices: list[str | int] = [*run.record.data.digests, *(n for n in task.lengths() if n <= LONGEST)]
-chosen = slice_column.selectbox(
+chosen = row.selectbox(
     "Split or length",
     slices,
     slices.index(run.headline_split),
     lambda name: split_label(name) if isinstance(name, str) else f"{name} {task.unit}",
+    width=260,
 )
 tokens = run.record.data.source_vocabulary
-token = token_column.selectbox("Holding the token", tokens, None, placeholder="Any")
+token = row.selectbox("Holding the token", tokens, None, placeholder="Any", width=170)
 short_outputs = run.record.data.length_ratio < 2
-count = count_column.selectbox("At most", [50, 200, 1000], int(short_outputs))
-st.caption(
-    "Each failure is classed by its first error. If looking in the wrong place is the cause, then "
-    "giving the model the right attention, at every step or at just one, should repair it."
-)
+count = row.selectbox("At most", [50, 200, 1000], int(short_outputs), width=110)
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    view = st.segmented_control(
+        "View",
+        diagnosis.VIEWS,
+        default="token",
+        required=True,
+        format_func=diagnosis.VIEWS.__getitem__,
+        label_visibility="collapsed",
+    )
+    st.caption(
+        "Each failure is classed by its first error. If looking in the wrong place is the cause, "
+        "then giving the model the right attention, at every step or at just one, should repair it.",
+        width=680,
+    )
 
 panels, colors = figures.side_by_side(len(groups), most=2), controls.colors_of(groups)
 for index, group in enumerate(groups):
@@ -40,5 +51,5 @@ for index, group in enumerate(groups):
             examples = examples_at_length(group.first, chosen, count, token)
         if not examples:
             st.info("No input here holds that token.")
-        elif text := diagnosis.show(group.first, examples, str(index)):
+        elif text := diagnosis.show(group.first, examples, view, str(index)):
             controls.open_on_attention(groups, text)

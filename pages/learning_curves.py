@@ -9,21 +9,21 @@ from agmodel.ui import controls, figures
 from agmodel.ui.recorded import input_label, recorded_inputs, show_recorded
 
 available = controls.header("Learning curves")
-runs_column, measure_column, singles_column = st.columns([3, 1.5, 1], vertical_alignment="bottom")
-with runs_column:
+row = st.container(horizontal=True, vertical_alignment="bottom")
+with row:
     groups = controls.choose_runs(available)
 controls.require(groups)
 history = histories(groups)
 measures = [name for name in MEASURES if history[name].notna().any()]
-measure = measure_column.selectbox("Measure", measures, format_func=MEASURES.__getitem__)
-singles = singles_column.toggle("Single runs")
+measure = row.selectbox("Measure", measures, format_func=MEASURES.__getitem__, width=300)
+singles = row.toggle("Single runs")
 
 curves = st.container()
 st.subheader("Watch attention form", anchor=False)
-step_column, input_column = st.columns([2, 1], gap="large")
+row = st.container(horizontal=True, gap="large")
 steps = sorted(history.step.unique().tolist())
-step = step_column.select_slider("Training step", steps, steps[-1]) if len(steps) > 1 else steps[0]
-key = input_column.selectbox("Input", recorded_inputs(groups[0]), format_func=input_label)
+step = row.select_slider("Training step", steps, steps[-1]) if len(steps) > 1 else steps[0]
+key = row.selectbox("Input", recorded_inputs(groups[0]), format_func=input_label, width=360)
 with curves:
     st.caption(
         "Lines are means over seeds, and bands run from the worst seed to the best. Only "

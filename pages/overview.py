@@ -6,7 +6,7 @@ from agmodel import places
 from agmodel.analysis.labels import MEASURES
 from agmodel.analysis.results import final_scores
 from agmodel.analysis.story import tell
-from agmodel.charts.curves import score_bars
+from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import close_up
 from agmodel.ui import controls, figures
 from agmodel.ui.text import plain
@@ -16,26 +16,25 @@ if not groups:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
 groups = controls.story_groups(groups)
-story, task = tell(groups), groups[0].first.task
+story, task = tell(tuple(groups)), groups[0].first.task
 
 st.markdown(
     "An extra loss tells a model **where to look**, so that it composes and does not memorise. "
     f"The task: {plain(task.summary[0].lower() + task.summary[1:])}"
 )
-panels = zip(
-    figures.side_by_side(len(groups)), story.chapters, controls.colors_of(groups), strict=True
-)
-for index, (panel, chapter, color) in enumerate(panels):
-    with panel.container(border=True, gap="xsmall", height="stretch"):
-        controls.run_heading(chapter.group, color)
-        st.markdown("  \n".join([chapter.idea, *(f"**{plain(v)}**" for v in chapter.verdicts)]))
-        with st.container(horizontal=True):
-            for test, accuracy in chapter.accuracies.items():
-                st.metric(plain(test), f"{accuracy:.0%}")
-        if trace := chapter.trace:
+cards, colors = figures.side_by_side(len(groups), border=True), controls.colors_of(groups)
+for index, chapter in enumerate(story.chapters):
+    with cards[index]:
+        trace = chapter.trace
+        verdicts = (
+            f"**{plain(chapter.verdict(test))}**: {accuracy:.0%}"
+            for test, accuracy in chapter.accuracies.items()
+        )
+        controls.run_heading(chapter.group, colors[index], "  \n".join([chapter.idea, *verdicts]))
+        if trace:
+            st.markdown(figures.outcome_badges(trace))
             window = close_up(trace, trace.first_error or 0, span=9)
-            figures.show_heatmap(trace, f"overview-{index}", color, window=window, row_height=26)
-            figures.show_outcome(trace)
+            figures.show_heatmap(trace, f"overview-{index}", colors[index], window=window)
 figures.note(
     f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the "
     "difference; of a long one, a part is shown. "

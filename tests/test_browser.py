@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import dashboard
 from benchmarks import browser as real
-from benchmarks.browser import settle, type_input
+from benchmarks.browser import cell, heatmap, settle, type_input
 from tests.conftest import INPUTS
 
 pytestmark = pytest.mark.skipif(
@@ -44,21 +44,9 @@ def page(browser):
     ]
 
 
-def heatmap(page):
-    return page.get_by_test_id("stVegaLiteChart").last
-
-
 def labels(page):
     """The last heatmap's column labels, then its row labels."""
     return heatmap(page).locator(".role-axis-label text")
-
-
-def cell(page, step, position):
-    return (
-        heatmap(page)
-        .locator(f'.mark-rect path[aria-label^="position: {position}; step: {step};"]')
-        .first
-    )
 
 
 @pytest.mark.parametrize("name", dashboard.PAGES)

@@ -28,6 +28,22 @@ class EditEffect(NamedTuple):
     broken: int
 
 
+class Report(NamedTuple):
+    finding: str
+    causes: pd.DataFrame
+    failures: pd.DataFrame
+    slices: dict[str, pd.DataFrame]  # by "token" and by "length"
+    likeliest_step: int  # the one whose correction repairs most
+
+
+@lru_cache(maxsize=32)
+def report(run: Run, examples: tuple[Example, ...]) -> Report:
+    table = diagnose(run, examples)
+    slices = {by: by_slice(table, by) for by in ("token", "length")}
+    step = int(table.repair_step.mode().get(0, 0))
+    return Report(finding(table), by_cause(table), failures(table), slices, step)
+
+
 def cause(outcome: "Outcome") -> str | None:
     """The class of the first wrong output. A wrong stop counts as one, wherever it looked."""
     step = outcome.first_error
@@ -51,7 +67,6 @@ def unsteered(run: Run, examples: tuple[Example, ...]) -> "list[Outcome]":
     return decode(run, examples, [Steering()] * len(examples))
 
 
-@lru_cache(maxsize=32)
 def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     """A row for each example: its outcome, and for a failure its cause and what repairs it."""
     judged = unsteered(run, examples)

@@ -1,12 +1,13 @@
 """Where a model breaks as inputs grow: live decoding by length."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agmodel.runs.run import METRICS, Run
+from agmodel.runs.run import Run
 
 if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
@@ -22,10 +23,11 @@ def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
 
 
 @lru_cache(maxsize=4096)
-def _accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float | None]:
+def _accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float]:
     from agmodel.inference.lengths import summary
 
-    return summary(probed(run, length, oracle), length, oracle, run.settings.stop_token)
+    row = summary(probed(run, length, oracle), length, oracle, run.settings.stop_token)
+    return {name: math.nan if value is None else value for name, value in row.items()}
 
 
 def accuracy_by_length(
@@ -40,7 +42,7 @@ def accuracy_by_length(
     for length in lengths:
         progress(length)
         rows += [_accuracy_at(run, length, setting) for setting in oracles]
-    return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
+    return pd.DataFrame(rows)
 
 
 def first_reach(run: Run) -> int:
@@ -63,22 +65,12 @@ def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["length", "step", "share"])
 
 
-def examples_at(run: Run, length: int, oracle: bool) -> pd.DataFrame:
-    """The probed inputs, failures first."""
-    rows = [
-        (
-            o.correct,
-            o.first_error,
-            " ".join(o.example.source),
-            " ".join(o.output),
-            " ".join(o.answer),
-        )
-        for o in probed(run, length, oracle)
-    ]
-    table = pd.DataFrame(rows, columns=["Right", "First error", "Input", "Output", "Answer"])
-    return table.astype({"First error": "Int64"}).sort_values(
-        "Right", kind="stable", ignore_index=True
-    )
+def outcomes_at(run: Run, length: int, oracle: bool) -> dict[str, str]:
+    """How each probed input went, failures first."""
+    return {
+        " ".join(o.example.source): "Right" if o.correct else f"Wrong at step {o.first_error}"
+        for o in sorted(probed(run, length, oracle), key=lambda outcome: outcome.correct)
+    }
 
 
 def finding(table: pd.DataFrame, unit: str) -> str:

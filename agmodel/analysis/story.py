@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.results import final_scores, recorded_lengths, recorded_traces
@@ -26,11 +27,8 @@ class Chapter:
     trace: Trace | None
     accuracies: dict[str, float]  # by what was tested
 
-    @property
-    def verdicts(self) -> list[str]:
-        return [
-            f"{_how(score)} {test.lower()}.".capitalize() for test, score in self.accuracies.items()
-        ]
+    def verdict(self, test: str) -> str:
+        return f"{_how(self.accuracies[test])} {test.lower()}".capitalize()
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,8 @@ class Story:
     chapters: list[Chapter]
 
 
-def tell(groups: Sequence[Group]) -> Story:
+@lru_cache(maxsize=16)
+def tell(groups: tuple[Group, ...]) -> Story:
     """Compare finished groups of runs on the same data."""
     first = groups[0].first
     unit, headline = task_type(first.settings.task).unit, split_label(first.headline_split)

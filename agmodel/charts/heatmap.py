@@ -1,10 +1,9 @@
 """Attention as a heatmap: source positions across, output steps down.
 
 Both axes count positions and only print tokens, so that `011` stays text and `t1 t1` two columns.
+Labels travel in the data: while the rest of a chart stays the same, a browser only has to refill it.
 """
 
-import copy
-import json
 from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ import altair as alt
 import pandas as pd
 
 from agmodel.charts.export import Spec
-from agmodel.charts.style import FORCED, LOOKS, WRONG, ink
+from agmodel.charts.style import LOOKS, MARK, WRONG, ink
 from agmodel.data.example import Example
 from agmodel.trace import END, Trace
 
@@ -22,6 +21,9 @@ ROOM = 34  # characters of tokens that fit side by side, unturned
 CLOSE_UP = 14
 FAINT = 0.004  # a large map leaves out cells below this, which would not show
 CLICK = "cell"
+DIGITS = 4  # of the number that starts an axis value
+AXIS: Spec = {"labelFontSize": 13, "labelLimit": 220, "labelPadding": 6, "aria": False}
+AXIS |= dict.fromkeys(["grid", "ticks", "domain", "labelFlush", "labelOverlap"], False)
 
 
 class Window(NamedTuple):
@@ -67,30 +69,34 @@ def heatmap(
     window: Window | None = None,
     changed: Collection[int] = (),
     row_height: int = 34,
-    clickable: bool = False,
+    turn: int | None = None,
 ) -> Spec:
-    """Guidance is outlined, forced cells carry a mark, and wrong steps show the right token."""
+    """Guidance is outlined, forced cells carry a mark, and wrong steps show the right token.
+
+    With a `turn`, cells can be clicked. A click on the same cell counts anew in each turn.
+    """
     steps, positions = window = window or whole(trace)
-    large, wrote, expected = window.is_large, trace.steps, trace.expected
-    tokens = [trace.source[position] for position in positions]
-    across = _channel("position", positions, tokens, large, dark)
+    cells = _cells(trace, window, FAINT if window.is_large else 0)
+    if window.is_large:
+        axes = _numbered("position", positions, dark), _numbered("step", steps, dark)
+        size: Spec = {"width": 360, "height": min(300, 20 * len(steps))}
+    else:
+        rows = _row_values(trace, changed)
+        for cell in cells:
+            cell["column"] = _axis_value(cell["position"], cell["token"])
+            cell["row"] = rows[cell["step"]]
+        axes = _labelled("column", dark), _labelled("row", dark)
+        size = {
+            "width": max(min(56 * len(positions), 560), 160),
+            "height": {"step": max(min(row_height, 420 // len(steps)), 14)},
+        }
+    across, down = axes
     across["axis"] |= {"orient": "top", "labelAngle": 0}
-    if not large and len(tokens) * (max(map(len, tokens[:-1] or tokens)) + 1) > ROOM:
+    if not window.is_large and _crowded([trace.source[position] for position in positions]):
         across["axis"] |= {"labelAngle": -60, "labelAlign": "left", "labelBaseline": "middle"}
-    labels = [_row_label(wrote[step], expected[step], step in changed) for step in steps]
-    wrong = [step for step in steps if wrote[step] != expected[step]]
-    down = _channel("step", steps, labels, large, dark)
-    down["axis"]["labelColor"] = {
-        "expr": f"indexof({wrong}, datum.value) >= 0 ? '{WRONG}' : '{ink(dark)}'"
-    }
-    return copy.deepcopy(_layers(color, dark, large, clickable)) | {
-        "data": {"values": _cells(trace, window, FAINT if large else 0)},
-        "encoding": {"x": across, "y": down},
-        "width": 360 if large else max(min(56 * len(positions), 560), 160),
-        "height": min(300, 20 * len(steps))
-        if large
-        else max(min(row_height * len(steps), 420), 14 * len(steps)),
-    }
+    values = cells if turn is None else [cell | {"turn": turn} for cell in cells]
+    chart = {"data": {"values": values}, "encoding": {"x": across, "y": down}}
+    return _layers(color, dark, window.is_large, clickable=turn is not None) | chart | size
 
 
 @cache
@@ -100,7 +106,13 @@ def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
     scale = alt.Scale(domain=[0, 1], range=[paper, color], interpolate="rgb")
     weights = (
         alt.Chart()
-        .mark_rect(cursor="pointer" if clickable else "default")
+        .mark_rect(
+            cursor="pointer" if clickable else "default",
+            description=alt.expr(
+                "'position: ' + datum.position + '; step: ' + datum.step + '; token: ' + "
+                "datum.token + '; weight: ' + datum.weight + '; wrote: ' + datum.wrote"
+            ),
+        )
         .encode(
             alt.Color("weight:Q", scale=scale, legend=None),
             tooltip=[
@@ -113,7 +125,8 @@ def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
         )
     )
     if clickable:
-        weights = weights.add_params(alt.selection_point(name=CLICK, fields=["step", "position"]))
+        click = alt.selection_point(name=CLICK, fields=["step", "position", "turn"], toggle=False)
+        weights = weights.add_params(click)
     outlines = alt.Chart().mark_rect(
         filled=False,
         stroke=ink(dark),
@@ -124,10 +137,11 @@ def _layers(color: str, dark: bool, large: bool, clickable: bool) -> Spec:
     marks = alt.Chart().mark_point(
         shape="diamond",
         filled=True,
-        color=FORCED,
+        color=MARK,
         opacity=1,
         size=0 if large else 70,
         tooltip=False,
+        description="Forced",
     )
     layers = (
         weights,
@@ -161,22 +175,31 @@ def _cells(trace: Trace, window: Window, faint: float) -> list[dict[str, Any]]:
     return cells
 
 
-def _row_label(wrote: str, expected: str, changed: bool) -> str:
-    return "» " * changed + (wrote if wrote == expected else f"{wrote} ≠ {expected}")
+def _crowded(tokens: list[str]) -> bool:
+    return len(tokens) * (max(map(len, tokens[:-1] or tokens)) + 1) > ROOM
 
 
-def _channel(field: str, numbers: range, labels: list[str], large: bool, dark: bool) -> Spec:
-    """An axis of numbers that prints their labels, or on a large map some of the numbers."""
-    axis: Spec = {
-        "labelFontSize": 13,
-        "labelColor": ink(dark),
-        "labelLimit": 220,
-        "labelPadding": 6,
-    }
-    axis |= dict.fromkeys(["grid", "ticks", "domain", "labelFlush", "labelOverlap"], False)
-    if large:
-        every = next(n for n in (1, 5, 10, 20, 50, 100, 500, len(numbers)) if len(numbers) <= 6 * n)
-        axis |= {"values": list(numbers[::every]), "title": field.capitalize()}
-    else:
-        axis |= {"labelExpr": f"{json.dumps(labels)}[datum.value - {numbers.start}]", "title": None}
-    return {"field": field, "type": "ordinal", "scale": {"domain": list(numbers)}, "axis": axis}
+def _row_values(trace: Trace, changed: Collection[int]) -> list[str]:
+    values = []
+    for step, (wrote, expected) in enumerate(zip(trace.steps, trace.expected, strict=True)):
+        label = "» " * (step in changed) + (wrote if wrote == expected else f"{wrote} ≠ {expected}")
+        values.append(_axis_value(step, label, wrong=wrote != expected))
+    return values
+
+
+def _axis_value(number: int, label: str, wrong: bool = False) -> str:
+    """Sorts by its number, and tells the axis what to print and whether in red."""
+    return f"{number:0{DIGITS}}{'!' if wrong else ' '}{label}"
+
+
+def _labelled(field: str, dark: bool) -> Spec:
+    color = f"datum.value[{DIGITS}] == '!' ? '{WRONG}' : '{ink(dark)}'"
+    label = {"labelExpr": f"slice(datum.value, {DIGITS + 1})", "labelColor": {"expr": color}}
+    return {"field": field, "type": "ordinal", "axis": AXIS | label | {"title": None}}
+
+
+def _numbered(field: str, numbers: range, dark: bool) -> Spec:
+    every = next(n for n in (1, 5, 10, 20, 50, 100, 500, len(numbers)) if len(numbers) <= 6 * n)
+    axis = {"values": list(numbers[::every]), "title": field.capitalize(), "labelColor": ink(dark)}
+    scale = {"domain": list(numbers)}
+    return {"field": field, "type": "ordinal", "scale": scale, "axis": AXIS | axis}

@@ -24,7 +24,7 @@ LOOKS = {
 }
 SPARE_COLORS = ("#8f5fd6", "#b5651d", "#17a2b0", "#a3a31a", "#e0604a", "#5d7f96")
 WRONG = "#e5484d"
-FORCED = "#f5a300"
+MARK = "#f5a300"
 
 
 def looks_of(runs: Iterable[tuple[str, str]]) -> dict[str, Look]:

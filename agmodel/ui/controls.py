@@ -23,19 +23,20 @@ def header(title: str, weights: bool = False) -> list[Group]:
     """The title with the choice of task. Returns that task's runs, or stops the page if none."""
     groups = [g for g in catalog().groups if not g.is_grid and g.first.has_begun]
     groups.sort(key=_order)
-    left, right = st.columns([3, 1], vertical_alignment="center")
-    left.title(title, anchor=False)
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.title(title, anchor=False)
     if not groups:
         no_runs()
     labels = {group.dataset: dataset_label(group) for group in groups}
     scene = current()
     named = [group.dataset for group in groups if group.key in (scene.runs or ())]
     task = scene.task if scene.task in labels else next(iter(named or labels))
-    right.selectbox(
+    row.selectbox(
         "Task",
         list(labels),
         format_func=labels.__getitem__,
         label_visibility="collapsed",
+        width=300,
         **bound("task", task),
     )
     if scene.task not in (None, task) or len(named) < len(set(scene.runs or ())):
@@ -102,10 +103,9 @@ def colors_of(groups: Sequence[Group]) -> list[str]:
     return [look.color for look in looks.values()]
 
 
-def run_heading(group: Group, color: str) -> None:
-    st.markdown(
-        f'#### :color[●]{{foreground="{color}"}} {plain(group_label(group))}', anchors=False
-    )
+def run_heading(group: Group, color: str, below: str = "") -> None:
+    heading = f'#### :color[●]{{foreground="{color}"}} {plain(group_label(group))}'
+    st.markdown(f"{heading}\n{below}", anchors=False)
 
 
 def open_on_attention(groups: Sequence[Group], text: str, oracle: bool = False) -> None:

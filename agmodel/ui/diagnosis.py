@@ -4,13 +4,19 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis import diagnosis
-from agmodel.charts.curves import cause_bars
+from agmodel.charts.bars import cause_bars
 from agmodel.data.example import Example
 from agmodel.runs.run import Run
 from agmodel.ui import figures
 from agmodel.ui.text import plain
 
 MOST_TOKENS = 20
+VIEWS = {
+    "token": "By token",
+    "length": "By length",
+    "inputs": "Failing inputs",
+    "edit": "Try one edit",
+}
 CAUSE_COLUMNS = {
     "cause": "First error",
     "failures": "Failures",
@@ -27,36 +33,25 @@ FAILURE_COLUMNS = {
 }
 
 
-def show(run: Run, examples: tuple[Example, ...], key: str) -> str | None:
-    """Returns the input of a failure that the user has picked."""
+def show(run: Run, examples: tuple[Example, ...], view: str, key: str) -> str | None:
+    """One of the VIEWS, under the causes. Returns the input of a failure that the user picks."""
     with st.spinner("Decoding, and trying repairs"):
-        table = diagnosis.diagnose(run, examples)
-    st.markdown(f"**{plain(diagnosis.finding(table))}**")
-    picked = None
-    if not table.correct.all():
-        st.dataframe(diagnosis.by_cause(table).rename(columns=CAUSE_COLUMNS), hide_index=True)
-        _slices(table, run.task.unit, key)
-        picked = _failures(diagnosis.failures(table), key)
-    _edit_trial(run, examples, int(table.repair_step.mode().get(0, 0)), key)
-    return picked
-
-
-def _slices(table: pd.DataFrame, unit: str, key: str) -> None:
-    by = st.segmented_control(
-        "Failures by",
-        ["token", "length"],
-        default="token",
-        required=True,
-        format_func=lambda name: f"By {name}",
-        label_visibility="collapsed",
-        key=f"by-{key}",
-    )
-    sliced = diagnosis.by_slice(table, by)
-    if by == "token":
-        figure = cause_bars(sliced.head(MOST_TOKENS), "Inputs that hold the token, worst first")
-    else:
-        figure = cause_bars(sliced, unit.capitalize())
-    figures.show_figure(figure, sliced, f"failures-{key}")
+        report = diagnosis.report(run, examples)
+    st.markdown(f"**{plain(report.finding)}**")
+    failed = len(report.failures) > 0
+    if failed:
+        st.table(report.causes.rename(columns=CAUSE_COLUMNS), hide_index=True, border="horizontal")
+    if view == "edit":
+        _edit_trial(run, examples, report.likeliest_step, key)
+    elif failed and view == "inputs":
+        return _failures(report.failures, key)
+    elif failed:
+        sliced, title = report.slices[view], run.task.unit.capitalize()
+        shown = sliced
+        if view == "token":
+            shown, title = sliced.head(MOST_TOKENS), "Inputs that hold the token, worst first"
+        figures.show_figure(cause_bars(shown, title), sliced, f"failures-{key}")
+    return None
 
 
 def _failures(failures: pd.DataFrame, key: str) -> str | None:
@@ -74,14 +69,14 @@ def _failures(failures: pd.DataFrame, key: str) -> str | None:
 
 
 def _edit_trial(run: Run, examples: tuple[Example, ...], likeliest_step: int, key: str) -> None:
-    st.markdown("**Try one edit on all these inputs**")
-    left, right = st.columns(2)
+    st.caption("Make one step look at one place, in all these inputs.")
+    row = st.container(horizontal=True)
     steps = max(len(example.target) for example in examples)
-    step = left.number_input(
+    step = row.number_input(
         "Step", 0, steps, likeliest_step, key=f"step-{key}-{steps}-{likeliest_step}"
     )
     positions = range(max(len(example.source) for example in examples) + 1)
-    position = right.selectbox(
+    position = row.selectbox(
         "Looks at",
         positions,
         None,
@@ -90,6 +85,7 @@ def _edit_trial(run: Run, examples: tuple[Example, ...], likeliest_step: int, ke
         key=f"position-{key}",
     )
     effect = diagnosis.try_edit(run, examples, step, position)
-    with st.container(horizontal=True):
-        for name, number in effect._asdict().items():
-            st.metric(name.capitalize(), number)
+    st.markdown(
+        f"Tried on {effect.tried}: it :green[**mends {effect.mended}**] "
+        f"and :red[**breaks {effect.broken}**]."
+    )

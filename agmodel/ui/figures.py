@@ -5,10 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 import streamlit as st
 
 from agmodel.charts import export
-from agmodel.charts.heatmap import CLICK, attention_table, heatmap
+from agmodel.charts.heatmap import CLICK, attention_table, close_up, heatmap, whole
 from agmodel.charts.style import LOOKS
 from agmodel.trace import Trace
 from agmodel.ui.text import plain
@@ -19,11 +20,8 @@ if TYPE_CHECKING:
 LEGEND = (
     "Each row is a step: what it wrote, and where it looked. Outlines show where it should look."
 )
-PICTURES: dict[str, tuple[Callable[[Any], str | bytes], str]] = {
-    "svg": (export.to_svg, "image/svg+xml"),
-    "png": (export.to_png, "image/png"),
-    "pdf": (export.to_pdf, "application/pdf"),
-}
+PICTURES = {"svg": export.to_svg, "png": export.to_png, "pdf": export.to_pdf}
+DOWNLOAD_LOOK: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"}
 
 
 def is_dark() -> bool:
@@ -43,8 +41,7 @@ def show_figure(figure: "Figure", data: pd.DataFrame, name: str, **events: Any) 
 
 
 def offer_csv(data: pd.DataFrame, name: str) -> None:
-    with st.container(horizontal=True, horizontal_alignment="right"):
-        _download(name, "csv", partial(export.to_csv, data), "text/csv")
+    _download("CSV", name, "csv", partial(export.to_csv, data))
 
 
 def show_chart(
@@ -56,11 +53,13 @@ def show_chart(
     """`draw` takes whether the theme is dark. Saved pictures are always light."""
     spec = draw(is_dark())
     spec["autosize"] = {"type": "fit-x", "contains": "padding"}  # the height is that of the cells
-    st.vega_lite_chart(spec=spec, width="stretch", **events)
-    with st.container(horizontal=True, horizontal_alignment="right"):
-        _download(name, "csv", lambda: export.to_csv(data()), "text/csv")
-        for suffix, (convert, mime) in PICTURES.items():
-            _download(name, suffix, partial(lambda made: made(draw(False)), convert), mime)
+    st.vega_lite_chart(pa.Table.from_pylist(spec.pop("data")["values"]), spec, **events)
+    menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
+    if menu.open:  # every element that a page holds slows every click on it
+        with menu:
+            _download("CSV", name, "csv", lambda: export.to_csv(data()))
+            for suffix, convert in PICTURES.items():
+                _download(suffix.upper(), name, suffix, partial(lambda c: c(draw(False)), convert))
 
 
 def show_heatmap(
@@ -72,37 +71,41 @@ def show_heatmap(
 ) -> None:
     events: dict[str, Any] = {}
     if on_click:
-        # A new key after each click forgets the selection, so that a cell can be clicked again.
-        key = f"{name}-{st.session_state.get('clicks', 0)}"
 
         def clicked() -> None:
-            st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
-            for cell in st.session_state[key]["selection"][CLICK]:
+            for cell in st.session_state[name]["selection"][CLICK]:
+                st.session_state["turn"] += 1
                 on_click(int(cell["step"]), int(cell["position"]))
 
-        events = {"key": key, "on_select": clicked}
-    draw = partial(heatmap, trace, color, clickable=bool(on_click), **options)
+        options["turn"] = st.session_state.setdefault("turn", 0)
+        events = {"key": name, "on_select": clicked}
+    draw = partial(heatmap, trace, color, **options)
     show_chart(draw, partial(attention_table, trace), name, **events)
 
 
-def show_outcome(trace: Trace) -> None:
-    """Right or wrong, and how."""
+def show_whole_trace(trace: Trace, name: str, focus: int | None = None, **options: Any) -> None:
+    """A map too large for its tokens gets a close-up first, by default of its first error."""
+    if whole(trace).is_large:
+        focus = (trace.first_error or 0) if focus is None else focus
+        near = options | {"window": close_up(trace, focus), "row_height": 22}
+        show_heatmap(trace, f"{name}-close-up", **near)
+        st.caption(f"Above, around step {focus}. Below, the whole map.")
+    show_heatmap(trace, name, **options)
+
+
+def outcome_badges(trace: Trace) -> str:
+    """Right or wrong, and how, as Markdown."""
     step = trace.first_error
     if trace.correct is None:
-        st.markdown(
-            ":gray-badge[The answer is not known]" + " :orange-badge[Never stops]" * trace.capped
-        )
-    elif step is None:
-        st.markdown(":green-badge[:material/check: Right]")
-    else:
-        how = f"Wrong at step {step}"
-        if step == len(trace.answer or ()):
-            how = "Does not stop in time"
-        elif step == len(trace.output):
-            how = f"Stops too soon, at step {step}"
-        st.markdown(
-            f":red-badge[:material/close: {how}]" + " :orange-badge[Cut off]" * trace.capped
-        )
+        return ":gray-badge[The answer is not known]" + " :orange-badge[Never stops]" * trace.capped
+    if step is None:
+        return ":green-badge[:material/check: Right]"
+    how = f"Wrong at step {step}"
+    if step == len(trace.answer or ()):
+        how = "Does not stop in time"
+    elif step == len(trace.output):
+        how = f"Stops too soon, at step {step}"
+    return f":red-badge[:material/close: {how}]" + " :orange-badge[Cut off]" * trace.capped
 
 
 def show_rules(rules: dict[str, dict[str, str]], marked: tuple[str, str] | None = None) -> None:
@@ -114,12 +117,12 @@ def show_rules(rules: dict[str, dict[str, str]], marked: tuple[str, str] | None 
     st.dataframe(table, hide_index=True, row_height=26, height=min(38 + 26 * len(table), 300))
 
 
-def side_by_side(count: int, most: int = 3) -> Sequence[Any]:
+def side_by_side(count: int, most: int = 3, border: bool = False) -> Sequence[Any]:
     """A place for each of `count` panels, in rows of equal columns."""
     width = min(max(count, 2), most)
-    return [cell for _ in range(0, count, width) for cell in st.columns(width, gap="medium")][
-        :count
-    ]
+    gap: Any = "small" if border else "medium"
+    rows = (st.columns(width, gap=gap, border=border) for _ in range(0, count, width))
+    return [cell for row in rows for cell in row][:count]
 
 
 def note(text: str) -> None:
@@ -127,15 +130,6 @@ def note(text: str) -> None:
         st.caption(plain(text))
 
 
-def _download(name: str, suffix: str, make: Callable[[], str | bytes], mime: str) -> None:
-    st.download_button(
-        suffix.upper(),
-        make,
-        f"{name}.{suffix}",
-        mime,
-        key=f"{name}.{suffix}",
-        on_click="ignore",
-        type="tertiary",
-        size="small",
-        icon=":material/download:",
-    )
+def _download(label: str, name: str, suffix: str, make: Callable[[], str | bytes]) -> None:
+    file = f"{name}.{suffix}"
+    st.download_button(label, make, file, key=file, on_click="ignore", **DOWNLOAD_LOOK)

@@ -1,6 +1,6 @@
 """The parts of the Attention page: picking an input, editing attention, and a run's panel."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -8,10 +8,9 @@ import streamlit as st
 from agmodel.analysis import inspection
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.labels import group_label, split_label
-from agmodel.charts.heatmap import close_up, whole
 from agmodel.runs.catalog import Group
 from agmodel.trace import Steering, Trace
-from agmodel.ui import figures
+from agmodel.ui import controls, figures
 from agmodel.ui.scene import current
 from agmodel.ui.text import plain
 
@@ -24,7 +23,7 @@ class View(NamedTuple):
 
 
 def example_picker(groups: list[Group]) -> None:
-    picker = st.popover("Pick an example", key="picker", on_change="rerun", width="stretch")
+    picker = st.popover("Pick an example", key="picker", on_change="rerun")
     if not picker.open:
         return
     with picker:
@@ -63,21 +62,28 @@ def undo() -> None:
 
 def edit_controls(source: list[str]) -> None:
     edits = current().edits
-    with st.popover("Edit", icon=":material/keyboard:"), st.form("edit", border=False):
+    editor = st.popover("Edit", icon=":material/keyboard:", key="editor", on_change="rerun")
+    if editor.open:
+        with editor:
+            _edit_form(source)
+    st.button("Undo", icon=":material/undo:", disabled=not edits, on_click=undo)
+    st.button("Reset", icon=":material/restart_alt:", disabled=not edits, on_click=edits.clear)
+
+
+def _edit_form(source: list[str]) -> None:
+    state = st.session_state
+    with st.form("edit", border=False):
         st.caption("The same as clicking a cell. Steps and positions count from 0.")
         st.number_input("Step", min_value=0, value=1, key="edit-step")
         st.selectbox(
             "Looks at",
             range(len(source)),
-            format_func=lambda p: f"{p}: {source[p]}",
+            format_func=lambda position: f"{position}: {source[position]}",
             key="edit-position",
         )
-        state = st.session_state
         st.form_submit_button(
             "Force", on_click=lambda: edit(state["edit-step"], state["edit-position"])
         )
-    st.button("Undo", icon=":material/undo:", disabled=not edits, on_click=undo)
-    st.button("Reset", icon=":material/restart_alt:", disabled=not edits, on_click=edits.clear)
 
 
 def run_panel(
@@ -96,25 +102,19 @@ def run_panel(
             [s for s in changed if s < wrote],
         )
 
-    with st.container(horizontal=True, gap="xsmall"):
-        if not view.hidden and step == last:
-            figures.show_outcome(trace)
-        st.badge(plain(inspection.provenance(run, text)), color="gray")
-        if run.needs_oracle:
-            st.badge("Oracle always on", color="gray", help="It has no attention of its own.")
+    badges = [figures.outcome_badges(trace)] if not view.hidden and step == last else []
+    badges.append(f":gray-badge[{plain(inspection.provenance(run, text))}]")
+    if run.needs_oracle:
+        badges.append(":gray-badge[Oracle always on]")
+    controls.run_heading(group, color, " ".join(badges))
     if view.step is not None:
         st.markdown(_step_in_words(group, trace, step))
-    options: dict[str, Any] = {"color": color, "on_click": edit, "changed": changed}
-    if whole(trace).is_large:
-        focus = step if view.step is not None else trace.first_error or 0
-        window = close_up(trace, focus)
-        figures.show_heatmap(shown, f"{name}-close-up", window=window, row_height=22, **options)
-        st.caption(f"Above, around step {focus}; step through to move on. Below, the whole map.")
-    figures.show_heatmap(shown, name, **options)
+    focus = None if view.step is None else step
+    figures.show_whole_trace(shown, name, focus, color=color, on_click=edit, changed=changed)
     if view.step is not None:
         _step_tables(group, trace, step, view.hidden)
     elif not view.hidden and trace.correct is False:
-        st.text(f"Wrote: {_brief(trace.output)}\nAnswer: {_brief(trace.answer or [])}")
+        st.text(f"Answer: {_brief(trace.answer or [])}")
 
 
 def _rule(group: Group, trace: Trace, step: int) -> tuple[str, str] | None:

@@ -8,6 +8,7 @@ from agmodel.analysis.claims import HELD_OUT, TESTS, judge
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.results import final_scores, histories, recorded_lengths, score_table
 from agmodel.charts import curves
+from agmodel.charts.bars import score_bars
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.ui import controls, figures
 from agmodel.ui.recorded import recorded_inputs, show_recorded
@@ -127,7 +128,7 @@ def ablation() -> None:
     figure = curves.length_curves(
         table, "tables", trained, ["sequence_accuracy", "attention_accuracy"]
     )
-    figures.show_figure(figure.update_layout(height=400, margin_t=90), table, "ablation")
+    figures.show_figure(figure.update_layout(height=400), table, "ablation")
     _command("two-part")
 
 
@@ -149,7 +150,7 @@ def _scores(groups: list[Group], splits: list[str], measure: str, name: str) -> 
     scores = final_scores(groups)
     scores = scores[scores.split.isin([split_label(split) for split in splits])]
     st.caption("Means over runs, with whiskers to the worst and the best.")
-    figures.show_figure(curves.score_bars(scores, measure), scores, name)
+    figures.show_figure(score_bars(scores, measure), scores, name)
     st.dataframe(score_table(scores, measure), hide_index=True)
 
 

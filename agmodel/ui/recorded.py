@@ -29,10 +29,9 @@ def show_recorded(groups: Sequence[Group], key: Key, step: int | None, name: str
     for index, (panel, group, color) in enumerate(panels):
         run = group.first
         trace = recorded_traces(run, run.record.best_step if step is None else step).get(key)
-        with panel.container(gap="xsmall"):
-            controls.run_heading(group, color)
+        with panel:
             if trace:
+                controls.run_heading(group, color, figures.outcome_badges(trace))
                 figures.show_heatmap(trace, f"{name}-{index}", color, row_height=28)
-                figures.show_outcome(trace)
             else:
-                st.caption("This run has not recorded that input.")
+                controls.run_heading(group, color, "This run has not recorded that input.")
