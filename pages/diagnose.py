@@ -37,7 +37,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     )
     st.caption(
         "Each failure is classed by its first error. If looking in the wrong place is the cause, "
-        "then giving the model the right attention, at every step or at just one, should repair it.",
+        "then the right attention, at every step or at just one, should repair it.",
         width=680,
     )
 

@@ -91,13 +91,25 @@ def test_a_click_changes_the_output_and_the_url_and_downloads_keep_it(page, brow
     expect(labels(elsewhere)).to_have_text(labels(page).all_text_contents())
     elsewhere.context.close()
 
+    page.get_by_role("button", name="Download").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="SVG").click()
     svg = download.value.path().read_text(encoding="utf-8")
     assert all(f">{text}<" in svg for text in ("011", "t1", "t2", changed))
 
+    page.keyboard.press("Escape")
     page.get_by_role("button", name="Undo").click()
     expect(labels(page).nth(5)).to_have_text(edited.answer[1])
+    cell(page, 1, 2).click()  # the same cell again
+    expect(labels(page).nth(5)).to_have_text(changed)
+
+
+def test_an_edit_from_the_keyboard_adds_to_the_others(page, url):
+    page.goto(f"{url}/attention?runs=lookup-two-part&input=011+t1+t2&edits=2-1")
+    page.get_by_role("button", name="Edit").press("Enter")
+    page.get_by_role("button", name="Force").press("Enter")
+    expect(cell(page, 1, 0)).to_have_attribute("aria-label", re.compile("weight: 1;"))
+    expect(page).to_have_url(re.compile("edits=2-1(,|%2C)1-0"))
 
 
 def test_picking_an_example_by_its_outcome(page, url, baseline):
@@ -116,7 +128,8 @@ def test_picking_an_example_by_its_outcome(page, url, baseline):
 def test_the_scene_goes_along_from_page_to_page(page, url):
     page.goto(f"{url}/diagnose?task=scan-jump&runs=scan-jump-guided")
     settle(page)
-    failures = page.get_by_test_id("stDataFrame").nth(1)
+    page.get_by_role("radio", name="Failing inputs").click()
+    failures = page.get_by_test_id("stDataFrame")
     expect(failures.locator("canvas").first).to_be_attached()
     failures.click(position={"x": 16, "y": 52})
     expect(page.get_by_label("Input", exact=True)).to_have_value(re.compile("jump"))
@@ -128,6 +141,16 @@ def test_a_click_on_a_curve_picks_its_examples(page, url):
     settle(page)
     page.locator(".scatterlayer .point").nth(2).click(force=True)
     expect(labels(page).nth(4)).to_have_text("<end>")  # after a bit string and three tables
+
+
+def test_a_long_probe_shows_progress(page, url):
+    page.goto(f"{url}/longer_compositions?runs=lookup-baseline")
+    settle(page)
+    for _ in range(3):
+        page.get_by_role("slider").press("ArrowRight")
+    expect(page.get_by_text(re.compile(r"decoding \d+ tables"))).to_be_visible()
+    page.locator(".scatterlayer .point").nth(8).click(force=True)
+    expect(page.get_by_label("Tables", exact=True)).to_have_value("100")
 
 
 def test_users_tokens_stay_text(page, url):

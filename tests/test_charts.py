@@ -3,9 +3,13 @@ import io
 from xml.etree import ElementTree
 
 import pandas as pd
+import plotly.graph_objects as go
 
+from agmodel.analysis.results import recorded_lengths
 from agmodel.charts import curves, export
+from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import attention_table, close_up, heatmap
+from agmodel.runs.catalog import read_catalog
 from agmodel.trace import Trace
 
 TOKENS = ["011", "t1", "t1", "**b**", "<i>", "![x](y)", "=SUM(A1)", "'\"\\", "猫", "é"]
@@ -50,6 +54,25 @@ def test_curves_show_the_mean_and_range_and_no_markup():
         rows, columns=["run", "condition", "folder", "split", "step", "token_accuracy"]
     )
     figure = curves.learning_curves(history, "token_accuracy")
-    band, mean = figure.data
-    assert (band.y, mean.y) == ((0.6, 0.2), (0.4,))
+    band, mean = go.Figure(figure.to_dict()).data
+    assert (band.y, mean.y) == ((0.6, 0.2, None), (0.4, None))
     assert (mean.name, figure.layout.annotations[0].text) == ("&lt;b&gt;x&lt;/b&gt;", "&lt;i&gt;")
+
+
+def test_a_point_lies_in_its_panel_above_its_tick():
+    table = recorded_lengths(read_catalog().shipped("lookup-two-part")).query("not oracle")
+    figure = go.Figure(curves.length_curves(table, "tables", (1, 2)).to_dict())
+    ticks = dict(zip(figure.layout.xaxis.tickvals, figure.layout.xaxis.ticktext, strict=True))
+    line = figure.data[-1]
+    places = [x for x, length in zip(line.x, line.customdata, strict=True) if length == 3]
+    assert sorted((int(x), ticks[x]) for x in places) == [(0, "3"), (1, "3"), (2, "3")]
+
+
+def test_bars_show_the_mean_and_range():
+    scores = pd.DataFrame(
+        {"run": "a", "condition": "guided", "split": "<i> b", "token_accuracy": [0, 0.25, 0.5, 1]}
+    )
+    figure = go.Figure(score_bars(scores, "token_accuracy").to_dict())
+    (bar,) = figure.data
+    assert (bar.y, bar.error_y.array, bar.error_y.arrayminus) == ((0.4375,), (0.5625,), (0.4375,))
+    assert figure.layout.xaxis.ticktext == ("&lt;i&gt;<br>b",)

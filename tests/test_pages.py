@@ -73,15 +73,27 @@ def test_bad_input_gets_a_message_and_can_be_corrected(text):
     assert not app.error and charts(app) == 3
 
 
-def test_edits_add_up_and_can_be_undone():
-    app = visit("attention", input="011 t1 t2", edits="0-1")
-    widget(app.selectbox, "Looks at").set_value(2)
-    widget(app.button, "Force").click().run()
-    assert "attend={0: 1, 1: 2}" in app.code[0].value
-    widget(app.button, "Undo").click().run()
-    assert "attend={0: 1}" in app.code[0].value
-    widget(app.button, "Reset").click().run()
-    assert "attend" not in app.code[0].value
+def test_the_python_of_a_view_follows_its_edits():
+    app = visit("attention", input="011 t1 t2", edits="0-1,1-2")
+
+    def python_after(button):
+        app.session_state["python"] = True
+        (widget(app.button, button).click() if button else app).run()
+        return app.code[0].value
+
+    assert "attend={0: 1, 1: 2}" in python_after(None)
+    assert "attend={0: 1}" in python_after("Undo")
+    assert "attend" not in python_after("Reset")
+
+
+@pytest.mark.parametrize(
+    ("view", "shown"), [("length", "Most often"), ("inputs", "Tick a row"), ("edit", "mends")]
+)
+def test_every_view_of_diagnose(view, shown):
+    app = visit("diagnose", runs="lookup-guided")
+    app.segmented_control[0].set_value(view).run()
+    assert not app.exception and shown in words(app)
+    assert charts(app) == (view == "length")
 
 
 def test_stepping_shows_the_token_the_table_row_and_the_candidates():

@@ -78,7 +78,7 @@ def test_other_spellings_of_one_row(read, text):
         ("a\tx\nsource\ttarget\n", "line 1: this looks like an example"),
         ('{"source": "a", "target": "x"}\n{"source"\n', "line 2: this is not a JSON object"),
         ("IN: a OUT: x\nb y\n", "line 2: expected 'IN:"),
-        ("a " * 1001 + "\tx\n", "line 1: 1,001 tokens"),
+        ("a " * 1001 + "\tx\n", "line 1: over 1,000 tokens"),
     ],
 )
 def test_a_bad_file_names_its_cause(read, text, message):

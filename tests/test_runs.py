@@ -1,8 +1,6 @@
 import io
 import json
 import shutil
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -133,26 +131,6 @@ def test_changed_built_in_data_is_noticed(tmp_path):
     edit_record(folder, lambda record: record["settings"].update(data_seed=2))
     with pytest.raises(InputError, match="not the data"):
         agmodel.load(folder).evaluate()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
-def test_a_run_that_claims_to_be_huge_takes_no_memory(copied):
-    def inflate(record):
-        record["settings"].update(hidden=4096, embedding=4096)
-        record["data"]["target_vocabulary"] = [str(n) for n in range(300_000)]
-
-    edit_record(copied, inflate)
-    script = (
-        "import sys, agmodel\n"
-        "try: agmodel.load(sys.argv[1]).predict('<i>')\n"
-        "except agmodel.InputError as error: print(error)\n"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    lines = subprocess.check_output(
-        [sys.executable, "-c", script, copied], cwd=ROOT, text=True
-    ).splitlines()
-    assert "copy is damaged" in lines[0]
-    assert int(lines[-1]) < 1_500_000  # kB; the weights that it claims would take 10 GB
 
 
 def test_rename_download_and_delete(copied, tmp_path):

@@ -24,7 +24,7 @@ def learning_curves(
 ) -> go.Figure:
     """A panel for each split, with the range over seeds or each run on its own."""
     last = max(history.step.max(), 1)
-    ticks = {step: f"{step:,}" for step in _round_numbers(last)}
+    ticks: dict[float, str] = {step: f"{step:,}" for step in _round_numbers(last)}
     panels = Panels(list(history.split.unique()), "Step", (0, last), ticks)
     looks, traces = looks_in(history), []
     for label, rows in history.groupby("run", sort=False):

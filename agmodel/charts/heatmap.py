@@ -1,9 +1,10 @@
 """Attention as a heatmap: source positions across, output steps down.
 
 Both axes count positions and only print tokens, so that `011` stays text and `t1 t1` two columns.
-Labels travel in the data: while the rest of a chart stays the same, a browser only has to refill it.
+Labels travel in the data: while the rest of a chart stays the same, a browser only refills it.
 """
 
+import zlib
 from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ ROOM = 34  # characters of tokens that fit side by side, unturned
 CLOSE_UP = 14
 FAINT = 0.004  # a large map leaves out cells below this, which would not show
 CLICK = "cell"
-DIGITS = 4  # of the number that starts an axis value
+DIGITS = 12  # that start an axis value
 AXIS: Spec = {"labelFontSize": 13, "labelLimit": 220, "labelPadding": 6, "aria": False}
 AXIS |= dict.fromkeys(["grid", "ticks", "domain", "labelFlush", "labelOverlap"], False)
 
@@ -81,10 +82,9 @@ def heatmap(
         axes = _numbered("position", positions, dark), _numbered("step", steps, dark)
         size: Spec = {"width": 360, "height": min(300, 20 * len(steps))}
     else:
-        rows = _row_values(trace, changed)
+        columns, rows = _axis_values(trace.source), _row_values(trace, changed)
         for cell in cells:
-            cell["column"] = _axis_value(cell["position"], cell["token"])
-            cell["row"] = rows[cell["step"]]
+            cell["column"], cell["row"] = columns[cell["position"]], rows[cell["step"]]
         axes = _labelled("column", dark), _labelled("row", dark)
         size = {
             "width": max(min(56 * len(positions), 560), 160),
@@ -180,16 +180,19 @@ def _crowded(tokens: list[str]) -> bool:
 
 
 def _row_values(trace: Trace, changed: Collection[int]) -> list[str]:
-    values = []
-    for step, (wrote, expected) in enumerate(zip(trace.steps, trace.expected, strict=True)):
-        label = "» " * (step in changed) + (wrote if wrote == expected else f"{wrote} ≠ {expected}")
-        values.append(_axis_value(step, label, wrong=wrote != expected))
-    return values
+    pairs = list(enumerate(zip(trace.steps, trace.expected, strict=True)))
+    labels = [
+        "» " * (step in changed) + (wrote if wrote == right else f"{wrote} ≠ {right}")
+        for step, (wrote, right) in pairs
+    ]
+    return _axis_values(labels, {step for step, (wrote, right) in pairs if wrote != right})
 
 
-def _axis_value(number: int, label: str, wrong: bool = False) -> str:
-    """Sorts by its number, and tells the axis what to print and whether in red."""
-    return f"{number:0{DIGITS}}{'!' if wrong else ' '}{label}"
+def _axis_values(labels: list[str], wrong: Collection[int] = ()) -> list[str]:
+    """Each sorts by its number, and tells the axis what to print and whether in red."""
+    # The stamp renews all labels together, or a screen reader would meet the old ones first.
+    stamp = zlib.crc32(repr(labels).encode())
+    return [f"{stamp:08x}{n:04}{'!' if n in wrong else ' '}{text}" for n, text in enumerate(labels)]
 
 
 def _labelled(field: str, dark: bool) -> Spec:

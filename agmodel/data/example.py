@@ -25,9 +25,9 @@ class Example(NamedTuple):
 
 def tokenize(text: str) -> Tokens:
     # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
-    tokens = unicodedata.normalize("NFC", text).split()
+    tokens = unicodedata.normalize("NFC", text).split(maxsplit=MAX_TOKENS)
     if len(tokens) > MAX_TOKENS:
-        raise InputError(f"{len(tokens):,} tokens in one sequence; the limit is {MAX_TOKENS:,}.")
+        raise InputError(f"over {MAX_TOKENS:,} tokens in one sequence, which is the limit.")
     return tuple(map(sys.intern, tokens))
 
 

@@ -57,7 +57,7 @@ def read_file(path: Path, dot_is_marker: bool | None = None, limit: int = MAX_BY
     try:
         rows = list(parse_rows(text, notes))
         if dot_is_marker is None:
-            dot_is_marker = len({row.source.split()[-1:] == ["."] for row in rows}) == 1
+            dot_is_marker = len({row.source.rsplit(maxsplit=1)[-1:] == ["."] for row in rows}) == 1
         examples = [_example(row, dot_is_marker) for row in rows]
     except LineError as error:
         raise InputError(f"{path.name}, {error}") from None

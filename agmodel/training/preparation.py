@@ -21,6 +21,7 @@ from agmodel.tasks.base import Task
 from agmodel.training.guidance import with_inferred_guidance
 
 BATCH_BYTES = 4 * 2**30
+VOCABULARY_WEIGHTS = 10**8  # with gradients and Adam's state, about 3 GB
 
 
 def prepare_task(settings: Settings, data: Path | None) -> Task:
@@ -84,6 +85,12 @@ def _check_memory(settings: Settings, train: list[Example]) -> None:
     floats = steps * (
         positions * (settings.hidden if pairwise else 16) + 16 * settings.hidden + 4 * outputs
     )
+    tokens = outputs + len({token for row in train for token in row.source})
+    if tokens * max(settings.hidden, settings.embedding) > VOCABULARY_WEIGHTS:
+        raise InputError(
+            f"With {tokens:,} different tokens, the model would be too large. Use hidden and "
+            f"embedding sizes of {VOCABULARY_WEIGHTS // tokens} or less, or smaller tokens."
+        )
     fitting = BATCH_BYTES // (4 * floats)
     if min(settings.batch_size, len(train)) > fitting:
         advice = f"a batch size of {fitting} or less" if fitting else "a smaller hidden size"

@@ -13,6 +13,7 @@ from agmodel.runs.folder import Record
 from agmodel.training.jobs import ALIVE, CANCEL, Job, Status
 
 REPORT_EVERY = 0.5  # seconds
+SETTLING = 1  # seconds of training before its pace is known
 
 
 class Cancelled(Exception):
@@ -60,7 +61,8 @@ def _train(job: Job) -> None:
         if now - reported > REPORT_EVERY:
             _stop_if_cancelled(job)
             taken, total = step - first[1], record.total_steps
-            left = (now - first[0]) / taken * (total - step) if taken > total / 50 else None
+            elapsed = now - first[0]
+            left = elapsed / taken * (total - step) if taken and elapsed > SETTLING else None
             job.report(Status(state="running", done=step / total, seconds_left=left))
             reported = now
 

@@ -87,7 +87,7 @@ def show_whole_trace(trace: Trace, name: str, focus: int | None = None, **option
     """A map too large for its tokens gets a close-up first, by default of its first error."""
     if whole(trace).is_large:
         focus = (trace.first_error or 0) if focus is None else focus
-        near = options | {"window": close_up(trace, focus), "row_height": 22}
+        near: dict[str, Any] = options | {"window": close_up(trace, focus), "row_height": 22}
         show_heatmap(trace, f"{name}-close-up", **near)
         st.caption(f"Above, around step {focus}. Below, the whole map.")
     show_heatmap(trace, name, **options)

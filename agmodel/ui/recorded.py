@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import streamlit as st
-
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.results import recorded_traces
 from agmodel.runs.catalog import Group
