@@ -153,5 +153,5 @@ def test_verdicts_follow_the_runs():
         for groups in (shipped, swapped, ())
     ]
     assert [table["6.2"] for table in tables] == ["holds", "does not hold", "not measured"]
-    assert {"holds", "holds in part", "does not hold"} <= set(tables[0])
+    assert {"holds", "holds in part", "does not hold"} == set(tables[0])
     assert str(Measured("Score", [0.5, 1.0])) == "Score: 75% (2 runs, 50% to 100%)"

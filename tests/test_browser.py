@@ -149,7 +149,9 @@ def test_a_long_probe_shows_progress(page, url):
     for _ in range(3):
         page.get_by_role("slider").press("ArrowRight")
     expect(page.get_by_text(re.compile(r"decoding \d+ tables"))).to_be_visible()
-    page.locator(".scatterlayer .point").nth(8).click(force=True)
+    points = page.locator(".scatterlayer .point")
+    expect(points).to_have_count(3 * 9)
+    points.nth(8).click(force=True)
     expect(page.get_by_label("Tables", exact=True)).to_have_value("100")
 
 

@@ -148,9 +148,7 @@ def _(runs: Shipped) -> list[Check]:
 )
 def _(runs: Shipped) -> list[Check]:
     guided, baseline = (_grid(runs, c).score(TABLES) for c in ("guided", "baseline"))
-    return [
-        Check(min(guided.values) > max(baseline.values), [guided, baseline]),
-    ]
+    return [Check(min(guided.values) > max(baseline.values), [guided, baseline])]
 
 
 @claim(

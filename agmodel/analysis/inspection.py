@@ -10,10 +10,18 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.trace import Steering, Trace
 
+LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
 
-@lru_cache(maxsize=64)
-def trace_of(run: Run, text: str, steering: Steering) -> Trace:
+
+def _decode(run: Run, text: str, steering: Steering) -> Trace:
     return run.predictor.trace(run.example(text), run.steering(steering))
+
+
+_short_traces, _long_traces = lru_cache(maxsize=128)(_decode), lru_cache(maxsize=6)(_decode)
+
+
+def trace_of(run: Run, text: str, steering: Steering) -> Trace:
+    return (_long_traces if len(text.split()) > LONG else _short_traces)(run, text, steering)
 
 
 def changed_steps(run: Run, text: str, steering: Steering) -> list[int]:

@@ -1,7 +1,7 @@
 """Guidance when there is little or none: inferring it, thinning it and adding noise."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agmodel.config import Settings
@@ -9,8 +9,6 @@ from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, guide
 from agmodel.trace import Links
 from agmodel.training.alignment import learn_aligner
-
-Aligner = Callable[[Example], Links]
 
 
 def diagonal(example: Example) -> Links:
@@ -20,7 +18,6 @@ def diagonal(example: Example) -> Links:
 
 def with_inferred_guidance(corpus: Corpus, settings: Settings) -> Corpus:
     """Infer guidance for all training rows, and for other rows that have none."""
-
     aligner = learn_aligner(corpus.splits["train"]) if settings.guidance == "align" else diagonal
     splits = {
         name: [
