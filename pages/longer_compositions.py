@@ -55,8 +55,8 @@ tables = [
 ]
 table = pd.concat(tables)
 status.caption(
-    f"Each point decodes up to {table.examples.max()} drawn inputs, live; click one to see them. "
-    "Trained lengths are shaded, and there some inputs may be training rows. "
+    f"Each point decodes up to {table.examples.max()} drawn inputs with a model's first seed; "
+    "click one to see them. Trained lengths are shaded, and may hold training rows. "
     + "Faint lines have the oracle off."
     * oracle
 )

@@ -34,7 +34,9 @@ for index, chapter in enumerate(story.chapters):
         if trace:
             st.markdown(figures.outcome_badges(trace))
             window = close_up(trace, trace.first_error or 0, span=9)
-            figures.show_heatmap(trace, f"overview-{index}", colors[index], window=window)
+            figures.show_heatmap(
+                trace, f"overview-{index}", colors[index], window=window, row_height=26
+            )
 figures.note(
     f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the "
     "difference; of a long one, a part is shown. "

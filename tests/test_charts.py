@@ -64,8 +64,9 @@ def test_a_point_lies_in_its_panel_above_its_tick():
     figure = go.Figure(curves.length_curves(table, "tables", (1, 2)).to_dict())
     ticks = dict(zip(figure.layout.xaxis.tickvals, figure.layout.xaxis.ticktext, strict=True))
     line = figure.data[-1]
-    places = [x for x, length in zip(line.x, line.customdata, strict=True) if length == 3]
-    assert sorted((int(x), ticks[x]) for x in places) == [(0, "3"), (1, "3"), (2, "3")]
+    places = [x for x, length in zip(line.x, line.customdata, strict=True) if length == 4]
+    assert sorted((int(x), ticks[x]) for x in places) == [(0, "4"), (1, "4"), (2, "4")]
+    assert "3" not in ticks.values()  # its label would touch that of 2
 
 
 def test_bars_show_the_mean_and_range():

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
+from statistics import fmean, median
 from xml.sax.saxutils import escape  # Plotly reads tags in any text
 
 import pandas as pd
@@ -24,8 +24,9 @@ def learning_curves(
 ) -> go.Figure:
     """A panel for each split, with the range over seeds or each run on its own."""
     last = max(history.step.max(), 1)
-    ticks: dict[float, str] = {step: f"{step:,}" for step in _round_numbers(last)}
-    panels = Panels(list(history.split.unique()), "Step", (0, last), ticks)
+    splits = list(history.split.unique())
+    ticks: dict[float, str] = {step: f"{step:,}" for step in _round_numbers(last, len(splits))}
+    panels = Panels(splits, "Step", (0, last), ticks)
     looks, traces = looks_in(history), []
     for label, rows in history.groupby("run", sort=False):
         points = _points(rows, "split", "step", measure)
@@ -42,10 +43,10 @@ def length_curves(
 ) -> go.Figure:
     """A panel for each measure. Where a run has both, its curve without the oracle is faint."""
     lengths = sorted(table.length.unique().tolist())
-    ticked = [n for i, n in enumerate(lengths) if n < 5 or len(lengths) < 12 or i % 2 == 0]
     span = min(lengths[0], trained[0]), max(lengths[-1], trained[1])
     titles = [MEASURES[measure] for measure in measures]
-    panels = Panels(titles, unit.capitalize(), span, {n: str(n) for n in ticked}, logarithmic=True)
+    logarithmic = lengths[-1] > 3 * median(lengths)
+    panels = Panels(titles, unit.capitalize(), span, {n: str(n) for n in lengths}, logarithmic)
     looks, traces = looks_in(table), []
     both = (table.groupby("run").oracle.nunique() > 1).to_dict()
     for (label, oracle), rows in table.groupby(["run", "oracle"], sort=False):
@@ -78,10 +79,11 @@ def _points(rows: pd.DataFrame, panel: str, x: str, y: str) -> list[Point]:
     return list(zip(*(rows[column].tolist() for column in (panel, x, y, "folder")), strict=True))
 
 
-def _round_numbers(last: int) -> range:
-    """Two or three, from 0."""
+def _round_numbers(last: int, panels: int) -> range:
+    """From 0, as many as a panel has room for."""
+    most = max(10 / panels, 2.6)
     gaps = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
-    return range(0, last + 1, next(gap for gap in gaps if last < 2.6 * gap))
+    return range(0, last + 1, next(gap for gap in gaps if last < most * gap))
 
 
 def _series(

@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape  # Plotly reads tags in any text
 from agmodel.charts.figure import Part
 
 INSET = 0.07  # on each side of a panel, as a share of its width
+TICK_ROOM = 0.02  # between labels, as a share of the chart's width
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Panels:
 
     def layout(self) -> Part:
         count = len(self.titles)
-        ticks = [(at, text) for x, text in self.ticks.items() for at in self.in_each(x)]
+        ticks = [(at, self.ticks[x]) for x in self._labelled() for at in self.in_each(x)]
         borders = {"tickvals": list(range(1, count)), "showgrid": True, "gridwidth": 2}
         above = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
         return {
@@ -61,3 +62,13 @@ class Panels:
             "fillcolor": color,
             "line": {"color": color, "width": 1.5 * (low == high)},
         }
+
+    def _labelled(self) -> list[float]:
+        """The ticks whose labels do not run into the one before."""
+        kept: list[float] = []
+        for x in sorted(self.ticks):
+            if not kept or self.place(0, x) - self.place(0, kept[-1]) > TICK_ROOM * len(
+                self.titles
+            ):
+                kept.append(x)
+        return kept

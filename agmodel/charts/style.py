@@ -22,19 +22,26 @@ LOOKS = {
     "oracle-trained": Look("#8c8c99", "dashdot", "triangle-up", "-"),
     "two-part": Look("#2f7fe0", "13px,3px", "diamond", "."),
 }
-SPARE_COLORS = ("#8f5fd6", "#b5651d", "#17a2b0", "#a3a31a", "#e0604a", "#5d7f96")
+SPARES = (
+    Look("#8f5fd6", "2px,3px", "star", "|"),
+    Look("#b5651d", "9px,3px,2px,3px,2px,3px", "triangle-down", "+"),
+    Look("#17a2b0", "3px,7px", "cross", "\\"),
+    Look("#a3a31a", "8px,8px", "hexagon", "x"),
+    Look("#e0604a", "18px,6px", "bowtie", "-"),
+    Look("#5d7f96", "12px,3px,4px,3px", "pentagon", "."),
+)
 WRONG = "#e5484d"
 MARK = "#f5a300"
 
 
 def looks_of(runs: Iterable[tuple[str, str]]) -> dict[str, Look]:
-    """By label, from (label, condition). A condition's second run gets a new colour."""
+    """By label, from (label, condition). A condition's second run gets a spare look."""
     looks: dict[str, Look] = {}
     spares = 0
     for label, condition in dict.fromkeys(runs):
         look = LOOKS[condition]
         if look in looks.values():
-            look = look._replace(color=SPARE_COLORS[spares % len(SPARE_COLORS)])
+            look = SPARES[spares % len(SPARES)]
             spares += 1
         looks[label] = look
     return looks

@@ -53,6 +53,7 @@ def show_chart(
     """`draw` takes whether the theme is dark. Saved pictures are always light."""
     spec = draw(is_dark())
     spec["autosize"] = {"type": "fit-x", "contains": "padding"}  # the height is that of the cells
+    spec["padding"] = {"right": 8, "bottom": 4}  # room for the last label, when it is turned
     st.vega_lite_chart(pa.Table.from_pylist(spec.pop("data")["values"]), spec, **events)
     menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
     if menu.open:  # every element that a page holds slows every click on it

@@ -80,7 +80,7 @@ def lookup_losses() -> None:
 
 
 def lookup_scores() -> None:
-    names = "baseline-paper", "baseline", "gumbel", "guided", "guided-lstm", "oracle"
+    names = "baseline", "baseline-paper", "gumbel", "guided", "guided-lstm", "oracle"
     groups = _groups("lookup", *(f"lookup-{name}" for name in names))
     _scores(groups, [*HELD_OUT, "new_compositions"], LENGTH_GIVEN, "figure-6")
     _command("lookup")
@@ -120,7 +120,7 @@ def ablation() -> None:
     ]
     groups = _groups("two-part", *sorted(set(names)))
     table = recorded_lengths(groups)
-    table = table[~table.oracle]
+    table = table[~table.oracle].replace({"run": {"^Two-part without": "Without"}}, regex=True)
     st.caption(
         "Past the paper: the two-part model on lookup, with each of its ideas taken away in turn."
     )
