@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks import browser as real
 
 BARE = Path(__file__).with_name("bare_page.py")
-WARM_UPS, REPEATS, COLD_REPEATS = 2, 10, 3
+WARM_UPS, REPEATS, COLD_REPEATS = 2, 10, 7
 QUIET_MS = 400
 
 WATCH = """

@@ -43,22 +43,22 @@ figures.note(
     f"Scores are {MEASURES[story.measure].lower()}, as means over all seeds."
 )
 
-left, right = st.columns([3, 2], gap="large") if task.rules() else (st.container(), None)
-with left:
-    st.subheader("Accuracy by split", anchor=False)
-    scores = final_scores(groups)
-    told = st.toggle(
-        "Tell the model how many tokens to write",
-        value=story.measure == "length_given_accuracy",
-        help="The paper's lookup models never had to stop by themselves.",
-    )
-    measure = "length_given_accuracy" if told else "sequence_accuracy"
-    figures.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")
-if right:
-    with right:
-        st.subheader("The tables", anchor=False)
-        st.caption("What each table makes of each input. Every data sample draws its own.")
-        figures.show_rules(task.rules())
+if task.rules():
+    tables = st.expander("What each table does", key="tables", on_change="rerun")
+    if tables.open:  # a browser would otherwise load its table code before the first heatmap
+        with tables:
+            st.caption("Every data sample draws its own tables. These are the ones used above.")
+            figures.show_rules(task.rules())
+
+st.subheader("Accuracy by split", anchor=False)
+scores = final_scores(groups)
+told = st.toggle(
+    "Tell the model how many tokens to write",
+    value=story.measure == "length_given_accuracy",
+    help="The paper's lookup models never had to stop by themselves.",
+)
+measure = "length_given_accuracy" if told else "sequence_accuracy"
+figures.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")
 
 st.subheader("Where to go next", anchor=False)
 with st.container(horizontal=True):

@@ -73,6 +73,15 @@ def test_bad_input_gets_a_message_and_can_be_corrected(text):
     assert not app.error and charts(app) == 3
 
 
+def test_overview_draws_the_tables_once_they_are_opened():
+    app = visit("overview")
+    assert not app.dataframe
+    app.session_state["tables"] = True
+    tables = app.run().dataframe[0].value
+    assert list(tables) == ["Input", *(f"t{number}" for number in range(1, 9))]
+    assert sorted(tables.t7) == [f"{bits:03b}" for bits in range(8)]
+
+
 def test_the_python_of_a_view_follows_its_edits():
     app = visit("attention", input="011 t1 t2", edits="0-1,1-2")
 
