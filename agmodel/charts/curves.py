@@ -45,7 +45,7 @@ def length_curves(
     lengths = sorted(table.length.unique().tolist())
     span = min(lengths[0], trained[0]), max(lengths[-1], trained[1])
     titles = [MEASURES[measure] for measure in measures]
-    logarithmic = lengths[-1] > 3 * median(lengths)
+    logarithmic = lengths[-1] > 3 * median(lengths)  # or the short ones would crowd together
     panels = Panels(titles, unit.capitalize(), span, {n: str(n) for n in lengths}, logarithmic)
     looks, traces = looks_in(table), []
     both = (table.groupby("run").oracle.nunique() > 1).to_dict()

@@ -65,10 +65,9 @@ class Panels:
 
     def _labelled(self) -> list[float]:
         """The ticks whose labels do not run into the one before."""
+        room = TICK_ROOM * len(self.titles)
         kept: list[float] = []
         for x in sorted(self.ticks):
-            if not kept or self.place(0, x) - self.place(0, kept[-1]) > TICK_ROOM * len(
-                self.titles
-            ):
+            if not kept or self.place(0, x) - self.place(0, kept[-1]) > room:
                 kept.append(x)
         return kept

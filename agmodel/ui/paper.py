@@ -120,7 +120,7 @@ def ablation() -> None:
     ]
     groups = _groups("two-part", *sorted(set(names)))
     table = recorded_lengths(groups)
-    table = table[~table.oracle].replace({"run": {"^Two-part without": "Without"}}, regex=True)
+    table = table[~table.oracle]
     st.caption(
         "Past the paper: the two-part model on lookup, with each of its ideas taken away in turn."
     )
