@@ -185,9 +185,9 @@ def sweep(
         scheduler: The address of a Dask scheduler to train on.
         device: Where to train.
     """
-    from agmodel.training.grid import read_grid
+    from agmodel.jobs.grid import read_grid
+    from agmodel.jobs.sweep import sweep as run_sweep
     from agmodel.training.progress import new_progress
-    from agmodel.training.sweep import sweep as run_sweep
 
     if jobs is not None and jobs < 1:
         raise InputError("--jobs must be 1 or more.")

@@ -9,7 +9,7 @@ import agmodel
 from agmodel import cli
 from agmodel.config import resolve
 from agmodel.data.files import read_file
-from agmodel.training.grid import read_grid
+from agmodel.jobs.grid import read_grid
 from benchmarks import results
 from tests.conftest import ROOT, TINY
 

@@ -3,9 +3,9 @@ import pytest
 from agmodel.config import preset
 from agmodel.data.example import Example
 from agmodel.data.files import read_file
+from agmodel.guidance.cooccurrence import learn_aligner
+from agmodel.guidance.origins import diagonal, weakened
 from agmodel.tasks import make_task
-from agmodel.training.alignment import learn_aligner
-from agmodel.training.guidance import diagonal, weakened
 from tests.conftest import SHARED, needs_public_data, train_tiny, write_data
 
 LOOKUP = preset("lookup-guided")

@@ -10,7 +10,7 @@ import agmodel
 from agmodel.config import preset
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
-from agmodel.training import jobs
+from agmodel.jobs import background as jobs
 from tests.conftest import TINY
 
 SETTINGS = preset("lookup-guided").changed(**TINY)

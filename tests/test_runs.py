@@ -10,11 +10,11 @@ from agmodel import places
 from agmodel.config import presets
 from agmodel.errors import InputError
 from agmodel.inference.metrics import score
+from agmodel.jobs.grid import read_grid
 from agmodel.runs import folder as files
 from agmodel.runs import manage
 from agmodel.runs.catalog import read_catalog
 from agmodel.trace import Steering
-from agmodel.training.grid import read_grid
 from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny, write_data
 
 WITH_WEIGHTS = [

@@ -8,9 +8,9 @@ import pytest
 import agmodel
 from agmodel import cli
 from agmodel.errors import InputError
+from agmodel.jobs.grid import read_grid
+from agmodel.jobs.sweep import sweep
 from agmodel.runs import folder as files
-from agmodel.training.grid import read_grid
-from agmodel.training.sweep import sweep
 from benchmarks.browser import free_port
 from tests.conftest import INPUTS, ROOT, write_data
 

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from agmodel import places
-from agmodel.config import presets, unknown
-from agmodel.errors import InputError
+from agmodel.config import presets
+from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
 from agmodel.tasks import TASKS

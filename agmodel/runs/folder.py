@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from agmodel.config import Settings, first_problem
-from agmodel.errors import InputError
+from agmodel.config import Settings
+from agmodel.errors import InputError, first_problem
 from agmodel.trace import Trace
 
 FORMAT_VERSION = 1

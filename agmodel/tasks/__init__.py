@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
-from agmodel.config import Settings, unknown
+from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
+from agmodel.errors import unknown
 from agmodel.tasks.base import Task
 from agmodel.tasks.lookup import Lookup, NoisyLookup, ReversedLookup
 from agmodel.tasks.rewriting import Rewriting

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from agmodel.config import Settings, unknown
+from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, Tokens
 from agmodel.data.files import as_tsv
-from agmodel.errors import InputError
+from agmodel.errors import InputError, unknown
 
 PROBED_LENGTHS = 12
 

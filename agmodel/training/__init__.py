@@ -1,1 +1,1 @@
-"""Training: one update, the loop around it, sweeps and background jobs."""
+"""Training one run."""

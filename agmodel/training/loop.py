@@ -15,13 +15,13 @@ from agmodel.config import Settings
 from agmodel.data.batches import epoch_batches
 from agmodel.data.example import Example
 from agmodel.errors import InputError
+from agmodel.guidance.origins import weakened
 from agmodel.inference.decoding import Predictor
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Record
 from agmodel.runs.run import Run
 from agmodel.runs.weights import batcher_of, choose_device, load_weights, new_model
 from agmodel.tasks.base import Task
-from agmodel.training.guidance import weakened
 from agmodel.training.preparation import new_record, open_folder, prepare_task
 from agmodel.training.recorder import Recorder, final_scores
 from agmodel.training.resuming import load_state, save_state

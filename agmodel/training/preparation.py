@@ -14,11 +14,11 @@ from agmodel.data.example import Example
 from agmodel.data.files import as_json_lines
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
+from agmodel.guidance.origins import with_inferred_guidance
 from agmodel.runs import folder as files
 from agmodel.runs.folder import DataRecord, Record
 from agmodel.tasks import make_task
 from agmodel.tasks.base import Task
-from agmodel.training.guidance import with_inferred_guidance
 
 BATCH_BYTES = 4 * 2**30
 VOCABULARY_WEIGHTS = 10**8  # with gradients and Adam's state, about 3 GB

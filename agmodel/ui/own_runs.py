@@ -6,8 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from agmodel import places
+from agmodel.jobs.background import list_jobs
 from agmodel.runs import manage
-from agmodel.training.jobs import list_jobs
 from agmodel.ui import controls
 from agmodel.ui.text import plain
 

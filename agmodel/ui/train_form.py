@@ -15,8 +15,8 @@ from agmodel.data.example import Example
 from agmodel.data.files import as_tsv
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
+from agmodel.jobs.background import submit
 from agmodel.tasks import TASKS, make_task
-from agmodel.training.jobs import submit
 from agmodel.training.preparation import new_record, prepare_task
 from agmodel.ui import figures
 from agmodel.ui.text import complain, plain

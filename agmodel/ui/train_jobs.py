@@ -4,8 +4,8 @@ import streamlit as st
 
 from agmodel.analysis.results import histories
 from agmodel.charts.curves import learning_curves
+from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
-from agmodel.training.jobs import Job, Status, list_jobs
 from agmodel.ui import controls, figures
 from agmodel.ui.recorded import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain

@@ -83,7 +83,7 @@ class Job:
         path = [str(Path(agmodel.__file__).parent.parent), *filter(None, [os.getenv("PYTHONPATH")])]
         with (self.folder / LOG).open("wb") as log:
             subprocess.Popen(
-                [sys.executable, "-m", "agmodel.training.worker", str(self.folder)],
+                [sys.executable, "-m", "agmodel.jobs.worker", str(self.folder)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,15 +1,10 @@
-"""The settings of a run, and the presets that name common ones."""
+"""The settings of a run."""
 
-import difflib
-import tomllib
-from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from agmodel.errors import InputError
+from agmodel.errors import InputError, first_problem, unknown
 
 Condition = Literal["baseline", "guided", "gumbel", "oracle-trained", "two-part"]
 
@@ -149,46 +144,3 @@ class Settings(BaseModel):
             return Settings(**self.model_dump() | changes)
         except ValidationError as error:
             raise InputError(f"Bad setting: {first_problem(error)}.") from None
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    place = ".".join(map(str, problem["loc"]))
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{place}: {message}" if place else message
-
-
-def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    nearest = difflib.get_close_matches(name, list(known), n=4, cutoff=0)
-    return InputError(f"There is no {kind} '{name}'. Nearest: {', '.join(nearest)}.")
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
-
-
-@cache
-def presets() -> dict[str, Settings]:
-    found: dict[str, Settings] = {}
-    for name, table in read_toml(Path(__file__).with_name("presets.toml")).items():
-        base = found[table.pop("preset")] if "preset" in table else Settings()
-        found[name] = base.changed(**table)
-    return found
-
-
-def preset(name: str) -> Settings:
-    if name not in presets():
-        raise unknown("preset", name, presets())
-    return presets()[name]
-
-
-def resolve(recipe: str | Path) -> Settings:
-    """The settings of a preset, or of a TOML file that may start from one."""
-    if Path(recipe).suffix != ".toml":
-        return preset(str(recipe))
-    table = read_toml(Path(recipe))
-    base = preset(str(table.pop("preset"))) if "preset" in table else Settings()
-    return base.changed(**table)

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agmodel.config import Settings, preset, read_toml
+from agmodel.config import Settings, preset
+from agmodel.config.recipes import read_toml
 from agmodel.errors import InputError
 from agmodel.tasks import task_type
 

@@ -9,8 +9,8 @@ import joblib
 from filelock import BaseFileLock, FileLock, Timeout
 
 from agmodel.errors import InputError
+from agmodel.jobs.background import ALIVE, CANCEL, Job, Status
 from agmodel.runs.folder import Record
-from agmodel.training.jobs import ALIVE, CANCEL, Job, Status
 
 REPORT_EVERY = 0.5  # seconds
 SETTLING = 1  # seconds of training before its pace is known

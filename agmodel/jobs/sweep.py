@@ -10,8 +10,8 @@ import joblib
 
 from agmodel.data.corpus import data_files, fingerprint
 from agmodel.errors import InputError
+from agmodel.jobs.grid import Point
 from agmodel.runs import folder as files
-from agmodel.training.grid import Point
 from agmodel.training.preparation import check_same
 
 

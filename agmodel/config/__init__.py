@@ -1,0 +1,6 @@
+"""Settings, and the presets that name common ones."""
+
+from agmodel.config.recipes import preset, presets, resolve
+from agmodel.config.settings import Settings
+
+__all__ = ["Settings", "preset", "presets", "resolve"]

@@ -1,0 +1,40 @@
+"""The presets that name common settings, and TOML files that start from them."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from agmodel.config.settings import Settings
+from agmodel.errors import InputError, unknown
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+
+
+@cache
+def presets() -> dict[str, Settings]:
+    found: dict[str, Settings] = {}
+    for name, table in read_toml(Path(__file__).parent.with_name("presets.toml")).items():
+        base = found[table.pop("preset")] if "preset" in table else Settings()
+        found[name] = base.changed(**table)
+    return found
+
+
+def preset(name: str) -> Settings:
+    if name not in presets():
+        raise unknown("preset", name, presets())
+    return presets()[name]
+
+
+def resolve(recipe: str | Path) -> Settings:
+    """The settings of a preset, or of a TOML file that may start from one."""
+    if Path(recipe).suffix != ".toml":
+        return preset(str(recipe))
+    table = read_toml(Path(recipe))
+    base = preset(str(table.pop("preset"))) if "preset" in table else Settings()
+    return base.changed(**table)

@@ -1,0 +1,1 @@
+"""Where guidance comes from when the data has little or none."""

@@ -1,0 +1,1 @@
+"""Many runs: sweeps, and the jobs that the Train page starts."""
