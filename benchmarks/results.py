@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from agmodel import places
-from agmodel.analysis.results import final_scores, mean_and_range, recorded_lengths, score_table
+from agmodel.analysis.tables import final_scores, mean_and_range, recorded_lengths, score_table
 from agmodel.runs.catalog import Group, read_catalog
 
 DOCUMENTS = [places.APP / "README.md", places.APP / "docs" / "results.md"]

@@ -5,10 +5,10 @@ from dataclasses import replace
 import streamlit as st
 
 from agmodel.analysis.inspection import as_python, trace_of
-from agmodel.analysis.story import telling_input
+from agmodel.analysis.overview import telling_input
 from agmodel.errors import InputError
 from agmodel.trace import END
-from agmodel.ui import controls, figures, lab
+from agmodel.ui import controls, display, lab
 from agmodel.ui.scene import EXTRA_CONTROLS, bound, current
 from agmodel.ui.text import complain
 
@@ -54,7 +54,7 @@ with row:
         st.space("stretch")  # keeps the edit buttons in their place
     lab.edit_controls([*example.source, END])
 
-panels, colors = figures.side_by_side(len(groups)), controls.colors_of(groups)
+panels, colors = display.side_by_side(len(groups)), controls.colors_of(groups)
 for index, group in enumerate(groups):
     with panels[index]:
         if index in refusals:
@@ -64,8 +64,8 @@ for index, group in enumerate(groups):
             view = lab.View(step, hidden)
             lab.run_panel(group, text, steering, view, colors[index], f"attention-{index}")
 
-figures.note(
-    f"{figures.LEGEND} Click a cell to make that step look there: ◆ marks forced attention, and » "
+display.note(
+    f"{display.LEGEND} Click a cell to make that step look there: ◆ marks forced attention, and » "
     f"an output that it changed. {'' if control else oracle_note}"
 )
 python = st.expander("This view in Python", key="python", on_change="rerun")

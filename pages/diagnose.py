@@ -4,7 +4,7 @@ import streamlit as st
 
 from agmodel.analysis.inspection import examples_at_length, examples_of
 from agmodel.analysis.labels import split_label
-from agmodel.ui import controls, diagnosis, figures
+from agmodel.ui import controls, diagnosis, display
 
 LONGEST = 100  # every failure is decoded again for each step that might repair it
 
@@ -41,7 +41,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         width=680,
     )
 
-panels, colors = figures.side_by_side(len(groups), most=2), controls.colors_of(groups)
+panels, colors = display.side_by_side(len(groups), most=2), controls.colors_of(groups)
 for index, group in enumerate(groups):
     with panels[index]:
         controls.run_heading(group, colors[index])

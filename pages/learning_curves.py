@@ -3,10 +3,10 @@
 import streamlit as st
 
 from agmodel.analysis.labels import MEASURES
-from agmodel.analysis.results import final_scores, histories, score_table
+from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
-from agmodel.ui import controls, figures
-from agmodel.ui.recorded import input_label, recorded_inputs, show_recorded
+from agmodel.ui import controls, display
+from agmodel.ui.snapshots import input_label, recorded_inputs, show_recorded
 
 available = controls.header("Learning curves")
 row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -29,11 +29,11 @@ with curves:
         "Lines are means over seeds, and bands run from the worst seed to the best. Only "
         "validation chooses the checkpoint; the other splits are watched, on up to 200 rows each."
     )
-    figures.show_figure(
+    display.show_figure(
         learning_curves(history, measure, singles, step), history, "learning-curves"
     )
 show_recorded(groups, key, step, "attention-in-training")
-figures.note(figures.LEGEND)
+display.note(display.LEGEND)
 
 scores = final_scores(groups)
 if len(scores):

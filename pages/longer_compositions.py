@@ -12,7 +12,7 @@ from agmodel.analysis.labels import group_label
 from agmodel.charts.curves import length_curves
 from agmodel.charts.error_map import error_map
 from agmodel.trace import Steering
-from agmodel.ui import controls, figures
+from agmodel.ui import controls, display
 from agmodel.ui.text import plain
 
 QUICK = 0.05  # seconds; cached results come sooner, and need no progress bar
@@ -61,7 +61,7 @@ status.caption(
     * oracle
 )
 figure = length_curves(table, task.unit, trained)
-figures.show_figure(
+display.show_figure(
     figure, table, "accuracy-by-length", on_select=pick_point, selection_mode="points"
 )
 findings = (
@@ -69,7 +69,7 @@ findings = (
     for name, t in zip(labels, tables, strict=True)
 )
 st.markdown("\n".join(findings))
-figures.note(oracle_note)
+display.note(oracle_note)
 
 st.subheader("Where it first goes wrong", anchor=False)
 if st.session_state.get("probed-length") not in lengths:
@@ -88,11 +88,11 @@ with left:
     errors = probes.first_errors(group.first, lengths, oracle)
     if len(errors):
         draw = partial(error_map, errors, lengths, task.unit, color)
-        figures.show_chart(lambda dark: draw(), lambda: errors, "first-errors")
+        display.show_chart(lambda dark: draw(), lambda: errors, "first-errors")
     else:
         st.success("No errors at any of these lengths.")
 with right:
     guided = bool(group.first.example(text).guidance)
     trace = trace_of(group.first, text, Steering.of(oracle and guided))
-    figures.show_whole_trace(trace, "probed-attention", color=color, row_height=26)
-    figures.note(figures.LEGEND)
+    display.show_whole_trace(trace, "probed-attention", color=color, row_height=26)
+    display.note(display.LEGEND)

@@ -4,11 +4,11 @@ import streamlit as st
 
 from agmodel import places
 from agmodel.analysis.labels import MEASURES
-from agmodel.analysis.results import final_scores
-from agmodel.analysis.story import tell
+from agmodel.analysis.overview import tell
+from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import close_up
-from agmodel.ui import controls, figures
+from agmodel.ui import controls, display
 from agmodel.ui.text import plain
 
 groups = [group for group in controls.header("Attentive guidance") if group.first.record.finished]
@@ -22,7 +22,7 @@ st.markdown(
     "An extra loss tells a model **where to look**, so that it composes and does not memorise. "
     f"The task: {plain(task.summary[0].lower() + task.summary[1:])}"
 )
-cards, colors = figures.side_by_side(len(groups), border=True), controls.colors_of(groups)
+cards, colors = display.side_by_side(len(groups), border=True), controls.colors_of(groups)
 for index, chapter in enumerate(story.chapters):
     with cards[index]:
         trace = chapter.trace
@@ -32,13 +32,13 @@ for index, chapter in enumerate(story.chapters):
         )
         controls.run_heading(chapter.group, colors[index], "  \n".join([chapter.idea, *verdicts]))
         if trace:
-            st.markdown(figures.outcome_badges(trace))
+            st.markdown(display.outcome_badges(trace))
             window = close_up(trace, trace.first_error or 0, span=9)
-            figures.show_heatmap(
+            display.show_heatmap(
                 trace, f"overview-{index}", colors[index], window=window, row_height=26
             )
-figures.note(
-    f"{figures.LEGEND} The input is from {story.split.lower()}, picked to show the "
+display.note(
+    f"{display.LEGEND} The input is from {story.split.lower()}, picked to show the "
     "difference; of a long one, a part is shown. "
     f"Scores are {MEASURES[story.measure].lower()}, as means over all seeds."
 )
@@ -48,7 +48,7 @@ if task.rules():
     if tables.open:  # a browser would otherwise load its table code before the first heatmap
         with tables:
             st.caption("Every data sample draws its own tables. These are the ones used above.")
-            figures.show_rules(task.rules())
+            display.show_rules(task.rules())
 
 st.subheader("Accuracy by split", anchor=False)
 scores = final_scores(groups)
@@ -58,7 +58,7 @@ told = st.toggle(
     help="The paper's lookup models never had to stop by themselves.",
 )
 measure = "length_given_accuracy" if told else "sequence_accuracy"
-figures.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")
+display.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")
 
 st.subheader("Where to go next", anchor=False)
 with st.container(horizontal=True):

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from agmodel.analysis import claims, diagnosis, inspection, lengths
+from agmodel.analysis.claim_checks import Measured
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
-from agmodel.analysis.evidence import Measured
 from agmodel.inference.metrics import Outcome
 from agmodel.runs.catalog import Catalog, Group, read_catalog
 from agmodel.trace import Steering

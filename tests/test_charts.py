@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.analysis.results import recorded_lengths
+from agmodel.analysis.tables import recorded_lengths
 from agmodel.charts import curves, export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import attention_table, close_up, heatmap

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from agmodel.analysis.evidence import (
+from agmodel.analysis.claim_checks import (
     Check,
     Measured,
     NotMeasured,

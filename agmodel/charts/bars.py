@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from agmodel.analysis.diagnosis import CAUSES
-from agmodel.charts.figure import MARGIN, Part, figure, looks_in, measure_axis
+from agmodel.charts.plotly_base import MARGIN, Part, figure, looks_in, measure_axis
 
 CAUSE_LOOKS = [("#e08a00", "/"), ("#8f5fd6", ""), ("#17a2b0", "."), ("#8c8c99", "x")]
 

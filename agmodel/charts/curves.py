@@ -10,8 +10,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from agmodel.analysis.labels import MEASURES
-from agmodel.charts.figure import Part, figure, looks_in, measure_axis
-from agmodel.charts.panels import Panels
+from agmodel.charts.plotly_base import Part, figure, looks_in, measure_axis
+from agmodel.charts.shared_axes import Panels
 from agmodel.charts.style import MARK, Look
 
 LENGTH_MEASURES = ("sequence_accuracy", "length_given_accuracy", "attention_accuracy")

@@ -7,7 +7,7 @@ from agmodel.analysis import diagnosis
 from agmodel.charts.bars import cause_bars
 from agmodel.data.example import Example
 from agmodel.runs.run import Run
-from agmodel.ui import figures
+from agmodel.ui import display
 from agmodel.ui.text import plain
 
 MOST_TOKENS = 20
@@ -50,7 +50,7 @@ def show(run: Run, examples: tuple[Example, ...], view: str, key: str) -> str | 
         shown = sliced
         if view == "token":
             shown, title = sliced.head(MOST_TOKENS), "Inputs that hold the token, worst first"
-        figures.show_figure(cause_bars(shown, title), sliced, f"failures-{key}")
+        display.show_figure(cause_bars(shown, title), sliced, f"failures-{key}")
     return None
 
 
@@ -64,7 +64,7 @@ def _failures(failures: pd.DataFrame, key: str) -> str | None:
         selection_mode="single-row",
         key=f"failing-{key}",
     )
-    figures.offer_csv(failures, f"failing-inputs-{key}")
+    display.offer_csv(failures, f"failing-inputs-{key}")
     return next((failures.input[row] for row in picked.selection.rows), None)
 
 

@@ -10,7 +10,7 @@ from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.labels import group_label, split_label
 from agmodel.runs.catalog import Group
 from agmodel.trace import Steering, Trace
-from agmodel.ui import controls, figures
+from agmodel.ui import controls, display
 from agmodel.ui.scene import current
 from agmodel.ui.text import plain
 
@@ -102,7 +102,7 @@ def run_panel(
             [s for s in changed if s < wrote],
         )
 
-    badges = [figures.outcome_badges(trace)] if not view.hidden and step == last else []
+    badges = [display.outcome_badges(trace)] if not view.hidden and step == last else []
     badges.append(f":gray-badge[{plain(inspection.provenance(run, text))}]")
     if run.needs_oracle:
         badges.append(":gray-badge[Oracle always on]")
@@ -110,7 +110,7 @@ def run_panel(
     if view.step is not None:
         st.markdown(_step_in_words(group, trace, step))
     focus = None if view.step is None else step
-    figures.show_whole_trace(shown, name, focus, color=color, on_click=edit, changed=changed)
+    display.show_whole_trace(shown, name, focus, color=color, on_click=edit, changed=changed)
     if view.step is not None:
         _step_tables(group, trace, step, view.hidden)
     elif not view.hidden and trace.correct is False:
@@ -141,7 +141,7 @@ def _step_tables(group: Group, trace: Trace, step: int, hidden: bool) -> None:
         )
     if rule:
         with table:
-            figures.show_rules(group.first.task.rules(), rule)
+            display.show_rules(group.first.task.rules(), rule)
 
 
 def _brief(tokens: list[str], most: int = 24) -> str:

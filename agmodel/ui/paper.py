@@ -6,12 +6,12 @@ import streamlit as st
 
 from agmodel.analysis.claims import HELD_OUT, TESTS, judge
 from agmodel.analysis.labels import split_label
-from agmodel.analysis.results import final_scores, histories, recorded_lengths, score_table
+from agmodel.analysis.tables import final_scores, histories, recorded_lengths, score_table
 from agmodel.charts import curves
 from agmodel.charts.bars import score_bars
 from agmodel.runs.catalog import Catalog, Group
-from agmodel.ui import controls, figures
-from agmodel.ui.recorded import recorded_inputs, show_recorded
+from agmodel.ui import controls, display
+from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import plain
 
 BADGES = {
@@ -66,7 +66,7 @@ def grid() -> None:
         "Every model of a reduced grid of sizes and kinds of attention, with the means in bold."
     )
     figure = curves.learning_curves(history, LENGTH_GIVEN, singles=True).update_layout(height=380)
-    figures.show_figure(figure, history, "figure-4")
+    display.show_figure(figure, history, "figure-4")
     _command("grid")
 
 
@@ -75,7 +75,7 @@ def lookup_losses() -> None:
         _groups("lookup", "lookup-baseline", "lookup-baseline-paper", "lookup-guided")
     )
     st.caption("The task loss during training: means, and the range over runs.")
-    figures.show_figure(curves.learning_curves(history, "task_loss"), history, "figure-5")
+    display.show_figure(curves.learning_curves(history, "task_loss"), history, "figure-5")
     _command("lookup")
 
 
@@ -94,12 +94,12 @@ def rewriting_scores() -> None:
 def rewriting_curves() -> None:
     history = histories(_groups("rewriting", *REWRITING))
     st.caption("Accuracy during training, judged by the grammar: means, and the range over runs.")
-    figures.show_figure(curves.learning_curves(history, "sequence_accuracy"), history, "figure-8")
+    display.show_figure(curves.learning_curves(history, "sequence_accuracy"), history, "figure-8")
     _command("rewriting")
 
 
 def attention_plots() -> None:
-    st.caption(figures.LEGEND)
+    st.caption(display.LEGEND)
     for task, split, title in (
         ("lookup", "heldout_tables", "Lookup, a held-out table"),
         ("lookup", "longer", "Lookup, a longer composition"),
@@ -128,7 +128,7 @@ def ablation() -> None:
     figure = curves.length_curves(
         table, "tables", trained, ["sequence_accuracy", "attention_accuracy"]
     )
-    figures.show_figure(figure.update_layout(height=400), table, "ablation")
+    display.show_figure(figure.update_layout(height=400), table, "ablation")
     _command("two-part")
 
 
@@ -142,7 +142,7 @@ def guidance_share() -> None:
         "Past the paper: lookup when only some training rows have guidance. Bands span the seeds."
     )
     figure = curves.setting_curves(scores, "share", "Rows with guidance", LENGTH_GIVEN)
-    figures.show_figure(figure.update_layout(height=360), scores, "guidance-share")
+    display.show_figure(figure.update_layout(height=360), scores, "guidance-share")
     _command("guidance-share")
 
 
@@ -150,7 +150,7 @@ def _scores(groups: list[Group], splits: list[str], measure: str, name: str) -> 
     scores = final_scores(groups)
     scores = scores[scores.split.isin([split_label(split) for split in splits])]
     st.caption("Means over runs, with whiskers to the worst and the best.")
-    figures.show_figure(score_bars(scores, measure), scores, name)
+    display.show_figure(score_bars(scores, measure), scores, name)
     st.dataframe(score_table(scores, measure), hide_index=True)
 
 

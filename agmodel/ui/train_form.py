@@ -18,7 +18,7 @@ from agmodel.errors import InputError
 from agmodel.jobs.background import submit
 from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import new_record, prepare_task
-from agmodel.ui import figures
+from agmodel.ui import display
 from agmodel.ui.text import complain, plain
 
 LARGEST = 1024  # wider networks are for the command line
@@ -146,7 +146,7 @@ def _show_preview(preview: Preview) -> None:
     st.markdown("**The guidance of a few training rows**")
     for index, (panel, row) in enumerate(zip(st.columns(3), preview.rows, strict=False)):
         with panel:
-            figures.show_heatmap(guidance_trace(row), f"guidance-{index}", row_height=26)
+            display.show_heatmap(guidance_trace(row), f"guidance-{index}", row_height=26)
 
 
 def _choose_settings(usual: Settings) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from agmodel.analysis.results import histories
+from agmodel.analysis.tables import histories
 from agmodel.charts.curves import learning_curves
 from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
-from agmodel.ui import controls, figures
-from agmodel.ui.recorded import recorded_inputs, show_recorded
+from agmodel.ui import controls, display
+from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
 
 POLL_SECONDS = 2
@@ -62,7 +62,7 @@ def _job_row(job: Job, status: Status) -> None:
 
 def _live(groups: list[Group]) -> None:
     history = histories(groups)
-    figures.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
+    display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
     key = recorded_inputs(groups[0])[0]
     show_recorded(groups, key, int(history.step.max()), "live-attention")
     if st.button("Open on Attention", icon=":material/grid_on:"):

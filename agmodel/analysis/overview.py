@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from agmodel.analysis.labels import split_label
-from agmodel.analysis.results import final_scores, recorded_lengths, recorded_traces
+from agmodel.analysis.tables import final_scores, recorded_lengths, recorded_traces
 from agmodel.runs.catalog import Group
 from agmodel.tasks import task_type
 from agmodel.trace import Trace

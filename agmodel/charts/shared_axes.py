@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from xml.sax.saxutils import escape  # Plotly reads tags in any text
 
-from agmodel.charts.figure import Part
+from agmodel.charts.plotly_base import Part
 
 INSET = 0.07  # on each side of a panel, as a share of its width
 TICK_ROOM = 0.02  # between labels, as a share of the chart's width
