@@ -7,7 +7,7 @@ import streamlit as st
 from agmodel.analysis.inspection import as_python, trace_of
 from agmodel.analysis.overview import telling_input
 from agmodel.errors import InputError
-from agmodel.trace import END
+from agmodel.links import END
 from agmodel.ui import controls, display, lab
 from agmodel.ui.scene import EXTRA_CONTROLS, bound, current
 from agmodel.ui.text import complain

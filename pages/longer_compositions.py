@@ -11,7 +11,7 @@ from agmodel.analysis.inspection import trace_of
 from agmodel.analysis.labels import group_label
 from agmodel.charts.curves import length_curves
 from agmodel.charts.error_map import error_map
-from agmodel.trace import Steering
+from agmodel.steering import Steering
 from agmodel.ui import controls, display
 from agmodel.ui.text import plain
 

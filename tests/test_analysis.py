@@ -8,7 +8,7 @@ from agmodel.analysis.claim_checks import Measured
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
 from agmodel.inference.metrics import Outcome
 from agmodel.runs.catalog import Catalog, Group, read_catalog
-from agmodel.trace import Steering
+from agmodel.steering import Steering
 from tests.test_inference import with_stop_bias
 
 

@@ -9,7 +9,7 @@ import agmodel
 from agmodel.data.vocabulary import MARKER
 from agmodel.errors import InputError
 from agmodel.inference.metrics import Outcome, accuracies, outcomes, score
-from agmodel.trace import Steering
+from agmodel.steering import Steering
 from tests.conftest import train_tiny
 
 RUNS = ["baseline", "guided", "two_part"]

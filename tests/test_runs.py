@@ -14,7 +14,7 @@ from agmodel.jobs.grid import read_grid
 from agmodel.runs import folder as files
 from agmodel.runs import manage
 from agmodel.runs.catalog import read_catalog
-from agmodel.trace import Steering
+from agmodel.steering import Steering
 from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny, write_data
 
 WITH_WEIGHTS = [

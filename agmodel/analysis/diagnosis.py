@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from agmodel.data.example import Example
+from agmodel.links import links_at
 from agmodel.runs.run import Run
-from agmodel.trace import Steering, links_at
+from agmodel.steering import Steering
 
 if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome

@@ -8,7 +8,8 @@ from agmodel.analysis.labels import split_label
 from agmodel.data.example import Example
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
-from agmodel.trace import Steering, Trace
+from agmodel.steering import Steering
+from agmodel.trace import Trace
 
 LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
 

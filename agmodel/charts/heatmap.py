@@ -15,7 +15,8 @@ import pandas as pd
 from agmodel.charts.export import Spec
 from agmodel.charts.style import LOOKS, MARK, WRONG, ink
 from agmodel.data.example import Example
-from agmodel.trace import END, Trace
+from agmodel.links import END
+from agmodel.trace import Trace
 
 MOST_ROWS, MOST_COLUMNS = 49, 24  # that still have room for their tokens
 ROOM = 34  # characters of tokens that fit side by side, unturned

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD, Vocabulary
-from agmodel.trace import Links
+from agmodel.links import Links
 
 POOL = 16  # batches sorted together: enough to cut padding, few enough to stay shuffled
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agmodel.errors import InputError
-from agmodel.trace import Links
+from agmodel.links import Links
 
 MAX_TOKENS = 1000
 

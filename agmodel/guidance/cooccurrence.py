@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from agmodel.data.example import Example, guide
-from agmodel.trace import Links
+from agmodel.links import Links
 
 ITERATIONS = 6
 TOKEN_PAIRS = 500_000  # learned from; nltk is pure Python, and takes a few seconds for these

@@ -8,7 +8,7 @@ from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, guide
 from agmodel.guidance.cooccurrence import learn_aligner
-from agmodel.trace import Links
+from agmodel.links import Links
 
 
 def diagonal(example: Example) -> Links:

@@ -11,9 +11,11 @@ from agmodel.data.batches import Batch, Batcher, attention_rows
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import MARKER, RESERVED
 from agmodel.errors import InputError
+from agmodel.links import END, STOP, Links
 from agmodel.models.base import Model, Unrolled, best_token, stops
+from agmodel.steering import Steering
 from agmodel.tasks.base import Task
-from agmodel.trace import END, STOP, Links, Steering, Trace
+from agmodel.trace import Trace
 
 CANDIDATES = 5
 MOST_STEPS = 4000

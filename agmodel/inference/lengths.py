@@ -4,7 +4,7 @@ import random
 
 from agmodel.inference.decoding import Predictor
 from agmodel.inference.metrics import Outcome, Scores, accuracies, outcomes
-from agmodel.trace import Steering
+from agmodel.steering import Steering
 
 INPUTS = 50
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD
 from agmodel.inference.decoding import Decoded, Predictor
+from agmodel.links import Links
 from agmodel.models.base import Unrolled
 from agmodel.models.losses import guidance_loss, task_loss
-from agmodel.trace import Links, Steering, first_difference
+from agmodel.steering import Steering
+from agmodel.trace import first_difference
 
 Scores = dict[str, float | None]
 

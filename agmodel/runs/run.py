@@ -20,9 +20,10 @@ from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Record, Score, Snapshot
+from agmodel.steering import Attend, Steering
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
-from agmodel.trace import Attend, Steering, Trace
+from agmodel.trace import Trace
 
 if TYPE_CHECKING:
     from agmodel.inference.decoding import Predictor

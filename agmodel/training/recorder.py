@@ -16,8 +16,8 @@ from agmodel.runs import folder as files
 from agmodel.runs.folder import Score, Snapshot
 from agmodel.runs.run import HISTORY_COLUMNS, LENGTH_COLUMNS, SNAPSHOTS, Run
 from agmodel.runs.weights import save_weights
+from agmodel.steering import Steering
 from agmodel.tasks.base import Task
-from agmodel.trace import Steering
 
 WATCHED_ROWS = 200  # of each split, at each evaluation
 SCORED_TRAINING_ROWS = 1000  # at the end, when the other splits are scored whole

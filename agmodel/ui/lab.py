@@ -9,7 +9,8 @@ from agmodel.analysis import inspection
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.labels import group_label, split_label
 from agmodel.runs.catalog import Group
-from agmodel.trace import Steering, Trace
+from agmodel.steering import Steering
+from agmodel.trace import Trace
 from agmodel.ui import controls, display
 from agmodel.ui.scene import current
 from agmodel.ui.text import plain

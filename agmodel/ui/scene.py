@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from agmodel.trace import Control, Steering
+from agmodel.steering import Control, Steering
 
 EXTRA_CONTROLS: tuple[Control, ...] = ("uniform", "shifted")
 
