@@ -33,6 +33,12 @@ class Trace:
     """The steps whose attention was given from outside."""
     candidates: list[list[tuple[str, float]]] = field(default_factory=list, repr=False)
     """For each step, the likeliest outputs and their probabilities."""
+    text: str = ""
+    """The output as text: words with spaces between them, or characters joined."""
+    heads: list[list[list[list[float]]]] = field(default_factory=list, repr=False)
+    """Attention as layer × head × step × source. `attention` is the mean of the chosen heads."""
+    inferred: bool = False
+    """Whether the guidance was inferred from the pairs, and so may be wrong."""
 
     @property
     def capped(self) -> bool:
