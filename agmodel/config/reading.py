@@ -1,8 +1,9 @@
 """How a data file is read: which columns hold what, and how text is split into tokens."""
 
-from typing import Literal
+import re
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Column = int | str | None
 Splitting = Literal["words", "characters"]
@@ -29,3 +30,33 @@ class Reading(BaseModel):
     """How sources are split, if not as tokens says."""
     target_tokens: Splitting | None = None
     """How targets are split, if not as tokens says."""
+
+    @property
+    def columns(self) -> dict[str, int | str]:
+        """The columns that were chosen, by what they hold."""
+        roles = ("source", "target", "guidance", "features")
+        chosen = {role: getattr(self, f"{role}_column") for role in roles}
+        return {role: column for role, column in chosen.items() if column is not None}
+
+    @field_validator(
+        "source_column", "target_column", "guidance_column", "features_column", mode="before"
+    )
+    @classmethod
+    def _number_or_name(cls, column: object) -> object:
+        if isinstance(column, str):
+            column = int(column) if re.fullmatch(r"\s*[-+]?\d{1,9}\s*", column) else column.strip()
+        if column == "" or column is True or (isinstance(column, int | float) and column < 1):
+            raise ValueError("a column is a number, counted from 1, or a name in the header")
+        return column
+
+    @model_validator(mode="after")
+    def _columns_differ(self) -> Self:
+        roles: dict[str, str] = {}
+        for role, column in self.columns.items():
+            other = roles.setdefault(str(column), role)
+            if other != role:
+                raise ValueError(f"{other}_column and {role}_column are both {column!r}")
+        return self
+
+
+PLAIN = Reading()  # no column is chosen, and tokens are words
