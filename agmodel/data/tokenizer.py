@@ -1,0 +1,87 @@
+"""From text to tokens and back. A run stores its tokenizer, so that all its text is split alike."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agmodel.config.reading import Splitting
+from agmodel.data.example import MAX_TOKENS, Tokens
+from agmodel.errors import InputError
+
+MAX_TOKEN_LENGTH = 1000
+NO_BREAK_SPACES = "\u00a0\u2007\u202f"
+WORD = re.compile(rf"\S+(?:[{NO_BREAK_SPACES}]+\S+)*")
+LINE_BREAK_OR_TAB = re.compile(r"[\t\r\n]+")
+BETWEEN = {"words": " ", "characters": ""}
+
+
+class Tokenizer(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    source_tokens: Splitting = "words"
+    target_tokens: Splitting = "words"
+    has_features: bool = False
+    features_separator: str = Field(default=";", min_length=1)
+    dot_is_marker: bool = True  # a final "." among words stands for the end marker
+
+    def source(self, text: str, features: str = "") -> Tokens:
+        """The features, each as `[N]`, then the text's tokens."""
+        tokens = split(text, self.source_tokens)
+        if self._ends_in_marker(tokens):
+            tokens = tokens[:-1]
+        if not self.has_features:
+            if features.strip():
+                raise InputError("this run was trained without features, so it takes none.")
+            return tokens
+        names = (" ".join(name.split()) for name in features.split(self.features_separator))
+        # No word holds a space, so one after it keeps the word "[N]" apart from the feature.
+        words = (f"{token} " if self.is_feature(token) else token for token in tokens)
+        return _within_limits([*(f"[{_composed(name)}]" for name in names if name), *words])
+
+    def target(self, text: str) -> Tokens:
+        return split(text, self.target_tokens)
+
+    def join(self, tokens: Iterable[str]) -> str:
+        """The text of an output."""
+        return _composed(BETWEEN[self.target_tokens].join(tokens))
+
+    def typed(self, source: Sequence[str]) -> tuple[str, str]:
+        """The text and the features that give this source."""
+        names = [token[1:-1] for token in source if self.is_feature(token)]
+        tokens = [token.strip(" ") or token for token in source if not self.is_feature(token)]
+        if self._ends_in_marker(tokens):
+            tokens.append(".")
+        return BETWEEN[self.source_tokens].join(tokens), self.features_separator.join(names)
+
+    def is_feature(self, token: str) -> bool:
+        return self.has_features and token.startswith("[") and token.endswith("]")
+
+    def _ends_in_marker(self, tokens: Sequence[str]) -> bool:
+        return self.dot_is_marker and self.source_tokens == "words" and "." in tokens[-1:]
+
+
+def split(text: str, into: Splitting) -> Tokens:
+    text = _composed(text)
+    if into == "words":
+        return _within_limits(word[0] for word in WORD.finditer(text))
+    # A mark that has no composed form is a token of its own: a model can then put a vowel sign or
+    # a tone on a letter that training never showed it on.
+    return _within_limits(LINE_BREAK_OR_TAB.sub(" ", text.strip()))
+
+
+def _composed(text: str) -> str:
+    # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
+    return unicodedata.normalize("NFC", text)
+
+
+def _within_limits(tokens: Iterable[str]) -> Tokens:
+    kept = tuple(map(sys.intern, islice(tokens, MAX_TOKENS + 1)))
+    if len(kept) > MAX_TOKENS:
+        raise InputError(f"over {MAX_TOKENS:,} tokens in one sequence, which is the limit.")
+    if max(map(len, kept), default=0) > MAX_TOKEN_LENGTH:
+        raise InputError(f"over {MAX_TOKEN_LENGTH:,} characters in one token, which is the limit.")
+    return kept
