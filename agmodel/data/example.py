@@ -10,6 +10,9 @@ from agmodel.errors import InputError
 from agmodel.links import Links
 
 MAX_TOKENS = 1000
+LINK = re.compile(r"(\d{1,9})([-p?])(\d{1,9})")  # 0-1 is sure; 0p1 and 0?1 are possible
+POSITION = re.compile(r"(\d{1,9}|-1)(\.0+)?")  # one gap makes pandas save the rest as floats
+GAPS = {"None", "nan", "NaN", "null", "NA"}
 
 Tokens = tuple[str, ...]
 
@@ -41,9 +44,9 @@ def guide(positions: tuple[int, ...], source_length: int) -> Links:
 def parse_guidance(text: str, source_length: int, target_length: int) -> Links | None:
     """Read positions (`0 1 -1`) or Pharaoh links (`0-0 1-2`)."""
     entries = re.findall(r"[^\s,\[\]]+", text)  # a Python list, as pandas saves it, reads too
-    if not entries:
+    if GAPS.issuperset(entries):
         return None
-    linked = re.match(r"\d+-", entries[0])
+    linked = re.match(r"\d+[-p?]", entries[0])
     steps = (_from_links if linked else _from_positions)(entries, target_length)
     furthest = max((position for step in steps for position in step), default=None)
     if furthest is None:
@@ -65,27 +68,32 @@ def format_guidance(guidance: Links | None) -> str:
 
 
 def _from_positions(entries: list[str], target_length: int) -> list[tuple[int, ...]]:
+    positions = []
     for entry in entries:
-        if not re.fullmatch(r"\d{1,9}|-1", entry):
+        position = POSITION.fullmatch("-1" if entry in GAPS else entry)
+        if not position:
             raise InputError(f"guidance '{entry}' is not a position (0, 1, 2 …, or -1 for none).")
+        positions.append(int(position[1]))
     if len(entries) not in (target_length, target_length + 1):
         raise InputError(
             f"the target has {target_length} tokens but the guidance has {len(entries)} "
             "positions. Give one for each token, and perhaps one more for the stop step."
         )
-    return [() if entry == "-1" else (int(entry),) for entry in entries]
+    return [() if position < 0 else (position,) for position in positions]
 
 
 def _from_links(entries: list[str], target_length: int) -> list[tuple[int, ...]]:
-    steps: list[set[int]] = [set() for _ in range(target_length + 1)]
+    sure: list[set[int]] = [set() for _ in range(target_length + 1)]
+    possible: list[set[int]] = [set() for _ in sure]
     for entry in entries:
-        link = re.fullmatch(r"(\d{1,9})-(\d{1,9})", entry)
+        link = LINK.fullmatch(entry)
         if not link:
             raise InputError(f"guidance '{entry}' is not a source-target link such as 0-1.")
-        if int(link[2]) > target_length:
+        if int(link[3]) > target_length:
             raise InputError(
                 f"link '{entry}' points past the target's {target_length} tokens. "
                 "Links are source-target, counted from 0."
             )
-        steps[int(link[2])].add(int(link[1]))
-    return [tuple(sorted(step)) for step in (steps if steps[-1] else steps[:-1])]
+        (sure if link[2] == "-" else possible)[int(link[3])].add(int(link[1]))
+    steps = [tuple(sorted(first or second)) for first, second in zip(sure, possible, strict=True)]
+    return steps if steps[-1] else steps[:-1]
