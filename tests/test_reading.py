@@ -1,13 +1,16 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agmodel.config import Reading
 from agmodel.data import files
 from agmodel.data.corpus import read_folder
 from agmodel.data.example import Example, tokenize
 from agmodel.data.files import as_json_lines, as_tsv, read_file
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from tests.conftest import INPUTS, SHARED, needs_public_data, write_data
@@ -21,28 +24,35 @@ seeded = settings(derandomize=True, deadline=None, max_examples=150, database=No
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("reading") / "rows.txt"
 
-    def read(content, dot_is_marker=None):
+    def read(content, tokenizer=None, **reading):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, dot_is_marker)
+        return read_file(path, Reading(**reading), tokenizer)
 
     return read
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_files_as_people_save_them(name):
-    expected = EXPECTED[name]
-    if "error_on_line" in expected:
-        with pytest.raises(InputError, match=f"^{name}, line {expected['error_on_line']}: "):
-            read_file(INPUTS / name)
-    else:
-        assert read_file(INPUTS / name).summary().items() >= expected.items()
+    try:
+        summary = read_file(INPUTS / name).summary()
+        said = " ".join(summary["notes"])
+    except InputError as error:
+        said = str(error)
+        summary = {"error_on_line": int(re.match(rf"{name}, line (\d+): ", said)[1])}
+    right = EXPECTED[name] if isinstance(EXPECTED[name], list) else [EXPECTED[name]]
+    assert any(
+        re.search(one["says"], said.replace(name, ""))
+        if "says" in one
+        else summary.items() >= one.items()
+        for one in right
+    ), summary
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "a b\tx y\t1 0\r",
-        " a  b \t x\u00a0y \t 1 0 2\t\t\n",
+        " a  b \t x\u00a0 y \t 1 0 2\t\t\n",
         "a b .\tx y\t1-0 0-1\n",
         '"a b","x y","[1, 0]"\n',
         '"a b", "x y", "1 0"\n',
@@ -102,7 +112,7 @@ def test_what_is_passed_over_is_noted(read):
     assert "attention" in read("source\ttarget\tattention\na\tx\t0\n").notes[0]
     assert "alignment" in read('{"source": "a", "target": "x", "alignment": [0]}').notes[0]
     assert "Windows-1252" in read("café\tx\n".encode("cp1252")).notes[0]
-    assert "count from 0" in read("a b\tx y\t1 2\n").notes[0]
+    assert "counted from 1" in read("a b\tx y\t1 2\n").notes[0]
 
 
 def test_the_training_file_decides_what_a_final_dot_is(tmp_path):
@@ -156,7 +166,7 @@ def examples(draw):
 )
 def test_what_is_written_reads_back(read, rows, write, encoding, newline):
     content = write(rows).replace("\n", newline).encode(encoding)
-    assert read(content, dot_is_marker=False).examples == rows
+    assert read(content, Tokenizer(dot_is_marker=False)).examples == rows
 
 
 @seeded

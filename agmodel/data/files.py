@@ -4,24 +4,31 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
 
-from agmodel.data.example import Example, Tokens, format_guidance, parse_guidance, tokenize
-from agmodel.data.formats import COLUMNS, LineError, Row, parse_rows
+from agmodel.config.reading import PLAIN, Reading
+from agmodel.data.columns import Row, table_rows
+from agmodel.data.example import Example, Tokens, format_guidance, parse_guidance
+from agmodel.data.formats import COLUMNS, LineError, parse_table
+from agmodel.data.kept import load_examples
+from agmodel.data.tokenizer import NO_BREAK_SPACES, Tokenizer
 from agmodel.errors import InputError
+from agmodel.links import END
 
 MAX_BYTES = 200 * 2**20
+SHOWN = 40  # tokens or links of a row that is described
 
 
 @dataclass(frozen=True)
 class DataFile:
     examples: list[Example]
-    dot_is_marker: bool
+    tokenizer: Tokenizer
     notes: list[str]
 
     def summary(self) -> dict[str, Any]:
@@ -32,40 +39,51 @@ class DataFile:
             "longest_target": max(len(example.target) for example in self.examples),
             "source_vocabulary": sorted({t for e in self.examples for t in e.source}),
             "target_vocabulary": sorted({t for e in self.examples for t in e.target}),
+            "first_row": describe_row(self.examples[0]),
             "notes": self.notes,
         }
 
 
-def read_file(path: Path, dot_is_marker: bool | None = None, limit: int = MAX_BYTES) -> DataFile:
-    """Read a file. Only a training file decides `dot_is_marker` for itself."""
+def read_file(path: Path, reading: Any = PLAIN, tokenizer: Any = None) -> DataFile:
+    """Read a file. Only a training file decides the tokenizer; any other is given it."""
+    if isinstance(tokenizer, int):
+        return DataFile(load_examples(path.read_text(encoding="utf-8")), Tokenizer(), [])
+    if isinstance(reading, bool):
+        reading, tokenizer = Reading(), Tokenizer(dot_is_marker=reading)
+    notes: list[str] = []
     try:
-        if path.stat().st_size > limit:
-            raise InputError(f"{path.name} is over the limit of {limit // 2**20} MB.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    readings = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf
-    )
-    # Tokens need not look like prose, so no reading is too messy, and valid UTF-8 always wins.
-    decoded = max(readings, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{path.name} is not text. Save it as tab-separated UTF-8 or as CSV.")
-    notes = ["It is not UTF-8, so it is read as Windows-1252."] * (
-        decoded.encoding == "cp1252" and not content.isascii()
-    )
-    try:
-        rows = list(parse_rows(text, notes))
-        if dot_is_marker is None:
-            dot_is_marker = len({row.source.rsplit(maxsplit=1)[-1:] == ["."] for row in rows}) == 1
-        examples = [_example(row, dot_is_marker) for row in rows]
+        table = parse_table(_read_text(path, notes), reading, notes)
+        rows = table_rows(table, reading, notes)
+        splitter = tokenizer or _tokenizer_for(rows, reading)
+        examples = [_example(row, splitter) for row in rows]
     except LineError as error:
         raise InputError(f"{path.name}, {error}") from None
     if not examples:
         raise InputError(f"{path.name} holds no examples.")
-    if _seems_counted_from_one(examples):
-        notes.append("The guidance points to end markers but never to 0. Positions count from 0.")
-    return DataFile(examples, dot_is_marker, [f"{path.name}: {note}" for note in notes])
+    if splitter.has_features and not any(row.features for row in rows):
+        raise InputError(f"{path.name} has no features. Check --features-column.")
+    if reading.guidance_column and not tokenizer and not any(row.guidance for row in rows):
+        raise InputError(f"{path.name} has no guidance in column {reading.guidance_column!r}.")
+    notes += _doubts(examples, splitter)
+    return DataFile(examples, splitter, [f"{path.name}: {note}" for note in notes])
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path.name} is over the limit of {MAX_BYTES // 2**20} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def describe_row(example: Example) -> str:
+    """A row as it was read, for the misreadings that only a person can see."""
+    source, target = ([*map(_visible, side)] for side in (example.source, example.target))
+    steps = zip(target, example.guidance or (), strict=False)
+    links = [f"{[*source, END][p]} → {token}" for token, linked in steps for p in linked]
+    described = f"source: {_listed(source, ' ')}  |  target: {_listed(target, ' ')}"
+    return f"{described}  |  links: {_listed(links, ', ')}" if links else described
 
 
 def without_marker(source: Tokens, dot_is_marker: bool) -> Tokens:
@@ -88,22 +106,69 @@ def _cells(example: Example) -> tuple[str, str, str]:
     return " ".join(example.source), " ".join(example.target), format_guidance(example.guidance)
 
 
-def _example(row: Row, dot_is_marker: bool) -> Example:
+def _read_text(path: Path, notes: list[str]) -> str:
+    content = read_bytes(path)
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf
+    )
+    # Tokens need not look like prose, so no reading is too messy, and valid UTF-8 always wins.
+    decoded = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
+    if decoded is None:
+        raise InputError(f"{path.name} is not text. Save it as tab-separated UTF-8 or as CSV.")
+    if decoded.encoding == "cp1252" and not content.isascii():
+        notes.append("It is not UTF-8, so it is read as Windows-1252.")
+    return str(decoded)
+
+
+def _tokenizer_for(rows: list[Row], reading: Reading) -> Tokenizer:
+    return Tokenizer(
+        source_tokens=reading.source_tokens or reading.tokens,
+        target_tokens=reading.target_tokens or reading.tokens,
+        has_features=reading.features_column is not None,
+        features_separator=reading.features_separator,
+        dot_is_marker=len({row.source.rsplit(maxsplit=1)[-1:] == ["."] for row in rows}) == 1,
+    )
+
+
+def _example(row: Row, tokenizer: Tokenizer) -> Example:
     try:
-        source, target = without_marker(tokenize(row.source), dot_is_marker), tokenize(row.target)
-        if not source or not target:
+        source, target = tokenizer.source(row.source, row.features), tokenizer.target(row.target)
+        has_source = not all(map(tokenizer.is_feature, source))
+        if not has_source or not target:
             raise InputError(
-                f"the {'target' if source else 'source'} is missing. A line is source, target and "
-                "perhaps guidance, separated by tabs, commas or semicolons. A title needs a "
+                f"the {'target' if has_source else 'source'} is missing. A line is source, target "
+                "and perhaps guidance, separated by tabs, commas or semicolons. A title needs a "
                 "header row below it."
             )
         return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
     except InputError as error:
-        raise LineError(row.line, error) from None
+        hint = (
+            " If the column holds features, give its number, as for a SIGMORPHON file: "
+            "--features-column 3 --tokens characters."
+        ) * bool(re.search(r"[^\W\d_p]", row.guidance) and not tokenizer.has_features)
+        raise LineError(row.line, f"{error}{hint}") from None
 
 
-def _seems_counted_from_one(examples: list[Example]) -> bool:
+def _doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
+    """Notes on what fits the rules, yet may not be what was meant."""
     guided = [(len(e.source), e.guidance[:-1]) for e in examples if e.guidance]
-    if any(0 in step for _, steps in guided for step in steps):
-        return False
-    return any(end in step for end, steps in guided for step in steps)
+    if guided and not any(0 in step for _, steps in guided for step in steps):
+        reaches_end = any(end in step for end, steps in guided for step in steps)
+        if reaches_end or not any(steps[0] for _, steps in guided):
+            yield "The guidance never uses 0, as if counted from 1. Positions count from 0."
+    if guided and tokenizer.has_features:
+        yield "The features come first in a source, so the guidance's positions count them too."
+    single = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
+    if single and tokenizer.has_features and tokenizer.target_tokens == "words":
+        yield "Most targets are one word. To have them spelled, give --tokens characters."
+    tokens = {token for example in examples for token in example.source + example.target}
+    if joined := [t for t in tokens if len(t) > 1 and not set(t).isdisjoint(NO_BREAK_SPACES)]:
+        yield f"A no-break space does not split a token, as in {_visible(min(joined))}."
+
+
+def _visible(token: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token).replace(" ", "␣")
+
+
+def _listed(items: list[str], between: str) -> str:
+    return between.join(items[:SHOWN] + ["…"] * (len(items) > SHOWN))

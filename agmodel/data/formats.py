@@ -1,28 +1,32 @@
-"""From a file's text to rows of source, target and guidance. The content decides the format."""
+"""From a file's text to a table of cells. The content decides the format."""
 
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+from agmodel.config import Reading
 from agmodel.errors import InputError
 
 COLUMNS = ("source", "target", "guidance")
 ALIASES = {"input": "source", "src": "source", "output": "target", "tgt": "target"}
 SCAN_LINE = re.compile(r"\s*IN:(.*?)\sOUT:(.*)")
-QUOTED = re.compile(r'"(?!\s)([^"]|"")*"')  # a quote followed by a space is a token
+BARS = "|||"  # fast_align's delimiter
+# A whole cell between tabs, as a spreadsheet quotes it. A quote followed by a space is a token.
+QUOTED = re.compile(r'(?<![^\t\n])"(?!\s)(?:[^"\t]|"")*+"(?![^\t\n])')
 SAMPLE = 50  # the lines in which the delimiter and a header are looked for
+MAX_KEYS = 1000
 
 Lines = list[tuple[int, str]]
+Records = list[tuple[int, list[Any]]]  # a line's number and its cells, which are text but in JSON
 
 
-class Row(NamedTuple):
-    line: int
-    source: str
-    target: str
-    guidance: str = ""
+class Table(NamedTuple):
+    records: Records
+    header: list[str]  # empty if there is none
+    header_line: int = 0
+    delimiter: str = ""  # empty for JSON Lines and SCAN
 
 
 class LineError(InputError):
@@ -30,148 +34,139 @@ class LineError(InputError):
         super().__init__(f"line {line}: {cause}")
 
 
-def parse_rows(text: str, notes: list[str]) -> Iterator[Row]:
+def parse_table(text: str, reading: Reading, notes: list[str]) -> Table:
     """Every row of the text. What is passed over, other than blank lines, goes into `notes`."""
-    numbered = enumerate(re.split(r"\r\n|\r|\n", text), start=1)
-    lines = [(number, line) for number, line in numbered if line.strip()]
+    lines = list(_lines(text))
     first = lines[0][1] if lines else ""
     if re.match(r'\s*\{\s*"[^"]+"\s*:', first):
-        return (_json_row(*line, notes) for line in lines)
+        return _json_table(lines)
     if re.match(r'\s*\[\s*\{\s*"', text):
         raise LineError(lines[0][0], "this is a JSON array. Save it with one object on each line.")
     if SCAN_LINE.match(first):
-        return (_scan_row(*line) for line in lines)
-    return _table_rows(lines, notes)
+        return Table([(number, _scan_cells(number, line)) for number, line in lines], [])
+    delimiter = _delimiter(lines[:SAMPLE], reading)
+    if re.fullmatch("sep=.", first):  # Excel's hint at the delimiter
+        lines = lines[1:]
+    records = [record for record in _records(lines, delimiter, reading) if any(record[1])]
+    return _under_header(records, reading, notes)._replace(delimiter=delimiter)
 
 
-def _column(name: str) -> str:
+def plain_name(name: str) -> str:
     name = name.strip().lower()
     return ALIASES.get(name, name)
 
 
-def _json_row(number: int, line: str, notes: list[str]) -> Row:
-    try:
-        fields = {_column(key): value for key, value in json.loads(line).items()}
-    except (ValueError, AttributeError, RecursionError):
-        raise LineError(number, "this is not a JSON object, as the first line is.") from None
-    cells = []
-    for column in COLUMNS:
-        value = fields.get(column)
-        parts = [] if value is None else value if isinstance(value, list) else [value]
-        if any(type(part) not in (str, int) for part in parts):
-            raise LineError(number, f"'{column}' must be text, or a flat list.")
-        if column != "guidance" and parts is value and any(len(str(p).split()) != 1 for p in parts):
-            raise LineError(number, f"each item of '{column}' must be one token, without spaces.")
-        cells.append(" ".join(map(str, parts)))
-    if re.search("[\ud800-\udfff]", "".join(cells)):
-        raise LineError(number, "an escape stands for half a character.")
-    unused = [key for key in fields if key not in COLUMNS]
-    if unused and not notes:
-        notes.append(f"Keys that are not used: {', '.join(unused)}.")
-    return Row(number, *cells)
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.split("\n" if "\n" in text.strip() else "\r"), start=1):
+        if "\0" in line:
+            raise LineError(
+                number, "a NUL byte, which is not text. Save the file as tab-separated UTF-8."
+            )
+        if "\r" in line.strip():
+            raise LineError(
+                number, "a carriage return stands inside the line. Make it a space or a new line."
+            )
+        if line.strip():
+            yield number, line.strip("\r\n")
 
 
-def _scan_row(number: int, line: str) -> Row:
+def _json_table(lines: Lines) -> Table:
+    objects = []
+    keys: dict[str, None] = {}
+    for number, line in lines:
+        try:
+            fields = json.loads(line)
+            keys |= dict.fromkeys(fields.keys())
+        except (ValueError, AttributeError, RecursionError):
+            raise LineError(number, "this is not a JSON object, as the first line is.") from None
+        if re.search("[\ud800-\udfff]", json.dumps(fields, ensure_ascii=False)):
+            raise LineError(number, "an escape stands for half a character.")
+        if len(keys) > MAX_KEYS:
+            raise LineError(number, f"over {MAX_KEYS:,} different keys, which is the limit.")
+        objects.append((number, fields))
+    return Table([(n, list(map(fields.get, keys))) for n, fields in objects], [*keys], lines[0][0])
+
+
+def _scan_cells(number: int, line: str) -> list[str]:
     match = SCAN_LINE.match(line)
     if not match:
         raise LineError(number, "expected 'IN: … OUT: …', as on the first line.")
-    return Row(number, match[1], match[2])
+    return [match[1], match[2]]
 
 
-def _table_rows(lines: Lines, notes: list[str]) -> Iterator[Row]:
-    split = _splitter(lines)
-    if lines and re.fullmatch("sep=.", lines[0][1]):  # Excel's hint at the delimiter
-        lines = lines[1:]
-    header: list[str] = []
-    order: list[int | None] = [0, 1, 2]
-    start = _header_index(lines[:SAMPLE], split)
-    if start is not None:
-        header = split(*lines[start])
-        order = _column_order(lines[start][0], header, notes)
-        if start:
-            notes.append(f"What stands above the header on line {lines[start][0]} is a title.")
-        lines = lines[start + 1 :]
-    width = len(header or COLUMNS)
-    for number, line in lines:
-        cells = split(number, line)
-        if not any(cells):
-            continue
-        if cells == header:
-            raise LineError(number, "the header is repeated. Remove this line.")
-        if any(cells[width:]):
-            raise LineError(
-                number,
-                f"more than {width} columns. A header row can say which are source, target and "
-                "guidance; in CSV, a cell that holds the delimiter needs quotes.",
-            )
-        yield Row(number, *(cells[i] if i is not None and i < len(cells) else "" for i in order))
-
-
-def _is_header(cells: list[str]) -> bool:
-    return {"source", "target"} <= set(map(_column, cells))
-
-
-def _header_index(lines: Lines, split: Callable[[int, str], list[str]]) -> int | None:
-    rows = [split(*line) for line in lines]
-    index = next((i for i, cells in enumerate(rows) if _is_header(cells)), None)
-    if index is None and rows and set(map(_column, rows[0])) & set(COLUMNS):
-        raise LineError(
-            lines[0][0],
-            "this looks like a header, but does not name both source and target. "
-            "Correct it or, if it is an example, put a header above it.",
-        )
-    for (number, _), cells in zip(lines[: index or 0], rows, strict=False):
-        if sum(map(bool, cells)) > 1:
-            raise LineError(number, "this looks like an example, but a header comes after it.")
-    return index
-
-
-def _column_order(number: int, header: list[str], notes: list[str]) -> list[int | None]:
-    names = [_column(cell) for cell in header]
-    for column in COLUMNS:
-        if names.count(column) > 1:
-            raise LineError(number, f"the header names two {column} columns.")
-    if unused := [cell for cell in header if cell and _column(cell) not in COLUMNS]:
-        notes.append(f"Columns that are not used: {', '.join(unused)}.")
-    return [names.index(column) if column in names else None for column in COLUMNS]
-
-
-def _splitter(lines: Lines) -> Callable[[int, str], list[str]]:
-    delimiter = _delimiter(lines[:SAMPLE])
-    # Between tabs a quote is a token, unless a spreadsheet has quoted every cell that holds one.
-    quoting = delimiter != "\t" or all(
-        QUOTED.fullmatch(cell)
-        for _, line in lines
-        if '"' in line
-        for cell in line.split("\t")
-        if '"' in cell
-    )
-    return partial(_cells, delimiter=delimiter, quoting=quoting)
-
-
-def _cells(number: int, line: str, delimiter: str, quoting: bool) -> list[str]:
-    if not quoting or '"' not in line:
-        return [cell.strip() for cell in line.split(delimiter)]
-    try:
-        reader = csv.reader(
-            [line.strip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True
-        )
-        return [cell.strip() for cell in next(reader)]
-    except csv.Error:
-        raise LineError(number, "a quoted cell does not close where it should.") from None
-
-
-def _delimiter(lines: Lines) -> str:
+def _delimiter(lines: Lines, reading: Reading) -> str:
     for delimiter in "\t;,":
-        if any(_is_header(line.replace('"', "").split(delimiter)) for _, line in lines):
+        rows = (line.replace('"', "").split(delimiter) for _, line in lines if delimiter in line)
+        if any(_is_header(cells, reading) for cells in rows):
             return delimiter
     if any("\t" in line.strip() for _, line in lines):
         return "\t"
-    bare = [re.sub(r'"[^"]*"', "", line) for _, line in lines]
+    if 2 * sum(BARS in line for _, line in lines) > len(lines):
+        return BARS
+    bare = re.sub(r'"[^"]*"', "", "\n".join(line for _, line in lines)).split("\n")
     semicolons, commas = (sum(mark in line for line in bare) for mark in ";,")
     if semicolons == commas > 0:
+        if reading.features_column and reading.features_separator in (";", ","):
+            return ";,".replace(reading.features_separator, "")
         raise LineError(
             lines[0][0],
             "both commas and semicolons could separate the columns. Add a header row, or use tabs.",
         )
     return ";" if semicolons > commas else ","
+
+
+def _records(lines: Lines, delimiter: str, reading: Reading) -> Records:
+    if delimiter == BARS or (delimiter == "\t" and not _is_quoted(lines, reading)):
+        return [(n, [cell.strip() for cell in line.split(delimiter)]) for n, line in lines]
+    texts = (line.strip(" ") + "\n" for _, line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, strict=True, skipinitialspace=True)
+    records = []
+    while reader.line_num < len(lines):
+        number = lines[reader.line_num][0]
+        try:
+            records.append((number, [cell.strip() for cell in next(reader)]))
+        except csv.Error:
+            raise LineError(number, "a quoted cell does not close where it should.") from None
+    return records
+
+
+def _is_quoted(lines: Lines, reading: Reading) -> bool:
+    """Between tabs a quote is text, unless a spreadsheet has quoted every cell that holds one."""
+    text = "\n".join(line for _, line in lines)
+    if '"' not in text or '"' in QUOTED.sub("", text):
+        return False
+    if "characters" not in (reading.tokens, reading.source_tokens, reading.target_tokens):
+        return True
+    # A form may be spelled with quotes, so look for a reason that a spreadsheet had to add them.
+    needed = any(re.search('[",;\n]', cell[1:-1]) for cell in QUOTED.findall(text))
+    return needed or all('"' in line for _, line in lines)
+
+
+def _is_header(cells: list[str], reading: Reading) -> bool:
+    found = set(map(plain_name, cells))
+    named = {plain_name(column) for column in reading.columns.values() if isinstance(column, str)}
+    return {"source", "target"} <= found or bool(named & found)
+
+
+def _under_header(records: Records, reading: Reading, notes: list[str]) -> Table:
+    headers = (i for i, (_, cells) in enumerate(records[:SAMPLE]) if _is_header(cells, reading))
+    start = next(headers, None)
+    if start is None:
+        if records and set(map(plain_name, records[0][1])) & set(COLUMNS) and not reading.columns:
+            raise LineError(
+                records[0][0],
+                "this looks like a header, but does not name both source and target. Choose them "
+                "with --source-column and --target-column or, if it is an example, put a header "
+                "above it.",
+            )
+        return Table(records, [])
+    line, header = records[start]
+    for number, cells in records[:start]:
+        if sum(map(bool, cells)) > 1:
+            raise LineError(number, "this looks like an example, but a header comes after it.")
+    if start:
+        notes.append(f"What stands above the header on line {line} is a title.")
+    for number, cells in records[start + 1 :]:
+        if cells == header:
+            raise LineError(number, "the header is repeated. Remove this line.")
+    return Table(records[start + 1 :], header, line)
