@@ -1,40 +1,92 @@
-"""A folder of data files, as splits."""
+"""Which file is which split, and the examples that they hold together."""
 
 import hashlib
 import os
 import random
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.example import Example, Tokens
-from agmodel.data.files import read_file
+from agmodel.data.files import read_bytes, read_file
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 
 SUFFIXES = (".tsv", ".csv", ".txt", ".jsonl")
 NOT_DATA = ("readme", "license", "licence")
+NOT_TESTS = ("train", "validation")
+MAX_SPLITS = 100
 HELD_OUT_SHARE, HELD_OUT_MOST = 0.1, 1000
+
+Place = str | Path
+
+
+@dataclass(frozen=True)
+class DataFiles:
+    name: str  # the folder's, or the training file's stem
+    splits: tuple[tuple[str, Path], ...]  # train, perhaps validation, then the tests
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        data: Place | None = None,
+        train_file: Place | None = None,
+        validation_file: Place | None = None,
+        test_file: Place | Iterable[Place] | None = (),
+    ) -> "DataFiles | None":
+        """The files of a folder, or files that are named one by one. None if there is neither."""
+        tests = [test_file] if isinstance(test_file, str | os.PathLike) else list(test_file or ())
+        notes: list[str] = []
+        if data and (train_file or validation_file or tests):
+            raise InputError("Give a folder with --data or files with --train-file, not both.")
+        if data:
+            name, paths = Path(data).resolve().name, _folder_files(Path(data), notes)
+        elif train_file:
+            name, paths = Path(train_file).stem, _named_files(train_file, validation_file, tests)
+        elif validation_file or tests:
+            raise InputError("A validation or test file needs a training file: give --train-file.")
+        else:
+            return None
+        if len({*paths, *NOT_TESTS}) > MAX_SPLITS:
+            raise InputError(f"{name} has over {MAX_SPLITS} splits, which is the limit.")
+        order = [split for split in dict.fromkeys([*NOT_TESTS, *paths]) if split in paths]
+        return cls(name, tuple((split, paths[split].absolute()) for split in order), tuple(notes))
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return dict(self.splits)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for split, path in sorted(self.splits):
+            digest.update(os.fsencode(split) + read_bytes(path))
+        return digest.hexdigest()[:6]
 
 
 @dataclass(frozen=True)
 class Corpus:
     splits: dict[str, list[Example]]  # train, validation, then the tests
-    dot_is_marker: bool = True
+    tokenizer: Any = field(default_factory=Tokenizer)
     notes: list[str] = field(default_factory=list)
-    name: str = ""  # the folder's
+    name: str = ""
     fingerprint: str = ""  # of its files; runs that share it can be compared
 
+    @property
+    def dot_is_marker(self) -> bool:
+        return bool(getattr(self.tokenizer, "dot_is_marker", self.tokenizer))
 
-def read_folder(folder: Path) -> Corpus:
-    notes: list[str] = []
-    paths = data_files(folder, notes)
-    train = read_file(paths["train"])
-    files = {"train": train} | {
-        n: read_file(p, train.dot_is_marker) for n, p in paths.items() if n != "train"
-    }
-    notes += [note for file in files.values() for note in file.notes]
+
+def read_corpus(files: DataFiles, reading: Reading = PLAIN) -> Corpus:
+    paths = files.paths
+    train = read_file(paths.pop("train"), reading)
+    others = {split: read_file(path, reading, train.tokenizer) for split, path in paths.items()}
+    notes = [*files.notes, *(note for file in (train, *others.values()) for note in file.notes)]
     splits = {"train": train.examples, "validation": []}
-    splits |= {name: file.examples for name, file in files.items()}
+    splits |= {split: file.examples for split, file in others.items()}
     if not splits["validation"]:
         splits["train"], held = _hold_out(train.examples)
         splits["validation"] = held or splits["train"]
@@ -43,20 +95,29 @@ def read_folder(folder: Path) -> Corpus:
             if held
             else "There is no validation file and no row to spare: the training rows serve as both."
         )
-    return Corpus(splits, train.dot_is_marker, notes, folder.resolve().name, fingerprint(folder))
+    return Corpus(splits, train.tokenizer, notes, files.name, files.fingerprint())
+
+
+def read_folder(folder: Path) -> Corpus:
+    files = DataFiles.of(folder)
+    assert files
+    return read_corpus(files)
 
 
 def fingerprint(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for name, path in sorted(data_files(folder, []).items()):
-        digest.update(os.fsencode(name) + path.read_bytes())
-    return digest.hexdigest()[:6]
+    return DataFiles("", tuple(data_files(folder, []).items())).fingerprint()
 
 
 def data_files(folder: Path, notes: list[str]) -> dict[str, Path]:
-    """The file of each split."""
+    return _folder_files(folder, notes)
+
+
+def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give the folder that holds train.tsv.")
+        raise InputError(
+            f"{folder} is not a folder. Give the folder that holds train.tsv, or name a file "
+            "with --train-file."
+        )
     paths: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         stem = path.stem.lower()
@@ -65,12 +126,28 @@ def data_files(folder: Path, notes: list[str]) -> dict[str, Path]:
         if path.suffix.lower() not in SUFFIXES:
             notes.append(f"{path.name} is not read: data files end in {', '.join(SUFFIXES)}.")
             continue
-        name = stem if stem in ("train", "validation") else path.stem
+        name = stem if stem in NOT_TESTS else path.stem
         if name in paths:
             raise InputError(f"{paths[name].name} and {path.name} are one split. Keep one.")
         paths[name] = path
     if "train" not in paths:
-        raise InputError(f"{folder} holds no train.tsv (or train.csv, .txt or .jsonl).")
+        raise InputError(
+            f"{folder} holds no train.tsv (or train.csv, .txt or .jsonl). A file of another "
+            "name is given with --train-file."
+        )
+    return paths
+
+
+def _named_files(train: Place, validation: Place | None, tests: list[Place]) -> dict[str, Path]:
+    paths = {"train": Path(train)} | ({"validation": Path(validation)} if validation else {})
+    for path in map(Path, tests):
+        # A run keeps a file for each split, and some file systems do not tell cases apart.
+        if path.stem.lower() in {*NOT_TESTS, *map(str.lower, paths)}:
+            raise InputError(
+                f"A test is named after its file, so {path} would be '{path.stem}', which is "
+                "the name of another split. Rename the file."
+            )
+        paths[path.stem] = path
     return paths
 
 
