@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 from pydantic import BaseModel, ConfigDict
 
-from agmodel.data.example import Example, Tokens, parse_guidance
+from agmodel.data.example import Example, Tokens, format_guidance, parse_guidance
+from agmodel.errors import InputError
 from agmodel.links import Links
 
 
@@ -17,12 +19,16 @@ class _Line(BaseModel):
 
     source: Tokens | str
     target: Tokens | str
-    guidance: Links | str | None
+    guidance: Links | str
 
 
 def dump_examples(examples: Iterable[Example]) -> str:
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-    return "".join(encode(example._asdict()) + "\n" for example in examples)
+    rows = (
+        {"source": source, "target": target, "guidance": _written(links, len(source), len(target))}
+        for source, target, links in examples
+    )
+    return "".join(encode(row) + "\n" for row in rows)
 
 
 def load_examples(text: str) -> list[Example]:
@@ -37,11 +43,16 @@ def _example(line: _Line) -> Example:
     )
     if isinstance(line.guidance, str):
         return Example(source, target, parse_guidance(line.guidance, len(source), len(target)))
-    return Example(source, target, line.guidance and _fitting(line.guidance, len(source)))
-
-
-@lru_cache(maxsize=4096)  # rows share a few patterns, so they can share the tuples too
-def _fitting(guidance: Links, source_length: int) -> Links:
-    if not all(0 <= position <= source_length for step in guidance for position in step):
+    if not all(0 <= position <= len(source) for step in line.guidance for position in step):
         raise ValueError("guidance points outside its source")
-    return guidance
+    return Example(source, target, line.guidance)
+
+
+@lru_cache(maxsize=4096)
+def _written(guidance: Links | None, source_length: int, target_length: int) -> Links | str:
+    """As text, which lets the file serve as a data file too, unless that would lose something."""
+    text = format_guidance(guidance)
+    with suppress(InputError):
+        if parse_guidance(text, source_length, target_length) == guidance:
+            return text
+    return guidance or ()
