@@ -38,6 +38,9 @@ class Reading(BaseModel):
         chosen = {role: getattr(self, f"{role}_column") for role in roles}
         return {role: column for role, column in chosen.items() if column is not None}
 
+    def splitting(self, side: str) -> Splitting:
+        return {"source": self.source_tokens, "target": self.target_tokens}.get(side) or self.tokens
+
     @field_validator(
         "source_column", "target_column", "guidance_column", "features_column", mode="before"
     )

@@ -72,7 +72,7 @@ def _from_positions(entries: list[str], target_length: int) -> list[tuple[int, .
     for entry in entries:
         position = POSITION.fullmatch("-1" if entry in GAPS else entry)
         if not position:
-            raise InputError(f"guidance '{entry}' is not a position (0, 1, 2 …, or -1 for none).")
+            raise InputError(f"guidance {entry!r} is not a position (0, 1, 2 …, or -1 for none).")
         positions.append(int(position[1]))
     if len(entries) not in (target_length, target_length + 1):
         raise InputError(
@@ -88,7 +88,7 @@ def _from_links(entries: list[str], target_length: int) -> list[tuple[int, ...]]
     for entry in entries:
         link = LINK.fullmatch(entry)
         if not link:
-            raise InputError(f"guidance '{entry}' is not a source-target link such as 0-1.")
+            raise InputError(f"guidance {entry!r} is not a source-target link such as 0-1.")
         if int(link[3]) > target_length:
             raise InputError(
                 f"link '{entry}' points past the target's {target_length} tokens. "

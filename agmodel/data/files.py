@@ -17,7 +17,7 @@ from agmodel.data.columns import Row, table_rows
 from agmodel.data.example import Example, Tokens, format_guidance, parse_guidance
 from agmodel.data.formats import COLUMNS, LineError, parse_table
 from agmodel.data.kept import load_examples
-from agmodel.data.tokenizer import NO_BREAK_SPACES, Tokenizer
+from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer
 from agmodel.errors import InputError
 from agmodel.links import END
 
@@ -122,8 +122,8 @@ def _read_text(path: Path, notes: list[str]) -> str:
 
 def _tokenizer_for(rows: list[Row], reading: Reading) -> Tokenizer:
     return Tokenizer(
-        source_tokens=reading.source_tokens or reading.tokens,
-        target_tokens=reading.target_tokens or reading.tokens,
+        source_tokens=reading.splitting("source"),
+        target_tokens=reading.splitting("target"),
         has_features=reading.features_column is not None,
         features_separator=reading.features_separator,
         dot_is_marker=len({row.source.rsplit(maxsplit=1)[-1:] == ["."] for row in rows}) == 1,
@@ -142,11 +142,19 @@ def _example(row: Row, tokenizer: Tokenizer) -> Example:
             )
         return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
     except InputError as error:
-        hint = (
-            " If the column holds features, give its number, as for a SIGMORPHON file: "
+        raise LineError(row.line, f"{error}{_likely_cause(row, tokenizer)}") from None
+
+
+def _likely_cause(row: Row, tokenizer: Tokenizer) -> str:
+    has_letters = re.search(r"[^\W\d_p]", row.guidance)  # but for the p of a possible link
+    if has_letters and not tokenizer.has_features:
+        return (
+            " If that column holds features, say so, as for a SIGMORPHON file: "
             "--features-column 3 --tokens characters."
-        ) * bool(re.search(r"[^\W\d_p]", row.guidance) and not tokenizer.has_features)
-        raise LineError(row.line, f"{error}{hint}") from None
+        )
+    if row.guidance and NO_BREAK_SPACE.search(row.source + row.target):
+        return " The line holds a no-break space, which does not split a word."
+    return ""
 
 
 def _doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
@@ -162,8 +170,8 @@ def _doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
     if single and tokenizer.has_features and tokenizer.target_tokens == "words":
         yield "Most targets are one word. To have them spelled, give --tokens characters."
     tokens = {token for example in examples for token in example.source + example.target}
-    if joined := [t for t in tokens if len(t) > 1 and not set(t).isdisjoint(NO_BREAK_SPACES)]:
-        yield f"A no-break space does not split a token, as in {_visible(min(joined))}."
+    if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
+        yield f"A no-break space is not read as a space, as in the token {_visible(joined)}."
 
 
 def _visible(token: str) -> str:

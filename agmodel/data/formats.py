@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from agmodel.config import Reading
@@ -12,6 +12,7 @@ from agmodel.errors import InputError
 COLUMNS = ("source", "target", "guidance")
 ALIASES = {"input": "source", "src": "source", "output": "target", "tgt": "target"}
 SCAN_LINE = re.compile(r"\s*IN:(.*?)\sOUT:(.*)")
+JSON_LINE = re.compile(r'\s*\{\s*"[^"]+"\s*:')
 BARS = "|||"  # fast_align's delimiter
 # A whole cell between tabs, as a spreadsheet quotes it. A quote followed by a space is a token.
 QUOTED = re.compile(r'(?<![^\t\n])"(?!\s)(?:[^"\t]|"")*+"(?![^\t\n])')
@@ -38,16 +39,18 @@ def parse_table(text: str, reading: Reading, notes: list[str]) -> Table:
     """Every row of the text. What is passed over, other than blank lines, goes into `notes`."""
     lines = list(_lines(text))
     first = lines[0][1] if lines else ""
-    if re.match(r'\s*\{\s*"[^"]+"\s*:', first):
-        return _json_table(lines)
     if re.match(r'\s*\[\s*\{\s*"', text):
         raise LineError(lines[0][0], "this is a JSON array. Save it with one object on each line.")
+    if JSON_LINE.match(first) or _most(lines, JSON_LINE.match):
+        return _json_table(lines)
     if SCAN_LINE.match(first):
         return Table([(number, _scan_cells(number, line)) for number, line in lines], [])
     delimiter = _delimiter(lines[:SAMPLE], reading)
     if re.fullmatch("sep=.", first):  # Excel's hint at the delimiter
         lines = lines[1:]
     records = [record for record in _records(lines, delimiter, reading) if any(record[1])]
+    if broken := [number for number, cells in records if any("\n" in cell for cell in cells)]:
+        notes.append(f"A line break in a quoted cell is read as a space, as on line {broken[0]}.")
     return _under_header(records, reading, notes)._replace(delimiter=delimiter)
 
 
@@ -57,7 +60,8 @@ def plain_name(name: str) -> str:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n" if "\n" in text.strip() else "\r"), start=1):
+    newline = "\n" if "\n" in text.rstrip("\n") else "\r"
+    for number, line in enumerate(text.split(newline), start=1):
         if "\0" in line:
             raise LineError(
                 number, "a NUL byte, which is not text. Save the file as tab-separated UTF-8."
@@ -70,6 +74,11 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, line.strip("\r\n")
 
 
+def _most(lines: Lines, test: Callable[[str], object]) -> bool:
+    passed = [bool(test(line)) for _, line in lines[:SAMPLE]]
+    return sum(passed) > len(passed) / 2
+
+
 def _json_table(lines: Lines) -> Table:
     objects = []
     keys: dict[str, None] = {}
@@ -78,13 +87,12 @@ def _json_table(lines: Lines) -> Table:
             fields = json.loads(line)
             keys |= dict.fromkeys(fields.keys())
         except (ValueError, AttributeError, RecursionError):
-            raise LineError(number, "this is not a JSON object, as the first line is.") from None
-        if re.search("[\ud800-\udfff]", json.dumps(fields, ensure_ascii=False)):
-            raise LineError(number, "an escape stands for half a character.")
+            raise LineError(number, "this is not a JSON object, as other lines are.") from None
         if len(keys) > MAX_KEYS:
             raise LineError(number, f"over {MAX_KEYS:,} different keys, which is the limit.")
         objects.append((number, fields))
-    return Table([(n, list(map(fields.get, keys))) for n, fields in objects], [*keys], lines[0][0])
+    header = [key.encode(errors="replace").decode() for key in keys]  # an escape can be anything
+    return Table([(n, [*map(fields.get, keys)]) for n, fields in objects], header, lines[0][0])
 
 
 def _scan_cells(number: int, line: str) -> list[str]:
@@ -101,7 +109,7 @@ def _delimiter(lines: Lines, reading: Reading) -> str:
             return delimiter
     if any("\t" in line.strip() for _, line in lines):
         return "\t"
-    if 2 * sum(BARS in line for _, line in lines) > len(lines):
+    if _most(lines, lambda line: BARS in line):
         return BARS
     bare = re.sub(r'"[^"]*"', "", "\n".join(line for _, line in lines)).split("\n")
     semicolons, commas = (sum(mark in line for line in bare) for mark in ";,")
@@ -135,7 +143,7 @@ def _is_quoted(lines: Lines, reading: Reading) -> bool:
     text = "\n".join(line for _, line in lines)
     if '"' not in text or '"' in QUOTED.sub("", text):
         return False
-    if "characters" not in (reading.tokens, reading.source_tokens, reading.target_tokens):
+    if "characters" not in map(reading.splitting, ("source", "target")):
         return True
     # A form may be spelled with quotes, so look for a reason that a spreadsheet had to add them.
     needed = any(re.search('[",;\n]', cell[1:-1]) for cell in QUOTED.findall(text))
@@ -152,9 +160,13 @@ def _under_header(records: Records, reading: Reading, notes: list[str]) -> Table
     headers = (i for i, (_, cells) in enumerate(records[:SAMPLE]) if _is_header(cells, reading))
     start = next(headers, None)
     if start is None:
-        if records and set(map(plain_name, records[0][1])) & set(COLUMNS) and not reading.columns:
+        number, cells = records[0] if records else (0, [])
+        names = set(map(plain_name, cells))
+        if reading.columns and names & {*COLUMNS, "features"}:
+            notes.append(f"Line {number} is read as a row. If it is a header, name the columns.")
+        elif names & set(COLUMNS):
             raise LineError(
-                records[0][0],
+                number,
                 "this looks like a header, but does not name both source and target. Choose them "
                 "with --source-column and --target-column or, if it is an example, put a header "
                 "above it.",

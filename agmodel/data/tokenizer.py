@@ -13,9 +13,10 @@ from agmodel.data.example import MAX_TOKENS, Tokens
 from agmodel.errors import InputError
 
 MAX_TOKEN_LENGTH = 1000
-NO_BREAK_SPACES = "\u00a0\u2007\u202f"
-WORD = re.compile(rf"\S+(?:[{NO_BREAK_SPACES}]+\S+)*")
+NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
+WORD = re.compile(rf"\S+(?:{NO_BREAK_SPACE.pattern}+\S+)*")
 LINE_BREAK_OR_TAB = re.compile(r"[\t\r\n]+")
+SURROGATE = re.compile("[\ud800-\udfff]")
 BETWEEN = {"words": " ", "characters": ""}
 
 
@@ -74,6 +75,8 @@ def split(text: str, into: Splitting) -> Tokens:
 
 
 def _composed(text: str) -> str:
+    if SURROGATE.search(text):
+        raise InputError("an escape or a stray byte stands for half a character.")
     # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
     return unicodedata.normalize("NFC", text)
 
