@@ -28,7 +28,7 @@ def train(
     from agmodel.training import loop
     from agmodel.training.progress import progress_bar
 
-    chosen = resolve(preset).changed(**settings)
+    chosen = resolve(preset, **settings)
     given = Path(data).expanduser() if data else None
     name = "-".join(
         [Path(preset).stem, *([given.resolve().name] if given else []), f"seed{chosen.seed}"]

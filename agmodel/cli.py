@@ -5,18 +5,21 @@ import json as jsonlib
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import tyro
 from pydantic import create_model
+from pydantic.fields import FieldInfo
 from rich.console import Console
 from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
 from agmodel import places
-from agmodel.config import Settings, presets
+from agmodel.config import MODELS, Settings, presets
+from agmodel.config.settings import all_settings
 from agmodel.data.files import as_tsv, read_file
 from agmodel.errors import InputError
 from agmodel.runs import folder
@@ -30,15 +33,22 @@ RunName = Annotated[Positional[str], arg(metavar="RUN", help="A run folder, or a
 Json = Annotated[bool, arg(help="Print JSON, and nothing else.")]
 Oracle = Annotated[bool, arg(help="Replace attention by the guidance.")]
 
-# Every setting as a flag that is None unless given, so that the rest come from the preset.
-_FLAGS: dict[str, Any] = {
-    name: (
-        Annotated[field.annotation | None, arg(help=field.description, help_behavior_hint="")],  # type: ignore[operator]
-        None,
-    )
-    for name, field in Settings.model_fields.items()
-}
-Changes = create_model("Changes", **_FLAGS)
+
+def _as_flags(fields: dict[str, FieldInfo]) -> Any:
+    """Each field as a flag that is None unless given, so that the rest come from the preset."""
+    flags: dict[str, Any] = {}
+    for name, field in fields.items():
+        models = [key for key, kind in MODELS.items() if name in kind.settings.model_fields]
+        only = f"({', '.join(models)})" if len(models) < len(MODELS) else ""
+        kind: Any = Literal[tuple(MODELS)] if name == "model" else field.annotation
+        flags[name] = (
+            Annotated[kind | None, arg(help=field.description, help_behavior_hint=only)],
+            None,
+        )
+    return create_model("Flags", **flags)
+
+
+Changes = _as_flags(all_settings())
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -220,6 +230,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may not have every token's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     commands = (dashboard, train, evaluate, predict, check, data, sweep)
+    warnings.formatwarning = lambda message, *_, **__: f"agmodel: warning: {message}\n"
     try:
         tyro.extras.subcommand_cli_from_dict(
             {command.__name__: command for command in commands},

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from agmodel.config import Settings
+from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.batches import Batch
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 
 
 class Textbook(nn.Module):
-    def __init__(self, settings: Settings, sources: int, targets: int) -> None:
+    def __init__(self, settings: Seq2SeqSettings, sources: int, targets: int) -> None:
         super().__init__()
         self.settings = settings
         hidden, lstm = settings.hidden, settings.cell == "lstm"

@@ -12,6 +12,7 @@ from functools import partial
 import torch
 
 from agmodel.config import Settings, preset
+from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.batches import Batch, Batcher, epoch_batches
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import Vocabulary
@@ -27,6 +28,7 @@ ROUNDS = 3
 
 def compare(settings: Settings, steps: int) -> tuple[float, float]:
     """Median milliseconds a step, for the textbook and for agmodel."""
+    assert isinstance(settings, Seq2SeqSettings)
     size = settings.batch_size
     rows = make_task(settings).subset("train", steps * size)
     sources = Vocabulary(sorted({token for row in rows for token in row.source}))

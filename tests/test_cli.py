@@ -8,7 +8,8 @@ import pytest
 import agmodel
 import dashboard
 from agmodel import cli
-from agmodel.config import Settings, presets
+from agmodel.config import presets
+from agmodel.config.settings import all_settings
 from tests.conftest import INPUTS, ROOT
 
 TINY = ["--hidden", "8", "--epochs", "1", "--evaluations", "1", "--probe-up-to", "0"]
@@ -121,7 +122,7 @@ def test_the_public_interface_keeps_its_names():
         token_dropout stutter_share embedding_penalty seed steps epochs batch_size batch_by_length
         learning_rate cooldown weight_decay clip_norm teacher_forcing task_weight guidance_weight
         threads evaluations probe_up_to weights"""
-    assert set(settings.split()) <= set(Settings.model_fields)
+    assert set(settings.split()) <= set(all_settings())
     tasks = "custom lookup lookup-reversed lookup-noisy rewriting scan-jump scan-length"
     names = {
         f"{task}-{kind}" for task in tasks.split() for kind in ("baseline", "guided", "two-part")

@@ -25,7 +25,7 @@ KINDS += [{"alignment": "full-focus"}]
 
 def make(**settings):
     torch.manual_seed(0)
-    return build_model(Settings(hidden=6, embedding=5, **settings), 6, 6)
+    return build_model(Settings().changed(hidden=6, embedding=5, **settings), 6, 6)
 
 
 def as_textbook(model, part):
@@ -65,7 +65,7 @@ def test_outputs_and_gradients_equal_the_textbook(kind, cell, attention, teacher
     batch, real = BATCH._replace(guidance=BATCH.guidance.double()), BATCH.target != PAD
 
     torch.manual_seed(1)
-    given = batch.guidance if model.follows_guidance else None
+    given = batch.guidance if model.settings.follows_guidance else None
     ours = model(batch.source, 5, batch.target if teacher else None, given)
     (
         task_loss(ours.logits, batch.target) + guidance_loss(ours.log_attention, batch.guidance)

@@ -1,7 +1,8 @@
-"""Settings, and the presets that name common ones."""
+"""Settings, the registry of models, and the presets that name common settings."""
 
+from agmodel.config import models  # noqa: F401  (fills the registry)
 from agmodel.config.reading import Reading
 from agmodel.config.recipes import preset, presets, resolve
-from agmodel.config.settings import Settings
+from agmodel.config.settings import MODELS, ModelKind, Settings
 
-__all__ = ["Reading", "Settings", "preset", "presets", "resolve"]
+__all__ = ["MODELS", "ModelKind", "Reading", "Settings", "preset", "presets", "resolve"]

@@ -31,10 +31,12 @@ def preset(name: str) -> Settings:
     return presets()[name]
 
 
-def resolve(recipe: str | Path) -> Settings:
-    """The settings of a preset, or of a TOML file that may start from one."""
+def resolve(recipe: str | Path, **changes: Any) -> Settings:
+    """The settings of a preset, or of a TOML file that may start from one, with changes on top."""
     if Path(recipe).suffix != ".toml":
-        return preset(str(recipe))
+        return preset(str(recipe)).changed(**changes)
     table = read_toml(Path(recipe))
     base = preset(str(table.pop("preset"))) if "preset" in table else Settings()
-    return base.changed(**table)
+    if "model" in changes:  # it decides which of the file's settings apply
+        table["model"] = changes["model"]
+    return base.changed(**table).changed(**changes)

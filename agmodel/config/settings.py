@@ -1,20 +1,44 @@
-"""The settings of a run."""
+"""The settings that all runs have, and the registry of models, each of which adds its own."""
 
-from typing import Any, Literal, Self
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
+from agmodel.config.reading import Reading
 from agmodel.errors import InputError, first_problem, unknown
 
-Condition = Literal["baseline", "guided", "gumbel", "oracle-trained", "two-part"]
+PAPERS_MODEL = "seq2seq"
+MOST_STEPS = 10**9
+
+Supervision = Literal["none", "guided", "gumbel", "oracle"]
+SUPERVISIONS: dict[Supervision, str] = {
+    "none": "baseline",
+    "guided": "guided",
+    "gumbel": "gumbel",
+    "oracle": "oracle-trained",
+}
 
 
-class Settings(BaseModel):
+@dataclass(frozen=True)
+class ModelKind:
+    """What can be known of a model without loading torch."""
+
+    label: str
+    idea: str  # one sentence for a page
+    settings: "type[Settings]"
+    network: str  # "module:Class", imported when a model is built
+    needs_guidance: bool = False  # training follows the guidance, so it has no baseline
+    copies: bool = False  # it can write a source token, even one that training never saw
+
+
+MODELS: dict[str, ModelKind] = {}
+
+
+class Settings(Reading):
     """All that decides a run. The same settings and data give the same weights."""
-
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
 
     task: str = "custom"
     """The task that makes the data and judges outputs."""
@@ -36,8 +60,8 @@ class Settings(BaseModel):
     guidance_noise: float = Field(default=0.0, ge=0, le=1)
     """The chance that a guided training step points to a random position."""
 
-    model: Literal["seq2seq", "two-part"] = "seq2seq"
-    """The paper's model, or separate networks for where to look and what to write."""
+    model: str = PAPERS_MODEL
+    """The architecture. It decides which further settings apply."""
     embedding: int = Field(default=32, ge=1, le=4096)
     """The width of the source embeddings."""
     hidden: int = Field(default=128, ge=1, le=4096)
@@ -47,39 +71,11 @@ class Settings(BaseModel):
     init_range: float | None = Field(default=None, gt=0, le=10)
     """Draw all weights from plus or minus this, in place of torch's defaults."""
 
-    cell: Literal["gru", "lstm"] = "gru"
-    """Seq2seq: the recurrent cell."""
-    alignment: Literal["dot", "mlp", "full-focus"] = "mlp"
-    """Seq2seq: how source positions are scored."""
-    placement: Literal["pre-rnn", "post-rnn"] = "pre-rnn"
-    """Seq2seq: attend before or after the decoder's cell."""
-    attention: Literal["soft", "gumbel", "oracle"] = "soft"
-    """Seq2seq: attend by softmax, by a Gumbel sample, or as the guidance says."""
-    gumbel_temperature: float = Field(default=1.0, gt=0)
-    """Seq2seq: the temperature of Gumbel-softmax."""
-
-    relative_moves: bool = True
-    """Two-part: score positions by their offset from the current one."""
-    content_gate: bool = True
-    """Two-part: scale content scores by a gate that starts at zero."""
-    embedding_values: bool = True
-    """Two-part: the writer reads plain embeddings, not encoder states."""
-    state_reset: bool = True
-    """Two-part: the writer forgets its state whenever attention moves."""
-    pointer_noise: float = Field(default=0.2, ge=0)
-    """Two-part: the deviation of the noise on the pointer's embeddings and states in training."""
-    token_dropout: float = Field(default=0.0, ge=0, lt=1)
-    """Two-part: the chance that a source token is hidden from the pointer in training."""
-    stutter_share: float = Field(default=0.25, ge=0, le=1)
-    """Two-part: the share of batches in which the pointer reads some of its inputs twice."""
-    embedding_penalty: float = Field(default=0.001, ge=0)
-    """Two-part: the weight of the penalty on the size of embeddings."""
-
     seed: int = Field(default=1, ge=0, lt=2**32)
     """Seeds the weights, the order of the rows and all noise."""
-    steps: int = Field(default=2000, ge=1)
+    steps: int = Field(default=2000, ge=1, le=MOST_STEPS)
     """The number of updates, unless epochs is set."""
-    epochs: int | None = Field(default=None, ge=1)
+    epochs: int | None = Field(default=None, ge=1, le=MOST_STEPS)
     """The number of passes over the training rows."""
     batch_size: int = Field(default=32, ge=1)
     """Rows an update."""
@@ -110,24 +106,42 @@ class Settings(BaseModel):
     """How the chosen checkpoint is kept."""
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
-        if self.alignment == "full-focus" and self.placement == "post-rnn":
-            raise ValueError("full focus gates the cell's input, so it needs pre-rnn placement")
-        if self.model == "two-part" and (self.attention != "soft" or not self.guidance_weight):
-            raise ValueError("the two-part model needs soft attention and a guidance weight")
+    def _fits_together(self) -> Self:
+        if self.kind.needs_guidance and not self.guidance_weight:
+            raise ValueError(f"the {self.model} model needs a guidance weight")
         if 2**self.bits * self.tables**self.depth > 500_000:
             raise ValueError("these bits, tables and depth make over 500,000 lookup rows")
         return self
 
     @property
-    def condition(self) -> Condition:
-        if self.model == "two-part":
-            return "two-part"
-        if self.attention == "oracle":
-            return "oracle-trained"
-        if self.guidance_weight:
-            return "guided"
-        return "gumbel" if self.attention == "gumbel" else "baseline"
+    def kind(self) -> ModelKind:
+        return model_kind(self.model)
+
+    @property
+    def supervision(self) -> Supervision:
+        """How training treats the model's attention."""
+        return "guided" if self.guidance_weight else "none"
+
+    @property
+    def follows_guidance(self) -> bool:
+        """Whether training gives the model its attention."""
+        return self.kind.needs_guidance or self.supervision == "oracle"
+
+    @property
+    def condition(self) -> str:
+        """Model and supervision in one name, such as guided, two-part or bilstm-guided."""
+        if self.model == PAPERS_MODEL:
+            return SUPERVISIONS[self.supervision]
+        if self.kind.needs_guidance or self.supervision == "none":
+            return self.model
+        return f"{self.model}-{SUPERVISIONS[self.supervision]}"
+
+    @property
+    def label(self) -> str:
+        """The condition as pages show it."""
+        if self.model == PAPERS_MODEL:
+            return self.condition.capitalize()
+        return self.kind.label + self.condition.removeprefix(self.model).replace("-", ", ", 1)
 
     @property
     def headline_measure(self) -> str:
@@ -135,12 +149,57 @@ class Settings(BaseModel):
 
     def changed(self, **changes: Any) -> "Settings":
         """A validated copy. Asking for steps drops the epochs that would overrule them."""
-        for name in changes:
-            if name not in Settings.model_fields:
-                raise unknown("setting", name, Settings.model_fields)
+        model = changes.get("model", self.model)
+        for name, value in changes.items():
+            if name in model_kind(model).settings.model_fields:
+                continue
+            if name not in all_settings():
+                raise unknown("setting", name, all_settings())
+            if value is not None:
+                message = f"The setting {name} does not apply to the {model} model, and is ignored."
+                warnings.warn(message, stacklevel=2)
         if "steps" in changes:
             changes = {"epochs": None} | changes
         try:
-            return Settings(**self.model_dump() | changes)
+            return applicable(self.model_dump() | changes)
         except ValidationError as error:
             raise InputError(f"Bad setting: {first_problem(error)}.") from None
+
+    def differences(self, other: "Settings") -> dict[str, Any]:
+        """This one's value of each setting that the other has too, with another value."""
+        theirs = dict(other)
+        return {name: value for name, value in self if theirs.get(name, value) != value}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Another model's setting reads as its default, so a table of mixed runs can ask."""
+            if name in all_settings():
+                return all_settings()[name].default
+            return super().__getattr__(name)
+
+
+def model_kind(name: object) -> ModelKind:
+    if not isinstance(name, str) or name not in MODELS:
+        raise unknown("model", str(name), MODELS)
+    return MODELS[name]
+
+
+def all_settings() -> dict[str, FieldInfo]:
+    """Of every model."""
+    fields = (kind.settings.model_fields for kind in MODELS.values())
+    return {name: field for of_model in fields for name, field in of_model.items()}
+
+
+def applicable(values: dict[str, Any]) -> Settings:
+    """The settings of the model that the values name, without those of other models."""
+    own = model_kind(values.get("model", PAPERS_MODEL)).settings
+    foreign = all_settings().keys() - own.model_fields.keys()
+    return own(**{name: value for name, value in values.items() if name not in foreign})
+
+
+StoredSettings = Annotated[
+    SerializeAsAny[Settings],
+    BeforeValidator(lambda value: applicable(value) if isinstance(value, dict) else value),
+]
+"""For a field of a record: written with, and read back as, the settings of its own model."""

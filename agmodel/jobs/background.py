@@ -21,6 +21,7 @@ from pydantic import BaseModel
 import agmodel
 from agmodel import places
 from agmodel.config import Settings
+from agmodel.config.settings import StoredSettings
 from agmodel.data.uploads import Upload
 from agmodel.runs import folder as files
 from agmodel.runs.catalog import default_folder
@@ -32,7 +33,7 @@ START_UP = 60  # seconds that a new process may need to take its lock
 
 class Order(BaseModel):
     run: str  # the folder's name among the user's runs
-    settings: Settings
+    settings: StoredSettings
     data: str | None  # a folder within the job's
     batch: str  # shared by jobs that were started together
 

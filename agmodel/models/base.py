@@ -35,11 +35,6 @@ class Model(nn.Module):
         """Read the source. The decoder holds all state, so one model can serve many threads."""
         raise NotImplementedError
 
-    @property
-    def follows_guidance(self) -> bool:
-        """Whether training gives this model its attention."""
-        return self.settings.attention == "oracle"
-
     def penalty(self) -> Tensor | float:
         """A term of the training loss that depends on the weights alone."""
         return 0.0

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from agmodel.config import Settings
+from agmodel.config.models import TwoPartSettings
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import log_weights
 from agmodel.models.layers import embedding
@@ -25,7 +25,7 @@ STUTTER = 0.4  # in a batch that stutters, the chance that an input is read twic
 
 
 class Pointer(nn.Module):
-    def __init__(self, settings: Settings, sources: int) -> None:
+    def __init__(self, settings: TwoPartSettings, sources: int) -> None:
         super().__init__()
         self.settings = settings
         width, hidden = settings.embedding, settings.hidden

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agmodel.config import Settings
+from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import DotScore, MlpScore, gumbel, log_weights, override
 from agmodel.models.base import Decoder, Model, Step
@@ -19,7 +19,7 @@ from agmodel.models.reused import Reused
 
 
 class Encoder(nn.Module):
-    def __init__(self, settings: Settings, sources: int) -> None:
+    def __init__(self, settings: Seq2SeqSettings, sources: int) -> None:
         super().__init__()
         self.embedding = embedding(sources, settings.embedding)
         self.cell = Cell(settings.cell, settings.hidden)
@@ -37,7 +37,9 @@ class Encoder(nn.Module):
 
 
 class Seq2Seq(Model):
-    def __init__(self, settings: Settings, sources: int, targets: int) -> None:
+    settings: Seq2SeqSettings
+
+    def __init__(self, settings: Seq2SeqSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
         hidden = settings.hidden
         self.pre_rnn = settings.placement == "pre-rnn"

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from agmodel.config import Settings
+from agmodel.config.models import TwoPartSettings
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import one_hot, override
 from agmodel.models.base import Decoder, Model, Step, Unrolled
@@ -26,7 +26,7 @@ START = -1  # the pointer starts before the first token
 class Writer(nn.Module):
     """Decides what to write, from the attended token and its own previous output."""
 
-    def __init__(self, settings: Settings, sources: int, targets: int) -> None:
+    def __init__(self, settings: TwoPartSettings, sources: int, targets: int) -> None:
         super().__init__()
         self.settings = settings
         width, hidden = settings.embedding, settings.hidden
@@ -56,14 +56,12 @@ class Writer(nn.Module):
 
 
 class TwoPart(Model):
-    def __init__(self, settings: Settings, sources: int, targets: int) -> None:
+    settings: TwoPartSettings
+
+    def __init__(self, settings: TwoPartSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
         self.pointer = Pointer(settings, sources)
         self.writer = Writer(settings, sources, targets)
-
-    @property
-    def follows_guidance(self) -> bool:
-        return True
 
     def penalty(self) -> Tensor | float:
         """Empties embeddings that are not needed, so that nothing can come to depend on them."""

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from agmodel.config import Settings
+from agmodel.config.settings import StoredSettings
 from agmodel.errors import InputError, first_problem
 from agmodel.trace import Trace
 
@@ -71,7 +71,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
-    settings: Settings
+    settings: StoredSettings
     versions: dict[str, str]
     total_steps: int
     step: int = 0  # of the last save

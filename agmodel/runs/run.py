@@ -117,7 +117,7 @@ class Run:
 
     @property
     def needs_oracle(self) -> bool:
-        return self.settings.attention == "oracle"
+        return self.settings.supervision == "oracle"
 
     @property
     def task(self) -> Task:

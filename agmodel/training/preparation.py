@@ -41,7 +41,7 @@ def prepare_task(settings: Settings, data: Path | None) -> Task:
 
 def new_record(settings: Settings, task: Task) -> Record:
     train = task.split("train")
-    needs_guidance = settings.guidance_weight or settings.attention == "oracle"
+    needs_guidance = settings.supervision in ("guided", "oracle")
     if needs_guidance and not any(task.with_guidance(row).guidance for row in train):
         raise InputError(
             f"A {settings.condition} model needs guidance, and the training rows have none. "
@@ -80,7 +80,7 @@ def _check_memory(settings: Settings, train: list[Example]) -> None:
     """Backpropagation keeps a vector for each pair of step and position, and each step's logits."""
     steps = max(len(row.target) for row in train) + 1
     positions = max(len(row.source) for row in train) + 1
-    pairwise = settings.model == "seq2seq" and settings.alignment != "dot"
+    pairwise = dict(settings).get("alignment", "dot") != "dot"
     outputs = len({token for row in train for token in row.target})
     floats = steps * (
         positions * (settings.hidden if pairwise else 16) + 16 * settings.hidden + 4 * outputs
@@ -128,6 +128,6 @@ def open_folder(folder: Path, record: Record, task: Task, resume: bool, overwrit
 
 
 def check_same(saved: Settings, wanted: Settings, folder: Path) -> None:
-    differences = [f"{name} {value}" for name, value in saved if value != getattr(wanted, name)]
+    differences = [f"{name} {value}" for name, value in saved.differences(wanted).items()]
     if differences:
         raise InputError(f"{folder} was started with other settings: {', '.join(differences)}.")

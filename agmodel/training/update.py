@@ -19,7 +19,7 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
         batch.source,
         batch.target.size(1),
         teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
-        given=batch.guidance if model.follows_guidance else None,
+        given=batch.guidance if settings.follows_guidance else None,
     )
     loss = settings.task_weight * task_loss(unrolled.logits, batch.target) + model.penalty()
     if settings.guidance_weight:

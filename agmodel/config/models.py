@@ -1,0 +1,68 @@
+"""The built-in models: each one's own settings, and its entry in the registry."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from agmodel.config.settings import MODELS, ModelKind, Settings, Supervision
+
+
+class Seq2SeqSettings(Settings):
+    cell: Literal["gru", "lstm"] = "gru"
+    """The recurrent cell."""
+    alignment: Literal["dot", "mlp", "full-focus"] = "mlp"
+    """How source positions are scored."""
+    placement: Literal["pre-rnn", "post-rnn"] = "pre-rnn"
+    """Attend before or after the decoder's cell."""
+    attention: Literal["soft", "gumbel", "oracle"] = "soft"
+    """Attend by softmax, by a Gumbel sample, or as the guidance says."""
+    gumbel_temperature: float = Field(default=1.0, gt=0)
+    """The temperature of Gumbel-softmax."""
+
+    @model_validator(mode="after")
+    def _attention_fits(self) -> Self:
+        if self.alignment == "full-focus" and self.placement == "post-rnn":
+            raise ValueError("full focus gates the cell's input, so it needs pre-rnn placement")
+        return self
+
+    @property
+    def supervision(self) -> Supervision:
+        if self.attention == "oracle" or (self.attention == "gumbel" and not self.guidance_weight):
+            return self.attention
+        return super().supervision
+
+
+MODELS["seq2seq"] = ModelKind(
+    label="The paper's model",
+    idea="One recurrent network reads, and another attends and writes.",
+    settings=Seq2SeqSettings,
+    network="agmodel.models.seq2seq:Seq2Seq",
+)
+
+
+class TwoPartSettings(Settings):
+    relative_moves: bool = True
+    """Score positions by their offset from the current one."""
+    content_gate: bool = True
+    """Scale content scores by a gate that starts at zero."""
+    embedding_values: bool = True
+    """The writer reads plain embeddings, not encoder states."""
+    state_reset: bool = True
+    """The writer forgets its state whenever attention moves."""
+    pointer_noise: float = Field(default=0.2, ge=0)
+    """The deviation of the noise on the pointer's embeddings and states in training."""
+    token_dropout: float = Field(default=0.0, ge=0, lt=1)
+    """The chance that a source token is hidden from the pointer in training."""
+    stutter_share: float = Field(default=0.25, ge=0, le=1)
+    """The share of batches in which the pointer reads some of its inputs twice."""
+    embedding_penalty: float = Field(default=0.001, ge=0)
+    """The weight of the penalty on the size of embeddings."""
+
+
+MODELS["two-part"] = ModelKind(
+    label="Two-part",
+    idea="One network looks, another writes.",
+    settings=TwoPartSettings,
+    network="agmodel.models.two_part:TwoPart",
+    needs_guidance=True,
+)
