@@ -10,6 +10,7 @@ from agmodel.data.vocabulary import PAD, Vocabulary
 from agmodel.models import build_model
 from agmodel.models.base import Model
 from agmodel.models.losses import guidance_loss, task_loss
+from agmodel.models.reused import Reused
 from benchmarks.textbook import Textbook
 
 ROWS = [
@@ -136,3 +137,16 @@ def test_the_writer_forgets_when_attention_moves(reset):
     batch = BATCHER(rows, "cpu")
     logits = model(batch.source, 3, batch.target, batch.guidance).logits
     assert torch.allclose(logits[0, 1], logits[1, 1]) == reset
+
+
+def test_a_pass_that_does_not_reach_a_reused_matrix_leaves_nothing_behind():
+    matrix, x = torch.randn(3, 3, requires_grad=True), torch.randn(2, 3, requires_grad=True)
+    reused = Reused(matrix)
+    first = reused(x)
+    second = reused(first)
+    torch.autograd.grad(second.sum(), x, retain_graph=True)
+    for ours, plain in ((first, x @ matrix.T), (second, x @ matrix.T @ matrix.T)):
+        torch.testing.assert_close(
+            torch.autograd.grad(ours.sum(), matrix, retain_graph=True),
+            torch.autograd.grad(plain.sum(), matrix),
+        )

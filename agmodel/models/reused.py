@@ -17,39 +17,45 @@ class Reused:
     """`Reused(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them."""
 
     def __init__(self, matrix: Tensor) -> None:
+        self.matrix = matrix.detach()
         self.notes: Notes = []
-        self.tracked = torch.is_grad_enabled() and matrix.requires_grad
-        self.matrix = _SumNotes.apply(matrix, self.notes) if self.tracked else matrix
+        tracked = torch.is_grad_enabled() and matrix.requires_grad
+        self.tally = _SumNotes.apply(matrix, self.notes) if tracked else None
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _Multiply.apply(x, self.matrix, self.notes) if self.tracked else x @ self.matrix.mT
+        if self.tally is None:
+            return x @ self.matrix.mT
+        return _Multiply.apply(x, self.matrix, self.tally, self.notes)
 
 
 class _Multiply(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, matrix: Tensor, notes: Notes) -> Tensor:
+    def forward(ctx: Any, x: Tensor, matrix: Tensor, tally: Tensor, notes: Notes) -> Tensor:
         ctx.save_for_backward(x, matrix)
         ctx.notes = notes
         return x @ matrix.mT
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor, None]:
         x, matrix = ctx.saved_tensors
-        ctx.notes.append((x, gradient))
-        return gradient @ matrix, None, None
+        ctx.notes.append((x.detach(), gradient))
+        return gradient @ matrix, None, torch.ones(()), None
 
 
 class _SumNotes(torch.autograd.Function):
-    """Every _Multiply depends on this node, so autograd reaches it after all of them."""
+    """Every _Multiply adds 1 to the tally's gradient, which so counts the notes of this pass.
+
+    Older notes are from a pass that never reached the matrix, and must not be summed.
+    """
 
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, notes: Notes) -> Tensor:
-        ctx.set_materialize_grads(False)
         ctx.notes = notes
-        return matrix.view_as(matrix)
+        return torch.zeros(())
 
     @staticmethod
-    def backward(ctx: Any, _: None) -> tuple[Tensor, None]:
-        inputs, gradients = (torch.cat(parts, dim=-2) for parts in zip(*ctx.notes, strict=True))
+    def backward(ctx: Any, count: Tensor) -> tuple[Tensor, None]:
+        fresh = ctx.notes[-int(count) :]
         ctx.notes.clear()
+        inputs, gradients = (torch.cat(parts, dim=-2) for parts in zip(*fresh, strict=True))
         return gradients.mT @ inputs, None
