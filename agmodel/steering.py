@@ -1,7 +1,8 @@
 """The ways in which attention can be given from outside."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import index
 from typing import Literal
 
 from agmodel.errors import InputError
@@ -9,6 +10,7 @@ from agmodel.links import Links
 
 Control = Literal["own", "oracle", "uniform", "shifted"]
 CONTROLS: tuple[Control, ...] = ("own", "oracle", "uniform", "shifted")
+Heads = Sequence[tuple[int, int]]  # (layer, head)
 Attend = str | Mapping[int, int] | Sequence[str | Mapping[int, int]]
 
 
@@ -18,9 +20,12 @@ class Steering:
 
     control: Control = "own"
     edits: tuple[tuple[int, int], ...] = ()  # (step, position); the last edit of a step wins
+    heads: tuple[tuple[int, int], ...] = ()  # (layer, head) to act on; by default the guided ones
 
     @classmethod
-    def of(cls, oracle: bool = False, attend: Attend | None = None) -> "Steering":
+    def of(
+        cls, oracle: bool = False, attend: Attend | None = None, heads: Heads | None = None
+    ) -> "Steering":
         control: Control = "oracle" if oracle else "own"
         edits: list[tuple[int, int]] = []
         for layer in attend if isinstance(attend, list | tuple) else [attend or {}]:
@@ -33,7 +38,16 @@ class Steering:
                     "attend takes {step: position}, 'uniform', 'shifted' or a list of these, "
                     f"not {layer!r}."
                 )
-        return cls(control, tuple(edits))
+        try:
+            chosen = dict.fromkeys((index(layer), index(head)) for layer, head in heads or ())
+        except (TypeError, ValueError):
+            raise InputError(f"heads takes a list of (layer, head), not {heads!r}.") from None
+        return cls(control, tuple(edits), tuple(chosen))
+
+    def under(self, supervision: str) -> "Steering":
+        """An oracle-trained model has no attention of its own to fall back on."""
+        locked = supervision == "oracle" and self.control == "own"
+        return replace(self, control="oracle") if locked else self
 
     @property
     def needs_guidance(self) -> bool:

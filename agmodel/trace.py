@@ -39,6 +39,12 @@ class Trace:
     """Attention as layer × head × step × source. `attention` is the mean of the chosen heads."""
     inferred: bool = False
     """Whether the guidance was inferred from the pairs, and so may be wrong."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader should know, such as that training never saw one of the tokens."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", self.text or " ".join(self.output))
+        object.__setattr__(self, "heads", self.heads or [[self.attention]])
 
     @property
     def capped(self) -> bool:

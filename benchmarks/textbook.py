@@ -35,9 +35,9 @@ class Textbook(nn.Module):
 
     def forward(self, batch: Batch, teacher_forcing: bool) -> tuple[Tensor, Tensor]:
         """Logits and log-attention for every step."""
-        settings, padding = self.settings, batch.source == PAD
+        settings, padding = self.settings, batch.source.tokens == PAD
         lstm = settings.cell == "lstm"
-        embedded = self.source_embedding(batch.source)
+        embedded = self.source_embedding(batch.source.tokens)
         packed = pack_padded_sequence(embedded, (~padding).sum(1), True, enforce_sorted=False)
         states, last = self.encoder(packed)
         states, _ = pad_packed_sequence(states, batch_first=True)

@@ -8,7 +8,6 @@ from agmodel.data.batches import Batcher
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD, Vocabulary
 from agmodel.models import build_model
-from agmodel.models.base import Model
 from agmodel.models.losses import guidance_loss, task_loss
 from agmodel.models.reused import Reused
 from benchmarks.textbook import Textbook
@@ -66,18 +65,17 @@ def test_outputs_and_gradients_equal_the_textbook(kind, cell, attention, teacher
     batch, real = BATCH._replace(guidance=BATCH.guidance.double()), BATCH.target != PAD
 
     torch.manual_seed(1)
-    given = batch.guidance if model.settings.follows_guidance else None
+    given = model.to_heads(batch.guidance) if model.settings.follows_guidance else None
     ours = model(batch.source, 5, batch.target if teacher else None, given)
-    (
-        task_loss(ours.logits, batch.target) + guidance_loss(ours.log_attention, batch.guidance)
-    ).backward()
+    looked = model.over_heads(ours.log_attention)
+    (task_loss(ours.logits, batch.target) + guidance_loss(looked, batch.guidance)).backward()
     torch.manual_seed(1)
     logits, log_attention = textbook(batch, teacher)
     torch.manual_seed(1)
     textbook.loss(batch, teacher).backward()
 
     torch.testing.assert_close(ours.logits[real], logits[real])
-    torch.testing.assert_close(ours.log_attention[real], log_attention[real])
+    torch.testing.assert_close(looked[real], log_attention[real])
     gradients = {name: weight.grad for name, weight in textbook.named_parameters()}
     torch.testing.assert_close(as_textbook(model, lambda weight: weight.grad), gradients)
 
@@ -100,7 +98,7 @@ def test_task_loss_leaves_out_padding():
 def test_padding_gets_no_attention_and_changes_nothing(kind):
     model = make(**kind, init_range=0.7).eval()
     together = model(BATCH.source, 4)
-    assert together.attention.mT[BATCH.source == PAD].abs().sum() == 0
+    assert model.over_heads(together.attention).mT[BATCH.source.tokens == PAD].abs().sum() == 0
     for index, row in enumerate(ROWS):
         alone = model(BATCHER([row], "cpu").source, 4)
         torch.testing.assert_close(alone.logits[0], together.logits[index])
@@ -109,7 +107,7 @@ def test_padding_gets_no_attention_and_changes_nothing(kind):
 def test_gumbel_attention_is_one_position():
     for training in (True, False):
         attention = make(attention="gumbel").train(training)(BATCH.source, 3).attention
-        torch.testing.assert_close(attention.amax(-1), torch.ones(3, 3))
+        torch.testing.assert_close(attention.amax(-1), torch.ones(3, 3, 1, 1))
 
 
 def test_init_range_bounds_every_weight():
@@ -118,14 +116,17 @@ def test_init_range_bounds_every_weight():
 
 def test_two_part_in_one_go_equals_step_by_step():
     model = make(model="two-part", pointer_noise=0, stutter_share=0, init_range=0.7)
-    arguments, real = (BATCH.source, 5, BATCH.target, BATCH.guidance), BATCH.target != PAD
-    for fast, slow in zip(model(*arguments), Model.forward(model, *arguments), strict=True):
+    arguments = BATCH.source, 5, BATCH.target, model.to_heads(BATCH.guidance)
+    real, at_once = BATCH.target != PAD, model(*arguments)
+    model.all_steps = lambda *_: None
+    for fast, slow in zip(at_once, model(*arguments), strict=True):
         torch.testing.assert_close(fast[real], slow[real])
 
 
 def test_the_pointer_learns_from_the_guidance_loss_alone():
     model = make(model="two-part")
-    task_loss(model(BATCH.source, 5, BATCH.target, BATCH.guidance).logits, BATCH.target).backward()
+    decoding = model(BATCH.source, 5, BATCH.target, model.to_heads(BATCH.guidance))
+    task_loss(decoding.logits, BATCH.target).backward()
     assert all(weight.grad is None for weight in model.pointer.parameters())
     assert all(weight.grad is not None for weight in model.writer.parameters())
 
@@ -135,7 +136,7 @@ def test_the_writer_forgets_when_attention_moves(reset):
     model = make(model="two-part", state_reset=reset).eval()
     rows = [Example((first, "b"), ("x", "y"), ((0,), (1,), (2,))) for first in "ac"]
     batch = BATCHER(rows, "cpu")
-    logits = model(batch.source, 3, batch.target, batch.guidance).logits
+    logits = model(batch.source, 3, batch.target, model.to_heads(batch.guidance)).logits
     assert torch.allclose(logits[0, 1], logits[1, 1]) == reset
 
 

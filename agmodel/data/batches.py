@@ -1,7 +1,7 @@
 """Examples as padded tensors."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +9,19 @@ import torch
 from torch import Tensor
 
 from agmodel.data.example import Example
-from agmodel.data.vocabulary import PAD, Vocabulary
+from agmodel.data.vocabulary import PAD, RESERVED, UNKNOWN, Vocabulary
 from agmodel.links import Links
 
 POOL = 16  # batches sorted together: enough to cut padding, few enough to stay shuffled
 
 
+class Source(NamedTuple):
+    tokens: Tensor  # [batch, source], with the end marker
+    copies: Tensor  # [batch, source]: the output that a copy of each is; PAD if there is none
+
+
 class Batch(NamedTuple):
-    source: Tensor  # [batch, source]
+    source: Source
     target: Tensor  # [batch, step]
     guidance: Tensor  # [batch, step, source]; a row of zeros where there is none
 
@@ -25,15 +30,42 @@ class Batcher(NamedTuple):
     sources: Vocabulary
     targets: Vocabulary
     stop_token: bool
+    can_copy: Callable[[str], bool] | None = None  # None for a model that does not copy
 
     def __call__(self, examples: Sequence[Example], device: torch.device) -> Batch:
-        source = _pad([self.sources.encode(example.source) for example in examples])
+        source = _pad([self.sources.encode(example.source) for example in examples]).to(device)
         lengths = [len(example.target) + self.stop_token for example in examples]
         rows = list(zip(examples, lengths, strict=True))
-        target = _pad([self.targets.encode(example.target)[:length] for example, length in rows])
+        target = _pad([self._target(example)[:length] for example, length in rows])
         links = [(example.guidance or ())[:length] for example, length in rows]
         guidance = attention_rows(links, target.size(1), source.size(1))
-        return Batch(source.to(device), target.to(device), guidance.to(device))
+        copies = torch.full_like(source, PAD)
+        if self.can_copy:
+            copies = _pad([[*self._copies(example), PAD] for example in examples]).to(device)
+        return Batch(Source(source, copies), target.to(device), guidance.to(device))
+
+    def written(self, example: Example, numbers: Iterable[int]) -> list[str]:
+        """Outputs as tokens. Those past the vocabulary are copies from the source."""
+        known, size = self.targets.tokens, len(self.targets)
+        return [known[n - RESERVED] if n < size else example.source[n - size] for n in numbers]
+
+    def _copies(self, example: Example) -> list[int]:
+        """A token that the vocabulary lacks is numbered past it, by its first position."""
+        source, size = example.source, len(self.targets)
+        return [
+            PAD
+            if not (self.can_copy and self.can_copy(token))
+            else (size + source.index(token) if number == UNKNOWN else number)
+            for token, number in zip(source, self.targets.encode(source), strict=False)
+        ]
+
+    def _target(self, example: Example) -> list[int]:
+        numbers = self.targets.encode(example.target)
+        if self.can_copy and UNKNOWN in numbers:
+            copies = dict(zip(example.source, self._copies(example), strict=True))
+            for step, token in enumerate(example.target):
+                numbers[step] = copies.get(token) or numbers[step]
+        return numbers
 
 
 def attention_rows(links: Sequence[Links], steps: int, positions: int) -> Tensor:

@@ -23,9 +23,6 @@ class Vocabulary:
     def encode(self, tokens: Iterable[str]) -> list[int]:
         return [self._numbers.get(token, UNKNOWN) for token in tokens] + [MARKER]
 
-    def decode(self, numbers: Iterable[int]) -> list[str]:
-        return [self.tokens[number - RESERVED] for number in numbers]
-
 
 def unknown_tokens(
     examples: Sequence[Example], sources: Container[str], targets: Container[str]

@@ -2,8 +2,8 @@
 
 import random
 
-from agmodel.inference.decoding import Predictor
 from agmodel.inference.metrics import Outcome, Scores, accuracies, outcomes
+from agmodel.inference.predictor import Predictor
 from agmodel.steering import Steering
 
 INPUTS = 50

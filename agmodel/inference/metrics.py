@@ -1,14 +1,15 @@
 """Judging decodings, one by one and as a split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD
-from agmodel.inference.decoding import Decoded, Predictor
-from agmodel.links import Links
-from agmodel.models.base import Unrolled
+from agmodel.inference.predictor import Predictor
+from agmodel.models.base import Decoding
 from agmodel.models.losses import guidance_loss, task_loss
 from agmodel.steering import Steering
 from agmodel.trace import first_difference
@@ -17,13 +18,14 @@ Scores = dict[str, float | None]
 
 
 class Outcome(NamedTuple):
-    """How one example went. Nothing after the answer's last step can change it."""
+    """How one example went. Unlike a Trace it holds no weights, so a whole split is light."""
 
     example: Example
     output: list[str]  # cut one token past the answer's length
     answer: list[str]
     length_given: bool  # right when told how many tokens to write
     looked: list[int]
+    distance: int | None = None  # in edits from the whole output to the answer, if asked for
 
     @property
     def correct(self) -> bool:
@@ -40,16 +42,22 @@ class Outcome(NamedTuple):
 
 
 def outcomes(
-    predictor: Predictor, examples: Sequence[Example], steering: Steering | Sequence[Steering]
+    predictor: Predictor,
+    examples: Sequence[Example],
+    steering: Steering | Sequence[Steering],
+    beam: int = 1,
+    distances: bool = False,
 ) -> list[Outcome]:
     """Decode each example, under one steering or each under its own."""
     steerings = [steering] * len(examples) if isinstance(steering, Steering) else steering
+    # No later step can change what greedy decoding has written, so it may end with the answer.
+    to_the_end = predictor.batcher.stop_token and (beam > 1 or distances)
     found: dict[int, Outcome] = {}
-    for places, batch in predictor.batches(examples):
-        rows = [examples[place] for place in places]
-        links = [predictor.links(examples[place], steerings[place]) for place in places]
-        unrolled = predictor.unroll(batch, links, batch.target.size(1))
-        found.update(zip(places, _judge_batch(predictor, rows, links, unrolled), strict=True))
+    for places, batch in predictor.batches(examples, beam):
+        rows = [(examples[place], steerings[place]) for place in places]
+        caps = [predictor.cap(*row) if to_the_end else len(row[0].target) for row in rows]
+        decoding = predictor.decode(batch, rows, caps, batch.target.size(1), beam)
+        found.update(zip(places, _judge(predictor, rows, decoding, distances), strict=True))
     return [found[place] for place in range(len(examples))]
 
 
@@ -67,46 +75,48 @@ def accuracies(judged: Sequence[Outcome], stop_token: bool) -> Scores:
     }
 
 
-def score(predictor: Predictor, examples: Sequence[Example], steering: Steering) -> Scores:
-    return accuracies(outcomes(predictor, examples, steering), predictor.batcher.stop_token)
-
-
-def score_with_losses(
-    predictor: Predictor, examples: Sequence[Example], steering: Steering
+def score(
+    predictor: Predictor, examples: Sequence[Example], steering: Steering, beam: int = 1
 ) -> Scores:
+    return accuracies(outcomes(predictor, examples, steering, beam), predictor.batcher.stop_token)
+
+
+def score_with_losses(predictor: Predictor, examples: Sequence[Example]) -> Scores:
     """Every metric and both losses. For the losses, the target is fed if training ever feeds it."""
     judged: list[Outcome] = []
     task = guidance = steps = guided = 0.0
     for places, batch in predictor.batches(examples):
-        rows = [examples[place] for place in places]
-        links = [predictor.links(row, steering) for row in rows]
-        unrolled = predictor.unroll(batch, links, batch.target.size(1))
-        judged += _judge_batch(predictor, rows, links, unrolled)
+        rows = [(examples[place], Steering()) for place in places]
+        decoding = predictor.decode(batch, rows)
+        judged += _judge(predictor, rows, decoding)
         if predictor.model.settings.teacher_forcing:
-            unrolled = predictor.unroll(batch, links, batch.target.size(1), teacher=True)
+            decoding = predictor.decode(batch, rows, teacher=True)
         counted, linked = (batch.target != PAD).sum().item(), batch.guidance.sum().item()
-        task += task_loss(unrolled.logits, batch.target).item() * counted
-        guidance += guidance_loss(unrolled.log_attention, batch.guidance).item() * linked
+        log_attention = predictor.model.over_heads(decoding.log_attention)
+        task += task_loss(decoding.logits, batch.target).item() * counted
+        guidance += guidance_loss(log_attention, batch.guidance).item() * linked
         steps, guided = steps + counted, guided + linked
     losses = {"task_loss": task / steps, "guidance_loss": guidance / guided if guided else None}
     return losses | accuracies(judged, predictor.batcher.stop_token)
 
 
-def _judge_batch(
-    predictor: Predictor, rows: list[Example], links: list[Links], unrolled: Unrolled
-) -> list[Outcome]:
-    pairs = zip(predictor.read(rows, unrolled), links, strict=True)
-    return [_judge(predictor, decoded, len(given)) for decoded, given in pairs]
-
-
-def _judge(predictor: Predictor, decoded: Decoded, given_steps: int) -> Outcome:
-    example, length = decoded.example, len(decoded.example.target)
-    steps = length + predictor.batcher.stop_token
-    told, output = decoded.tokens[:length], decoded.tokens[:steps]
-    if decoded.stop is not None and decoded.stop < max(predictor.cap(example), given_steps):
-        output = output[: decoded.stop]
-    answer = predictor.task.answer(example, told)
-    return Outcome(example, output, answer, told == answer, decoded.looked[:steps])
+def _judge(
+    predictor: Predictor,
+    rows: Sequence[tuple[Example, Steering]],
+    decoding: Decoding,
+    distances: bool = False,
+) -> Iterator[Outcome]:
+    task, stop_token = predictor.task, predictor.batcher.stop_token
+    written = predictor.written([example for example, _ in rows], decoding)
+    looks = predictor.model.over_heads(decoding.attention).argmax(-1).tolist()
+    for (example, steering), (tokens, stop), looked in zip(rows, written, looks, strict=True):
+        length, cap = len(example.target), predictor.cap(example, steering)
+        steps, stopped = length + stop_token, stop is not None and stop < cap
+        output = tokens[:stop] if stopped else tokens[: max(cap, steps) if stop_token else steps]
+        answer = task.answer(example, tokens[:length])
+        distance = Levenshtein.distance(output, answer) if distances else None
+        told = tokens[:length] == answer
+        yield Outcome(example, output[:steps], answer, told, looked[:steps], distance)
 
 
 def _mean(marks: Iterable[bool]) -> float | None:

@@ -1,74 +1,139 @@
-"""What every model is to training and decoding: a step function, and one loop that unrolls it."""
+"""What every model is to training and decoding: `encode`, `start`, `step`, and a loop over them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from agmodel.config import Settings
+from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, RESERVED
+from agmodel.steering import Heads
 
 
 class Step(NamedTuple):
-    logits: Tensor  # [batch, vocabulary]
-    log_attention: Tensor  # [batch, source]: where the model itself would look
-    attention: Tensor  # [batch, source]: where it did look
+    """One step, or with a step axis after the batch, all of them."""
+
+    logits: Tensor  # [batch, vocabulary]; for a model that copies, [batch, vocabulary + source]
+    log_attention: Tensor  # [batch, layer, head, source]: where the model itself would look
+    attention: Tensor  # [batch, layer, head, source]: where it did look
+
+    @classmethod
+    def of_one_head(cls, logits: Tensor, log_attention: Tensor, attention: Tensor) -> "Step":
+        return cls(logits, log_attention[..., None, None, :], attention[..., None, None, :])
 
 
-class Unrolled(NamedTuple):
+class Decoding(NamedTuple):
+    """A batch, decoded."""
+
     logits: Tensor  # [batch, step, vocabulary]
-    log_attention: Tensor  # [batch, step, source]
-    attention: Tensor  # [batch, step, source]
-
-
-Decoder = Callable[[Tensor, Tensor | None], Step]
-"""Takes the previous tokens [batch] and perhaps given attention [batch, source]."""
+    log_attention: Tensor  # [batch, step, layer, head, source]
+    attention: Tensor  # [batch, step, layer, head, source]
+    tokens: Tensor  # [batch, step]: what was written, as if told not to stop
+    stops: Tensor  # [batch, step]: whether the model would have stopped in its place
 
 
 class Model(nn.Module):
+    """It holds nothing of a decoding, so one model can serve many threads."""
+
+    layers, heads = 1, 1  # of attention to the source
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
 
-    def begin(self, source: Tensor) -> Decoder:
-        """Read the source. The decoder holds all state, so one model can serve many threads."""
+    # What a model must define.
+
+    def encode(self, source: Source) -> Any:
+        """The memory: whatever every step needs and none changes."""
         raise NotImplementedError
+
+    def start(self, memory: Any) -> Any:
+        """The first state: a NamedTuple of tensors, each with the batch first."""
+        raise NotImplementedError
+
+    def step(
+        self, memory: Any, state: Any, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, Any]:
+        """The step after the tokens `previous` [batch], and the next state.
+
+        Rows of `given` [batch, layer, head, source] replace the model's attention, unless all zero.
+        """
+        raise NotImplementedError
+
+    # What it may define.
+
+    def all_steps(self, memory: Any, teacher: Tensor, given: Tensor | None) -> Step | None:
+        """What stepping along `teacher` [batch, step] gives, in one go; None if it cannot."""
+        return None
+
+    @property
+    def guided_heads(self) -> Heads:
+        """Those that the guidance loss, the oracle and edits act on."""
+        return [(self.layers - 1, head) for head in range(self.heads)]
 
     def penalty(self) -> Tensor | float:
         """A term of the training loss that depends on the weights alone."""
         return 0.0
 
+    # What follows from that.
+
     def forward(
         self,
-        source: Tensor,
+        source: Source,
         steps: int,
         teacher: Tensor | None = None,
         given: Tensor | None = None,
-        until_stop: bool = False,
-    ) -> Unrolled:
-        """Decode greedily, or feed `teacher` [batch, step].
+        at_least: int | None = None,
+    ) -> Decoding:
+        """Decode greedily, or feed `teacher` [batch, step]. `given` has a step axis too.
 
-        Rows of `given` [batch, step, source] replace the model's attention, unless all zero.
         A row that would stop goes on with its best token, so one pass serves both when the model
-        must stop by itself and when it is told the length.
+        must stop by itself and when it is told the length. After `at_least` steps, decoding ends
+        once every row has stopped.
         """
-        decoder = self.begin(source)
-        previous = source.new_full((len(source),), MARKER)
+        memory = self.encode(source)
+        if teacher is not None and (whole := self.all_steps(memory, teacher, given)):
+            return Decoding(*whole, teacher, teacher == MARKER)
+        state, previous = self.start(memory), torch.full_like(source.tokens[:, 0], MARKER)
         stopped = torch.zeros_like(previous, dtype=torch.bool)
-        taken: list[Step] = []
+        taken = []
         for index in range(steps):
-            step = decoder(previous, None if given is None else given[:, index])
-            taken.append(step)
-            previous = best_token(step.logits) if teacher is None else teacher[:, index]
-            if until_stop and (stopped := stopped | stops(step.logits)).all():
+            rows = None if given is None else given[:, index]
+            step, state = self.step(memory, state, previous, rows)
+            if teacher is None:
+                previous, stops = best_token(step.logits.detach())
+            else:
+                previous, stops = teacher[:, index], teacher[:, index] == MARKER
+            taken.append((*step, previous, stops))
+            if at_least and (stopped := stopped | stops).all() and len(taken) >= at_least:
                 break
-        return Unrolled(*(torch.stack(parts, dim=1) for parts in zip(*taken, strict=True)))
+        return Decoding(*(torch.stack(parts, dim=1) for parts in zip(*taken, strict=True)))
+
+    def to_heads(self, rows: Tensor, heads: Heads | None = None) -> Tensor:
+        """Rows [..., source] as attention given to some heads, by default the guided ones."""
+        given = rows.new_zeros(*rows.shape[:-1], self.layers, self.heads, rows.size(-1))
+        for layer, head in heads or self.guided_heads:
+            given[..., layer, head, :] = rows
+        return given
+
+    def over_heads(self, attention: Tensor, heads: Heads | None = None) -> Tensor:
+        """The mean [..., source] of some heads, by default the guided ones."""
+        rows = [attention[..., layer, head, :] for layer, head in heads or self.guided_heads]
+        return torch.stack(rows).mean(0)
 
 
-def best_token(logits: Tensor) -> Tensor:
-    return logits[..., RESERVED:].argmax(-1) + RESERVED
+def only_head(given: Tensor | None) -> Tensor | None:
+    return None if given is None else given[..., 0, 0, :]
 
 
-def stops(logits: Tensor) -> Tensor:
-    return logits[..., MARKER] > logits[..., RESERVED:].amax(-1)
+def shifted(teacher: Tensor) -> Tensor:
+    """The token before each step."""
+    return pad(teacher[:, :-1], (1, 0), value=MARKER)
+
+
+def best_token(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The likeliest token, and whether stopping is likelier still."""
+    best, token = logits[..., RESERVED:].max(-1)
+    return token + RESERVED, logits[..., MARKER] > best

@@ -5,7 +5,7 @@ recurrent networks *stutter*, reading inputs twice at random. Counts then mislea
 relies on one only where nothing else tells it what to do.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,12 +16,19 @@ from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import log_weights
 from agmodel.models.layers import embedding
 
-Pointing = Callable[[Tensor, Tensor], Tensor]
-"""From positions and last moves [batch, step] to log-attention [batch, step, source]."""
-
 REACH = 4  # offsets further than this count as this
 CONTENT_BOUND = 10.0
 STUTTER = 0.4  # in a batch that stutters, the chance that an input is read twice
+
+
+class View(NamedTuple):
+    """The source as the pointer sees it."""
+
+    encoded: Tensor  # [batch, source, 2 * hidden]
+    keys: Tensor
+    padding: Tensor
+    past_end: Tensor  # each position's offset from the end marker
+    stutters: bool
 
 
 class Pointer(nn.Module):
@@ -40,31 +47,32 @@ class Pointer(nn.Module):
         self.query = nn.Linear(hidden, hidden)
         self.gate = nn.Parameter(torch.zeros(()))
 
-    def begin(self, source: Tensor) -> tuple[Pointing, Tensor]:
-        """The function that points, and the encoder's states."""
-        settings, padding = self.settings, (source == PAD).unsqueeze(1)
-        stutters = self.training and bool(torch.rand(()) < settings.stutter_share)
+    def read(self, source: Tensor) -> View:
+        padding = (source == PAD).unsqueeze(1)
+        stutters = self.training and bool(torch.rand(()) < self.settings.stutter_share)
         encoded = self._encode(source, stutters)
-        keys = self.key(encoded) / settings.hidden**0.5
-        rows, places = (torch.arange(size, device=source.device) for size in source.shape)
+        keys = self.key(encoded) / self.settings.hidden**0.5
+        places = torch.arange(source.size(1), device=source.device)
         past_end = _clipped(places - (~padding).sum(-1, keepdim=True) + 1)
+        return View(encoded, keys, padding, past_end, stutters)
+
+    def forward(
+        self, view: View, state: Tensor, position: Tensor, move: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """From positions and last moves [batch, step] to log-attention, and the next state."""
+        settings = self.settings
+        rows, places = (torch.arange(size, device=move.device) for size in view.keys.shape[:2])
+        found = view.encoded[rows[:, None], position] * (position >= 0).unsqueeze(-1)
+        moved = self.move(_clipped(move)) * settings.relative_moves
+        inputs, first, _ = _stutter(torch.cat([moved, found], dim=-1), view.stutters)
+        states, last = self.walker(inputs, state[None])
+        states = self._noisy(states[:, first])
         gate = self.gate if settings.content_gate else 1.0
-        state = None
-
-        def point(position: Tensor, move: Tensor) -> Tensor:
-            nonlocal state
-            found = encoded[rows[:, None], position] * (position >= 0).unsqueeze(-1)
-            moved = self.move(_clipped(move)) * settings.relative_moves
-            inputs, first, _ = _stutter(torch.cat([moved, found], dim=-1), stutters)
-            states, state = self.walker(inputs, state)
-            states = self._noisy(states[:, first])
-            scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ keys.mT)
-            if settings.relative_moves:
-                scores += self.from_here(states).gather(-1, _clipped(places - position[..., None]))
-            scores += self.from_end(states).gather(-1, past_end.expand_as(scores))
-            return log_weights(scores, padding)
-
-        return point, encoded
+        scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ view.keys.mT)
+        if settings.relative_moves:
+            scores += self.from_here(states).gather(-1, _clipped(places - position[..., None]))
+        scores += self.from_end(states).gather(-1, view.past_end.expand_as(scores))
+        return log_weights(scores, view.padding), last[0]
 
     def _encode(self, source: Tensor, stutters: bool) -> Tensor:
         embedded = self.embedding(source)

@@ -5,17 +5,32 @@ that each block can be applied outside the loop. benchmarks/textbook.py is the s
 step by step, and tests hold the two equal.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from agmodel.config.models import Seq2SeqSettings
+from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
-from agmodel.models.attention import DotScore, MlpScore, gumbel, log_weights, override
-from agmodel.models.base import Decoder, Model, Step
-from agmodel.models.cells import Cell, State
+from agmodel.models.attention import DotScore, MlpScore, Scorer, gumbel, log_weights, override
+from agmodel.models.base import Model, Step, only_head
+from agmodel.models.cells import Cell, State, Update
 from agmodel.models.layers import embedding, linear
 from agmodel.models.reused import Reused
+
+
+class Memory(NamedTuple):
+    last: State  # the encoder's
+    padding: Tensor
+    score: Scorer
+    cell: Update
+    tokens: Tensor  # every target token, projected for the cell
+    values: Reused
+    projected_values: Reused | None  # for attention before the cell
+    from_focus: Reused | None
+    output: Reused
 
 
 class Encoder(nn.Module):
@@ -31,9 +46,9 @@ class Encoder(nn.Module):
         states: list[State] = []
         for projected in self.input(self.embedding(source.T)):
             states.append(cell(projected, states[-1] if states else None))
-        parts = [torch.stack(part, dim=1) for part in zip(*states, strict=True)]
+        parts = State(*(torch.stack(part, dim=1) for part in zip(*states, strict=True)))
         rows, ends = torch.arange(len(source)), (source != PAD).sum(1) - 1
-        return parts[0], tuple(part[rows, ends] for part in parts)
+        return parts.hidden, State(*(part[rows, ends] for part in parts))
 
 
 class Seq2Seq(Model):
@@ -58,40 +73,43 @@ class Seq2Seq(Model):
                 self.from_context = self.cell.projection(hidden, bias=False)
         self.output = nn.Linear(hidden if self.pre_rnn else 2 * hidden, targets)
 
-    def begin(self, source: Tensor) -> Decoder:
-        states, state = self.encoder(source)
-        padding = source == PAD
-        score, cell = self.score(states), self.cell.begin()
-        tokens = self.from_token(self.embedding.weight)
-        values = Reused(states.mT)
-        if self.pre_rnn:  # a weighted mean of projections is the projection of the context
-            projected_values = Reused(self.from_context(states).mT)
-        if self.full_focus:
-            from_focus = Reused(self.from_focus.weight)
-        output = Reused(self.output.weight)
+    def encode(self, source: Source) -> Memory:
+        states, last = self.encoder(source.tokens)
+        return Memory(
+            last,
+            padding=source.tokens == PAD,
+            score=self.score(states),
+            cell=self.cell.begin(),
+            tokens=self.from_token(self.embedding.weight),
+            values=Reused(states.mT),
+            # A weighted mean of projections is the projection of the context.
+            projected_values=Reused(self.from_context(states).mT) if self.pre_rnn else None,
+            from_focus=Reused(self.from_focus.weight) if self.full_focus else None,
+            output=Reused(self.output.weight),
+        )
 
-        def attend(given: Tensor | None) -> tuple[Tensor, Tensor]:
-            log_attention = log_weights(score(state[0]), padding)
-            return log_attention, override(self._weights(log_attention), given)
+    def start(self, memory: Memory) -> State:
+        return memory.last
 
-        def pre_rnn(previous: Tensor, given: Tensor | None) -> Step:
-            nonlocal state
-            log_attention, attention = attend(given)
-            projected = _read(projected_values, attention) + functional.embedding(previous, tokens)
-            if self.full_focus:
-                focus = _read(values, attention) * projected.relu()
-                projected = from_focus(focus) + self.from_focus.bias
-            state = cell(projected, state)
-            return Step(output(state[0]) + self.output.bias, log_attention, attention)
-
-        def post_rnn(previous: Tensor, given: Tensor | None) -> Step:
-            nonlocal state
-            state = cell(functional.embedding(previous, tokens), state)
-            log_attention, attention = attend(given)
-            joined = torch.cat([_read(values, attention), state[0]], dim=-1)
-            return Step(output(joined) + self.output.bias, log_attention, attention)
-
-        return pre_rnn if self.pre_rnn else post_rnn
+    def step(
+        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, State]:
+        if not self.pre_rnn:
+            state = memory.cell(functional.embedding(previous, memory.tokens), state)
+        log_attention = log_weights(memory.score(state.hidden), memory.padding)
+        attention = override(self._weights(log_attention), only_head(given))
+        if memory.projected_values:
+            projected = _read(memory.projected_values, attention)
+            projected = projected + functional.embedding(previous, memory.tokens)
+            if memory.from_focus:
+                focus = _read(memory.values, attention) * projected.relu()
+                projected = memory.from_focus(focus) + self.from_focus.bias
+            state = memory.cell(projected, state)
+            features = state.hidden
+        else:
+            features = torch.cat([_read(memory.values, attention), state.hidden], dim=-1)
+        logits = memory.output(features) + self.output.bias
+        return Step.of_one_head(logits, log_attention, attention), state
 
     def _weights(self, log_attention: Tensor) -> Tensor:
         if self.settings.attention == "gumbel":

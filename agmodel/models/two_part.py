@@ -4,23 +4,33 @@ Neither knows a task, a token or a length. The pointer moves relative to where i
 forgets whenever the pointer moves, so a long input is only more of what a short one was.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from agmodel.config.models import TwoPartSettings
-from agmodel.data.vocabulary import MARKER, PAD
+from agmodel.data.batches import Source
+from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import one_hot, override
-from agmodel.models.base import Decoder, Model, Step, Unrolled
+from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.layers import embedding
-from agmodel.models.pointer import Pointer, Pointing
-
-Writing = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""From attention [batch, step, source], moves and previous tokens [batch, step] to logits."""
+from agmodel.models.pointer import Pointer, View
 
 START = -1  # the pointer starts before the first token
+
+
+class Memory(NamedTuple):
+    view: View
+    values: Tensor  # what the writer reads at each position
+
+
+class State(NamedTuple):
+    pointer: Tensor
+    writer: Tensor
+    position: Tensor  # [batch, 1]
+    move: Tensor  # [batch, 1]: the one that led there
 
 
 class Writer(nn.Module):
@@ -38,21 +48,17 @@ class Writer(nn.Module):
             nn.Linear(hidden, 2 * hidden), nn.ReLU(), nn.Linear(2 * hidden, targets)
         )
 
-    def begin(self, source: Tensor, encoded: Tensor) -> Writing:
-        values = self.embedding(source) if self.settings.embedding_values else encoded
-        state = values.new_zeros(len(values), self.cell.hidden_size)
-
-        def write(attention: Tensor, move: Tensor, previous: Tensor) -> Tensor:
-            nonlocal state
-            inputs = torch.cat([attention @ values, self.previous(previous)], dim=-1)
-            keeps = (move == 0).unsqueeze(-1) | (not self.settings.state_reset)
-            states = []
-            for step_input, keep in zip(inputs.unbind(1), keeps.unbind(1), strict=True):
-                state = self.cell(step_input, state * keep)
-                states.append(state)
-            return self.head(torch.stack(states, dim=1))
-
-        return write
+    def forward(
+        self, values: Tensor, state: Tensor, attention: Tensor, move: Tensor, previous: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """From attention, moves and previous tokens [batch, step] to logits, and the next state."""
+        inputs = torch.cat([attention @ values, self.previous(previous)], dim=-1)
+        keeps = (move == 0).unsqueeze(-1) | (not self.settings.state_reset)
+        states = []
+        for step_input, keep in zip(inputs.unbind(1), keeps.unbind(1), strict=True):
+            state = self.cell(step_input, state * keep)
+            states.append(state)
+        return self.head(torch.stack(states, dim=1)), state
 
 
 class TwoPart(Model):
@@ -68,52 +74,47 @@ class TwoPart(Model):
         tables = self.pointer.embedding.weight, self.writer.previous.weight
         return self.settings.embedding_penalty * sum(t.square().sum(1).mean() for t in tables)
 
-    def begin(self, source: Tensor) -> Decoder:
-        point, write = self._parts(source)
-        position = source.new_full((len(source), 1), START)
-        move = torch.zeros_like(position)
+    def encode(self, source: Source) -> Memory:
+        view, plain = self.pointer.read(source.tokens), self.settings.embedding_values
+        return Memory(view, self.writer.embedding(source.tokens) if plain else view.encoded)
 
-        def step(previous: Tensor, given: Tensor | None) -> Step:
-            nonlocal position, move
-            log_attention = point(position, move)[:, 0]
-            own = log_attention.detach()
-            read = override(one_hot(own.argmax(-1), own), given)
-            chosen = _among(read, torch.rand_like(own) if self.training else own)
-            read = one_hot(chosen, own) if self.training else read
-            position, move = chosen[:, None], chosen[:, None] - position
-            logits = write(read[:, None], move, previous[:, None])[:, 0]
-            return Step(logits, log_attention, override(own.exp(), given))
+    def start(self, memory: Memory) -> State:
+        zero = memory.values.new_zeros(len(memory.values), self.settings.hidden)
+        still = torch.zeros_like(zero[:, :1], dtype=torch.long)
+        return State(pointer=zero, writer=zero, position=still + START, move=still)
 
-        return step
+    def step(
+        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, State]:
+        given = only_head(given)
+        log_attention, pointer = self.pointer(
+            memory.view, state.pointer, state.position, state.move
+        )
+        own = log_attention.detach()[:, 0]
+        read = override(one_hot(own.argmax(-1), own), given)
+        chosen = _among(read, torch.rand_like(own) if self.training else own)
+        read = one_hot(chosen, own) if self.training else read
+        move = chosen[:, None] - state.position
+        logits, writer = self.writer(
+            memory.values, state.writer, read[:, None], move, previous[:, None]
+        )
+        step = Step.of_one_head(logits[:, 0], log_attention[:, 0], override(own.exp(), given))
+        return step, State(pointer, writer, chosen[:, None], move)
 
-    def forward(
-        self,
-        source: Tensor,
-        steps: int,
-        teacher: Tensor | None = None,
-        given: Tensor | None = None,
-        until_stop: bool = False,
-    ) -> Unrolled:
-        """As any model's, but in one go when training knows every token and position ahead."""
-        if not self.training or teacher is None or given is None or _has_gaps(given, teacher):
-            return super().forward(source, steps, teacher, given, until_stop)
-        point, write = self._parts(source)
-        chosen = _among(given, torch.rand_like(given))
+    def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
+        """Possible when training knows every position ahead."""
+        given = only_head(given)
+        if not self.training or given is None or not given.any(-1)[teacher != PAD].all():
+            return None
+        chosen, state = _among(given, torch.rand_like(given)), self.start(memory)
         position = pad(chosen, (1, 0), value=START)
         move = pad(position.diff(), (1, 0))
-        previous = pad(teacher[:, :-1], (1, 0), value=MARKER)
-        logits = write(one_hot(chosen, given), move[:, 1:], previous)
-        return Unrolled(logits, point(position[:, :-1], move[:, :-1]), given)
-
-    def _parts(self, source: Tensor) -> tuple[Pointing, Writing]:
-        point, encoded = self.pointer.begin(source)
-        return point, self.writer.begin(source, encoded)
+        read = one_hot(chosen, given)
+        logits, _ = self.writer(memory.values, state.writer, read, move[:, 1:], shifted(teacher))
+        log_attention, _ = self.pointer(memory.view, state.pointer, position[:, :-1], move[:, :-1])
+        return Step.of_one_head(logits, log_attention, given)
 
 
 def _among(links: Tensor, preference: Tensor) -> Tensor:
     """One of a step's links: a random one in training, the pointer's likeliest in decoding."""
     return preference.masked_fill(links == 0, -torch.inf).argmax(-1)
-
-
-def _has_gaps(given: Tensor, teacher: Tensor) -> bool:
-    return not given.any(-1)[teacher != PAD].all()

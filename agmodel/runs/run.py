@@ -16,6 +16,7 @@ from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, tokenize
 from agmodel.data.files import MAX_BYTES, read_file, without_marker
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
@@ -26,7 +27,7 @@ from agmodel.tasks.base import Task
 from agmodel.trace import Trace
 
 if TYPE_CHECKING:
-    from agmodel.inference.decoding import Predictor
+    from agmodel.inference.predictor import Predictor
 
 METRICS = [name for name in Score.model_fields if name.endswith("_accuracy")]
 HISTORY_COLUMNS = ["step", "split", "task_loss", "guidance_loss", *METRICS]
@@ -153,9 +154,7 @@ class Run:
         return self.task.solve(source) or Example(source, ())
 
     def steering(self, wanted: Steering) -> Steering:
-        """An oracle-trained model has no attention of its own to fall back on."""
-        locked = self.needs_oracle and wanted.control == "own"
-        return Steering("oracle", wanted.edits) if locked else wanted
+        return wanted.under(self.settings.supervision)
 
     def predict(self, text: str, oracle: bool = False, attend: Attend | None = None) -> Trace:
         """Decode one input.
@@ -220,12 +219,12 @@ def _kept_task(run: Run) -> Task:
     data = run.record.data
     paths = {name: files.data_path(run.path, name) for name in data.digests}
     splits = {name: read_file(path, False, KEPT_BYTES).examples for name, path in paths.items()}
-    return make_task(run.settings, Corpus(splits, data.dot_is_marker))
+    return make_task(run.settings, Corpus(splits, Tokenizer(dot_is_marker=data.dot_is_marker)))
 
 
 @lru_cache(maxsize=12)
 def _predictor(run: Run) -> "Predictor":
-    from agmodel.inference.decoding import Predictor
+    from agmodel.inference.predictor import Predictor
     from agmodel.runs.weights import batcher_of, choose_device, load_weights
 
     model = load_weights(run.path, run.record, choose_device(run.device))

@@ -1,5 +1,6 @@
 """The tasks. A new one is a file here and a line in TASKS."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 from agmodel.config import Settings
@@ -28,10 +29,12 @@ def task_type(name: str) -> type[Task]:
     return TASKS[name]
 
 
-def make_task(settings: Settings, corpus: Corpus | None = None) -> Task:
+def make_task(
+    settings: Settings, corpus: Corpus | None = None, inferred: Collection[str] = ()
+) -> Task:
     """The task on the given data, or on its own, which runs with the same data settings share."""
     if corpus:
-        return task_type(settings.task)(settings, corpus)
+        return task_type(settings.task)(settings, corpus, inferred)
     return _generated(Settings(**settings.model_dump(include=DATA_SETTINGS)))
 
 

@@ -3,13 +3,14 @@
 import hashlib
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, Tokens
 from agmodel.data.files import as_tsv
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError, unknown
 
 PROBED_LENGTHS = 12
@@ -24,11 +25,15 @@ class Task:
     headline = "test"  # the split that tells most, if the data has it
     showcase_length: int | None = None  # an untrained length at which to record attention
 
-    def __init__(self, settings: Settings, corpus: Corpus | None = None) -> None:
+    def __init__(
+        self, settings: Settings, corpus: Corpus | None = None, inferred: Collection[str] = ()
+    ) -> None:
         if not corpus and not self.generated:
             raise InputError(f"The task '{settings.task}' has no data of its own. Give --data.")
         self.settings = settings
         self.corpus = corpus
+        self.inferred = inferred  # the splits whose guidance was inferred
+        self.tokenizer: Tokenizer = corpus.tokenizer if corpus else Tokenizer()
         self.split_names = tuple(corpus.splits) if corpus else self.generated
         self._splits = dict(corpus.splits) if corpus else {}
         self._digests: dict[str, str] = {}
@@ -91,6 +96,11 @@ class Task:
     def find(self, source: Tokens) -> tuple[str, Example] | None:
         """The first split that holds this input, and its row."""
         return self._rows.get(source)
+
+    def is_inferred(self, example: Example) -> bool:
+        """Whether the row's guidance was inferred, and so may be wrong."""
+        found = self.find(example.source) if self.inferred and example.guidance else None
+        return found is not None and found[0] in self.inferred
 
     def with_guidance(self, example: Example) -> Example:
         """The row, with the solver's guidance if it has none of its own."""

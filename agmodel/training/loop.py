@@ -16,7 +16,7 @@ from agmodel.data.batches import epoch_batches
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.guidance.origins import weakened
-from agmodel.inference.decoding import Predictor
+from agmodel.inference.predictor import Predictor
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Record
 from agmodel.runs.run import Run

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from agmodel.data.example import Example
-from agmodel.inference.decoding import Predictor
 from agmodel.inference.lengths import probe, summary
 from agmodel.inference.metrics import score, score_with_losses
+from agmodel.inference.predictor import Predictor
 from agmodel.runs import folder as files
 from agmodel.runs.folder import Score, Snapshot
 from agmodel.runs.run import HISTORY_COLUMNS, LENGTH_COLUMNS, SNAPSHOTS, Run
@@ -28,7 +28,6 @@ class Recorder:
     def __init__(self, run: Run, predictor: Predictor, after_step: int) -> None:
         """Go on from `after_step`, forgetting whatever a broken run wrote later."""
         self.folder, self.predictor = run.path, predictor
-        self.steering = run.steering(Steering())
         self.history: list[dict[Any, Any]] = run.history[run.history.step <= after_step].to_dict(
             "records"
         )
@@ -48,18 +47,16 @@ class Recorder:
 
     def record(self, step: int) -> None:
         for name, rows in self.watched.items():
-            measured = score_with_losses(self.predictor, rows, self.steering)
+            measured = score_with_losses(self.predictor, rows)
             if not math.isfinite(measured["task_loss"] or 0):
                 raise FloatingPointError
             # Rounded as in the file, so that a resumed run breaks ties in the same way.
             rounded = {key: value and round(value, 5) for key, value in measured.items()}
             self.history.append({"step": step, "split": name, **rounded})
         for name, example in self.examples:
-            steering = self.steering if example.guidance else Steering()
-            # A model that has not learned to stop shows it within a few steps past the target.
-            trace = self.predictor.trace(example, steering, cap=len(example.target) + 3)
+            trace = self.predictor.glimpse(example)
             attention = [[round(weight, 2) for weight in row] for row in trace.attention]
-            trace = replace(trace, attention=attention, candidates=[])
+            trace = replace(trace, attention=attention, candidates=[], heads=[])
             self.snapshots.append(Snapshot(step=step, split=name, trace=trace))
         if self.best_step == step:
             save_weights(self.folder, self.predictor.model)

@@ -15,15 +15,16 @@ def make_optimizer(model: Model) -> torch.optim.AdamW:
 def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
-    unrolled = model(
+    decoding = model(
         batch.source,
         batch.target.size(1),
         teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
-        given=batch.guidance if settings.follows_guidance else None,
+        given=model.to_heads(batch.guidance) if settings.follows_guidance else None,
     )
-    loss = settings.task_weight * task_loss(unrolled.logits, batch.target) + model.penalty()
+    loss = settings.task_weight * task_loss(decoding.logits, batch.target) + model.penalty()
     if settings.guidance_weight:
-        loss += settings.guidance_weight * guidance_loss(unrolled.log_attention, batch.guidance)
+        guided = model.over_heads(decoding.log_attention)
+        loss += settings.guidance_weight * guidance_loss(guided, batch.guidance)
     optimizer.zero_grad()
     loss.backward()
     weights = list(model.parameters())
