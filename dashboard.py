@@ -35,7 +35,7 @@ def main() -> None:
     keep_in_url()
     catalog = st.session_state["catalog"] = read_catalog()
     for problem in catalog.problems:
-        st.warning(plain(problem), icon=":material/warning:")
+        st.warning(plain(problem.message), icon=":material/warning:")
     try:
         page.run()
     except InputError as error:

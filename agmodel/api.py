@@ -1,9 +1,11 @@
 """The two functions that a program starts from."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from agmodel.config import resolve
+from agmodel.data.corpus import DataFiles, Place
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.run import Run
 
@@ -22,17 +24,18 @@ def train(
     overwrite: bool = False,
     device: str = "auto",
     progress: bool = True,
+    train_file: Place | None = None,
+    validation_file: Place | None = None,
+    test_file: Place | Iterable[Place] = (),
     **settings: Any,
 ) -> Run:
     """Train a preset, or the settings in a TOML file, changed by any keyword such as seed=2."""
-    from agmodel.training import loop
-    from agmodel.training.progress import progress_bar
+    from agmodel.training import pipeline
+    from agmodel.training.progress import progress_bars
 
-    chosen = resolve(preset, **settings)
-    given = Path(data).expanduser() if data else None
-    name = "-".join(
-        [Path(preset).stem, *([given.resolve().name] if given else []), f"seed{chosen.seed}"]
-    )
+    chosen, start = resolve(preset, **settings), Path(preset).stem
+    given = DataFiles.of(data and Path(data).expanduser(), train_file, validation_file, test_file)
+    name = "-".join([start, *([given.name] if given else []), f"seed{chosen.seed}"])
     folder = Path(out).expanduser() if out else default_folder(name, reuse=resume or overwrite)
-    with progress_bar(folder.name, shown=progress) as watch:
-        return loop.train(chosen, folder, given, resume, overwrite, device, watch)
+    with progress_bars(folder.name, shown=progress) as watch:
+        return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)

@@ -18,11 +18,11 @@ from tyro.conf import Positional, arg
 
 import agmodel
 from agmodel import places
-from agmodel.config import MODELS, Settings, presets
+from agmodel.config import MODELS, Reading, Settings, presets
 from agmodel.config.settings import all_settings
 from agmodel.data.files import as_tsv, read_file
 from agmodel.errors import InputError
-from agmodel.runs import folder
+from agmodel.runs import disk
 from agmodel.tasks import make_task
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 Device = Literal["auto", "cpu", "cuda", "mps"]
 RunName = Annotated[Positional[str], arg(metavar="RUN", help="A run folder, or a preset's name.")]
 Json = Annotated[bool, arg(help="Print JSON, and nothing else.")]
+Beam = Annotated[int, arg(help="How many outputs to keep while searching; 1 is greedy.")]
 Oracle = Annotated[bool, arg(help="Replace attention by the guidance.")]
 
 
@@ -48,7 +49,7 @@ def _as_flags(fields: dict[str, FieldInfo]) -> Any:
     return create_model("Flags", **flags)
 
 
-Changes = _as_flags(all_settings())
+Changes, ReadingFlags = _as_flags(all_settings()), _as_flags(Reading.model_fields)
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -79,6 +80,9 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     device: Device = "auto",
+    train_file: Path | None = None,
+    validation_file: Path | None = None,
+    test_file: tuple[Path, ...] = (),
 ) -> None:
     """Train a model.
 
@@ -89,13 +93,24 @@ def train(
         out: The run folder. By default a new one under ./runs or AGMODEL_RUNS.
         resume: Go on from the folder's last save.
         overwrite: Replace the run that the folder holds.
-        device: Where to train.
+        device: Where to train. auto is the CPU, or CUDA for a large model.
+        train_file: In place of --data, the training file under any name.
+        validation_file: The file that chooses the checkpoint.
+        test_file: One or more files to score at the end.
     """
-    changes = Changes.model_dump(settings, exclude_none=True)
     run = agmodel.train(
-        preset, data=data, out=out, resume=resume, overwrite=overwrite, device=device, **changes
+        preset,
+        data=data,
+        out=out,
+        resume=resume,
+        overwrite=overwrite,
+        device=device,
+        train_file=train_file,
+        validation_file=validation_file,
+        test_file=test_file,
+        **Changes.model_dump(settings, exclude_none=True),
     )
-    _print_scores(run.scores[run.scores.oracle == run.needs_oracle].drop(columns="oracle"))
+    _print_scores(run.unsteered(run.scores).drop(columns="oracle"))
     console.print(f"Saved in {run.path}, with the checkpoint of step {run.record.best_step}.")
 
 
@@ -105,9 +120,10 @@ def evaluate(
     oracle: Oracle = False,
     json: Json = False,
     device: Device = "auto",
+    beam: Beam = 1,
 ) -> None:
     """Score a run on data files, or on its own splits."""
-    scores = agmodel.load(run, device).evaluate(*files, oracle=oracle)
+    scores = agmodel.load(run, device).evaluate(*files, oracle=oracle, beam=beam)
     if json:
         print(scores.to_json(orient="records", double_precision=15))
     else:
@@ -120,18 +136,23 @@ def predict(
     oracle: Oracle = False,
     json: Json = False,
     device: Device = "auto",
+    features: Annotated[str, arg(help='For a run with features, such as "N;DAT;PL".')] = "",
+    beam: Beam = 1,
 ) -> None:
-    """Decode one input."""
-    trace = agmodel.load(run, device).predict(text, oracle=oracle)
+    """Decode one input. If it starts with a dash, put a space before it: " -ing a"."""
+    loaded = agmodel.load(run, device)
+    trace = loaded.predict(text, oracle, features=features, beam=beam)
     if json:
-        fields = ("source", "output", "attention", "ending", "capped", "answer", "correct")
+        fields = "source output attention ending capped answer correct text notes".split()  # noqa: SIM905
         print(jsonlib.dumps({name: getattr(trace, name) for name in fields}))
         return
-    console.print(" ".join(trace.output))
+    console.print(trace.text)
+    for note in trace.notes:
+        console.print(note)
     if trace.capped:
         console.print("The model did not stop, and was cut off.")
     if trace.correct is False:
-        console.print(f"The right answer is: {' '.join(trace.answer or ())}")
+        console.print(f"The right answer is: {loaded.task.tokenizer.join(trace.answer or ())}")
     table = Table("step", "wrote", "looked at", "weight", box=None)
     for step, token in enumerate(trace.steps):
         position = trace.looked_at(step)
@@ -140,9 +161,15 @@ def predict(
     console.print(table)
 
 
-def check(file: Annotated[Positional[Path], arg(metavar="FILE")], json: Json = False) -> None:
+def check(
+    file: Annotated[Positional[Path], arg(metavar="FILE")],
+    json: Json = False,
+    *,
+    reading: Annotated[ReadingFlags, arg(prefix_name=False, name="")] = ReadingFlags(),  # type: ignore[valid-type]  # noqa: B008
+) -> None:
     """Read a data file and say what is in it."""
-    summary = read_file(file).summary()
+    chosen = Settings().changed(**ReadingFlags.model_dump(reading, exclude_none=True))
+    summary = read_file(file, chosen).summary()
     if json:
         print(jsonlib.dumps(summary))
         return
@@ -175,7 +202,7 @@ def data(
         if path.exists() and not overwrite and path.read_bytes() != content:
             raise InputError(f"{path} holds other data. Choose another --out, or add --overwrite.")
     for path, content in contents.items():
-        folder.write(path, content)
+        disk.write(path, content)
         console.print(f"{path}: {len(content.splitlines()):,} rows")
 
 

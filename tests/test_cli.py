@@ -102,7 +102,7 @@ def test_the_public_interface_keeps_its_names():
     assert all(getattr(agmodel, name) for name in agmodel.__all__)
     arguments = {
         agmodel.load: "run device",
-        agmodel.train: "preset data out resume overwrite device progress settings",
+        agmodel.train: "preset data out resume overwrite device progress",
         agmodel.Run.predict: "self text oracle attend",
         agmodel.Run.evaluate: "self paths oracle",
         agmodel.Trace: "source output attention ending answer guidance forced candidates",

@@ -4,7 +4,8 @@ from agmodel.config import preset
 from agmodel.data.example import Example
 from agmodel.data.files import read_file
 from agmodel.guidance.cooccurrence import learn_aligner
-from agmodel.guidance.origins import diagonal, weakened
+from agmodel.guidance.origins import diagonal
+from agmodel.guidance.weakening import weakened
 from agmodel.tasks import make_task
 from tests.conftest import SHARED, needs_public_data, train_tiny, write_data
 
@@ -24,13 +25,13 @@ def test_diagonal():
 
 @pytest.mark.parametrize(("share", "kept"), [(0, 0), (0.25, 58), (1, 232)])
 def test_a_share_of_rows_keeps_its_guidance(share, kept):
-    rows = weakened(make_task(LOOKUP).split("train"), LOOKUP.changed(guidance_share=share))
+    rows = weakened(make_task(LOOKUP).split("train"), share, 0, 1)
     assert (len(rows), sum(row.guidance is not None for row in rows)) == (232, kept)
 
 
 def test_noise_moves_about_its_share_of_steps():
     rows = make_task(LOOKUP).split("train")
-    noisy = weakened(rows, LOOKUP.changed(guidance_noise=0.4))
+    noisy = weakened(rows, 1, 0.4, 1)
     # About one random position in four is the right one.
     assert agreement(rows, [row.guidance for row in noisy]) == pytest.approx(0.71, abs=0.06)
 

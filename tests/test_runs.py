@@ -82,20 +82,22 @@ def test_shipped_rewriting_does_well_on_the_authors_file():
 
 
 @pytest.mark.parametrize(
-    "name", [files.RECORD, files.HISTORY, files.TRACES, files.LENGTHS, files.WEIGHTS]
+    "name", [files.RECORD, files.HISTORY, files.SNAPSHOTS, files.LENGTHS, files.WEIGHTS]
 )
 def test_a_damaged_run_is_reported_by_name(copied, name):
     (copied / name).write_bytes(b'{"cut": "sho')
     catalog = read_catalog()
-    assert [p.startswith(f"The run copy is damaged. {name}") for p in catalog.problems] == [True]
+    assert [p.message.startswith(f"The run copy is damaged. {name}") for p in catalog.problems] == [
+        True
+    ]
     assert all(group.shipped for group in catalog.groups)
 
 
 def test_missing_parts_count_as_damage(copied):
     shutil.rmtree(copied / files.DATA)
-    assert "copy is damaged. data" in read_catalog().problems[0]
-    (copied / files.HISTORY).write_text(",".join(agmodel.load(copied).history.columns))
-    assert "copy is damaged. history.csv" in read_catalog().problems[0]
+    assert "copy is damaged. data" in read_catalog().problems[0].message
+    (copied / files.HISTORY).write_text(",".join(agmodel.load(copied).history.columns) + "\n")
+    assert "copy is damaged. history.csv" in read_catalog().problems[0].message
 
 
 def test_only_runs_that_are_alike_are_grouped(runs_folder, tmp_path):
@@ -121,8 +123,8 @@ def test_only_runs_that_are_alike_are_grouped(runs_folder, tmp_path):
 
 
 def test_a_newer_format_is_reported_by_name(copied):
-    edit_record(copied, lambda record: record.update(format_version=2, settings="anything"))
-    with pytest.raises(InputError, match="copy has format version 2"):
+    edit_record(copied, lambda record: record.update(format_version=3, settings="anything"))
+    with pytest.raises(InputError, match="copy has format version 3"):
         agmodel.load(copied)
 
 

@@ -15,7 +15,7 @@ from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from tests.conftest import ROOT, TINY, train_tiny, write_data
 
-RESULTS = files.WEIGHTS, files.HISTORY, files.TRACES, files.LENGTHS
+RESULTS = files.WEIGHTS, files.HISTORY, files.SNAPSHOTS, files.LENGTHS
 
 
 def results(folder):

@@ -104,6 +104,8 @@ class Settings(Reading):
     """At the end, record accuracy by length up to this length."""
     weights: Literal["float32", "float16", "none"] = "float32"
     """How the chosen checkpoint is kept."""
+    keep_data: bool = True
+    """Keep the rows in the run folder. Without them a run can be shared where its data cannot."""
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

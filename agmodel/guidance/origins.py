@@ -1,14 +1,16 @@
-"""Guidance when there is little or none: inferring it, thinning it and adding noise."""
+"""Finding guidance for a corpus: its own, a diagonal, or links inferred from the training rows."""
 
-import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
-from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, guide
 from agmodel.guidance.cooccurrence import learn_aligner
 from agmodel.links import Links
+
+Progress = Callable[[int, int], None]  # done, and the total
+Linker = Callable[[Sequence[Example]], list[Links]]
 
 
 def diagonal(example: Example) -> Links:
@@ -16,35 +18,25 @@ def diagonal(example: Example) -> Links:
     return guide(tuple((2 * t + 1) * sources // (2 * targets) for t in range(targets)), sources)
 
 
-def with_inferred_guidance(corpus: Corpus, settings: Settings) -> Corpus:
-    """Infer guidance for all training rows, and for other rows that have none."""
-    aligner = learn_aligner(corpus.splits["train"]) if settings.guidance == "align" else diagonal
-    splits = {
-        name: [
-            row if row.guidance and name != "train" else row._replace(guidance=aligner(row))
-            for row in rows
-        ]
-        for name, rows in corpus.splits.items()
-    }
-    return replace(corpus, splits=splits)
+def with_inferred_guidance(
+    corpus: Corpus, origin: str, seed: int, progress: Progress
+) -> tuple[Corpus, list[str]]:
+    """Link all training rows, and other rows that have no guidance. Also names those splits."""
+    link = _linker(origin, corpus.splits["train"], seed, progress)
+    splits = {}
+    for name, rows in corpus.splits.items():
+        places = [i for i, row in enumerate(rows) if name == "train" or not row.guidance]
+        if places:
+            links = dict(zip(places, link([rows[i] for i in places]), strict=True))
+            splits[name] = [
+                r._replace(guidance=links.get(i, r.guidance)) for i, r in enumerate(rows)
+            ]
+    return replace(corpus, splits=corpus.splits | splits), list(splits)
 
 
-def weakened(examples: Sequence[Example], settings: Settings) -> list[Example]:
-    """The training rows with the share of guidance, and the noise, that the settings ask for."""
-    rng = random.Random(f"{settings.seed} guidance")
-    rows = list(examples)
-    for index in rng.sample(range(len(rows)), round(len(rows) * (1 - settings.guidance_share))):
-        rows[index] = rows[index]._replace(guidance=None)
-    if not settings.guidance_noise:
-        return rows
+def _linker(origin: str, train: Sequence[Example], seed: int, progress: Progress) -> Linker:
+    return partial(_each, learn_aligner(train) if origin == "align" else diagonal)
 
-    def noisy(row: Example) -> Example:
-        steps = tuple(
-            (rng.randint(0, len(row.source)),)
-            if links and rng.random() < settings.guidance_noise
-            else links
-            for links in row.guidance or ()
-        )
-        return row._replace(guidance=steps or None)
 
-    return [noisy(row) for row in rows]
+def _each(link: Callable[[Example], Links], rows: Sequence[Example]) -> list[Links]:
+    return list(map(link, rows))

@@ -23,7 +23,7 @@ from agmodel import places
 from agmodel.config import Settings
 from agmodel.config.settings import StoredSettings
 from agmodel.data.uploads import Upload
-from agmodel.runs import folder as files
+from agmodel.runs import disk
 from agmodel.runs.catalog import default_folder
 from agmodel.runs.manage import check_writable
 
@@ -73,7 +73,7 @@ class Job:
         return Status(state="failed", done=status.done, error=error)
 
     def report(self, status: Status) -> None:
-        files.write(self.folder / STATUS, status.model_dump_json())
+        disk.write(self.folder / STATUS, status.model_dump_json())
 
     def start(self) -> None:
         """Start the job, or go on from its run's last save."""
@@ -122,7 +122,7 @@ def submit(runs: Sequence[tuple[str, Settings]], upload: Upload | None = None) -
         data = upload.write(folder / "data").relative_to(folder).as_posix() if upload else None
         job = Job(folder, Order(run=run_folder.name, settings=settings, data=data, batch=batch))
         job.report(Status(state="starting"))
-        files.write(folder / ORDER, job.order.model_dump_json())
+        disk.write(folder / ORDER, job.order.model_dump_json())
         job.start()
         jobs.append(job)
     return jobs

@@ -16,12 +16,15 @@ from agmodel.config.recipes import read_toml
 from agmodel.errors import InputError
 from agmodel.tasks import task_type
 
+FILE_KEYS = ("data", "train_file", "validation_file", "test_file")
+
 
 @dataclass(frozen=True)
 class Point:
     name: str  # group/variant: its folder under the sweep's
     settings: Settings
-    data: Path | None
+    preset: str
+    data: dict[str, Any]  # the keys that name files, as DataFiles.of takes them
 
 
 def read_grid(spec: Path) -> list[Point]:
@@ -43,13 +46,15 @@ def read_grid(spec: Path) -> list[Point]:
 
 def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
     axes = {key: value for key, value in table.items() if isinstance(value, list)}
+    axes.pop("test_file", None)  # a run may have several
     if "preset" not in table or not all(axes.values()):
         raise InputError("every grid needs a preset, and no list may be empty.")
     groups: set[str] = set()
     for values in itertools.product(*axes.values()):
         varied = dict(zip(axes, values, strict=True))
         changes = table | varied
-        start, data = str(changes.pop("preset")), changes.pop("data", None)
+        start = str(changes.pop("preset"))
+        data = {key: _paths(changes.pop(key), base) for key in FILE_KEYS if changes.get(key)}
         group = _folder_name(changes.pop("name", start))
         if changes.get("weights") == "first":
             changes["weights"] = "none" if group in groups else "float16"
@@ -59,7 +64,13 @@ def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
         parts = [start] if varied.pop("preset", group) != group else []
         parts += [f"{k}-{Path(str(v)).name}" for k, v in varied.items() if k != "seed"]
         variant = "_".join(map(_folder_name, [*parts, f"seed-{settings.seed}"]))
-        yield Point(f"{group}/{variant}", settings, (base / str(data)).resolve() if data else None)
+        yield Point(f"{group}/{variant}", settings, start, data)
+
+
+def _paths(named: object, base: Path) -> Path | list[Path]:
+    if isinstance(named, list):
+        return [(base / str(name)).resolve() for name in named]
+    return (base / str(named)).resolve()
 
 
 def _folder_name(text: object) -> str:

@@ -3,16 +3,19 @@
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import joblib
 
-from agmodel.data.corpus import data_files, fingerprint
+from agmodel.data.corpus import DataFiles
+from agmodel.data.files import read_bytes
 from agmodel.errors import InputError
 from agmodel.jobs.grid import Point
+from agmodel.runs import disk
 from agmodel.runs import folder as files
-from agmodel.training.preparation import check_same
+from agmodel.training.pipeline import check_same, train
 
 
 class Result(NamedTuple):
@@ -44,9 +47,7 @@ def _is_finished(point: Point, out: Path) -> bool:
     if not (out / point.name / files.RECORD).exists():
         return False
     record = files.read_record(out / point.name)
-    check_same(record.settings, point.settings, out / point.name)
-    if record.data.fingerprint != (fingerprint(point.data) if point.data else ""):
-        raise InputError(f"{out / point.name} was started on other data.")
+    check_same(record, point.settings, DataFiles.of(**point.data), out / point.name)
     return record.finished
 
 
@@ -72,10 +73,9 @@ def _on_cores(points: list[Point], out: Path, jobs: int, device: str) -> Iterato
 
 
 def _train_here(point: Point, out: Path, device: str) -> Result:
-    from agmodel.training.loop import train
-
     try:
-        train(point.settings, out / point.name, point.data, resume=True, device=device)
+        data = DataFiles.of(**point.data)
+        train(point.settings, out / point.name, data, True, device=device, preset=point.preset)
     except Exception as error:
         return _failure(point, error)
     return Result(point.name, "trained")
@@ -94,9 +94,9 @@ def _on_cluster(points: list[Point], out: Path, scheduler: str, device: str) -> 
         futures = {}
         for point in points:
             try:
-                paths = data_files(point.data, []).values() if point.data else ()
-                data = {path.name: path.read_bytes() for path in paths}
-                futures[client.submit(_train_away, point, data, device, pure=False)] = point
+                data = DataFiles.of(**point.data)
+                sent = {path: read_bytes(path) for path in data.paths.values()} if data else {}
+                futures[client.submit(_train_away, point, data, sent, device, pure=False)] = point
             except (InputError, OSError) as error:
                 yield _failure(point, error)
         for future in as_completed(list(futures)):
@@ -105,24 +105,24 @@ def _on_cluster(points: list[Point], out: Path, scheduler: str, device: str) -> 
                 contents = future.result()
                 # The record goes last, so that a folder is never finished before it is whole.
                 for name in sorted(contents, key=files.RECORD.__eq__):
-                    files.write(out / point.name / name, contents[name])
+                    disk.write(out / point.name / name, contents[name])
                 (out / point.name / files.RESUME).unlink(missing_ok=True)
                 yield Result(point.name, "trained")
             except Exception as error:
                 yield _failure(point, error)
 
 
-def _train_away(point: Point, data: dict[str, bytes], device: str) -> dict[str, bytes]:
+def _train_away(
+    point: Point, data: DataFiles | None, sent: dict[Path, bytes], device: str
+) -> dict[str, bytes]:
     """Train on a worker and return the run's files, so that no shared disk is needed."""
-    from agmodel.training.loop import train
-
     with tempfile.TemporaryDirectory() as scratch:
-        given, run = (
-            Path(scratch, "data", point.data.name if point.data else ""),
-            Path(scratch, "run"),
-        )
-        for name, content in data.items():
-            files.write(given / name, content)
-        train(point.settings, run, given if data else None, device=device)
-        made = (path for path in run.rglob("*") if path.is_file())
+        run = Path(scratch, "run")
+        if data:
+            here = {split: Path(scratch, "data", split, path.name) for split, path in data.splits}
+            for split, path in data.splits:
+                disk.write(here[split], sent[path])
+            data = replace(data, splits=tuple(here.items()))
+        train(point.settings, run, data, device=device, preset=point.preset)
+        made = (path for path in run.rglob("[!.]*") if path.is_file())
         return {path.relative_to(run).as_posix(): path.read_bytes() for path in made}

@@ -8,9 +8,10 @@ from pathlib import Path
 import joblib
 from filelock import BaseFileLock, FileLock, Timeout
 
+from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
 from agmodel.jobs.background import ALIVE, CANCEL, Job, Status
-from agmodel.runs.folder import Record
+from agmodel.training.progress import Watcher
 
 REPORT_EVERY = 0.5  # seconds
 SETTLING = 1  # seconds of training before its pace is known
@@ -49,25 +50,26 @@ def _wait_for_core(job: Job) -> BaseFileLock:
 
 
 def _train(job: Job) -> None:
-    from agmodel.training.loop import train
+    from agmodel.training.pipeline import train
 
-    first: tuple[float, int] | None = None
-    reported = 0.0
+    data = DataFiles.of(job.folder / job.order.data if job.order.data else None)
+    train(job.order.settings, job.run_folder, data, resume=True, watch=_Reporter(job))
 
-    def watch(record: Record, step: int) -> None:
-        nonlocal first, reported
+
+class _Reporter(Watcher):
+    def __init__(self, job: Job) -> None:
+        self.job, self.reported = job, 0.0
+        self.starts: dict[str, tuple[float, int]] = {}
+
+    def progress(self, stage: str, done: int, total: int) -> None:
         now = time.monotonic()
-        first = first or (now, step)
-        if now - reported > REPORT_EVERY:
-            _stop_if_cancelled(job)
-            taken, total = step - first[1], record.total_steps
-            elapsed = now - first[0]
-            left = elapsed / taken * (total - step) if taken and elapsed > SETTLING else None
-            job.report(Status(state="running", done=step / total, seconds_left=left))
-            reported = now
-
-    data = job.folder / job.order.data if job.order.data else None
-    train(job.order.settings, job.run_folder, data, resume=True, watch=watch)
+        began, first = self.starts.setdefault(stage, (now, done))
+        if now - self.reported > REPORT_EVERY:
+            _stop_if_cancelled(self.job)
+            taken, elapsed = done - first, now - began
+            left = elapsed / taken * (total - done) if taken and elapsed > SETTLING else None
+            self.job.report(Status(state="running", done=done / total, seconds_left=left))
+            self.reported = now
 
 
 def _stop_if_cancelled(job: Job) -> None:

@@ -1,15 +1,18 @@
-"""Finding runs: the shipped ones and a user's own."""
+"""Finding runs, the shipped ones and a user's own, and pooling those that differ only in seed."""
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from agmodel import places
 from agmodel.config import presets
 from agmodel.errors import InputError, unknown
+from agmodel.runs import disk, identity
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
 from agmodel.tasks import TASKS
@@ -17,11 +20,12 @@ from agmodel.tasks import TASKS
 
 @dataclass(frozen=True)
 class Group:
-    """Runs that belong together: the seeds of one sweep folder, or a run on its own."""
+    """A user's runs that differ only in seed, or the runs of one shipped experiment."""
 
     name: str
     runs: tuple[Run, ...]  # one with weights first
     shipped: bool
+    other_names: tuple[tuple[str, Run], ...] = field(default=(), compare=False)
 
     @property
     def first(self) -> Run:
@@ -39,24 +43,31 @@ class Group:
     @cached_property
     def is_grid(self) -> bool:
         """Whether its runs differ in more than their seeds."""
-        apart = {"seed", "data_seed", "weights"}
-        kinds = {
-            (r.settings.model_dump_json(exclude=apart), r.record.data.fingerprint)
-            for r in self.runs
-        }
-        return len(kinds) > 1
+        return len({identity.recipe(run.record) for run in self.runs}) > 1
 
-    @property
+    @cached_property
     def dataset(self) -> str:
-        """The same for runs that can be compared: a task's name, with a hash if on given data."""
-        task, data = self.first.settings.task, self.first.record.data
-        return f"{task}-{data.fingerprint}" if data.fingerprint else task
+        return identity.dataset(self.first.record)
+
+    def called(self, key: str) -> "Group | None":
+        """The group, if a URL means it. The name of one of its runs puts that run first."""
+        for name, run in self.other_names if key != self.key else ():
+            if key == f"my-{name}":
+                return replace(self, name=name, runs=(run, *(r for r in self.runs if r is not run)))
+        return self if key == self.key else None
+
+
+class Problem(NamedTuple):
+    """A run that does not open."""
+
+    folder: Path
+    message: str
 
 
 @dataclass(frozen=True)
 class Catalog:
     groups: tuple[Group, ...]
-    problems: tuple[str, ...]  # a message for each run that does not open
+    problems: tuple[Problem, ...]
 
     def shipped(self, *names: str) -> list[Group]:
         """Those of the named groups that are there."""
@@ -67,14 +78,15 @@ def find_run(name: str | Path) -> Path:
     path = Path(name).expanduser()
     if (path / files.RECORD).exists():
         return path
-    if str(name) in presets():
-        folders = list(_run_folders(places.CHECKPOINTS / name))
-        if not folders:
-            raise InputError(f"No {name} run is shipped. Make one with: agmodel train {name}")
+    plain = len(path.parts) == 1 and not path.name.startswith(".")
+    if folders := list(_run_folders(places.CHECKPOINTS / path)) if plain else []:
         return next((f for f in folders if (f / files.WEIGHTS).exists()), folders[0])
-    if path.exists() or len(path.parts) > 1:
+    if str(name) in presets():
+        raise InputError(f"No {name} run is shipped. Make one with: agmodel train {name}")
+    if path.exists() or not plain:
         raise InputError(f"{path} is not a run folder: it has no {files.RECORD}.")
-    raise unknown("run folder or preset", str(name), presets())
+    shipped = (folder.name for folder in places.CHECKPOINTS.glob("*"))
+    raise unknown("run folder or preset", str(name), {*presets(), *shipped})
 
 
 def default_folder(name: str, reuse: bool = False) -> Path:
@@ -88,44 +100,56 @@ def default_folder(name: str, reuse: bool = False) -> Path:
 
 
 def read_catalog() -> Catalog:
-    shipped = _shipped(places.CHECKPOINTS)
-    own = _read(places.user_runs().absolute(), shipped=False)
-    return Catalog(shipped.groups + own.groups, shipped.problems + own.problems)
+    shipped, root = _shipped(places.CHECKPOINTS), places.user_runs().absolute()
+    runs, problems = _open_all(root, shipped=False)
+    return Catalog(shipped.groups + _pooled(runs, root), shipped.problems + problems)
 
 
 @lru_cache(maxsize=1)
 def _shipped(root: Path) -> Catalog:
     """Shipped runs do not change, so they are listed once."""
-    return _read(root, shipped=True)
+    runs, problems = _open_all(root, shipped=True)
+    experiments: dict[str, list[Run]] = {}
+    for run in runs:
+        if run.record.finished:
+            experiments.setdefault(run.path.relative_to(root).parts[0], []).append(run)
+    return Catalog(tuple(Group(n, tuple(r), True) for n, r in experiments.items()), problems)
 
 
-def _read(root: Path, shipped: bool) -> Catalog:
-    found: dict[str, list[Run]] = {}
-    problems = []
+def _open_all(root: Path, shipped: bool) -> tuple[list[Run], tuple[Problem, ...]]:
+    runs, problems = [], []
     for folder in _run_folders(root):
         try:
-            run = Run.open(folder) if shipped else _open(folder, _stamp(folder))
+            runs.append(Run.open(folder) if shipped else _open(folder, _stamp(folder)))
         except (InputError, OSError) as error:
-            problems.append(str(error))
-            continue
-        if run.record.finished or not shipped:
-            found.setdefault(_group_name(folder, root, shipped), []).append(run)
+            problems.append(Problem(folder, str(error)))
+    runs.sort(key=lambda run: (not run.has_weights, not run.record.finished))
+    return runs, tuple(problems)
+
+
+def _pooled(runs: list[Run], root: Path) -> tuple[Group, ...]:
+    """A second run with the same seeds starts another group, so that none counts twice."""
+    pools: dict[object, list[Run]] = {}
+    seen: Counter[object] = Counter()
+    for run in runs:
+        recipe = identity.recipe(run.record)
+        seeded = recipe, run.settings.seed, run.settings.data_seed
+        pools.setdefault((recipe, seen[seeded]), []).append(run)
+        seen[seeded] += 1
+    paths = {run: run.path.relative_to(root) for run in runs}
+    recipes = {(_without_seeds(paths[run]), identity.recipe(run.record)) for run in runs}
+    free = {label for label, uses in Counter(label for label, _ in recipes).items() if uses == 1}
     groups = []
-    for name, runs in found.items():
-        runs.sort(key=lambda run: (not run.has_weights, not run.record.finished))
-        group = Group(name, tuple(runs), shipped)
-        if shipped or not group.is_grid:
-            groups.append(group)
-        else:  # named like seeds of one model, but not so
-            groups += [Group(run.path.relative_to(root).as_posix(), (run,), False) for run in runs]
-    return Catalog(tuple(groups), tuple(problems))
+    for pool in pools.values():
+        names = [(label, run) for run in pool if (label := _without_seeds(paths[run])) in free]
+        free -= {label for label, _ in names}
+        names += [(paths[run].as_posix(), run) for run in pool]
+        groups.append(Group(names[0][0], tuple(pool), False, tuple(names)))
+    return tuple(groups)
 
 
-def _group_name(folder: Path, root: Path, shipped: bool) -> str:
-    """A shipped experiment is one group. A user's sweep has one for each setting that it tries."""
-    path = folder.relative_to(root)
-    if shipped:
-        return path.parts[0]
+def _without_seeds(path: Path) -> str:
+    """A label for the runs of a sweep, whose folders are named after their settings."""
     if len(path.parts) == 1:
         return path.name
     varied = [part for part in path.name.split("_") if not part.startswith(("seed-", "data-seed-"))]
@@ -144,7 +168,8 @@ def _run_folders(root: Path, depth: int = 4) -> Iterator[Path]:
 
 
 def _stamp(folder: Path) -> tuple[tuple[int, int], ...]:
-    found = (path.stat() for name in files.FILES if (path := folder / name).exists())
+    home = files.home(folder)
+    found = (path.stat() for name in files.FILES if (path := home / name).exists())
     return tuple((status.st_mtime_ns, status.st_size) for status in found)
 
 
@@ -153,6 +178,6 @@ def _open(folder: Path, stamp: object) -> Run:
     """The stamp changes with the folder's files, so that a stale run is never handed out."""
     run = Run.open(folder)
     if run.settings.task not in TASKS:
-        raise files.damaged(folder / files.RECORD, f"there is no task '{run.settings.task}'")
+        raise disk.damaged(folder / files.RECORD, f"there is no task '{run.settings.task}'")
     run.verify()
     return run

@@ -27,12 +27,13 @@ def delete(folder: Path) -> None:
 
 
 def as_zip(folder: Path) -> bytes:
-    paths = [folder / name for name in files.FILES] + sorted((folder / files.DATA).glob("*"))
+    home = files.home(folder)
+    paths = [home / name for name in files.FILES] + sorted((home / files.DATA).glob("*"))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for path in paths:
             if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-                archive.write(path, path.relative_to(folder.parent))
+                archive.write(path, folder.name / path.relative_to(home))
     return buffer.getvalue()
 
 

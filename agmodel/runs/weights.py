@@ -1,4 +1,4 @@
-"""A model's weights as a safetensors file."""
+"""A run's model: making it, and its weights as a safetensors file."""
 
 from pathlib import Path
 
@@ -9,23 +9,21 @@ from safetensors import SafetensorError
 from agmodel.data.batches import Batcher
 from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
+from agmodel.inference.predictor import Predictor
 from agmodel.models import build_model
 from agmodel.models.base import Model
+from agmodel.runs import disk
 from agmodel.runs import folder as files
-from agmodel.runs.folder import Record
-
-
-def choose_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
-    usable = [device for device, available in present.items() if available]
-    if name != "auto" and name not in usable:
-        raise InputError(f"There is no device '{name}' here. Use auto or {' or '.join(usable)}.")
-    return torch.device(usable[0] if name == "auto" else name)
+from agmodel.runs.devices import device_errors
+from agmodel.runs.record import Record
+from agmodel.tasks.base import Task
 
 
 def batcher_of(record: Record) -> Batcher:
-    sources, targets = record.data.source_vocabulary, record.data.target_vocabulary
-    return Batcher(Vocabulary(sources), Vocabulary(targets), record.settings.stop_token)
+    data, settings = record.data, record.settings
+    sources, targets = Vocabulary(data.source_vocabulary), Vocabulary(data.target_vocabulary)
+    can_copy = (lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
+    return Batcher(sources, targets, settings.stop_token, can_copy)
 
 
 def new_model(record: Record) -> Model:
@@ -33,12 +31,16 @@ def new_model(record: Record) -> Model:
     return build_model(record.settings, len(batcher.sources), len(batcher.targets))
 
 
+def new_predictor(model: Model, record: Record, task: Task) -> Predictor:
+    return Predictor(model, batcher_of(record), task, record.data.length_ratio)
+
+
 def save_weights(folder: Path, model: Model) -> None:
     dtype = torch.float16 if model.settings.weights == "float16" else torch.float32
     tensors = {
         name: weight.to("cpu", dtype, copy=True) for name, weight in model.state_dict().items()
     }
-    files.write(folder / files.WEIGHTS, safetensors.torch.save(tensors))
+    disk.write(folder / files.WEIGHTS, safetensors.torch.save(tensors))
 
 
 def load_weights(folder: Path, record: Record, device: torch.device) -> Model:
@@ -50,8 +52,9 @@ def load_weights(folder: Path, record: Record, device: torch.device) -> Model:
             model = new_model(record)
         # Copies, since tensors that map the file would block its replacement.
         stored = safetensors.torch.load_file(path).items()
-        tensors = {name: tensor.to(device, torch.float32, copy=True) for name, tensor in stored}
+        tensors = {name: tensor.to(torch.float32, copy=True) for name, tensor in stored}
         model.load_state_dict(tensors, assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise files.damaged(path, str(error).splitlines()[0]) from None
-    return model.eval()
+        raise disk.damaged(path, str(error).splitlines()[0]) from None
+    with device_errors(device):
+        return model.to(device).eval()

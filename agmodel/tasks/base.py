@@ -16,6 +16,12 @@ from agmodel.errors import InputError, unknown
 PROBED_LENGTHS = 12
 
 
+def digest(rows: Sequence[Example], guided: bool) -> str:
+    """A hash of the rows, with or without their guidance."""
+    text = as_tsv(rows if guided else (Example(row.source, row.target) for row in rows))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 class Task:
     title = "Your data"
     summary = "An output is right when it equals the file's target."
@@ -29,14 +35,16 @@ class Task:
         self, settings: Settings, corpus: Corpus | None = None, inferred: Collection[str] = ()
     ) -> None:
         if not corpus and not self.generated:
-            raise InputError(f"The task '{settings.task}' has no data of its own. Give --data.")
+            raise InputError(
+                f"The task '{settings.task}' has no data of its own. Give --data or --train-file."
+            )
         self.settings = settings
         self.corpus = corpus
         self.inferred = inferred  # the splits whose guidance was inferred
         self.tokenizer: Tokenizer = corpus.tokenizer if corpus else Tokenizer()
         self.split_names = tuple(corpus.splits) if corpus else self.generated
         self._splits = dict(corpus.splits) if corpus else {}
-        self._digests: dict[str, str] = {}
+        self._digests: dict[tuple[str, bool], str] = {}
 
     # What a task may define.
 
@@ -57,7 +65,7 @@ class Task:
     def lengths(self) -> list[int]:
         """The lengths worth probing."""
         found = sorted(self._held_out_by_length)
-        return sorted({*found[:: -(-len(found) // PROBED_LENGTHS)], found[-1]})
+        return sorted({*found[:: -(-len(found) // PROBED_LENGTHS)], found[-1]}) if found else []
 
     def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
         rows = self._held_out_by_length.get(length, [])
@@ -80,10 +88,10 @@ class Task:
             self._splits[name] = self.generate(name)
         return self._splits[name]
 
-    def digest(self, name: str) -> str:
-        if name not in self._digests:
-            self._digests[name] = hashlib.sha256(as_tsv(self.split(name)).encode()).hexdigest()[:16]
-        return self._digests[name]
+    def digest(self, name: str, guided: bool = True) -> str:
+        if (name, guided) not in self._digests:
+            self._digests[name, guided] = digest(self.split(name), guided)
+        return self._digests[name, guided]
 
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.settings.data_seed} {purpose}")
@@ -120,7 +128,7 @@ class Task:
     @cached_property
     def _held_out_by_length(self) -> dict[int, list[Example]]:
         rows = defaultdict(list)
-        for name in self.split_names[1:]:
-            for example in self.split(name):
+        for name in self.split_names:
+            for example in self.split(name) if name != "train" else ():
                 rows[self.length(example)].append(example)
         return dict(rows)

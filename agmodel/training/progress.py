@@ -1,36 +1,57 @@
-"""A progress bar for one run, on standard error."""
+"""Watching a run as it is made, and a watcher that draws progress bars on standard error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, TaskID
 
-from agmodel.runs.folder import Record
+TRAINING = "Training"
 
 
-def new_progress(shown: bool = True) -> Progress:
+class Watcher:
+    """This one ignores everything. Another may raise, to stop the run."""
+
+    def note(self, text: str) -> None:
+        pass
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        pass
+
+
+SILENT = Watcher()
+
+
+class _Bars(Watcher):
+    """A bar for each stage. None appears until the data has been accepted."""
+
+    def __init__(self, title: str) -> None:
+        self.title, self.shown = title, new_progress()
+        self.bars: dict[str, TaskID] = {}
+
+    def note(self, text: str) -> None:
+        self.shown.console.print(text)
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if stage not in self.bars:
+            self.bars[stage] = self.shown.add_task(
+                escape(self.title if stage == TRAINING else stage)
+            )
+            self.shown.start()
+        self.shown.update(self.bars[stage], total=total, completed=done)
+
+
+def new_progress() -> Progress:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    columns = Progress.get_default_columns()
-    return Progress(*columns, MofNCompleteColumn(), console=console, disable=not shown)
+    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console)
 
 
 @contextmanager
-def progress_bar(title: str, shown: bool) -> Iterator[Callable[[Record, int], None]]:
-    """Yields a watcher. The bar appears with its first call, once the data has been accepted."""
-    progress = new_progress(shown)
-    bar = progress.add_task(escape(title))
-
-    def watch(record: Record, step: int) -> None:
-        if shown and not progress.live.is_started:
-            for note in record.data.notes:
-                progress.console.print(note)
-            progress.start()
-        progress.update(bar, total=record.total_steps, completed=step)
-
+def progress_bars(title: str, shown: bool) -> Iterator[Watcher]:
+    bars = _Bars(title)
     try:
-        yield watch
+        yield bars if shown else SILENT
     finally:
-        if progress.live.is_started:
-            progress.stop()
+        if bars.bars:
+            bars.shown.stop()

@@ -6,6 +6,7 @@ import safetensors.torch
 import torch
 
 from agmodel.models.base import Model
+from agmodel.runs import disk
 from agmodel.runs import folder as files
 
 
@@ -15,7 +16,7 @@ def save_state(folder: Path, step: int, model: Model, optimizer: torch.optim.Opt
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
     copies = {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
-    files.write(folder / files.RESUME, safetensors.torch.save(copies))
+    disk.write(folder / files.RESUME, safetensors.torch.save(copies))
 
 
 def load_state(folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> int | None:
@@ -25,15 +26,22 @@ def load_state(folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> 
         return None
     weights, state = {}, optimizer.state_dict()
     try:
-        tensors = safetensors.torch.load(path.read_bytes())
+        tensors = safetensors.torch.load(disk.read(path))
         for name, tensor in tensors.items():
             match name.split("/"):
                 case ["model", weight]:
                     weights[weight] = tensor
                 case ["optimizer", index, moment]:
                     state["state"].setdefault(int(index), {})[moment] = tensor.clone()
-        model.load_state_dict(weights)
-        optimizer.load_state_dict(state)
-        return int(tensors["step"])
-    except (safetensors.SafetensorError, RuntimeError, KeyError) as error:
-        raise files.damaged(path, str(error).splitlines()[0]) from None
+        step = int(tensors["step"])
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise disk.damaged(path, str(error).splitlines()[0]) from None
+    if _shapes(weights) != _shapes(model.state_dict()):
+        raise disk.damaged(path, "its weights are not this model's")
+    model.load_state_dict(weights)  # outside the try, since a device may fail here
+    optimizer.load_state_dict(state)
+    return step
+
+
+def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}

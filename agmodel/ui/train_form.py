@@ -11,13 +11,14 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import guidance_trace
 from agmodel.config import Settings, preset, presets
+from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.jobs.background import submit
 from agmodel.tasks import TASKS, make_task
-from agmodel.training.preparation import new_record, prepare_task
+from agmodel.training.preparation import describe_data, guide_task, read_task
 from agmodel.ui import display
 from agmodel.ui.text import complain, plain
 
@@ -121,8 +122,9 @@ def _file(uploaded: UploadedFile) -> tuple[str, bytes]:
 def _preview(task_name: str, guidance: str, upload: Upload | None) -> Preview:
     settings = preset(f"{task_name}-baseline").changed(guidance=guidance, batch_size=1)
     with tempfile.TemporaryDirectory() as scratch:
-        task = prepare_task(settings, upload.write(Path(scratch)) if upload else None)
-    data = new_record(settings, task).data
+        task = read_task(settings, DataFiles.of(upload.write(Path(scratch)) if upload else None))
+    task, origin = guide_task(settings, task, lambda done, total: None)
+    data = describe_data(task, origin)
     splits = [
         {
             "Split": split_label(name),

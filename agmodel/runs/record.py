@@ -1,0 +1,58 @@
+"""The content of run.json: who a run is, how it was made, and how it scored."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agmodel.config.settings import StoredSettings
+from agmodel.data.tokenizer import Tokenizer
+
+FORMAT_VERSION = 2
+
+
+class Score(BaseModel):
+    name: str
+    oracle: bool
+    examples: int
+    sequence_accuracy: float | None
+    length_given_accuracy: float | None
+    final_accuracy: float | None
+    token_accuracy: float | None
+    attention_accuracy: float | None
+
+
+METRICS = [name for name in Score.model_fields if name.endswith("_accuracy")]
+
+
+class DataRecord(BaseModel):
+    kept: bool  # in the run's data folder; otherwise it is generated again, or not there
+    name: str = ""  # of the files that were given, if any were
+    fingerprint: str = ""
+    digests: dict[str, str]  # by split, in order
+    pair_digests: dict[str, str] = {}  # without guidance; format 1 has none
+    tokenizer: Tokenizer
+    guidance: str = "given"  # where it came from: a value of the setting, but never auto
+    inferred: list[str] = []  # the splits with guidance that the data did not give
+    feature_sets: list[str] = []  # as typed, the commonest in training first
+    length_ratio: float = Field(gt=0, le=1000)
+    trained_lengths: tuple[int, int]
+    notes: list[str]
+    source_vocabulary: list[str]
+    target_vocabulary: list[str]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    id: str  # lasts through renaming, copying and resuming
+    preset: str = ""  # or the settings file, that it started from
+    settings: StoredSettings
+    versions: dict[str, str]
+    device: str = "cpu"
+    total_steps: int
+    step: int = 0  # of the last save
+    best_step: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+    scores: list[Score] = []
+    probes: int | None = None  # the rows of lengths.csv; format 1 did not count them
+    data: DataRecord

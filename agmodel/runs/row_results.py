@@ -1,0 +1,30 @@
+"""How each held-out row went, so that two runs can be compared row by row without their weights."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from agmodel.links import Links
+from agmodel.runs.arrays import opened_arrays, write_arrays
+
+COLUMNS = ["split", "row", "length", "correct", "edit_distance"]
+
+KeptLinks = dict[str, list[Links | None]]
+"""By split and row. A run that does not keep its rows keeps the links inferred for them."""
+
+
+def write_row_results(path: Path, table: pd.DataFrame, links: KeptLinks) -> None:
+    codes, splits = table.split.factorize()
+    numbers = {column: table[column].to_numpy() for column in COLUMNS[1:]}
+    write_arrays(path, {"splits": list(splits), "links": links}, split=codes, **numbers)
+
+
+def read_row_results(path: Path) -> pd.DataFrame:
+    with opened_arrays(path) as (index, arrays):
+        table = pd.DataFrame({column: arrays[column] for column in COLUMNS})
+        return table.assign(split=[index["splits"][code] for code in table.split])
+
+
+def read_links(path: Path, split: str) -> list[Links | None]:
+    with opened_arrays(path) as (index, _):
+        return [row and tuple(map(tuple, row)) for row in index["links"].get(split, [])]

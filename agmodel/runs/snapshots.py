@@ -1,0 +1,49 @@
+"""The attention recorded in training: float16 arrays, with the tokens in their index."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, model_validator
+
+from agmodel.runs.arrays import opened_arrays, write_arrays
+from agmodel.trace import Trace
+
+DIGITS = 2  # more would not show, and would not compress
+NOT_KEPT = {"attention", "heads", "candidates", "notes"}
+
+
+class Snapshot(BaseModel):
+    """The attention on one fixed example at one evaluation."""
+
+    step: int
+    split: str
+    trace: Trace
+
+    @model_validator(mode="after")
+    def _is_drawable(self) -> Self:
+        trace = self.trace
+        widths = {len(row) for row in trace.attention}
+        if len(trace.attention) != len(trace.steps) or widths != {len(trace.source)}:
+            raise ValueError("the attention does not fit the tokens")
+        return self
+
+
+def write_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
+    index = [shot.model_dump(exclude={"trace": NOT_KEPT}) for shot in snapshots]
+    weights = np.concatenate([np.ravel(shot.trace.attention) for shot in snapshots])
+    write_arrays(path, index, attention=weights.round(DIGITS).astype(np.float16))
+
+
+def read_snapshots(path: Path) -> list[Snapshot]:
+    snapshots = []
+    with opened_arrays(path) as (index, arrays):
+        rest = arrays["attention"]
+        for entry in index:
+            trace = entry["trace"]
+            shape = len(trace["output"]) + (trace["ending"] == "stopped"), len(trace["source"])
+            weights, rest = np.split(rest, [shape[0] * shape[1]])
+            trace["attention"] = weights.reshape(shape).astype(float).round(DIGITS).tolist()
+            snapshots.append(Snapshot(**entry))
+    return snapshots

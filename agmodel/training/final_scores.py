@@ -1,0 +1,48 @@
+"""Scoring the chosen checkpoint, as it is stored, with the oracle off and on."""
+
+import pandas as pd
+
+from agmodel.inference.lengths import probe, summary
+from agmodel.inference.metrics import Scores, accuracies, outcomes
+from agmodel.inference.predictor import Predictor
+from agmodel.runs.record import Score
+from agmodel.runs.row_results import COLUMNS
+from agmodel.steering import Steering
+
+SCORED_TRAINING_ROWS = 1000  # the other splits are scored whole
+
+
+def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
+    """The scores of each split, and how each held-out row went."""
+    task, oracles, stop_token = predictor.task, _oracles(predictor), predictor.batcher.stop_token
+    scores, results = [], []
+    for name in task.split_names:
+        rows = task.subset(name, SCORED_TRAINING_ROWS) if name == "train" else task.split(name)
+        rows = [task.with_guidance(row) for row in rows]
+        for oracle in oracles:
+            by_row = name != "train" and oracle == oracles[0]
+            if oracle and not by_row and not any(row.guidance for row in rows):
+                continue
+            judged = outcomes(predictor, rows, Steering.of(oracle), distances=by_row)
+            if not oracle or any(row.guidance for row in rows):
+                measured = accuracies(judged, stop_token)
+                scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
+            results += [
+                (name, row, task.length(outcome.example), outcome.correct, outcome.distance)
+                for row, outcome in enumerate(judged if by_row else ())
+            ]
+    return scores, pd.DataFrame(results, columns=COLUMNS)
+
+
+def by_length(predictor: Predictor) -> list[Scores]:
+    settings, rows = predictor.model.settings, []
+    for length in predictor.task.lengths():
+        for oracle in _oracles(predictor) if length <= settings.probe_up_to else []:
+            judged = probe(predictor, length, oracle)
+            if not oracle or any(outcome.example.guidance for outcome in judged):
+                rows.append(summary(judged, length, oracle, settings.stop_token))
+    return rows
+
+
+def _oracles(predictor: Predictor) -> list[bool]:
+    return [True] if predictor.model.settings.supervision == "oracle" else [False, True]

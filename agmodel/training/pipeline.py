@@ -1,0 +1,126 @@
+"""One run from start to finish: claim its folder, read the data, find the guidance, train."""
+
+import shutil
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from agmodel.config import Settings
+from agmodel.data.corpus import DataFiles
+from agmodel.data.files import describe_row
+from agmodel.data.kept import dump_examples
+from agmodel.errors import InputError
+from agmodel.runs import disk, format_1
+from agmodel.runs import folder as files
+from agmodel.runs.devices import choose_device, device_errors
+from agmodel.runs.lock import locked
+from agmodel.runs.record import Record
+from agmodel.runs.run import Run
+from agmodel.tasks.base import Task
+from agmodel.training.loop import fit
+from agmodel.training.memory import check_memory
+from agmodel.training.preparation import describe_data, guide_task, new_record, read_task
+from agmodel.training.progress import SILENT, Watcher
+
+
+def train(
+    settings: Settings,
+    folder: Path,
+    data: DataFiles | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "auto",
+    watch: Watcher = SILENT,
+    preset: str = "",
+) -> Run:
+    """A run that replaces another is trained beside it, so the old one is whole until the end."""
+    chosen = choose_device(device, settings)
+    _check_usable(folder)
+    with locked(folder):
+        files.finish_replacing(folder)
+        place, saved = _place(folder, settings, data, resume, overwrite)
+        if saved and saved.has_begun:
+            record, task = saved.record, saved.task
+            for name in () if record.finished else task.split_names:
+                saved.split(name)  # checks it against its digest
+        else:
+            record, task = _begin(place, settings, preset, data, watch)
+        if not record.finished:
+            record = record.model_copy(update={"device": chosen.type})
+            watch.note(f"Training on {chosen.type.upper()}.")
+            with device_errors(chosen):
+                fit(Run(place, record), task, chosen, watch)
+        _tidy(Run.open(place))
+        if place != folder:
+            files.promote_next(folder)
+    return replace(Run.open(folder), device=chosen.type)
+
+
+def check_same(saved: Record, settings: Settings, data: DataFiles | None, folder: Path) -> None:
+    differences = [f"{n} {value}" for n, value in saved.settings.differences(settings).items()]
+    if differences:
+        raise InputError(f"{folder} was started with other settings: {', '.join(differences)}.")
+    if saved.data.fingerprint == (data.fingerprint() if data else ""):
+        return
+    task = read_task(settings, data)  # files that were saved anew may hold the same rows
+    if saved.data.digests != {name: task.digest(name) for name in task.split_names}:
+        raise InputError(f"{folder} was started on other data. Give the same files.")
+
+
+def _check_usable(folder: Path) -> None:
+    foreign = any(path.suffix != ".partial" for path in folder.glob("[!.]*"))
+    if folder.is_file() or (foreign and not (folder / files.RECORD).exists()):
+        raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one.")
+
+
+def _place(
+    folder: Path, settings: Settings, data: DataFiles | None, resume: bool, overwrite: bool
+) -> tuple[Path, Run | None]:
+    """Where to train, and the run there to go on with, if any."""
+    if not (folder / files.RECORD).exists():
+        return folder, None
+    if resume:
+        place = folder / files.NEXT
+        try:
+            check_same(files.read_record(place), settings, data, place)
+        except InputError:  # no replacement was begun, or not this one
+            place = folder
+            check_same(files.read_record(place), settings, data, place)
+        return place, Run.open(place)
+    if not overwrite:
+        raise InputError(
+            f"{folder} already holds a run. Go on with --resume, replace it with --overwrite, "
+            "or choose another --out."
+        )
+    return folder / files.NEXT, None
+
+
+def _begin(
+    place: Path, settings: Settings, preset: str, data: DataFiles | None, watch: Watcher
+) -> tuple[Record, Task]:
+    task = read_task(settings, data)
+    rows = task.split("train")
+    check_memory(settings, rows)
+    if data:
+        watch.note(f"The first training row, as it was read:\n  {describe_row(rows[0])}")
+    task, origin = guide_task(settings, task, partial(watch.progress, "Learning the guidance"))
+    record = new_record(settings, preset, describe_data(task, origin), len(rows))
+    for note in record.data.notes:
+        watch.note(note)
+    if place.name == files.NEXT:
+        shutil.rmtree(place, ignore_errors=True)
+    files.write_record(place, record)
+    for name in task.split_names if record.data.kept else ():
+        disk.write(files.data_path(place, name), dump_examples(task.split(name)))
+    return record, task
+
+
+def _tidy(run: Run) -> None:
+    """Remove what only an unfinished run needs."""
+    run.file(files.RESUME).unlink(missing_ok=True)
+    if run.settings.weights == "none":
+        run.file(files.WEIGHTS).unlink(missing_ok=True)
+    if run.file(files.SNAPSHOTS).exists():
+        run.file(format_1.TRACES).unlink(missing_ok=True)
+    if not run.settings.keep_data:
+        shutil.rmtree(run.file(files.DATA), ignore_errors=True)
