@@ -35,7 +35,7 @@ def widget(widgets, label):
 
 
 @pytest.mark.parametrize("page", TASK_PAGES)
-@pytest.mark.parametrize("task", [name for name in TASKS if name != "custom"])
+@pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.generated])
 def test_every_page_shows_every_task(page, task):
     app = visit(page, task=task, runs=[f"{task}-guided", f"{task}-two-part"])
     assert not app.error and not app.warning

@@ -7,6 +7,7 @@ from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.errors import unknown
 from agmodel.tasks.base import Task
+from agmodel.tasks.inflection import Inflection
 from agmodel.tasks.lookup import Lookup, NoisyLookup, ReversedLookup
 from agmodel.tasks.rewriting import Rewriting
 from agmodel.tasks.scan import ScanJump, ScanLength
@@ -18,6 +19,7 @@ TASKS: dict[str, type[Task]] = {
     "rewriting": Rewriting,
     "scan-jump": ScanJump,
     "scan-length": ScanLength,
+    "inflection": Inflection,
     "custom": Task,
 }
 DATA_SETTINGS = {"task", "data_seed", "bits", "tables", "depth"}
