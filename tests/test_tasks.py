@@ -7,10 +7,10 @@ import pytest
 from agmodel.config import Settings, preset
 from agmodel.data.corpus import read_folder
 from agmodel.data.example import Example
-from agmodel.data.files import read_file
+from agmodel.data.files import as_tsv, read_file
 from agmodel.errors import InputError
 from agmodel.tasks import TASKS, make_task
-from tests.conftest import SHARED, needs_public_data
+from tests.conftest import SHARED, needs_public_data, train_tiny, write_data
 
 BUILT_IN = [name for name, task in TASKS.items() if task.generated]
 
@@ -137,3 +137,13 @@ def test_tables_read_from_files_solve_longer_inputs():
     task = make_task(Settings(task="lookup"), read_folder(SHARED / "lookup" / "sample1"))
     for row in read_file(SHARED / "lookup" / "longer" / "heldout_tables10.tsv").examples:
         assert task.solve(row.source) == row
+
+
+@pytest.mark.parametrize("from_files", [False, True])
+def test_fewer_training_rows_leave_the_tables_whole(tmp_path, from_files):
+    whole = task_of("lookup")
+    files = {name: as_tsv(whole.split(name)) for name in whole.split_names}
+    data = write_data(tmp_path / "data", **files) if from_files else None
+    run = train_tiny(tmp_path / "run", data=data, train_rows=20, evaluations=1)
+    assert run.task.tables == whole.tables
+    assert run.predict("000 t1 t2 t3").answer == list(whole.solve(("000", "t1", "t2", "t3")).target)

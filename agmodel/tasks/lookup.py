@@ -40,7 +40,7 @@ class Lookup(Task):
 
     @cached_property
     def tables(self) -> dict[str, dict[str, str]]:
-        if self.corpus:
+        if self.corpus and self.corpus.fingerprint:  # not generated rows that were cut or linked
             return self._read_tables()
         rng, bits = self.rng("tables"), self.settings.bits
         strings = [format(number, f"0{bits}b") for number in range(2**bits)]
@@ -104,11 +104,15 @@ class Lookup(Task):
         return [n for n, t in self.tables.items() if set(t) == inputs >= set(t.values())]
 
     def _read_tables(self) -> dict[str, dict[str, str]]:
+        """Every step of every row shows an entry. Where rows disagree, the shortest is right."""
         tables: dict[str, dict[str, str]] = {}
-        for source, target, _ in self.split("validation") + self.split("train"):
-            order = self.reading_order(source)
-            if len(order) == len(target) == 2:
-                tables.setdefault(source[order[1]], {})[source[order[0]]] = target[1]
+        rows = (row for name in reversed(self.split_names) for row in self.split(name))
+        for source, target, _ in sorted(rows, key=lambda row: -len(row.target)):
+            read = [source[position] for position in self.reading_order(source)]
+            if len(read) == len(target):
+                steps = itertools.pairwise([read[0], *target[1:]])
+                for name, (bits, result) in zip(read[1:], steps, strict=True):
+                    tables.setdefault(name, {})[bits] = result
         return {name: dict(sorted(tables[name].items())) for name in sorted(tables)}
 
     @cached_property
