@@ -49,7 +49,7 @@ def pick_point() -> None:
 
 tables = [
     probes.accuracy_by_length(group.first, lengths, oracle, partial(show_progress, label)).assign(
-        run=label, condition=group.first.settings.condition
+        run=label, model=group.first.settings.model, supervision=group.first.settings.supervision
     )
     for group, label in zip(groups, labels, strict=True)
 ]

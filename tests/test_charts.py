@@ -48,10 +48,11 @@ def test_a_long_trace_has_a_light_map_and_a_readable_close_up(two_part):
 
 def test_curves_show_the_mean_and_range_and_no_markup():
     rows = [
-        ("<b>x</b>", "guided", seed, "<i>", 5, score) for seed, score in (("a", 0.2), ("b", 0.6))
+        ("<b>x</b>", "seq2seq", "guided", seed, "<i>", 5, score)
+        for seed, score in (("a", 0.2), ("b", 0.6))
     ]
     history = pd.DataFrame(
-        rows, columns=["run", "condition", "folder", "split", "step", "token_accuracy"]
+        rows, columns=["run", "model", "supervision", "folder", "split", "step", "token_accuracy"]
     )
     figure = curves.learning_curves(history, "token_accuracy")
     band, mean = go.Figure(figure.to_dict()).data
@@ -71,7 +72,13 @@ def test_a_point_lies_in_its_panel_above_its_tick():
 
 def test_bars_show_the_mean_and_range():
     scores = pd.DataFrame(
-        {"run": "a", "condition": "guided", "split": "<i> b", "token_accuracy": [0, 0.25, 0.5, 1]}
+        {
+            "run": "a",
+            "model": "seq2seq",
+            "supervision": "guided",
+            "split": "<i> b",
+            "token_accuracy": [0, 0.25, 0.5, 1],
+        }
     )
     figure = go.Figure(score_bars(scores, "token_accuracy").to_dict())
     (bar,) = figure.data

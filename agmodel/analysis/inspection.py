@@ -15,7 +15,7 @@ LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of
 
 
 def _decode(run: Run, text: str, steering: Steering) -> Trace:
-    return run.predictor.trace(run.example(text), run.steering(steering))
+    return run.predictor.trace(run.example(text), steering)
 
 
 _short_traces, _long_traces = lru_cache(maxsize=128)(_decode), lru_cache(maxsize=6)(_decode)

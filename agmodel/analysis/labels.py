@@ -1,6 +1,7 @@
 """The names under which splits, measures and runs are shown."""
 
 from agmodel.runs.catalog import Group
+from agmodel.runs.identity import data_changes
 from agmodel.tasks import task_type
 
 MEASURES = {
@@ -12,11 +13,7 @@ MEASURES = {
     "task_loss": "Task loss",
     "guidance_loss": "Guidance loss",
 }
-_VARIANTS = {
-    "oracle": "Oracle-trained",
-    "baseline-paper": "Paper's baseline",
-    "guided-lstm": "Guided, LSTM",
-}
+_EXPERIMENTS = {"lookup-guided-lstm": "Guided, LSTM"}
 
 
 def split_label(name: str) -> str:
@@ -25,14 +22,23 @@ def split_label(name: str) -> str:
 
 
 def group_label(group: Group) -> str:
+    """A shipped experiment is called by its model, and by what its name adds to that."""
     if not group.shipped:
         return f"{group.name} (mine)"  # apart from any shipped label, since tables group by it
-    variant = group.name.removeprefix(f"{group.first.settings.task}-")
-    model, _, without = variant.partition("-without-")
-    label = _VARIANTS.get(model, model.capitalize())
-    return f"{label} without {without.replace('-', ' ')}" if without else label
+    settings = group.first.settings
+    if group.name.endswith("-baseline-paper"):
+        return "Paper's baseline"
+    _, named, added = group.name.partition(f"-{settings.condition}")
+    if group.is_grid or (not named and not group.is_preset):
+        return group.name.removeprefix(f"{settings.task}-").capitalize()
+    if added.startswith("-without-"):
+        return settings.label + added.replace("-", " ")
+    return _EXPERIMENTS.get(group.name, settings.label + added.replace("-", ", ", 1))
 
 
 def dataset_label(group: Group) -> str:
-    title, data = task_type(group.first.settings.task).title, group.first.record.data
-    return f"{title}: {data.name} ({data.fingerprint})" if data.fingerprint else title
+    record = group.first.record
+    title, data = task_type(record.settings.task).title, record.data
+    changes = [f"{name.replace('_', ' ')} {value}" for name, value in data_changes(record).items()]
+    details = [] if group.shipped else [*filter(None, [data.fingerprint]), *changes]
+    return title + f": {data.name}" * bool(data.name) + f" ({', '.join(details)})" * bool(details)

@@ -19,7 +19,7 @@ NOTICEABLE = 0.05
 def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
     from agmodel.inference.lengths import probe
 
-    return probe(run.predictor, length, oracle or run.needs_oracle)
+    return probe(run.predictor, length, oracle)
 
 
 @lru_cache(maxsize=4096)

@@ -7,16 +7,16 @@ from functools import lru_cache
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.tables import final_scores, recorded_lengths, recorded_traces
 from agmodel.runs.catalog import Group
+from agmodel.runs.identity import same_network
 from agmodel.tasks import task_type
 from agmodel.trace import Trace
 
 GRADES = {0.95: "solves", 0.6: "mostly solves", 0.05: "mostly fails on", 0: "fails on"}
 IDEAS = {
-    "baseline": "Learns from the answers alone.",
-    "guided": "The same network, also told where to look.",
-    "two-part": "One network looks, another writes.",
+    "none": "Learns from the answers alone.",
+    "guided": "Also told where to look.",
     "gumbel": "A baseline made to look at one place at a time.",
-    "oracle-trained": "Given its attention, in training and after.",
+    "oracle": "Given its attention, in training and after.",
 }
 
 
@@ -52,10 +52,10 @@ def tell(groups: tuple[Group, ...]) -> Story:
         scores = final_scores([group])
         test = headline if " " in headline else f"{headline} rows"
         accuracies = {test: scores[scores.split == headline][measure].mean()}
-        long = table[(table.length == longest) & (table.oracle == group.first.needs_oracle)]
+        long = group.first.unsteered(table[table.length == longest])
         if len(long):
             accuracies[f"{longest} {unit}"] = long[measure].mean()
-        idea = IDEAS[group.first.settings.condition]
+        idea = _idea(group, groups[0])
         chapters.append(Chapter(group, idea, _at_checkpoint(group).get(example), accuracies))
     return Story(split_label(example[0]), measure, chapters)
 
@@ -69,6 +69,16 @@ def telling_input(groups: Sequence[Group]) -> tuple[str, str]:
         return key[0] == groups[0].first.headline_split, sum(right[1:]) - right[0], -len(key[1])
 
     return max(traces[0], key=telling)
+
+
+def _idea(group: Group, first: Group) -> str:
+    settings = group.first.settings
+    if settings.kind.needs_guidance:
+        return settings.kind.idea
+    pair = first.first.settings.supervision, settings.supervision
+    if pair == ("none", "guided") and same_network(group.first.record, first.first.record):
+        return "The same network, also told where to look."
+    return IDEAS[settings.supervision]
 
 
 def _at_checkpoint(group: Group) -> dict[tuple[str, str], Trace]:

@@ -1,5 +1,6 @@
 """What runs have recorded, gathered into long tables. Nothing here needs weights."""
 
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ from agmodel.trace import Trace
 def final_scores(groups: Sequence[Group]) -> pd.DataFrame:
     """Each run's scores by split, with the oracle on only where the run cannot do without."""
     table = _gather(tuple(groups), "scores")
-    return table[table.oracle == (table.condition == "oracle-trained")]
+    return table[table.oracle == (table.supervision == "oracle")]
 
 
 def histories(groups: Sequence[Group]) -> pd.DataFrame:
@@ -49,12 +50,25 @@ def recorded_traces(run: Run, step: int) -> dict[tuple[str, str], Trace]:
 @lru_cache(maxsize=64)
 def _gather(groups: tuple[Group, ...], part: str) -> pd.DataFrame:
     keyed = {
-        (group_label(group), run.settings.condition, run.path.name): getattr(run, part)
+        (
+            group_label(group),
+            run.settings.model,
+            run.settings.supervision,
+            _folder(group, run),
+        ): getattr(run, part)
         for group in groups
         for run in group.runs
     }
-    table = pd.concat(keyed, names=["run", "condition", "folder", None])
+    table = pd.concat(keyed, names=["run", "model", "supervision", "folder", None])
     table = (
-        table.reset_index(level=[0, 1, 2]).reset_index(drop=True).rename(columns={"name": "split"})
+        table.reset_index(level=[0, 1, 2, 3])
+        .reset_index(drop=True)
+        .rename(columns={"name": "split"})
     )
     return table.assign(split=table.split.map(split_label)) if "split" in table else table
+
+
+def _folder(group: Group, run: Run) -> str:
+    """A name that no other run of the group has."""
+    shared = os.path.commonpath([other.path.parent for other in group.runs])
+    return run.path.relative_to(shared).as_posix()

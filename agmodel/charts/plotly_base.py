@@ -1,4 +1,4 @@
-"""What Plotly figures share. They are drawn from tables with `run` and `condition` columns."""
+"""What Plotly figures share. Their tables have the columns run, model and supervision."""
 
 from typing import Any
 
@@ -27,7 +27,9 @@ def figure(traces: list[Part], layout: Part) -> go.Figure:
 
 
 def looks_in(table: pd.DataFrame) -> dict[str, Look]:
-    return looks_of(zip(table.run.tolist(), table.condition.tolist(), strict=True))
+    return looks_of(
+        zip(*(table[name].tolist() for name in ("run", "model", "supervision")), strict=True)
+    )
 
 
 def measure_axis(measure: str) -> Part:

@@ -1,7 +1,9 @@
-"""One colour, line and marker for each condition. None is told apart by colour alone."""
+"""A colour, line and marker for each model and supervision. None relies on colour alone."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
+
+from agmodel.config import MODELS
 
 
 class Look(NamedTuple):
@@ -15,15 +17,17 @@ class Look(NamedTuple):
         return f"rgba({red},{green},{blue},{opacity})"
 
 
-LOOKS = {
-    "baseline": Look("#d6339a", "5px,4px", "square", "/"),
+LOOKS = {  # by supervision
+    "none": Look("#d6339a", "5px,4px", "square", "/"),
     "guided": Look("#1a9850", "solid", "circle", ""),
     "gumbel": Look("#e08a00", "dot", "x", "x"),
-    "oracle-trained": Look("#8c8c99", "dashdot", "triangle-up", "-"),
-    "two-part": Look("#2f7fe0", "13px,3px", "diamond", "."),
+    "oracle": Look("#8c8c99", "dashdot", "triangle-up", "-"),
 }
-SPARES = (
+OWN_LOOKS = (  # for models that are always guided, in the registry's order
+    Look("#2f7fe0", "13px,3px", "diamond", "."),
     Look("#8f5fd6", "2px,3px", "star", "|"),
+)
+SPARES = (
     Look("#b5651d", "9px,3px,2px,3px,2px,3px", "triangle-down", "+"),
     Look("#17a2b0", "3px,7px", "cross", "\\"),
     Look("#a3a31a", "8px,8px", "hexagon", "x"),
@@ -34,12 +38,17 @@ WRONG = "#e5484d"
 MARK = "#f5a300"
 
 
-def looks_of(runs: Iterable[tuple[str, str]]) -> dict[str, Look]:
-    """By label, from (label, condition). A condition's second run gets a spare look."""
+def look_of(model: str, supervision: str) -> Look:
+    own = [name for name, kind in MODELS.items() if kind.needs_guidance]
+    return OWN_LOOKS[own.index(model) % len(OWN_LOOKS)] if model in own else LOOKS[supervision]
+
+
+def looks_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Look]:
+    """By label, from (label, model, supervision). A look's second run gets a spare one."""
     looks: dict[str, Look] = {}
     spares = 0
-    for label, condition in dict.fromkeys(runs):
-        look = LOOKS[condition]
+    for label, model, supervision in dict.fromkeys(runs):
+        look = look_of(model, supervision)
         if look in looks.values():
             look = SPARES[spares % len(SPARES)]
             spares += 1

@@ -6,13 +6,11 @@ import streamlit as st
 
 from agmodel import places
 from agmodel.analysis.labels import dataset_label, group_label
-from agmodel.charts.style import LOOKS, looks_of
+from agmodel.charts.style import looks_of
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
 from agmodel.ui.scene import bound, current
 from agmodel.ui.text import plain
-
-STORY = ("baseline", "guided", "two-part")
 
 
 def catalog() -> Catalog:
@@ -29,8 +27,11 @@ def header(title: str, weights: bool = False) -> list[Group]:
         no_runs()
     labels = {group.dataset: dataset_label(group) for group in groups}
     scene = current()
-    named = [group.dataset for group in groups if group.key in (scene.runs or ())]
-    task = scene.task if scene.task in labels else next(iter(named or labels))
+    named = [group.dataset for group in _named(groups, scene.runs or ())]
+    # A link may name only the task of runs whose data settings set them apart from it.
+    wanted = next((name for name in named if name.startswith(f"{scene.task}-")), scene.task)
+    wanted = scene.task if scene.task in named else wanted
+    task = wanted if wanted in labels else next(iter(named or labels))
     row.selectbox(
         "Task",
         list(labels),
@@ -39,7 +40,7 @@ def header(title: str, weights: bool = False) -> list[Group]:
         width=300,
         **bound("task", task),
     )
-    if scene.task not in (None, task) or len(named) < len(set(scene.runs or ())):
+    if wanted not in (None, task) or len(named) < len(set(scene.runs or ())):
         st.warning("This link names a task or a run that is not on this machine.")
     usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
     if not usable:
@@ -59,20 +60,18 @@ def no_runs() -> None:
 
 
 def story_groups(groups: Sequence[Group]) -> list[Group]:
-    """The first baseline, guided and two-part runs; failing those, the first there is."""
-    firsts: dict[str, Group] = {group.first.settings.condition: group for group in reversed(groups)}
-    return [firsts[name] for name in STORY if name in firsts] or [groups[0]]
+    """The first unguided, guided and always guided runs; failing those, the first there is."""
+    firsts = {_role(group): group for group in reversed(groups)}
+    return [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
 
 
 def chosen_runs(groups: Sequence[Group]) -> list[Group]:
-    by_key, keys = {group.key: group for group in groups}, current().runs
-    return [by_key[key] for key in dict.fromkeys(keys or ()) if key in by_key] or story_groups(
-        groups
-    )
+    return _named(groups, current().runs or ()) or story_groups(groups)
 
 
 def choose_runs(groups: Sequence[Group]) -> list[Group]:
-    labels, chosen = {group.key: group_label(group) for group in groups}, chosen_runs(groups)
+    chosen = chosen_runs(groups)
+    labels = {group.key: group_label(group) for group in [*groups, *chosen]}
     emptied = current().runs == []
     keys = [] if emptied else [group.key for group in chosen]
     st.multiselect("Models", list(labels), format_func=labels.__getitem__, **bound("runs", keys))
@@ -99,7 +98,7 @@ def oracle_toggle(groups: Sequence[Group], has_guidance: bool) -> tuple[bool, st
 
 
 def colors_of(groups: Sequence[Group]) -> list[str]:
-    looks = looks_of((group.key, group.first.settings.condition) for group in groups)
+    looks = looks_of((g.key, g.first.settings.model, g.first.settings.supervision) for g in groups)
     return [look.color for look in looks.values()]
 
 
@@ -116,14 +115,18 @@ def open_on_attention(groups: Sequence[Group], text: str, oracle: bool = False) 
     st.switch_page(places.page("attention"))
 
 
-def _order(group: Group) -> tuple[int, bool, bool, int, str]:
+def _named(groups: Sequence[Group], keys: Sequence[str]) -> list[Group]:
+    return [found for key in dict.fromkeys(keys) for g in groups if (found := g.called(key))]
+
+
+def _role(group: Group) -> int:
+    """Its place in the story: unguided, guided, a model that needs guidance, then the rest."""
     settings = group.first.settings
-    conditions = [*STORY, *LOOKS]
-    task = list(TASKS).index(settings.task)
-    return (
-        task,
-        not group.shipped,
-        not group.is_preset,
-        conditions.index(settings.condition),
-        group.name,
-    )
+    if settings.kind.needs_guidance:
+        return 2
+    return {"none": 0, "guided": 1, "gumbel": 3, "oracle": 4}[settings.supervision]
+
+
+def _order(group: Group) -> tuple[int, bool, bool, int, str]:
+    task = list(TASKS).index(group.first.settings.task)
+    return task, not group.shipped, not group.is_preset, _role(group), group.name

@@ -9,6 +9,7 @@ from agmodel.analysis.labels import split_label
 from agmodel.analysis.tables import final_scores, histories, recorded_lengths, score_table
 from agmodel.charts import curves
 from agmodel.charts.bars import score_bars
+from agmodel.config.settings import SUPERVISIONS
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.ui import controls, display
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
@@ -61,7 +62,7 @@ def claims() -> None:
 def grid() -> None:
     history = histories(_groups("grid", "lookup-grid"))
     history = history[history.split == split_label("heldout_tables")]
-    history = history.assign(run=history.condition.str.capitalize())
+    history = history.assign(run=history.supervision.map(SUPERVISIONS).str.capitalize())
     st.caption(
         "Every model of a reduced grid of sizes and kinds of attention, with the means in bold."
     )

@@ -10,7 +10,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import guidance_trace
-from agmodel.config import Settings, preset, presets
+from agmodel.config import MODELS, Settings, preset, presets
+from agmodel.config.settings import SUPERVISIONS
 from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv
@@ -23,13 +24,6 @@ from agmodel.ui import display
 from agmodel.ui.text import complain, plain
 
 LARGEST = 1024  # wider networks are for the command line
-CONDITIONS = {
-    "baseline": "Baseline",
-    "guided": "Guided",
-    "two-part": "Two-part",
-    "gumbel": "Gumbel",
-    "oracle": "Oracle-trained",
-}
 GUIDANCE = {"given": "From the file", "align": "Learn alignments", "diagonal": "Diagonal"}
 
 
@@ -58,13 +52,13 @@ def show() -> None:
             complain(upload.in_own_names(str(error)) if upload else error)
         return
     with left:
-        offered = [name for name in CONDITIONS if f"{task}-{name}" in presets()]
+        offered = _offered(task)
         conditions = st.pills(
             "Conditions",
             offered,
             selection_mode="multi",
-            default=offered[:2],
-            format_func=CONDITIONS.__getitem__,
+            default=list(offered)[:2],
+            format_func=offered.__getitem__,
         )
         changes = _choose_settings(preset(f"{task}-guided")) | {"guidance": guidance}
         unguided = not preview.splits["With guidance"][0] and conditions != ["baseline"]
@@ -78,6 +72,19 @@ def show() -> None:
                 [(f"{name}-{c}", preset(f"{task}-{c}").changed(**changes)) for c in conditions],
                 upload,
             )
+
+
+def _offered(task: str) -> dict[str, str]:
+    """The label of each of the task's presets, by its suffix; the first of each label."""
+    own = [(name, s) for name, s in presets().items() if s.task == task and name.startswith(task)]
+    own.sort(
+        key=lambda item: (
+            list(MODELS).index(item[1].model),
+            list(SUPERVISIONS).index(item[1].supervision),
+        )
+    )
+    firsts = {settings.label: name.removeprefix(f"{task}-") for name, settings in reversed(own)}
+    return {firsts[settings.label]: settings.label for _, settings in own}
 
 
 def _choose_data() -> tuple[str, Upload | None, str]:
