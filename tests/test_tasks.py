@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from agmodel.config import Settings, preset
-from agmodel.data.corpus import read_folder
+from agmodel.data.corpus import DataFiles, read_corpus
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
 from agmodel.errors import InputError
@@ -134,7 +134,9 @@ def test_scan_equals_the_public_sets(split):
 
 @needs_public_data
 def test_tables_read_from_files_solve_longer_inputs():
-    task = make_task(Settings(task="lookup"), read_folder(SHARED / "lookup" / "sample1"))
+    task = make_task(
+        Settings(task="lookup"), read_corpus(DataFiles.of(SHARED / "lookup" / "sample1"))
+    )
     for row in read_file(SHARED / "lookup" / "longer" / "heldout_tables10.tsv").examples:
         assert task.solve(row.source) == row
 

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.example import Example, Tokens
@@ -70,14 +69,10 @@ class DataFiles:
 @dataclass(frozen=True)
 class Corpus:
     splits: dict[str, list[Example]]  # train, validation, then the tests
-    tokenizer: Any = field(default_factory=Tokenizer)
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
     notes: list[str] = field(default_factory=list)
     name: str = ""
     fingerprint: str = ""  # of its files; runs that share it can be compared
-
-    @property
-    def dot_is_marker(self) -> bool:
-        return bool(getattr(self.tokenizer, "dot_is_marker", self.tokenizer))
 
 
 def read_corpus(files: DataFiles, reading: Reading = PLAIN) -> Corpus:
@@ -96,20 +91,6 @@ def read_corpus(files: DataFiles, reading: Reading = PLAIN) -> Corpus:
             else "There is no validation file and no row to spare: the training rows serve as both."
         )
     return Corpus(splits, train.tokenizer, notes, files.name, files.fingerprint())
-
-
-def read_folder(folder: Path) -> Corpus:
-    files = DataFiles.of(folder)
-    assert files
-    return read_corpus(files)
-
-
-def fingerprint(folder: Path) -> str:
-    return DataFiles("", tuple(data_files(folder, []).items())).fingerprint()
-
-
-def data_files(folder: Path, notes: list[str]) -> dict[str, Path]:
-    return _folder_files(folder, notes)
 
 
 def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:

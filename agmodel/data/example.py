@@ -1,8 +1,6 @@
 """One row of data, and how its guidance is written down."""
 
 import re
-import sys
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,14 +22,6 @@ class Example(NamedTuple):
     """Empty only for typed input whose answer is not known."""
     guidance: Links | None = None
     """An entry for each target token, and one for the stop step."""
-
-
-def tokenize(text: str) -> Tokens:
-    # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
-    tokens = unicodedata.normalize("NFC", text).split(maxsplit=MAX_TOKENS)
-    if len(tokens) > MAX_TOKENS:
-        raise InputError(f"over {MAX_TOKENS:,} tokens in one sequence, which is the limit.")
-    return tuple(map(sys.intern, tokens))
 
 
 @lru_cache(maxsize=4096)  # rows share a few patterns, so they can share the tuples too

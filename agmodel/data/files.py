@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -14,9 +13,8 @@ import charset_normalizer
 
 from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.columns import Row, table_rows
-from agmodel.data.example import Example, Tokens, format_guidance, parse_guidance
-from agmodel.data.formats import COLUMNS, LineError, parse_table
-from agmodel.data.kept import load_examples
+from agmodel.data.example import Example, format_guidance, parse_guidance
+from agmodel.data.formats import LineError, parse_table
 from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer
 from agmodel.errors import InputError
 from agmodel.links import END
@@ -44,12 +42,8 @@ class DataFile:
         }
 
 
-def read_file(path: Path, reading: Any = PLAIN, tokenizer: Any = None) -> DataFile:
+def read_file(path: Path, reading: Reading = PLAIN, tokenizer: Tokenizer | None = None) -> DataFile:
     """Read a file. Only a training file decides the tokenizer; any other is given it."""
-    if isinstance(tokenizer, int):
-        return DataFile(load_examples(path.read_text(encoding="utf-8")), Tokenizer(), [])
-    if isinstance(reading, bool):
-        reading, tokenizer = Reading(), Tokenizer(dot_is_marker=reading)
     notes: list[str] = []
     try:
         table = parse_table(_read_text(path, notes), reading, notes)
@@ -86,20 +80,10 @@ def describe_row(example: Example) -> str:
     return f"{described}  |  links: {_listed(links, ', ')}" if links else described
 
 
-def without_marker(source: Tokens, dot_is_marker: bool) -> Tokens:
-    return source[:-1] if dot_is_marker and source[-1:] == (".",) else source
-
-
 def as_tsv(examples: Iterable[Example]) -> str:
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cells, examples))
     return text.getvalue()
-
-
-def as_json_lines(examples: Iterable[Example]) -> str:
-    """The form in which no token can be mistaken for a header or a quote."""
-    rows = (dict(zip(COLUMNS, _cells(example), strict=True)) for example in examples)
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
 def _cells(example: Example) -> tuple[str, str, str]:
