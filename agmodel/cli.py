@@ -2,8 +2,6 @@
 
 import io
 import json as jsonlib
-import os
-import subprocess
 import sys
 import warnings
 from pathlib import Path
@@ -17,12 +15,12 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel import places
 from agmodel.config import MODELS, Reading, Settings, presets
 from agmodel.config.settings import all_settings
 from agmodel.data.files import as_tsv, read_file
 from agmodel.errors import InputError
 from agmodel.runs import disk
+from agmodel.serving import serve
 from agmodel.tasks import make_task
 
 if TYPE_CHECKING:
@@ -62,14 +60,7 @@ def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0
         read_only: Remove upload, training and deletion, for a shared screen.
         address: The address to listen on. To serve a room, give this machine's own.
     """
-    command = [sys.executable, "-m", "streamlit", "run", str(places.APP / "dashboard.py")]
-    command += [f"--server.port={port}", f"--server.address={address}"]
-    command += [f"--server.allowedHosts={host}" for host in (address, "localhost")]
-    if read_only:
-        os.environ["AGMODEL_READ_ONLY"] = "1"
-    if os.name == "posix":  # the server takes this process's place, so that signals reach it
-        os.execv(sys.executable, command)
-    sys.exit(subprocess.call(command))
+    serve(port, read_only, address)
 
 
 def train(
