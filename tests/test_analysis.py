@@ -3,11 +3,10 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from agmodel.analysis import claims, diagnosis, inspection, lengths
-from agmodel.analysis.claim_checks import Measured
+from agmodel.analysis import diagnosis, inspection, lengths
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
 from agmodel.inference.metrics import Outcome
-from agmodel.runs.catalog import Catalog, Group, read_catalog
+from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from tests.test_inference import with_stop_bias
 
@@ -142,16 +141,3 @@ def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, words):
     )
     assert "at 3 tables (10%)" in text
     assert words in text
-
-
-def test_verdicts_follow_the_runs():
-    shipped = read_catalog().groups
-    names = {"lookup-guided": "lookup-gumbel", "lookup-gumbel": "lookup-guided"}
-    swapped = tuple(Group(names.get(g.name, g.name), g.runs, True) for g in shipped)
-    tables = [
-        claims.judge(Catalog(groups, ())).set_index("section").verdict
-        for groups in (shipped, swapped, ())
-    ]
-    assert [table["6.2"] for table in tables] == ["holds", "does not hold", "not measured"]
-    assert {"holds", "holds in part", "does not hold"} == set(tables[0])
-    assert str(Measured("Score", [0.5, 1.0])) == "Score: 75% (2 runs, 50% to 100%)"

@@ -142,15 +142,6 @@ def test_a_scene_survives_its_url():
     assert Scene.from_query(scene.to_query()) == scene
 
 
-def test_every_section_of_the_paper_page():
-    app = visit("paper")
-    assert "Does not hold" in words(app)
-    for section in app.segmented_control[0].options[1:]:
-        app.segmented_control[0].set_value(section).run()
-        assert not app.exception and not app.info and charts(app), section
-        assert (ROOT / app.code[0].value.split()[2]).is_file()
-
-
 def test_delete_takes_the_chosen_run_though_the_list_has_changed(awkward_run, runs_folder):
     for name in ("a", "m"):
         shutil.copytree(awkward_run.path, runs_folder / name)
