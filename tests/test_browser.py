@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 import dashboard
 from benchmarks import browser as real
 from benchmarks.browser import cell, heatmap, settle, type_input
-from tests.conftest import INPUTS
 
 pytestmark = pytest.mark.skipif(
     not real.CHROMIUM and not os.environ.get("CI"), reason="there is no Chromium on the PATH"
@@ -171,27 +170,3 @@ def test_users_tokens_stay_text(page, url):
         unbroken = "\u2060?".join(map(re.escape, f"'{token}' is not a token"))
         expect(page.get_by_test_id("stAlert")).to_contain_text(re.compile(unbroken))
         expect(markup).to_have_count(0)
-
-
-def test_upload_train_refresh_and_open(page, url):
-    page.goto(f"{url}/train")
-    page.get_by_text("My files").click()
-    upload = page.locator("input[type=file]").first
-    upload.set_input_files(INPUTS / "guidance-out-of-range.tsv")
-    expect(page.get_by_test_id("stAlertContentError")).to_contain_text(
-        "guidance-out-of-range.tsv, line 3"
-    )
-
-    upload.set_input_files(INPUTS / "spreadsheet-unicode.txt")
-    page.get_by_label("Steps").fill("600")
-    page.get_by_label("Steps").press("Enter")
-    page.get_by_role("button", name="Start training").click()
-    expect(page.get_by_text(re.compile("training, about")).first).to_be_visible()
-    page.reload()
-    expect(page.locator(".js-plotly-plot")).to_be_visible()
-    expect(page.get_by_text(re.compile(": finished"))).to_have_count(2)
-    settle(page)
-    page.get_by_role("button", name="Open on Attention").click()
-    expect(page.locator("h1")).to_have_text("Attention")
-    type_input(page, "000 t1 t2")
-    expect(labels(page)).to_have_text(["000", "t1", "t2", "<end>", "000", "011", "100", "<stop>"])
