@@ -40,14 +40,6 @@ def test_a_copied_run_gives_the_same_outputs(awkward_run, copied):
     assert run.evaluate().token_accuracy.tolist() == pytest.approx(recorded.token_accuracy.tolist())
 
 
-def test_a_run_folder_of_format_1_opens_whole():
-    run = agmodel.load(ROOT / "tests" / "format_1")
-    run.verify()
-    assert run.predict("a b c").output == ["C", "B", "A"]
-    assert run.evaluate().sequence_accuracy.tolist() == [1, 1]
-    assert len(run.history) and len(run.snapshots) and len(run.lengths) and len(run.scores)
-
-
 @pytest.mark.parametrize("name", WITH_WEIGHTS)
 def test_shipped_weights_reproduce_their_recorded_scores(name):
     run = agmodel.load(name)
@@ -120,6 +112,39 @@ def test_only_runs_that_are_alike_are_grouped(runs_folder, tmp_path):
         "d": 1,
     }
     assert groups["c"].dataset != groups["d"].dataset
+
+
+def test_runs_are_pooled_by_what_they_store_whatever_their_names(runs_folder):
+    runs = {"x": {}, "y": {"seed": 2}, "again": {}, "bits": {"bits": 4}, "few": {"train_rows": 99}}
+    for name, changes in runs.items():
+        train_tiny(runs_folder / name, evaluations=1, steps=1, **changes)
+    groups = {group.name: group for group in read_catalog().groups if not group.shipped}
+    assert {name: (len(g.runs), g.dataset) for name, g in groups.items()} == {
+        "again": (2, "lookup"),
+        "x": (1, "lookup"),  # its seed is in that pool already
+        "bits": (1, "lookup-bits-4"),
+        "few": (1, "lookup-train-rows-99"),
+    }
+    assert groups["again"].called("my-y").first.settings.seed == 2
+
+
+def test_a_run_without_its_rows_takes_them_back_from_their_files(tmp_path):
+    rows = {"train": "ab\tbax\tX\nba\taby\tY\n", "dev": "aa\taax\tX\n", "other": "b\tb\tY\n"}
+    data = write_data(tmp_path / "data", **rows)
+    options = {"train_file": data / "train.tsv", "validation_file": data / "dev.tsv"}
+    options |= {"features_column": 3, "tokens": "characters", "guidance": "diagonal"}
+    kept = train_tiny(tmp_path / "kept", "custom-guided", **options)
+    bare = train_tiny(tmp_path / "bare", "custom-guided", keep_data=False, **options)
+    bare.verify()
+    assert not bare.has_rows and not (bare.path / files.DATA).exists()
+    assert bare.predict("aa", features="X").text == kept.predict("aa", features="X").text
+    assert bare.row_results.equals(kept.row_results)
+    with pytest.raises(InputError, match="does not hold its rows"):
+        bare.split("validation")
+    with pytest.raises(InputError, match=r"other\.tsv is not a file that bare was made with"):
+        bare.with_files(data / "other.tsv")
+    lent = bare.with_files(data / "dev.tsv").predict("aa", features="X", oracle=True)
+    assert lent == kept.predict("aa", features="X", oracle=True) and lent.inferred
 
 
 def test_a_newer_format_is_reported_by_name(copied):

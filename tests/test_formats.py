@@ -1,0 +1,59 @@
+"""Run folders of every released format open whole, and unfinished ones resume."""
+
+import itertools
+import json
+import shutil
+
+import pytest
+import safetensors.torch
+import torch
+
+import agmodel
+from agmodel.runs import folder as files
+from tests.conftest import ROOT, write_data
+
+FIXTURES = ROOT / "tests"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+def test_a_folder_opens_whole_and_is_not_rewritten(name, tmp_path):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "renamed")
+    before, run = contents(folder), agmodel.load(folder)
+    run.verify()
+    assert run.predict("a b c").output == ["C", "B", "A"]
+    assert run.evaluate().sequence_accuracy.tolist() == [1, 1]
+    assert len(run.history) and len(run.snapshots) and len(run.lengths) and len(run.scores)
+    assert run.row_results.correct.tolist() == [True] * 3 * (name != "format_1")
+    assert run.record.id == agmodel.load(FIXTURES / name).record.id
+    assert contents(folder) == before
+
+
+def test_format_1_keeps_every_setting_that_applies_and_all_its_attention():
+    folder = FIXTURES / "format_1"
+    run, stored = agmodel.load(folder), json.loads((folder / files.RECORD).read_text())
+    assert {name: getattr(run.settings, name) for name in stored["settings"]} == stored["settings"]
+    traces = json.loads((folder / "traces.json").read_text())
+    assert [s.trace.attention for s in run.snapshots] == [t["trace"]["attention"] for t in traces]
+
+
+def test_an_unfinished_run_of_format_1_resumes_and_ends_as_an_unbroken_one(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format_1_unfinished", tmp_path / "old")
+    before = agmodel.load(folder)
+    recorded = before.snapshots
+    assert (before.record.step, before.record.finished) == (10, False)
+    words = itertools.product("abc", repeat=3)
+    rows = "".join(f"{' '.join(w)}\t{' '.join(w[::-1]).upper()}\t2 1 0\n" for w in words)
+    options = {"hidden": 6, "embedding": 4, "steps": 20, "evaluations": 2, "progress": False}
+    options["data"] = write_data(tmp_path / "data", train=rows)
+    resumed = agmodel.train("custom-two-part", out=folder, resume=True, **options)
+    whole = agmodel.train("custom-two-part", out=tmp_path / "new", **options)
+    resumed.verify()
+    assert (resumed.record.id, resumed.record.best_step) == (before.record.id, 20)
+    assert resumed.snapshots[: len(recorded)] == recorded
+    assert not (folder / "traces.json").exists()
+    weights = [safetensors.torch.load_file(run.path / files.WEIGHTS) for run in (resumed, whole)]
+    torch.testing.assert_close(*weights, atol=1e-4, rtol=0)  # it began on another processor
