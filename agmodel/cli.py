@@ -2,6 +2,7 @@
 
 import io
 import json as jsonlib
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -130,7 +131,7 @@ def predict(
     features: Annotated[str, arg(help='For a run with features, such as "N;DAT;PL".')] = "",
     beam: Beam = 1,
 ) -> None:
-    """Decode one input. If it starts with a dash, put a space before it: " -ing a"."""
+    """Decode one input. One that looks like a flag goes last, after --."""
     loaded = agmodel.load(run, device)
     trace = loaded.predict(text, oracle, features=features, beam=beam)
     if json:
@@ -244,6 +245,13 @@ def _print_scores(scores: "pd.DataFrame") -> None:
     console.print(table)
 
 
+def _with_text_as_text(arguments: list[str]) -> list[str]:
+    """An input such as "-ing a" would be taken for a flag. A space before it changes no token."""
+    if arguments[:1] != ["predict"]:
+        return arguments
+    return [f" {word}" if re.match(r"-(?!h$|-)|--[^=]*\s", word) else word for word in arguments]
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may not have every token's letters
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -254,7 +262,7 @@ def main(arguments: list[str] | None = None) -> None:
             {command.__name__: command for command in commands},
             prog="agmodel",
             description="Attentive guidance for sequence-to-sequence models.",
-            args=arguments,
+            args=_with_text_as_text(sys.argv[1:] if arguments is None else arguments),
             config=(tyro.conf.DisallowNone,),
         )
     except (InputError, OSError) as error:

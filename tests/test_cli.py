@@ -45,6 +45,29 @@ def test_predict(run):
     assert run("predict", "lookup-guided", "000 t1 t2").startswith(" ".join(trace["output"]))
 
 
+@pytest.mark.parametrize("text", ["-ing a", "-ing", "-h a", "-- a", "--x a"])
+def test_an_input_may_start_with_a_dash(run, text):
+    with pytest.raises(SystemExit, match=f"'{text.split()[0]}' is not a token"):
+        run("predict", "lookup-guided", text, "--json")
+
+
+def test_files_as_published(run, tmp_path):
+    (tmp_path / "de-train").write_text("Haus\tHäuser\tN;PL\nab\tgab ab\tV\n", encoding="utf-8")
+    (tmp_path / "de-test").write_text("Haus\tHaus\tN\n", encoding="utf-8")
+    reading = ["--features-column", 3, "--tokens", "characters"]
+    assert "source: [N] [PL] H a u s" in run("check", tmp_path / "de-train", *reading)
+    named = ["--train-file", tmp_path / "de-train", "--test-file", tmp_path / "de-test"]
+    out = tmp_path / "run"
+    assert "de-test" in run("train", "custom-baseline", *named, *reading, "--out", out, *TINY)
+    assert json.loads(run("evaluate", out, tmp_path / "de-train", "--json"))[0]["examples"] == 2
+    trace = json.loads(run("predict", out, "Haus", "--features", "N;PL", "--beam", 2, "--json"))
+    assert (trace["source"][:3], "".join(trace["answer"])) == (["[N]", "[PL]", "H"], "Häuser")
+    assert trace["text"] == "".join(trace["output"])
+    for features, message in (("", "needs features"), ("N;DU", r"'\[DU]' is not a feature")):
+        with pytest.raises(SystemExit, match=message):
+            run("predict", out, "aus", "--features", features)
+
+
 def test_check(run):
     assert json.loads(run("check", INPUTS / "one-row-unguided.tsv", "--json"))["guided"] == 4
     assert "**b**" in run("check", INPUTS / "awkward-tokens.tsv")
