@@ -1,9 +1,9 @@
 import itertools
-import random
 
 import pytest
 import torch
 
+import agmodel
 from agmodel.config import MODELS, Settings
 from agmodel.data.batches import Batcher
 from agmodel.data.example import Example
@@ -13,7 +13,6 @@ from agmodel.inference.beam import beam_search
 from agmodel.inference.metrics import outcomes
 from agmodel.models import build_model
 from agmodel.steering import Steering
-from tests.conftest import train_tiny
 
 ROWS = [Example(tuple(text), ("x",), ((0,), (1,))) for text in ("abca", "b", "ca")]
 STEPS = 4
@@ -57,9 +56,9 @@ def test_a_wide_beam_finds_the_likeliest_of_all_outputs(untrained):
     assert outputs(beam_search(model, source, 32, torch.full((3,), STEPS))) == best
 
 
-def test_the_trace_is_the_winners_and_scores_agree_with_it(tmp_path):
-    baseline = train_tiny(tmp_path / "unsure", steps=40, learning_rate=0.01, evaluations=1)
-    rows = baseline.task.sample(3, 12, random.Random(0))
+def test_the_trace_is_the_winners_and_scores_agree_with_it():
+    baseline = agmodel.load("scan-length-baseline")
+    rows = baseline.task.subset("test", 12)
     texts = [" ".join(row.source) for row in rows]
     traces = [baseline.predict(text, beam=5) for text in texts]
     pairs = zip(traces, map(baseline.predict, texts), strict=True)
@@ -69,7 +68,8 @@ def test_the_trace_is_the_winners_and_scores_agree_with_it(tmp_path):
         assert len(trace.attention) == len(trace.candidates) == len(trace.steps)
         assert trace.steps != [candidates[0][0] for candidates in trace.candidates]
     judged = outcomes(baseline.predictor, rows, Steering(), beam=5)
-    assert [outcome.output for outcome in judged] == [trace.output[:5] for trace in traces]
+    for outcome, trace in zip(judged, traces, strict=True):
+        assert outcome.output == trace.output[: len(trace.answer) + 1]
 
 
 def test_a_beam_obeys_the_oracle_and_edits(guided, two_part):
