@@ -1,0 +1,143 @@
+"""A neural hidden Markov model whose hidden state is the source position.
+
+An output is explained by one source token, seen without its neighbours, and the moves between
+positions are chosen without seeing any output. So only the right position can explain an output.
+"""
+
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from agmodel.data.vocabulary import MARKER, PAD
+from agmodel.models.layers import embedding
+
+WIDTH, CONTEXT = 64, 32
+REACH = 4  # jumps further than this share one score
+BOUND = 8.0  # on a jump's score, so that no row is impossible
+SMOOTHING = 0.1  # spread over all outputs, so that a sure jump can overrule a token seldom seen
+TABLE_PACE = 3.0  # the table has few weights to move, so each must move faster
+TOKEN_DROPOUT = 0.1
+PENALTY = 0.01
+
+Layer = TypeVar("Layer", bound=nn.Module)
+
+
+class Pairs(NamedTuple):
+    source: Tensor  # [batch, source]: a marker to start from, the tokens, and the end marker
+    target: Tensor  # [batch, step]: the tokens, and the stop token
+    same: Tensor  # [batch, step, source]: whether the two tokens are spelt alike
+
+
+class Emissions(nn.Module):
+    """The chance that a source token writes an output. With history, it sees the one before."""
+
+    def __init__(self, sources: int, targets: int, history: bool) -> None:
+        super().__init__()
+        self.token = embedding(sources, WIDTH)
+        self.previous = _from_zero(nn.Embedding(targets, WIDTH)) if history else None
+        self.hidden = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU())
+        self.write = _from_zero(nn.Linear(WIDTH, targets))
+        self.copy = _from_zero(nn.Linear(WIDTH, 1))
+
+    def forward(self, pairs: Pairs) -> Tensor:
+        """[batch, step, source]. The network runs once for each distinct input."""
+        source, target, same = pairs
+        tokens, which = source[:, None].unique(return_inverse=True)
+        inputs = self.token(tokens)
+        if self.previous:
+            earlier, when = pad(target[:, :-1], (1, 0), value=MARKER).unique(return_inverse=True)
+            inputs = (self.previous(earlier)[:, None] + inputs).flatten(0, 1)
+            which = which + when[..., None] * len(tokens)
+        hidden = self.hidden(inputs)
+        written = self.write(hidden).softmax(-1)
+        written = written.take(which * written.size(1) + target[..., None])
+        copies = self.copy(hidden).sigmoid().take(which)
+        return copies * same + (1 - copies) * written + SMOOTHING / self.write.out_features
+
+
+class Transitions(nn.Module):
+    """The chance of each jump: from a table of offsets, and later from the source as well."""
+
+    def __init__(self, sources: int) -> None:
+        super().__init__()
+        self.reads_source = False
+        self.table = nn.Parameter(torch.zeros(2 * REACH + 1))
+        self.token = _from_zero(nn.Embedding(sources, CONTEXT))
+        self.ahead = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
+        self.back = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
+        self.offsets = _from_zero(nn.Linear(2 * CONTEXT, 2 * REACH + 1))
+        self.keys = _from_zero(nn.Linear(2 * CONTEXT, 2 * CONTEXT))
+
+    def forward(self, source: Tensor) -> Tensor:
+        """[batch, from, to]."""
+        places = torch.arange(source.size(1))
+        offset = places - places[:, None]
+        bucket = offset.clamp(-REACH, REACH) + REACH
+        scores = TABLE_PACE * self.table[bucket]
+        if self.reads_source:
+            encoded = self._encode(source)
+            scores = scores + self.offsets(encoded).gather(-1, bucket.expand(len(source), -1, -1))
+            scores = scores + encoded @ self.keys(encoded).mT / CONTEXT**0.5
+        # Of the far jumps, the nearer are likelier, or in a long row they would drown the rest.
+        scores = BOUND * torch.tanh(scores / BOUND) - (offset.abs() - REACH).clamp(min=0).log1p()
+        return scores.where(((source != PAD) & (places > 0))[:, None], -torch.inf).softmax(-1)
+
+    def _encode(self, source: Tensor) -> Tensor:
+        embedded = self.token(source)
+        if self.training:
+            embedded = embedded * (torch.rand(*source.shape, 1) > TOKEN_DROPOUT)
+        # Two LSTMs and a mirror are several times faster than one over packed rows.
+        mirror = (source != PAD).flip(1).cumsum(1).flip(1).sub(1).clamp(min=0)
+        mirror = mirror[..., None].expand_as(embedded)
+        back = self.back(embedded.gather(1, mirror))[0].gather(1, mirror)
+        return torch.cat([self.ahead(embedded)[0], back], dim=-1)
+
+
+class Hmm(nn.Module):
+    def __init__(self, sources: int, targets: int, history: bool) -> None:
+        super().__init__()
+        self.emissions = Emissions(sources, targets, history)
+        self.transitions = Transitions(sources)
+
+    def forward(self, pairs: Pairs, sharpness: float = 1.0) -> Tensor:
+        """The loss, in nats a step. Sharpness above 1 makes outputs count for more than jumps."""
+        chance = _log_chance(self._explains(pairs) ** sharpness, self.transitions(pairs.source))
+        return -chance / (pairs.target != PAD).sum()
+
+    def penalty(self) -> Tensor:
+        """Keeps at zero the embeddings that are not needed."""
+        tables = [self.transitions.token, self.emissions.previous]
+        return PENALTY * torch.stack([t.weight.square().sum(1).mean() for t in tables if t]).sum()
+
+    def positions(self, pairs: Pairs) -> Tensor:
+        """Each step's likeliest position [batch, step], not counting the starting marker."""
+        with torch.no_grad():
+            explains, jumps = self._explains(pairs), self.transitions(pairs.source)
+        # The gradient of the forward algorithm is the backward algorithm.
+        with torch.enable_grad():
+            (onward,) = torch.autograd.grad(_log_chance(explains.requires_grad_(), jumps), explains)
+        return (explains * onward).argmax(-1) - 1
+
+    def _explains(self, pairs: Pairs) -> Tensor:
+        """The end marker writes the stop token and nothing else; any position writes padding."""
+        source, target = pairs.source[:, None], pairs.target[..., None]
+        markers = (source == MARKER) & (target == MARKER) | (target == PAD)
+        return self.emissions(pairs).where((source != MARKER) & (target > MARKER), markers)
+
+
+def _log_chance(explains: Tensor, jumps: Tensor) -> Tensor:
+    """The forward algorithm, summed over the batch."""
+    here, chances = None, []
+    for step in explains.split(1, dim=1):
+        here = step * (jumps[:, :1] if here is None else here.bmm(jumps))
+        chances.append(here.sum(-1, keepdim=True))
+        here = here / chances[-1]
+    return torch.cat(chances).log().sum()
+
+
+def _from_zero(layer: Layer) -> Layer:
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer

@@ -1,0 +1,173 @@
+"""Learning links from pairs alone, by fitting the hidden Markov model of hmm.py.
+
+Two short trials, with a plain table of jumps, decide whether the model gets history. Lookup needs
+it; elsewhere it lets a wrong position explain an output. The winner then learns jumps that depend
+on the source.
+"""
+
+import itertools
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agmodel.data.batches import epoch_batches
+from agmodel.data.example import Example, Tokens, guide
+from agmodel.data.vocabulary import MARKER, PAD, Vocabulary
+from agmodel.errors import InputError
+from agmodel.guidance.hmm import Emissions, Hmm, Pairs
+from agmodel.links import Links
+
+# What bounds time and memory. Rows and tokens beyond these are not learned from, but are linked.
+MOST_ROWS, LONGEST_ROW, MOST_TOKENS = 20_000, 200, 5000
+HISTORY_CELLS = 3_000_000  # source vocabulary times target vocabulary squared, to try history
+TRAINING_CELLS, LINKING_CELLS = 100_000, 500_000  # rows times length squared, in a batch
+TRAINING_ROWS, LINKING_ROWS = 32, 256  # in a batch
+
+LEARNING_RATE = 0.01
+TRIAL_STEPS, HEAD_START = 150, 30
+EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 200, 800  # for each half of what follows the trials
+HISTORY_GAIN = 0.6  # history is kept if it brings the loss down to this share
+SHARPNESS = 2.0
+
+
+def learn_links(
+    train: Sequence[Example], seed: int, progress: Callable[[int, int], None]
+) -> Callable[[Sequence[Example]], list[Links]]:
+    """A function that links any rows. The guidance of `train` is not read."""
+    rng = random.Random(seed)
+    rows = _sample(train, rng)
+    encode = _Encoder(rows)
+    sizes = sources, targets = len(encode.sources), len(encode.targets)
+    histories = (False, True) if sources * targets**2 <= HISTORY_CELLS else (False,)
+    size = min(TRAINING_ROWS, int(TRAINING_CELLS / fmean(map(_cells, rows))))
+    steps = min(max(EPOCHS * len(rows) // size, FEWEST_STEPS), MOST_STEPS)
+
+    def feed() -> Iterator[Pairs]:
+        epochs = (epoch_batches(rows, size, True, rng) for _ in itertools.count())
+        for done, batch in enumerate(itertools.chain.from_iterable(epochs), 1):
+            progress(done, len(histories) * TRIAL_STEPS + 2 * steps)
+            yield encode(batch)
+
+    fit = partial(_fit, feed())
+    with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        trials = [Hmm(*sizes, history) for history in histories]
+        losses = [fit(trial, TRIAL_STEPS) for trial in trials]
+        if losses[-1] < HISTORY_GAIN * losses[0]:
+            # History learns rare rows by heart, wrong links and all. So the emissions start again
+            # once the jumps can tell them where to look.
+            model = trials[-1]
+            fit(_jumps_only(model), HEAD_START)
+            model.emissions = Emissions(*sizes, history=True)
+            fit(model, 2 * steps - HEAD_START)
+        else:
+            # Each output first settles on one token and stays there, or the jumps would learn to
+            # spell it with whatever tokens are at hand.
+            model = trials[0]
+            fit(model, steps, SHARPNESS)
+            fit(_jumps_only(model), steps)
+    return partial(_link, model.eval(), encode)
+
+
+def _jumps_only(model: Hmm) -> Hmm:
+    model.emissions.requires_grad_(False)
+    model.transitions.reads_source = True
+    return model
+
+
+def _fit(batches: Iterator[Pairs], model: Hmm, steps: int, sharpness: float = 1.0) -> float:
+    """Train, and give the mean loss of the last third, in which the learning rate falls to zero."""
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    losses = []
+    for step, pairs in enumerate(itertools.islice(batches, steps)):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(1, 3 * (1 - step / steps))
+        loss = model(pairs, sharpness)
+        (loss + model.penalty()).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+    return fmean(losses[-steps // 3 :])
+
+
+def _link(model: Hmm, encode: "_Encoder", rows: Sequence[Example]) -> list[Links]:
+    links: list[Links] = [()] * len(rows)
+    waiting = sorted(range(len(rows)), key=lambda index: _length(rows[index]))
+    with _one_thread():
+        while waiting:
+            size = min(LINKING_ROWS, LINKING_CELLS // _cells(rows[waiting[-1]]) + 1)
+            batch = [waiting.pop() for _ in waiting[-size:]]
+            paths = model.positions(encode([rows[index] for index in batch])).tolist()
+            for index, path in zip(batch, paths, strict=True):
+                source, target, _ = rows[index]
+                links[index] = guide(tuple(path[: len(target)]), len(source))
+    return links
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The network is too small to gain from more, and their number would change its sums."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _sample(train: Sequence[Example], rng: random.Random) -> list[Example]:
+    short = [row for row in train if _length(row) <= LONGEST_ROW]
+    if 2 * len(short) < len(train):
+        raise InputError(
+            f"Links are learned from rows of up to {LONGEST_ROW} tokens a side, and most training "
+            "rows are longer. Split the rows, give them links, or use --guidance diagonal."
+        )
+    return rng.sample(short, min(len(short), MOST_ROWS))
+
+
+def _length(row: Example) -> int:
+    return max(len(row.source), len(row.target))
+
+
+def _cells(row: Example) -> int:
+    return (_length(row) + 2) ** 2
+
+
+class _Encoder:
+    """Rows as tensors. Rare tokens count as unknown, and so teach what to do with new ones."""
+
+    def __init__(self, rows: Sequence[Example]) -> None:
+        self.sources = _common(row.source for row in rows)
+        self.targets = _common(row.target for row in rows)
+
+    def __call__(self, rows: Sequence[Example]) -> Pairs:
+        spellings: dict[str, int] = {}
+
+        def spell(tokens: Tokens) -> list[int]:
+            return [spellings.setdefault(token, len(spellings)) for token in tokens]
+
+        # Markers and padding get arbitrary spellings, which the model never reads.
+        read = _pad([[PAD, *spell(row.source), PAD] for row in rows])
+        written = _pad([[*spell(row.target), PAD] for row in rows])
+        return Pairs(
+            _pad([[MARKER, *self.sources.encode(row.source)] for row in rows]),
+            _pad([self.targets.encode(row.target) for row in rows]),
+            written[..., None] == read[:, None],
+        )
+
+
+def _common(rows: Iterable[Tokens]) -> Vocabulary:
+    counts = Counter(itertools.chain.from_iterable(rows))
+    return Vocabulary([token for token, count in counts.most_common(MOST_TOKENS) if count > 1])
+
+
+def _pad(rows: list[list[int]]) -> Tensor:
+    width = max(map(len, rows))
+    return torch.from_numpy(np.array([row + [PAD] * (width - len(row)) for row in rows]))
