@@ -1,12 +1,18 @@
+import random
+
 import pytest
+import torch
 
 from agmodel.config import preset
-from agmodel.data.example import Example
+from agmodel.data.example import Example, guide
 from agmodel.data.files import read_file
+from agmodel.errors import InputError
+from agmodel.guidance import learned
 from agmodel.guidance.cooccurrence import learn_aligner
 from agmodel.guidance.origins import diagonal
 from agmodel.guidance.weakening import weakened
 from agmodel.tasks import make_task
+from agmodel.training.preparation import guide_task
 from tests.conftest import SHARED, needs_public_data, train_tiny, write_data
 
 LOOKUP = preset("lookup-guided")
@@ -55,3 +61,87 @@ def test_align_recovers_the_guidance_of_rewriting():
     rows = read_file(SHARED / "rewriting" / "train.tsv").examples
     bare = [row._replace(guidance=None) for row in rows]
     assert agreement(rows, map(learn_aligner(bare), bare)) >= 0.95
+
+
+def quietly(done, total):
+    pass
+
+
+def inflected(stem, form):
+    """A prefix for the past, and for the plural the first syllable twice."""
+    places = range(1, len(stem) + 1)
+    if form == "[PST]":
+        return Example((form, *stem), ("ω", *stem), guide((0, *places), len(stem) + 1))
+    return Example((form, *stem), (*stem[:2], *stem), guide((1, 2, *places), len(stem) + 1))
+
+
+def words(count, rng):
+    stems = [rng.choices("абвгдеклмноп", k=rng.randint(3, 6)) for _ in range(count)]
+    return [inflected(stem, rng.choice(["[PST]", "[PL]"])) for stem in stems]
+
+
+@pytest.fixture(scope="module")
+def link_words():
+    rows = [row._replace(guidance=None) for row in words(100, random.Random(0))]
+    return learned.learn_links(rows, 1, quietly)
+
+
+@pytest.fixture
+def briefly(monkeypatch):
+    for name in ("TRIAL_STEPS", "FEWEST_STEPS", "MOST_STEPS"):
+        monkeypatch.setattr(learned, name, 3)
+    monkeypatch.setattr("agmodel.guidance.origins._learned", {})
+
+
+def test_learned_links_find_prefixes_and_reduplication_in_new_words(link_words):
+    rows = [*words(50, random.Random(1)), inflected("xyzzy", "[PST]"), inflected("xyz", "[PL]")]
+    assert link_words(rows) == [row.guidance for row in rows]
+
+
+def test_learned_links_reach_the_longest_row_that_a_file_may_have(link_words):
+    rows = [inflected(random.Random(0).choices("абвгдеклмноп", k=999), "[PST]")]
+    rows.append(inflected("бак", "[PL]"))
+    assert link_words(rows) == [row.guidance for row in rows]
+
+
+@pytest.mark.parametrize("task", ["lookup-reversed", "lookup-noisy"])
+def test_learned_links_are_those_of_lookup(task):
+    rows = make_task(preset(f"{task}-two-part")).split("train")
+    bare = [row._replace(guidance=None) for row in rows]
+    assert learned.learn_links(bare, 1, quietly)(bare) == [row.guidance for row in rows]
+
+
+def test_learning_links_repeats_reports_and_leaves_torch_as_it_was(briefly):
+    rows, reports = words(40, random.Random(0)), []
+    before = torch.get_rng_state().tolist(), torch.get_num_threads()
+    first = learned.learn_links(rows, 1, lambda *report: reports.append(report))(rows)
+    assert (torch.get_rng_state().tolist(), torch.get_num_threads()) == before
+    assert reports == [(done, 12) for done in range(1, 13)]
+    torch.rand(())
+    assert learned.learn_links(rows, 1, quietly)(rows) == first
+
+
+def test_long_rows_are_not_learned_from_and_too_many_are_refused(briefly):
+    short, long = Example(("a",), ("b",)), Example(("a",), ("b",) * 201)
+    assert learned.learn_links([short, long], 1, quietly)([long]) == [((0,),) * 201 + ((1,),)]
+    with pytest.raises(InputError, match="up to 200 tokens"):
+        learned.learn_links([short, long, long], 1, quietly)
+
+
+def test_learn_replaces_training_links_only_and_seeds_share_them(briefly):
+    task, reports = make_task(LOOKUP), []
+    for seed in (1, 2):
+        settings = LOOKUP.changed(guidance="learn", seed=seed)
+        guided, origin = guide_task(settings, task, lambda *report: reports.append(report))
+    assert (origin, list(guided.inferred), len(reports)) == ("learn", ["train"], 12)
+    assert guided.split("train") != task.split("train")  # twelve steps cannot find them
+    assert guided.split("validation") == task.split("validation")
+
+
+@pytest.mark.parametrize(("links", "origin"), [("\t1 0", "given"), ("", "learn")])
+def test_auto_learns_links_only_where_the_file_has_none(tmp_path, briefly, links, origin):
+    rows = "".join(f"{a} {b}\t{b} {a}{links}\n" for a in "abcd" for b in "abcd")
+    data = write_data(tmp_path / "data", train=rows)
+    run = train_tiny(tmp_path / "run", "custom-two-part", data=data, guidance="auto")
+    assert run.record.data.guidance == origin
+    assert all(row.guidance for row in run.split("train") + run.split("validation"))

@@ -43,7 +43,7 @@ class Settings(Reading):
     task: str = "custom"
     """The task that makes the data and judges outputs."""
     data_seed: int = Field(default=1, ge=0)
-    """Which sample of a built-in task's data to generate."""
+    """Which sample of a built-in task's data to generate. It also seeds learned links."""
     bits: int = Field(default=3, ge=2, le=8)
     """Lookup: the length of the bit strings."""
     tables: int = Field(default=8, ge=4, le=32)
@@ -53,8 +53,9 @@ class Settings(Reading):
     train_rows: int | None = Field(default=None, ge=1)
     """Train on this many rows only, drawn by the data seed."""
 
-    guidance: Literal["given", "diagonal", "align"] = "given"
-    """Take the data's guidance, draw a diagonal, or learn alignments from the training pairs."""
+    guidance: Literal["given", "auto", "learn", "diagonal", "align"] = "given"
+    """The data's links (given), learned ones (learn), the first if there are any and else the
+    second (auto), a diagonal, or links from co-occurrence (align)."""
     guidance_share: float = Field(default=1.0, ge=0, le=1)
     """The share of training rows that keep their guidance."""
     guidance_noise: float = Field(default=0.0, ge=0, le=1)

@@ -12,6 +12,8 @@ from agmodel.links import Links
 Progress = Callable[[int, int], None]  # done, and the total
 Linker = Callable[[Sequence[Example]], list[Links]]
 
+_learned: dict[int, Linker] = {}  # the last one, which the runs of a sweep share
+
 
 def diagonal(example: Example) -> Links:
     sources, targets = len(example.source), len(example.target)
@@ -35,7 +37,19 @@ def with_inferred_guidance(
 
 
 def _linker(origin: str, train: Sequence[Example], seed: int, progress: Progress) -> Linker:
+    if origin == "learn":
+        return _learned_linker(train, seed, progress)
     return partial(_each, learn_aligner(train) if origin == "align" else diagonal)
+
+
+def _learned_linker(train: Sequence[Example], seed: int, progress: Progress) -> Linker:
+    from agmodel.guidance.learned import learn_links  # loads torch
+
+    key = hash((seed, *((row.source, row.target) for row in train)))
+    if not (link := _learned.get(key)):
+        _learned.clear()
+        link = _learned[key] = learn_links(train, seed, progress)
+    return link
 
 
 def _each(link: Callable[[Example], Links], rows: Sequence[Example]) -> list[Links]:

@@ -34,6 +34,8 @@ def read_task(settings: Settings, data: DataFiles | None) -> Task:
 def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task, str]:
     """The task with the guidance that the settings ask for, and where that came from."""
     origin = settings.guidance
+    if origin == "auto":
+        origin = "given" if _has_guidance(task) else "learn"
     if origin != "given":
         corpus, inferred = with_inferred_guidance(
             _corpus_of(task), origin, settings.data_seed, progress
@@ -42,7 +44,7 @@ def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task
     if settings.supervision in ("guided", "oracle") and not _has_guidance(task):
         raise InputError(
             f"A {settings.condition} model needs guidance, and the training rows have none. "
-            "Add a guidance column, or infer it with --guidance align or --guidance diagonal."
+            "Add a guidance column, or learn it from the pairs with --guidance learn."
         )
     return task, origin
 
