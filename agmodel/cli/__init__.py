@@ -1,0 +1,71 @@
+"""The commands: parsing and printing only."""
+
+import io
+import json as jsonlib
+import re
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import tyro
+from pydantic import create_model
+from pydantic.fields import FieldInfo
+from rich.console import Console
+from rich.table import Table
+from tyro.conf import Positional, arg
+
+import agmodel
+from agmodel.cli.data_files import check, data
+from agmodel.cli.decoding import evaluate, predict
+from agmodel.cli.training import sweep, train
+from agmodel.config import MODELS, Reading, Settings, presets
+from agmodel.config.settings import all_settings
+from agmodel.data.files import as_tsv, read_file
+from agmodel.errors import InputError
+from agmodel.runs import disk
+from agmodel.serving import serve
+from agmodel.tasks import make_task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0.1") -> None:
+    """Open the dashboard.
+
+    Args:
+        port: The port to serve on.
+        read_only: Remove upload, training and deletion, for a shared screen.
+        address: The address to listen on. To serve a room, give this machine's own.
+    """
+    serve(port, read_only, address)
+
+
+def _with_text_as_text(arguments: list[str]) -> list[str]:
+    """An input such as "-ing a" would be taken for a flag. A space before it changes no token."""
+    if arguments[:1] != ["predict"]:
+        return arguments
+    return [f" {word}" if re.match(r"-(?!h$|-)|--[^=]*\s", word) else word for word in arguments]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may not have every token's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    commands = (dashboard, train, evaluate, predict, check, data, sweep)
+    warnings.formatwarning = lambda message, *_, **__: f"agmodel: warning: {message}\n"
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            {command.__name__: command for command in commands},
+            prog="agmodel",
+            description="Attentive guidance for sequence-to-sequence models.",
+            args=_with_text_as_text(sys.argv[1:] if arguments is None else arguments),
+            config=(tyro.conf.DisallowNone,),
+        )
+    except (InputError, OSError) as error:
+        sys.exit(f"agmodel: {error}")
+    except KeyboardInterrupt:
+        print(
+            "Stopped. Training goes on with --resume, a sweep when started again.", file=sys.stderr
+        )
+        sys.exit(130)

@@ -1,0 +1,62 @@
+"""The commands that use a trained run."""
+
+import json as jsonlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich.table import Table
+from tyro.conf import Positional, arg
+
+import agmodel
+from agmodel.cli.flags import Beam, Device, Json, Oracle, RunName
+from agmodel.cli.printing import console, print_scores
+
+if TYPE_CHECKING:
+    pass
+
+
+def evaluate(
+    run: RunName,
+    files: Annotated[Positional[tuple[Path, ...]], arg(metavar="[FILE ...]")] = (),
+    oracle: Oracle = False,
+    json: Json = False,
+    device: Device = "auto",
+    beam: Beam = 1,
+) -> None:
+    """Score a run on data files, or on its own splits."""
+    scores = agmodel.load(run, device).evaluate(*files, oracle=oracle, beam=beam)
+    if json:
+        print(scores.to_json(orient="records", double_precision=15))
+    else:
+        print_scores(scores)
+
+
+def predict(
+    run: RunName,
+    text: Annotated[Positional[str], arg(metavar="INPUT", help='In quotes: "000 t1 t2".')],
+    oracle: Oracle = False,
+    json: Json = False,
+    device: Device = "auto",
+    features: Annotated[str, arg(help='For a run with features, such as "N;DAT;PL".')] = "",
+    beam: Beam = 1,
+) -> None:
+    """Decode one input. One that looks like a flag goes last, after --."""
+    loaded = agmodel.load(run, device)
+    trace = loaded.predict(text, oracle, features=features, beam=beam)
+    if json:
+        fields = "source output attention ending capped answer correct text notes".split()  # noqa: SIM905
+        print(jsonlib.dumps({name: getattr(trace, name) for name in fields}))
+        return
+    console.print(trace.text)
+    for note in trace.notes:
+        console.print(note)
+    if trace.capped:
+        console.print("The model did not stop, and was cut off.")
+    if trace.correct is False:
+        console.print(f"The right answer is: {loaded.task.tokenizer.join(trace.answer or ())}")
+    table = Table("step", "wrote", "looked at", "weight", box=None)
+    for step, token in enumerate(trace.steps):
+        position = trace.looked_at(step)
+        looked = f"{position}: {trace.source[position]}"
+        table.add_row(str(step), token, looked, f"{trace.attention[step][position]:.2f}")
+    console.print(table)

@@ -1,0 +1,36 @@
+"""The arguments that several commands take."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import create_model
+from pydantic.fields import FieldInfo
+from tyro.conf import Positional, arg
+
+from agmodel.config import MODELS, Reading
+from agmodel.config.settings import all_settings
+
+if TYPE_CHECKING:
+    pass
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+RunName = Annotated[Positional[str], arg(metavar="RUN", help="A run folder, or a preset's name.")]
+Json = Annotated[bool, arg(help="Print JSON, and nothing else.")]
+Beam = Annotated[int, arg(help="How many outputs to keep while searching; 1 is greedy.")]
+Oracle = Annotated[bool, arg(help="Replace attention by the guidance.")]
+
+
+def _as_flags(fields: dict[str, FieldInfo]) -> Any:
+    """Each field as a flag that is None unless given, so that the rest come from the preset."""
+    flags: dict[str, Any] = {}
+    for name, field in fields.items():
+        models = [key for key, kind in MODELS.items() if name in kind.settings.model_fields]
+        only = f"({', '.join(models)})" if len(models) < len(MODELS) else ""
+        kind: Any = Literal[tuple(MODELS)] if name == "model" else field.annotation
+        flags[name] = (
+            Annotated[kind | None, arg(help=field.description, help_behavior_hint=only)],
+            None,
+        )
+    return create_model("Flags", **flags)
+
+
+Changes, ReadingFlags = _as_flags(all_settings()), _as_flags(Reading.model_fields)

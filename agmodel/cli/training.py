@@ -1,0 +1,90 @@
+"""The commands that train."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import Positional, arg
+
+import agmodel
+from agmodel.cli.flags import Changes, Device
+from agmodel.cli.printing import console, print_scores
+from agmodel.errors import InputError
+
+if TYPE_CHECKING:
+    pass
+
+
+def train(
+    preset: Annotated[Positional[str], arg(metavar="PRESET|CONFIG.toml")],
+    settings: Annotated[Changes, arg(prefix_name=False, name="")],  # type: ignore[valid-type]
+    data: Path | None = None,
+    out: Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: Device = "auto",
+    train_file: Path | None = None,
+    validation_file: Path | None = None,
+    test_file: tuple[Path, ...] = (),
+) -> None:
+    """Train a model.
+
+    Args:
+        preset: A preset such as lookup-guided, or a TOML file of settings.
+        settings: Changes to the preset's settings.
+        data: A folder with train.tsv, perhaps validation.tsv, and any test files.
+        out: The run folder. By default a new one under ./runs or AGMODEL_RUNS.
+        resume: Go on from the folder's last save.
+        overwrite: Replace the run that the folder holds.
+        device: Where to train. auto is the CPU, or CUDA for a large model.
+        train_file: In place of --data, the training file under any name.
+        validation_file: The file that chooses the checkpoint.
+        test_file: One or more files to score at the end.
+    """
+    run = agmodel.train(
+        preset,
+        data=data,
+        out=out,
+        resume=resume,
+        overwrite=overwrite,
+        device=device,
+        train_file=train_file,
+        validation_file=validation_file,
+        test_file=test_file,
+        **Changes.model_dump(settings, exclude_none=True),
+    )
+    print_scores(run.unsteered(run.scores).drop(columns="oracle"))
+    console.print(f"Saved in {run.path}, with the checkpoint of step {run.record.best_step}.")
+
+
+def sweep(
+    spec: Annotated[Positional[Path], arg(metavar="SPEC.toml")],
+    out: Path,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    device: Device = "auto",
+) -> None:
+    """Train a grid of settings, data samples and seeds. Started again, it skips finished runs.
+
+    Args:
+        spec: The sweep file.
+        out: The folder for the runs.
+        jobs: How many runs at once; by default one for each core.
+        scheduler: The address of a Dask scheduler to train on.
+        device: Where to train.
+    """
+    from agmodel.jobs.grid import read_grid
+    from agmodel.jobs.sweep import sweep as run_sweep
+    from agmodel.training.progress import new_progress
+
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be 1 or more.")
+    points, statuses = read_grid(spec), []
+    with new_progress() as progress:
+        results = run_sweep(points, out, jobs, scheduler, device)
+        for name, status, error in progress.track(results, len(points), description="Runs"):
+            progress.console.print(f"{status}: {name} {error}".strip())
+            statuses.append(status)
+    summary = ", ".join(f"{statuses.count(s)} {s}" for s in ("trained", "skipped", "failed"))
+    if "failed" in statuses:
+        raise InputError(f"{summary}.")
+    console.print(f"{summary}.")
