@@ -1,34 +1,17 @@
 """The commands: parsing and printing only."""
 
 import io
-import json as jsonlib
 import re
 import sys
 import warnings
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import tyro
-from pydantic import create_model
-from pydantic.fields import FieldInfo
-from rich.console import Console
-from rich.table import Table
-from tyro.conf import Positional, arg
 
-import agmodel
 from agmodel.cli.data_files import check, data
 from agmodel.cli.decoding import evaluate, predict
 from agmodel.cli.training import sweep, train
-from agmodel.config import MODELS, Reading, Settings, presets
-from agmodel.config.settings import all_settings
-from agmodel.data.files import as_tsv, read_file
 from agmodel.errors import InputError
-from agmodel.runs import disk
 from agmodel.serving import serve
-from agmodel.tasks import make_task
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0.1") -> None:
