@@ -116,7 +116,7 @@ def test_learning_links_repeats_reports_and_leaves_torch_as_it_was(briefly):
     before = torch.get_rng_state().tolist(), torch.get_num_threads()
     first = learned.learn_links(rows, 1, lambda *report: reports.append(report))(rows)
     assert (torch.get_rng_state().tolist(), torch.get_num_threads()) == before
-    assert reports == [(done, 12) for done in range(1, 13)]
+    assert reports == [(done, 15) for done in range(1, 16)]
     torch.rand(())
     assert learned.learn_links(rows, 1, quietly)(rows) == first
 
@@ -129,12 +129,13 @@ def test_long_rows_are_not_learned_from_and_too_many_are_refused(briefly):
 
 
 def test_learn_replaces_training_links_only_and_seeds_share_them(briefly):
-    task, reports = make_task(LOOKUP), []
+    noisy = preset("lookup-noisy-two-part")
+    task, reports = make_task(noisy), []
     for seed in (1, 2):
-        settings = LOOKUP.changed(guidance="learn", seed=seed)
+        settings = noisy.changed(guidance="learn", seed=seed)
         guided, origin = guide_task(settings, task, lambda *report: reports.append(report))
-    assert (origin, list(guided.inferred), len(reports)) == ("learn", ["train"], 12)
-    assert guided.split("train") != task.split("train")  # twelve steps cannot find them
+    assert (origin, list(guided.inferred), len(reports)) == ("learn", ["train"], 15)
+    assert guided.split("train") != task.split("train")  # so few steps cannot find them
     assert guided.split("validation") == task.split("validation")
 
 

@@ -32,7 +32,7 @@ TRAINING_ROWS, LINKING_ROWS = 32, 256  # in a batch
 
 LEARNING_RATE = 0.01
 TRIAL_STEPS, HEAD_START = 150, 30
-EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 200, 800  # for each half of what follows the trials
+EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 250, 800  # for each third of what follows the trials
 HISTORY_GAIN = 0.6  # history is kept if it brings the loss down to this share
 SHARPNESS = 2.0
 
@@ -52,7 +52,7 @@ def learn_links(
     def feed() -> Iterator[Pairs]:
         epochs = (epoch_batches(rows, size, True, rng) for _ in itertools.count())
         for done, batch in enumerate(itertools.chain.from_iterable(epochs), 1):
-            progress(done, len(histories) * TRIAL_STEPS + 2 * steps)
+            progress(done, len(histories) * TRIAL_STEPS + 3 * steps)
             yield encode(batch)
 
     fit = partial(_fit, feed())
@@ -66,13 +66,14 @@ def learn_links(
             model = trials[-1]
             fit(_jumps_only(model), HEAD_START)
             model.emissions = Emissions(*sizes, history=True)
-            fit(model, 2 * steps - HEAD_START)
+            fit(model, 3 * steps - HEAD_START)
         else:
-            # Each output first settles on one token and stays there, or the jumps would learn to
-            # spell it with whatever tokens are at hand.
+            # Each output first settles on one token and stays there while the jumps learn, or they
+            # would spell it with whatever tokens are at hand.
             model = trials[0]
             fit(model, steps, SHARPNESS)
             fit(_jumps_only(model), steps)
+            fit(model.requires_grad_(), steps)
     return partial(_link, model.eval(), encode)
 
 
