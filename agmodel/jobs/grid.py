@@ -15,6 +15,7 @@ from agmodel.config import Settings, preset
 from agmodel.config.recipes import read_toml
 from agmodel.errors import InputError
 from agmodel.tasks import task_type
+from agmodel.tasks.base import Task
 
 FILE_KEYS = ("data", "train_file", "validation_file", "test_file")
 
@@ -25,6 +26,7 @@ class Point:
     settings: Settings
     preset: str
     data: dict[str, Any]  # the keys that name files, as DataFiles.of takes them
+    guided: tuple[Task, str] | None = None  # the task with its guidance, if that is shared
 
 
 def read_grid(spec: Path) -> list[Point]:

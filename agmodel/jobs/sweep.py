@@ -75,7 +75,15 @@ def _on_cores(points: list[Point], out: Path, jobs: int, device: str) -> Iterato
 def _train_here(point: Point, out: Path, device: str) -> Result:
     try:
         data = DataFiles.of(**point.data)
-        train(point.settings, out / point.name, data, True, device=device, preset=point.preset)
+        train(
+            point.settings,
+            out / point.name,
+            data,
+            True,
+            device=device,
+            preset=point.preset,
+            guided=point.guided,
+        )
     except Exception as error:
         return _failure(point, error)
     return Result(point.name, "trained")
@@ -123,6 +131,6 @@ def _train_away(
             for split, path in data.splits:
                 disk.write(here[split], sent[path])
             data = replace(data, splits=tuple(here.items()))
-        train(point.settings, run, data, device=device, preset=point.preset)
+        train(point.settings, run, data, device=device, preset=point.preset, guided=point.guided)
         made = (path for path in run.rglob("[!.]*") if path.is_file())
         return {path.relative_to(run).as_posix(): path.read_bytes() for path in made}

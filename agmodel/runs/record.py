@@ -32,6 +32,7 @@ class DataRecord(BaseModel):
     guidance: str = "given"  # where it came from: a value of the setting, but never auto
     inferred: list[str] = []  # the splits with guidance that the data did not give
     feature_sets: list[str] = []  # as typed, the commonest in training first
+    seen_in_training: dict[str, int] = {}  # held-out rows whose source training has, by split
     length_ratio: float = Field(gt=0, le=1000)
     trained_lengths: tuple[int, int]
     notes: list[str]

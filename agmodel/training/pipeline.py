@@ -7,7 +7,6 @@ from pathlib import Path
 
 from agmodel.config import Settings
 from agmodel.data.corpus import DataFiles
-from agmodel.data.files import describe_row
 from agmodel.data.kept import dump_examples
 from agmodel.errors import InputError
 from agmodel.runs import disk, format_1
@@ -19,8 +18,14 @@ from agmodel.runs.run import Run
 from agmodel.tasks.base import Task
 from agmodel.training.loop import fit
 from agmodel.training.memory import check_memory
-from agmodel.training.preparation import describe_data, guide_task, new_record, read_task
-from agmodel.training.progress import SILENT, Watcher
+from agmodel.training.preparation import (
+    describe_data,
+    guide_task,
+    new_record,
+    read_task,
+    reading_notes,
+)
+from agmodel.training.progress import GUIDING, SILENT, Watcher
 
 
 def train(
@@ -32,6 +37,7 @@ def train(
     device: str = "auto",
     watch: Watcher = SILENT,
     preset: str = "",
+    guided: tuple[Task, str] | None = None,  # what `guide_task` gives, if it has been found already
 ) -> Run:
     """A run that replaces another is trained beside it, so the old one is whole until the end."""
     chosen = choose_device(device, settings)
@@ -44,7 +50,7 @@ def train(
             for name in () if record.finished else task.split_names:
                 saved.split(name)  # checks it against its digest
         else:
-            record, task = _begin(place, settings, preset, data, watch)
+            record, task = _begin(place, settings, preset, data, guided, watch)
         if not record.finished:
             record = record.model_copy(update={"device": chosen.type})
             watch.note(f"Training on {chosen.type.upper()}.")
@@ -96,17 +102,20 @@ def _place(
 
 
 def _begin(
-    place: Path, settings: Settings, preset: str, data: DataFiles | None, watch: Watcher
+    place: Path,
+    settings: Settings,
+    preset: str,
+    data: DataFiles | None,
+    guided: tuple[Task, str] | None,
+    watch: Watcher,
 ) -> tuple[Record, Task]:
-    task = read_task(settings, data)
+    task = guided[0] if guided else read_task(settings, data)
     rows = task.split("train")
     check_memory(settings, rows)
-    if data:
-        watch.note(f"The first training row, as it was read:\n  {describe_row(rows[0])}")
-    task, origin = guide_task(settings, task, partial(watch.progress, "Learning the guidance"))
-    record = new_record(settings, preset, describe_data(task, origin), len(rows))
-    for note in record.data.notes:
+    for note in reading_notes(task):
         watch.note(note)
+    task, origin = guided or guide_task(settings, task, partial(watch.progress, GUIDING))
+    record = new_record(settings, preset, describe_data(task, origin), len(rows))
     if place.name == files.NEXT:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)

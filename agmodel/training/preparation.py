@@ -10,6 +10,7 @@ from importlib.metadata import version
 from agmodel import __version__
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
+from agmodel.data.files import describe_row
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.origins import Progress, with_inferred_guidance
@@ -54,10 +55,6 @@ def describe_data(task: Task, origin: str) -> DataRecord:
     lengths = [task.length(example) for example in train]
     sources = {token for example in train for token in example.source}
     targets = {token for example in train for token in example.target}
-    notes = list(corpus.notes)
-    for name in task.split_names[1:]:
-        if unknown := unknown_tokens(task.split(name), sources, targets):
-            notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
     featured = train if task.tokenizer.has_features else []
     features = Counter(task.tokenizer.typed(example.source)[1] for example in featured)
     return DataRecord(
@@ -72,10 +69,17 @@ def describe_data(task: Task, origin: str) -> DataRecord:
         feature_sets=[text for text, _ in features.most_common(FEATURE_SETS)],
         length_ratio=max(len(example.target) / len(example.source) for example in train),
         trained_lengths=(min(lengths), max(lengths)),
-        notes=notes,
+        seen_in_training=_seen_in_training(task),
+        notes=_data_notes(task),
         source_vocabulary=sorted(sources),
         target_vocabulary=sorted(targets),
     )
+
+
+def reading_notes(task: Task) -> list[str]:
+    """What to tell someone who is about to train, so that a misread file is seen in time."""
+    first = f"The first training row, as it was read:\n  {describe_row(task.split('train')[0])}"
+    return [first] * bool(task.corpus and task.corpus.fingerprint) + _data_notes(task)
 
 
 def new_record(settings: Settings, preset: str, data: DataRecord, rows: int) -> Record:
@@ -88,6 +92,26 @@ def new_record(settings: Settings, preset: str, data: DataRecord, rows: int) -> 
         total_steps=settings.epochs * batches if settings.epochs else settings.steps,
         data=data,
     )
+
+
+def _data_notes(task: Task) -> list[str]:
+    train, notes = task.split("train"), list(task.corpus.notes) if task.corpus else []
+    sources = {token for example in train for token in example.source}
+    targets = {token for example in train for token in example.target}
+    for name in task.split_names[1:]:
+        if unknown := unknown_tokens(task.split(name), sources, targets):
+            notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
+    for name, count in _seen_in_training(task).items():
+        rows = len(task.split(name))
+        notes.append(f"Rows of {name} whose source also occurs in training: {count:,} of {rows:,}.")
+    return notes
+
+
+def _seen_in_training(task: Task) -> dict[str, int]:
+    trained = {example.source for example in task.split("train")}
+    held_out = task.split_names[1:]
+    counts = {name: sum(row.source in trained for row in task.split(name)) for name in held_out}
+    return {name: count for name, count in counts.items() if count}
 
 
 def _corpus_of(task: Task) -> Corpus:
