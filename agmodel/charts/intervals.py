@@ -1,0 +1,56 @@
+"""A dot and a 95% interval for each model. Tables have the columns run, model and supervision."""
+
+import altair as alt
+import pandas as pd
+
+from agmodel.charts.export import Spec
+from agmodel.charts.style import ink, looks_of
+
+ROW_HEIGHT = 44
+
+
+def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame, dark: bool = False) -> Spec:
+    """Each seed is a small ring under its model's interval."""
+    axis = alt.Axis(format=".1~%", tickCount=6, title="Sequence accuracy, with its 95% interval; rings are seeds")
+    scale = alt.Scale(zero=False, padding=12)
+    x = alt.X(field="value", type="quantitative", axis=axis, scale=scale)
+    rings = alt.Chart().mark_point(size=36, yOffset=12, opacity=1).encode(x)
+    points = table.assign(value=table.sequence_accuracy)
+    singles = seeds.assign(value=seeds.sequence_accuracy)[["run", "seed", "value"]]
+    return _chart(points, x, rings.transform_filter("isValid(datum.seed)"), singles, dark)
+
+
+def difference_chart(table: pd.DataFrame, dark: bool = False) -> Spec:
+    """From the first model. An interval that crosses the line settles nothing."""
+    title = f"Points over {table.run.iloc[0]}, with the 95% interval"
+    x = alt.X(
+        field="value",
+        type="quantitative",
+        axis=alt.Axis(format="+", tickCount=6, title=title),
+        scale=alt.Scale(padding=12),
+    )
+    points = table.assign(
+        value=100 * table.difference,
+        low=100 * table.difference_low,
+        high=100 * table.difference_high,
+    )
+    line = alt.Chart().mark_tick(size=ROW_HEIGHT, opacity=1).encode(x=alt.datum(0))
+    return _chart(points, x, line.encode(color=alt.value(ink(dark))), pd.DataFrame(), dark)
+
+
+def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame, dark: bool) -> Spec:
+    looks = looks_of(zip(points.run, points.model, points.supervision, strict=True))
+    mean = alt.Chart().transform_filter("!isValid(datum.seed)")
+    bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")
+    dots = mean.mark_point(filled=True, size=150, opacity=1).encode(x)
+    y = alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelLimit=260, labelFontSize=13))
+    color = alt.Color("color:N", scale=None)
+    values = points[["run", "value", "low", "high"]].to_dict("records") + rows.to_dict("records")
+    values = [row | {"color": looks[row["run"]].color} for row in values]
+    chart = alt.layer(more, bars, dots, width=420, height=alt.Step(ROW_HEIGHT))
+    spec = chart.properties(data=alt.NamedData("rows")).to_dict(validate=False)
+    return spec | {
+        "data": {"values": values},
+        "encoding": {"y": y.to_dict(), "color": color.to_dict()},
+        "title": {"text": str(points.split.iloc[0]), "color": ink(dark), "anchor": "start"},
+    }
