@@ -25,7 +25,7 @@ class Row(NamedTuple):
 def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
     if not table.records:
         return []
-    places = _places(table, reading)
+    places = column_places(table, reading)
     _check_widths(table, places, reading, notes)
     columns = {}
     for role, place in places.items():
@@ -44,7 +44,7 @@ def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
     return rows
 
 
-def _places(table: Table, reading: Reading) -> dict[str, int]:
+def column_places(table: Table, reading: Reading) -> dict[str, int]:
     """Each role's index: as chosen, else as the header names it, else the first that is free."""
     places = _chosen_places(table, reading)
     every = [i for i, name in enumerate(table.header) if name] if table.header else range(4)

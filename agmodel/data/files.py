@@ -28,6 +28,7 @@ class DataFile:
     examples: list[Example]
     tokenizer: Tokenizer
     notes: list[str]
+    guidance_cells: list[str]  # as written, since an example does not keep possible links apart
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -46,10 +47,10 @@ def read_file(path: Path, reading: Reading = PLAIN, tokenizer: Tokenizer | None 
     """Read a file. Only a training file decides the tokenizer; any other is given it."""
     notes: list[str] = []
     try:
-        table = parse_table(_read_text(path, notes), reading, notes)
+        table = parse_table(read_text(path, notes), reading, notes)
         rows = table_rows(table, reading, notes)
         splitter = tokenizer or _tokenizer_for(rows, reading)
-        examples = [_example(row, splitter) for row in rows]
+        examples = [example_of(row, splitter) for row in rows]
     except LineError as error:
         raise InputError(f"{path.name}, {error}") from None
     if not examples:
@@ -59,7 +60,12 @@ def read_file(path: Path, reading: Reading = PLAIN, tokenizer: Tokenizer | None 
     if reading.guidance_column and not tokenizer and not any(row.guidance for row in rows):
         raise InputError(f"{path.name} has no guidance in column {reading.guidance_column!r}.")
     notes += _doubts(examples, splitter)
-    return DataFile(examples, splitter, [f"{path.name}: {note}" for note in notes])
+    return DataFile(
+        examples,
+        splitter,
+        [f"{path.name}: {note}" for note in notes],
+        [row.guidance for row in rows],
+    )
 
 
 def read_bytes(path: Path) -> bytes:
@@ -90,7 +96,7 @@ def _cells(example: Example) -> tuple[str, str, str]:
     return " ".join(example.source), " ".join(example.target), format_guidance(example.guidance)
 
 
-def _read_text(path: Path, notes: list[str]) -> str:
+def read_text(path: Path, notes: list[str]) -> str:
     content = read_bytes(path)
     matches = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf
@@ -114,11 +120,11 @@ def _tokenizer_for(rows: list[Row], reading: Reading) -> Tokenizer:
     )
 
 
-def _example(row: Row, tokenizer: Tokenizer) -> Example:
+def example_of(row: Row, tokenizer: Tokenizer, needs_target: bool = True) -> Example:
     try:
         source, target = tokenizer.source(row.source, row.features), tokenizer.target(row.target)
         has_source = not all(map(tokenizer.is_feature, source))
-        if not has_source or not target:
+        if not has_source or (needs_target and not target):
             raise InputError(
                 f"the {'target' if has_source else 'source'} is missing. A line is source, target "
                 "and perhaps guidance, separated by tabs, commas or semicolons. A title needs a "
