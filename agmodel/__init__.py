@@ -8,18 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agmodel.api import load, train
+    from agmodel.api import compare, load, train
     from agmodel.errors import InputError
     from agmodel.runs.run import Run
     from agmodel.trace import Trace
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Run", "Trace", "load", "train"]
+__all__ = ["InputError", "Run", "Trace", "compare", "load", "train"]
 
 _HOMES = {
     "InputError": "errors",
     "Run": "runs.run",
     "Trace": "trace",
+    "compare": "api",
     "load": "api",
     "train": "api",
 }

@@ -1,10 +1,13 @@
-"""The two functions that a program starts from."""
+"""The functions that a program starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from agmodel.config import resolve
+from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.run import Run
@@ -39,3 +42,37 @@ def train(
     folder = Path(out).expanduser() if out else default_folder(name, reuse=resume or overwrite)
     with progress_bars(folder.name, shown=progress) as watch:
         return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)
+
+
+def compare(
+    data: Place | None = None,
+    *,
+    train_file: Place | None = None,
+    validation_file: Place | None = None,
+    test_file: Place | Sequence[Place] = (),
+    models: Sequence[Place] = USUAL_MODELS,
+    seeds: int = 3,
+    out: Place | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    device: str = "auto",
+    progress: bool = True,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Train presets over seeds, and give each one's accuracy and its difference from the first."""
+    from agmodel.comparing import train_and_report
+
+    named = {"data": data, "train_file": train_file, "validation_file": validation_file}
+    models = [models] if isinstance(models, str) else models
+    comparison, _ = train_and_report(
+        named | {"test_file": test_file},
+        models,
+        seeds,
+        out,
+        jobs,
+        scheduler,
+        device,
+        progress,
+        settings,
+    )
+    return comparison.table

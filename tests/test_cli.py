@@ -121,7 +121,7 @@ def test_stored_results_need_no_torch():
 
 def test_the_public_interface_keeps_its_names():
     """Programs rely on each of these. Add to the lists; never take from them."""
-    assert agmodel.__all__ == ["InputError", "Run", "Trace", "load", "train"]
+    assert {"InputError", "Run", "Trace", "compare", "load", "train"} <= set(agmodel.__all__)
     assert all(getattr(agmodel, name) for name in agmodel.__all__)
     arguments = {
         agmodel.load: "run device",

@@ -7,7 +7,8 @@ import warnings
 
 import tyro
 
-from agmodel.cli.data_files import check, data
+from agmodel.cli.comparing import compare, report
+from agmodel.cli.data_files import align, check, data
 from agmodel.cli.decoding import evaluate, predict
 from agmodel.cli.training import sweep, train
 from agmodel.errors import InputError
@@ -35,7 +36,7 @@ def _with_text_as_text(arguments: list[str]) -> list[str]:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may not have every token's letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    commands = (dashboard, train, evaluate, predict, check, data, sweep)
+    commands = (dashboard, train, evaluate, predict, compare, report, align, check, data, sweep)
     warnings.formatwarning = lambda message, *_, **__: f"agmodel: warning: {message}\n"
     try:
         tyro.extras.subcommand_cli_from_dict(

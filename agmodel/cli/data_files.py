@@ -1,15 +1,17 @@
 """The commands that work on data files alone."""
 
 import json as jsonlib
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
-from agmodel.cli.flags import Json, ReadingFlags
-from agmodel.cli.printing import console
+from agmodel.cli.flags import AS_USUAL, Json, ReadingArguments, check_not_an_input, reading_of
+from agmodel.cli.printing import aside, console, deliver
 from agmodel.config import Settings, presets
-from agmodel.data.files import as_tsv, read_file
+from agmodel.data import pharaoh
+from agmodel.data.files import as_tsv, describe_row, read_file
 from agmodel.errors import InputError
 from agmodel.runs import disk
 from agmodel.tasks import make_task
@@ -22,11 +24,10 @@ def check(
     file: Annotated[Positional[Path], arg(metavar="FILE")],
     json: Json = False,
     *,
-    reading: Annotated[ReadingFlags, arg(prefix_name=False, name="")] = ReadingFlags(),  # type: ignore[valid-type]  # noqa: B008
+    reading: ReadingArguments = AS_USUAL,
 ) -> None:
     """Read a data file and say what is in it."""
-    chosen = Settings().changed(**ReadingFlags.model_dump(reading, exclude_none=True))
-    summary = read_file(file, chosen).summary()
+    summary = read_file(file, reading_of(reading)).summary()
     if json:
         print(jsonlib.dumps(summary))
         return
@@ -36,6 +37,38 @@ def check(
         if isinstance(value, list):
             value = f"{len(value):,} tokens: {' '.join(value[:20])}{' …' * (len(value) > 20)}"
         console.print(f"{name.replace('_', ' ')}: {value}")
+
+
+def align(
+    file: Annotated[Positional[Path], arg(metavar="FILE")],
+    out: Annotated[Path | None, arg(help="The file for the links, in place of the screen.")] = None,
+    json: Json = False,
+    *,
+    reading: ReadingArguments = AS_USUAL,
+) -> None:
+    """Learn links from a file's pairs. If it has links of its own, score against them."""
+    from agmodel.guidance.learned import learn_links
+    from agmodel.training.progress import GUIDING, progress_bars
+
+    check_not_an_input(file, out)
+    read = read_file(file, reading_of(reading))
+    for note in [*read.notes, f"The first row, as it was read: {describe_row(read.examples[0])}"]:
+        aside.print(note)
+    bare = [example._replace(guidance=None) for example in read.examples]
+    with progress_bars("", shown=True) as watch:
+        link = learn_links(bare, Settings().data_seed, partial(watch.progress, GUIDING))
+        found = list(map(pharaoh.pairs, bare, link(bare)))
+    own = list(map(pharaoh.own_links, read.examples, read.guidance_cells))
+    lines, scores = list(map(pharaoh.as_pharaoh, found)), pharaoh.agreement(found, own)
+    scored = scores["alignment_error_rate"] is not None
+    if out or not json:
+        deliver("".join(f"{line}\n" for line in lines), out)
+    if json:
+        print(jsonlib.dumps(scores if out or scored else scores | {"links": lines}))
+        return
+    for name, value in scores.items():
+        if value is not None:
+            (console if out else aside).print(f"{name.replace('_', ' ')}: {value:.3f}")
 
 
 def data(

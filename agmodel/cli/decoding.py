@@ -8,8 +8,10 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel.cli.flags import Beam, Device, Json, Oracle, RunName
+from agmodel.cli.flags import Beam, Device, Json, Oracle, RunName, check_not_an_input
 from agmodel.cli.printing import console, print_scores
+from agmodel.cli.whole_file import predict_file
+from agmodel.errors import InputError
 
 if TYPE_CHECKING:
     pass
@@ -33,15 +35,29 @@ def evaluate(
 
 def predict(
     run: RunName,
-    text: Annotated[Positional[str], arg(metavar="INPUT", help='In quotes: "000 t1 t2".')],
+    text: Annotated[
+        Positional[str | None], arg(metavar="[INPUT]", help='In quotes: "000 t1 t2".')
+    ] = None,
     oracle: Oracle = False,
     json: Json = False,
     device: Device = "auto",
     features: Annotated[str, arg(help='For a run with features, such as "N;DAT;PL".')] = "",
     beam: Beam = 1,
+    input: Annotated[Path | None, arg(help="A file of inputs, with or without targets.")] = None,
+    out: Annotated[Path | None, arg(help="Where the file's rows go, with their outputs.")] = None,
+    alignments: Annotated[Path | None, arg(help="Where its Pharaoh links go.")] = None,
 ) -> None:
-    """Decode one input. One that looks like a flag goes last, after --."""
+    """Decode one input, or a file of them. An input that looks like a flag goes last, after --."""
     loaded = agmodel.load(run, device)
+    if input and text is None and not (json or features):
+        check_not_an_input(input, out, alignments)
+        predict_file(loaded, input, out, alignments, oracle, beam)
+        return
+    if text is None or input or out or alignments:
+        raise InputError(
+            "Give one input in quotes, perhaps with --features and --json; or give a file with "
+            "--input, perhaps with --out and --alignments."
+        )
     trace = loaded.predict(text, oracle, features=features, beam=beam)
     if json:
         fields = "source output attention ending capped answer correct text notes".split()  # noqa: SIM905

@@ -1,13 +1,15 @@
 """The arguments that several commands take."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import create_model
 from pydantic.fields import FieldInfo
 from tyro.conf import Positional, arg
 
-from agmodel.config import MODELS, Reading
+from agmodel.config import MODELS, Reading, Settings
 from agmodel.config.settings import all_settings
+from agmodel.errors import InputError
 
 if TYPE_CHECKING:
     pass
@@ -34,3 +36,16 @@ def _as_flags(fields: dict[str, FieldInfo]) -> Any:
 
 
 Changes, ReadingFlags = _as_flags(all_settings()), _as_flags(Reading.model_fields)
+ReadingArguments = Annotated[ReadingFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
+AS_USUAL = ReadingFlags()
+
+
+def reading_of(flags: Any) -> Reading:
+    return Settings().changed(**flags.model_dump(exclude_none=True))
+
+
+def check_not_an_input(read: Path, *written: Path | None) -> None:
+    """Writing over the input would lose its targets or links."""
+    paths = [path.resolve() for path in (read, *written) if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("The input and each output need a file of their own.")

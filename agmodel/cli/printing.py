@@ -1,14 +1,18 @@
 """Printing to a terminal. Users' text is never read as markup."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
 
+from agmodel.runs import disk
+
 if TYPE_CHECKING:
     import pandas as pd
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+aside = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def print_scores(scores: "pd.DataFrame") -> None:
@@ -22,3 +26,10 @@ def print_scores(scores: "pd.DataFrame") -> None:
         )
         table.add_row(*map(str, cells))
     console.print(table)
+
+
+def deliver(text: str, file: Path | None) -> None:
+    if file:
+        disk.write(file, text)
+    else:
+        print(text, end="")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def train(
     preset: Annotated[Positional[str], arg(metavar="PRESET|CONFIG.toml")],
-    settings: Annotated[Changes, arg(prefix_name=False, name="")],  # type: ignore[valid-type]
+    settings: Annotated[Changes, arg(prefix_name=False, name="")],
     data: Path | None = None,
     out: Path | None = None,
     resume: bool = False,

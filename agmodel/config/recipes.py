@@ -8,6 +8,8 @@ from typing import Any
 from agmodel.config.settings import Settings
 from agmodel.errors import InputError, unknown
 
+USUAL_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")  # to compare
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:

@@ -79,7 +79,7 @@ def find_run(name: str | Path) -> Path:
     if (path / files.RECORD).exists():
         return path
     plain = len(path.parts) == 1 and not path.name.startswith(".")
-    if folders := list(_run_folders(places.CHECKPOINTS / path)) if plain else []:
+    if folders := list(run_folders(places.CHECKPOINTS / path)) if plain else []:
         return next((f for f in folders if (f / files.WEIGHTS).exists()), folders[0])
     if str(name) in presets():
         raise InputError(f"No {name} run is shipped. Make one with: agmodel train {name}")
@@ -118,7 +118,7 @@ def _shipped(root: Path) -> Catalog:
 
 def _open_all(root: Path, shipped: bool) -> tuple[list[Run], tuple[Problem, ...]]:
     runs, problems = [], []
-    for folder in _run_folders(root):
+    for folder in run_folders(root):
         try:
             runs.append(Run.open(folder) if shipped else _open(folder, _stamp(folder)))
         except (InputError, OSError) as error:
@@ -156,7 +156,7 @@ def _without_seeds(path: Path) -> str:
     return "/".join([*path.parts[:-1], *varied])
 
 
-def _run_folders(root: Path, depth: int = 4) -> Iterator[Path]:
+def run_folders(root: Path, depth: int = 4) -> Iterator[Path]:
     """Links are not followed, so nothing outside the root is listed."""
     entries = sorted(os.scandir(root), key=lambda entry: entry.name) if root.is_dir() else []
     for entry in entries:
@@ -164,7 +164,7 @@ def _run_folders(root: Path, depth: int = 4) -> Iterator[Path]:
             if os.path.exists(os.path.join(entry.path, files.RECORD)):
                 yield root / entry.name
             elif depth > 1:
-                yield from _run_folders(root / entry.name, depth - 1)
+                yield from run_folders(root / entry.name, depth - 1)
 
 
 def _stamp(folder: Path) -> tuple[tuple[int, int], ...]:

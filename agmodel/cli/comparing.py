@@ -1,0 +1,86 @@
+"""The commands that say which model is better."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from tyro.conf import Positional, arg
+
+from agmodel.cli.flags import Changes, Device, Json
+from agmodel.cli.printing import aside
+from agmodel.config.recipes import USUAL_MODELS
+
+if TYPE_CHECKING:
+    from agmodel.analysis.comparison import Comparison
+
+Format = Literal["markdown", "latex", "csv"]
+
+
+def compare(
+    settings: Annotated[Changes, arg(prefix_name=False, name="")],
+    data: Path | None = None,
+    train_file: Path | None = None,
+    validation_file: Path | None = None,
+    test_file: tuple[Path, ...] = (),
+    models: tuple[str, ...] = USUAL_MODELS,
+    seeds: int = 3,
+    out: Path | None = None,
+    json: Json = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    device: Device = "auto",
+) -> None:
+    """Train models over seeds and say which is better. Started again, it goes on where it was.
+
+    Args:
+        settings: Changes to every model's settings.
+        data: A folder with train.tsv, perhaps validation.tsv, and any test files.
+        train_file: In place of --data, the training file under any name.
+        validation_file: The file that chooses the checkpoints.
+        test_file: One or more files to compare on.
+        models: Presets or TOML files. The first is the baseline.
+        seeds: How many runs of each model, with seeds from --seed on.
+        out: The folder for the runs and the report. By default one under ./runs or AGMODEL_RUNS.
+        jobs: How many runs at once; by default one for each core.
+        scheduler: The address of a Dask scheduler to train on.
+        device: Where to train.
+    """
+    from agmodel.comparing import train_and_report
+
+    named = {"data": data, "train_file": train_file, "validation_file": validation_file}
+    changes = Changes.model_dump(settings, exclude_none=True)
+    comparison, folder = train_and_report(
+        named | {"test_file": test_file}, models, seeds, out, jobs, scheduler, device, True, changes
+    )
+    aside.print(f"The runs, the table and the figures are in {folder}.")
+    _print(comparison, "markdown", json)
+
+
+def report(
+    runs: Annotated[Positional[tuple[str, ...]], arg(metavar="RUN [RUN ...]")],
+    format: Format = "markdown",
+    json: Json = False,
+) -> None:
+    """Compare runs that exist, pooling those that differ only in seed.
+
+    Args:
+        runs: Run folders, folders of them, or names of shipped runs. The first is the baseline.
+        format: How to print the table.
+    """
+    from agmodel.analysis.comparison import Comparison, pooled
+    from agmodel.comparing import find_runs
+
+    _print(Comparison.of(pooled(find_runs(runs))), format, json)
+
+
+def _print(comparison: "Comparison", form: Format, json: bool) -> None:
+    """Beside anything but Markdown, the words go to standard error, so that it can be piped."""
+    from agmodel.analysis.report import findings
+    from agmodel.comparing import table_file
+
+    if json:
+        print(comparison.table.to_json(orient="records", double_precision=15))
+    else:
+        print(table_file(comparison, form).decode("utf-8-sig"), end="")
+    prose = form == "markdown" and not json
+    print(f"\n{findings(comparison)}", end="", file=sys.stdout if prose else sys.stderr)
