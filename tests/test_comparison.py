@@ -1,0 +1,143 @@
+import csv
+import io
+import json
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+from rapidfuzz.distance import Levenshtein
+
+import agmodel
+from agmodel import cli
+from agmodel.analysis import intervals
+from agmodel.analysis.comparison import Comparison, pooled
+from agmodel.errors import InputError
+from agmodel.training import preparation
+from tests.conftest import ROOT, train_tiny, write_data
+
+WORDS = [(a, b) for a in "abcdef" for b in "abcdef"]
+MODELS = ["custom-baseline", "custom-guided"]
+SMALL = {"hidden": 16, "steps": 30, "evaluations": 1, "learning_rate": 0.02, "probe_up_to": 0}
+
+
+def rows(words):
+    return "".join(f"{a} {b}\t{b.upper()} {a.upper()}\n" for a, b in words)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "count", "spread"), [(1, 200, 0), (3, 100, 0.2), (3, 1000, 0.1), (3, 1000, 1)]
+)
+def test_an_interval_covers_the_truth_about_95_times_in_100(monkeypatch, seeds, count, spread):
+    """Rows differ in how hard they are, and seeds in how good, both on the scale of log odds."""
+    monkeypatch.setattr(intervals, "DRAWS", 1000)
+    rng, skills = np.random.default_rng(0), (1.5, 1.0)
+
+    def chance(odds):
+        return 1 / (1 + np.exp(-odds))
+
+    everything = rng.normal(size=10**6) * np.hypot(2, spread)
+    better, worse = (chance(skill + everything).mean() for skill in skills)
+    covered = []
+    for _ in range(300):
+        ease = 2 * rng.normal(size=count)
+        luck = (skill + spread * rng.normal(size=(seeds, 1)) for skill in skills)
+        first, second = (rng.random((seeds, count)) < chance(ease + odds) for odds in luck)
+        alone, paired = intervals.accuracy(first), intervals.difference(first, second)
+        covered.append([alone.low < better < alone.high, paired.low < better - worse < paired.high])
+    assert np.mean(covered, axis=0) == pytest.approx([0.955, 0.955], abs=0.04)
+
+
+def test_pairing_settles_what_two_intervals_cannot_and_few_rows_prove_little():
+    worse = np.arange(400)[None] < 200
+    better = np.arange(400)[None] < 215
+    assert intervals.accuracy(better).low < intervals.accuracy(worse).high
+    assert intervals.difference(better, worse).low > 0
+    assert intervals.accuracy(np.ones((1, 10), bool)).low < 0.8
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    folder, found = tmp_path_factory.mktemp("compared"), []
+    data = write_data(folder / "data", train=rows(WORDS[:30]), **{"a_b|c": rows(WORDS[28:])})
+    infer = preparation.with_inferred_guidance
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            preparation, "with_inferred_guidance", lambda *a: found.append(a) or infer(*a)
+        )
+        options = {"models": MODELS, "seeds": 2, "jobs": 1, "guidance": "align", **SMALL}
+        table = agmodel.compare(data, out=folder / "out", progress=False, **options)
+    return table, folder / "out", len(found)
+
+
+def test_compare_finds_the_guidance_once_and_reports_each_model(compared):
+    table, _, inferences = compared
+    assert inferences == 1
+    assert table.model.tolist() == MODELS and set(table.split) == {"a_b|c"}
+    for entry in table.itertuples():
+        runs = list(map(agmodel.load, entry.runs))
+        assert [run.settings.seed for run in runs] == [1, 2]
+        scores = [run.evaluate().sequence_accuracy.iloc[-1] for run in runs]
+        assert entry.low <= entry.sequence_accuracy == pytest.approx(np.mean(scores))
+        traces = [run.predict(" ".join(word)) for run in runs for word in WORDS[28:]]
+        distances = [Levenshtein.distance(trace.output, trace.answer) for trace in traces]
+        assert entry.edit_distance == pytest.approx(np.mean(distances))
+    assert table.difference[1] == pytest.approx(table.sequence_accuracy.diff()[1])
+
+
+def test_the_folder_holds_the_tables_figures_and_a_command_that_resumes(compared, capsys):
+    table, out, _ = compared
+    assert r"a_b\|c" in (out / "table.md").read_text()
+    assert r"a\_b$|$c" in (out / "table.tex").read_text()
+    saved = csv.DictReader(io.StringIO((out / "table.csv").read_text(encoding="utf-8-sig")))
+    assert [float(row["low"]) for row in saved] == pytest.approx(table.low.tolist(), abs=1e-6)
+    assert "custom-guided" in (out / "difference-a_b|c.svg").read_text()
+    findings = (out / "findings.md").read_text()
+    assert "guidance_weight" in findings and "also occurs in training: " in findings
+    before = {path: path.stat().st_mtime_ns for path in out.rglob("run.json")}
+    cli.main([*shlex.split((out / "command.txt").read_text())[1:], "--json"])
+    assert [entry["runs"] for entry in json.loads(capsys.readouterr().out)] == table.runs.tolist()
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+
+
+def test_report_pools_seeds_once_each_and_says_when_there_is_one(compared, capsys):
+    table, out, _ = compared
+    cli.main(["report", table.runs[1][0], str(out), "--json"])
+    entries = json.loads(capsys.readouterr().out)
+    assert [(e["model"], len(e["runs"])) for e in entries] == [(MODELS[1], 2), (MODELS[0], 2)]
+    assert entries[1]["difference"] == pytest.approx(-table.difference[1])
+    cli.main(["report", table.runs[0][0], table.runs[1][0]])
+    assert "variation between seeds is unmeasured" in capsys.readouterr().out
+
+
+def test_runs_on_other_test_rows_are_not_paired(compared, tmp_path):
+    data = write_data(tmp_path / "data", train=rows(WORDS[:30]), **{"a_b|c": rows(WORDS[:8])})
+    other = train_tiny(tmp_path / "other", "custom-baseline", data=data, steps=1)
+    with pytest.raises(InputError, match="different rows"):
+        Comparison.of(pooled([agmodel.load(compared[0].runs[0][0]), other]))
+
+
+@pytest.mark.parametrize(
+    ("order", "said"), [(1, "lookup-guided is better than"), (-1, "lookup-baseline is worse than")]
+)
+def test_a_verdict_follows_the_rows(baseline, guided, order, said):
+    comparison = Comparison.of(pooled([baseline, guided][::order]))
+    assert comparison.verdicts("heldout_tables")[0].startswith(said)
+
+
+def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_path):
+    old, new = (shutil.copytree(ROOT / "tests" / n, tmp_path / n) for n in ("format_1", "format_2"))
+    record = json.loads((new / "run.json").read_text())
+    record["settings"]["clip_norm"] = 4
+    (new / "run.json").write_text(json.dumps(record))
+    comparison = Comparison.of(pooled([agmodel.load(old), agmodel.load(new)]))
+    assert comparison.table.sequence_accuracy.tolist() == [1, 1]
+    assert "is not settled" in comparison.verdicts("validation")[0]
+    assert comparison.differences().setting.tolist() == ["clip_norm"]
+
+
+def test_nothing_trains_if_one_model_cannot(tmp_path):
+    data = write_data(tmp_path / "data", train=rows(WORDS))
+    with pytest.raises(InputError, match="needs guidance"):
+        agmodel.compare(data, models=MODELS, out=tmp_path / "out", progress=False)
+    assert not (tmp_path / "out").exists()
