@@ -1,18 +1,71 @@
-"""Starting the dashboard's server."""
+"""Starting the dashboard's server, so that it answers under the names that visitors will type."""
 
 import os
+import socket
 import subprocess
 import sys
+from ipaddress import ip_address
+
+import psutil
 
 from agmodel import places
+from agmodel.errors import InputError
 
 
 def serve(port: int, read_only: bool, address: str) -> None:
-    command = [sys.executable, "-m", "streamlit", "run", str(places.APP / "dashboard.py")]
-    command += [f"--server.port={port}", f"--server.address={address}"]
-    command += [f"--server.allowedHosts={host}" for host in (address, "localhost")]
+    command = server_command(port, address)
     if read_only:
         os.environ["AGMODEL_READ_ONLY"] = "1"
+    if ip_address(_resolve(address)).is_unspecified:
+        for number in _on_networks():
+            print(f"For visitors: http://{number}:{port}", flush=True)
     if os.name == "posix":  # the server takes this process's place, so that signals reach it
         os.execv(sys.executable, command)
     sys.exit(subprocess.call(command))
+
+
+def server_command(port: int, address: str) -> list[str]:
+    """Only this machine's own names are let in, so that no other site can pose as the server."""
+    if not address:  # to a socket this means every network
+        raise _refusal("The address is empty.")
+    number = _resolve(address)
+    listening, hosts = ip_address(number), [address, number, "localhost"]
+    if listening.is_loopback:
+        if address != number and not address.lower().endswith("localhost"):
+            raise _refusal(f"Here {address} means {number}, which no other machine can reach.")
+    elif listening.is_unspecified or number in _own_addresses():
+        name = socket.gethostname()
+        hosts += [name, f"{name.partition('.')[0]}.local"]
+        hosts += _own_addresses() if listening.is_unspecified else []
+    else:
+        raise _refusal(f"{address} is not an address of this machine.")
+    command = [sys.executable, "-m", "streamlit", "run", str(places.APP / "dashboard.py")]
+    command += [f"--server.port={port}", f"--server.address={number}"]
+    # With an address to show, Streamlit does not ask the internet for one.
+    command += [f"--browser.serverAddress={'localhost' if listening.is_unspecified else address}"]
+    return command + [f"--server.allowedHosts={host}" for host in dict.fromkeys(hosts)]
+
+
+def _resolve(address: str) -> str:
+    try:
+        return str(ip_address(address))
+    except ValueError:
+        try:
+            return socket.gethostbyname(address)
+        except (OSError, UnicodeError):
+            raise _refusal(f"'{address}' is not an address or a known host name.") from None
+
+
+def _own_addresses() -> list[str]:
+    entries = (entry for card in psutil.net_if_addrs().values() for entry in card)
+    return [entry.address for entry in entries if entry.family in (socket.AF_INET, socket.AF_INET6)]
+
+
+def _on_networks() -> list[str]:
+    numbers = map(ip_address, _own_addresses())
+    return [str(number) for number in numbers if number.version == 4 and not number.is_loopback]
+
+
+def _refusal(reason: str) -> InputError:
+    choices = " or ".join(f"--address {number}" for number in [*_on_networks(), "0.0.0.0"])
+    return InputError(f"{reason} To serve a room, type {choices}.")
