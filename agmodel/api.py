@@ -1,6 +1,7 @@
 """The functions that a program starts from."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from agmodel.config import resolve
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
 from agmodel.runs.catalog import default_folder, find_run
+from agmodel.runs.lock import remove_if_unused
+from agmodel.runs.manage import new_folder
 from agmodel.runs.run import Run
 
 
@@ -39,8 +42,12 @@ def train(
     chosen, start = resolve(preset, **settings), Path(preset).stem
     given = DataFiles.of(data and Path(data).expanduser(), train_file, validation_file, test_file)
     name = "-".join([start, *([given.name] if given else []), f"seed{chosen.seed}"])
-    folder = Path(out).expanduser() if out else default_folder(name, reuse=resume or overwrite)
-    with progress_bars(folder.name, shown=progress) as watch:
+    with ExitStack() as stack:
+        if out or resume or overwrite:
+            folder = Path(out).expanduser() if out else default_folder(name, reuse=True)
+        else:
+            stack.callback(remove_if_unused, folder := new_folder(name))
+        watch = stack.enter_context(progress_bars(folder.name, shown=progress))
         return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)
 
 

@@ -1,5 +1,6 @@
 """One writer for each run folder. The system frees the lock when its process dies."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from agmodel.errors import InputError
+from agmodel.runs import disk
 
 LOCK = ".lock"
 
@@ -26,7 +28,26 @@ def locked(folder: Path) -> Iterator[BaseFileLock]:
         yield lock
     finally:
         lock.release()
-        with suppress(OSError):
-            if is_new and [path.name for path in folder.iterdir()] in ([], [LOCK]):
-                (folder / LOCK).unlink(missing_ok=True)
-                folder.rmdir()
+        if is_new:
+            remove_if_unused(folder)
+
+
+def move(folder: Path, target: Path, held: BaseFileLock) -> None:
+    """Rename a folder whose lock is held."""
+    if sys.platform == "win32":
+        # It renames no folder with an open file. So a writer that slips in now stops the move.
+        held.release()
+    try:
+        disk.replace(folder, target)
+    except OSError as error:
+        raise InputError(f"Cannot change {folder.name}: {error.strerror}.") from None
+
+
+def remove_if_unused(folder: Path) -> None:
+    """Give up a folder in which no run began."""
+    with suppress(OSError, Timeout):
+        if [path.name for path in folder.iterdir()] == [LOCK]:
+            with FileLock(folder / LOCK, timeout=0):  # Windows removes it on release
+                (folder / LOCK).unlink()
+    with suppress(OSError):
+        folder.rmdir()
