@@ -2,7 +2,10 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
+import warnings
 
+import psutil
 import pytest
 
 import agmodel
@@ -14,6 +17,7 @@ from agmodel.runs import folder as files
 from benchmarks.browser import free_port
 from tests.conftest import INPUTS, ROOT, write_data
 
+MANY = list(range(1, 1001))
 SPEC = """
 hidden = 8
 steps = 150
@@ -62,12 +66,50 @@ def test_a_failed_run_loses_no_other(tmp_path, capsys):
         ("hidden = 8", "needs a preset"),
         ('preset = "lookup-guided"\nhiden = [8]', "Nearest: hidden"),
         ('preset = "lookup-guided"\n[[runs]]\nhidden = 8\n[[runs]]\nhidden = 9', "would share"),
+        (
+            f'preset = "lookup-guided"\nseed = {MANY}\nhidden = {MANY}\nsteps = {MANY}',
+            "over 10,000",
+        ),
+        (f'preset = "lookup-guided"\nseed = {MANY}' + "\n[[runs]]" * 11, "over 10,000 runs"),
     ],
+    ids=["no preset", "misspelt", "one folder", "a billion runs", "many tables"],
 )
 def test_a_bad_spec_is_refused_whole(tmp_path, spec, message):
     (tmp_path / "spec.toml").write_text(spec)
     with pytest.raises(InputError, match=message):
         read_grid(tmp_path / "spec.toml")
+
+
+def test_files_are_named_relative_to_the_spec_and_tests_make_no_grid(tmp_path):
+    spec = 'preset = "custom-guided"\ntrain_file = ["a", "b"]\ntest_file = ["x", "y"]'
+    (tmp_path / "spec.toml").write_text(spec)
+    assert [point.data for point in read_grid(tmp_path / "spec.toml")] == [
+        {"train_file": tmp_path / name, "test_file": [tmp_path / "x", tmp_path / "y"]}
+        for name in "ab"
+    ]
+
+
+def test_the_workers_end_with_a_sweep_that_is_killed(tmp_path):
+    spec = 'preset = "lookup-guided"\nhidden = 8\nsteps = 1_000_000\nseed = [1, 2]'
+    (tmp_path / "spec.toml").write_text(spec)
+    command = [sys.executable, "-m", "agmodel", "sweep", tmp_path / "spec.toml", "--jobs", "2"]
+    with psutil.Popen([*command, "--out", tmp_path / "out"], cwd=ROOT) as process:
+        while len(list(tmp_path.glob(f"out/*/*/{files.RECORD}"))) < 2:
+            assert process.poll() is None
+            time.sleep(0.1)
+        workers = process.children(recursive=True)
+        process.kill()
+    deadline = time.monotonic() + 60
+    while (left := list(filter(lives, workers))) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    for worker in left:
+        worker.kill()
+    assert len(workers) >= 2 and not left
+
+
+def lives(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_the_full_specs_are_the_papers():
@@ -98,10 +140,13 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(local, tmp_
             return process
 
         dask("scheduler", "--port", str(port))
+        client = stack.enter_context(Client(address, timeout=120))
+        with warnings.catch_warnings(), pytest.raises(UserWarning, match="has no workers"):
+            warnings.filterwarnings("error", "The scheduler")
+            next(sweep(points, tmp_path / "out", None, address, "cpu"))
         workers = {
             n: dask("worker", address, "--nthreads", "1", "--no-nanny", "--name", n) for n in "ab"
         }
-        client = stack.enter_context(Client(address, timeout=120))
         client.wait_for_workers(2, timeout=120)
 
         results = sweep(points, tmp_path / "out", None, address, "cpu")

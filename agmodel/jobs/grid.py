@@ -5,8 +5,10 @@ outside the tables hold for all of them.
 """
 
 import itertools
+import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from agmodel.tasks import task_type
 from agmodel.tasks.base import Task
 
 FILE_KEYS = ("data", "train_file", "validation_file", "test_file")
+MOST_RUNS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,36 @@ def read_grid(spec: Path) -> list[Point]:
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError(f"{spec}: write each grid as a [[runs]] table.")
     try:
+        _check_size(shared | table for table in tables)
         points = [point for table in tables for point in _expand(shared | table, spec.parent)]
     except InputError as error:
         raise InputError(f"{spec}: {error}") from None
-    names = [point.name for point in points]
-    if len(set(names)) < len(names):
-        twice = max(names, key=names.count)
-        raise InputError(f"{spec}: two runs would share {twice}. Give their tables each a name.")
+    for name, uses in Counter(point.name for point in points).items():
+        if uses > 1:
+            raise InputError(f"{spec}: two runs would share {name}. Give their tables each a name.")
     # Seed by seed, so that a sweep that is cut short has covered the whole grid.
     return sorted(points, key=lambda point: point.settings.seed)
 
 
-def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
+def _check_size(tables: Iterable[dict[str, Any]]) -> None:
+    sizes = (math.prod(map(len, _axes(table).values())) for table in tables)
+    if any(total > MOST_RUNS for total in itertools.accumulate(sizes)):
+        raise InputError(
+            f"it asks for over {MOST_RUNS:,} runs, which is the limit. Shorten its lists, or "
+            "split it into several sweeps."
+        )
+
+
+def _axes(table: dict[str, Any]) -> dict[str, list[Any]]:
     axes = {key: value for key, value in table.items() if isinstance(value, list)}
     axes.pop("test_file", None)  # a run may have several
     if "preset" not in table or not all(axes.values()):
         raise InputError("every grid needs a preset, and no list may be empty.")
+    return axes
+
+
+def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
+    axes = _axes(table)
     groups: set[str] = set()
     for values in itertools.product(*axes.values()):
         varied = dict(zip(axes, values, strict=True))

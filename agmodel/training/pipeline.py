@@ -41,7 +41,7 @@ def train(
 ) -> Run:
     """A run that replaces another is trained beside it, so the old one is whole until the end."""
     chosen = choose_device(device, settings)
-    _check_usable(folder)
+    check_usable(folder)
     with locked(folder):
         files.finish_replacing(folder)
         place, saved = _place(folder, settings, data, resume, overwrite)
@@ -73,7 +73,7 @@ def check_same(saved: Record, settings: Settings, data: DataFiles | None, folder
         raise InputError(f"{folder} was started on other data. Give the same files.")
 
 
-def _check_usable(folder: Path) -> None:
+def check_usable(folder: Path) -> None:
     foreign = any(path.suffix != ".partial" for path in folder.glob("[!.]*"))
     if folder.is_file() or (foreign and not (folder / files.RECORD).exists()):
         raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one.")

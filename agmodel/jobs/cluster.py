@@ -1,0 +1,106 @@
+"""Training on a Dask cluster. Data goes out and runs come back, so no shared disk is needed."""
+
+import shutil
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agmodel.data.corpus import DataFiles
+from agmodel.data.files import read_bytes
+from agmodel.errors import InputError
+from agmodel.jobs.grid import Point
+from agmodel.jobs.results import Result, failure, is_finished
+from agmodel.runs import disk
+from agmodel.runs import folder as files
+from agmodel.runs.lock import locked
+from agmodel.training.pipeline import check_usable, train
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+POLL_SECONDS = 0.5
+
+
+def on_cluster(points: list[Point], out: Path, scheduler: str, device: str) -> Iterator[Result]:
+    with _connect(scheduler) as client:
+        futures = {}
+        for point in points:
+            try:
+                check_usable(out / point.name)
+                data = DataFiles.of(**point.data)
+                sent = {path: read_bytes(path) for path in data.paths.values()} if data else {}
+                futures[client.submit(_train_away, point, data, sent, device, pure=False)] = point
+            except (InputError, OSError) as error:
+                yield failure(point, error)
+        for future in _as_they_end(client, list(futures)):
+            point = futures.pop(future)
+            try:
+                yield bring_home(point, future.result(), out)
+            except Exception as error:
+                yield failure(point, error)
+            future.release()  # or the workers would keep every run's files to the end
+
+
+def bring_home(point: Point, contents: dict[str, bytes], out: Path) -> Result:
+    """Put a run's files in its folder, all or none, unless it was finished here meanwhile."""
+    folder = out / point.name
+    with locked(folder):
+        files.finish_replacing(folder)
+        if is_finished(point, out):
+            return Result(point.name, "skipped")
+        shutil.rmtree(folder / files.NEXT, ignore_errors=True)
+        for name, content in contents.items():
+            disk.write(folder / files.NEXT / name, content)
+        files.promote_next(folder)
+    return Result(point.name, "trained")
+
+
+def _connect(scheduler: str) -> "Client":
+    try:
+        from distributed import Client
+
+        return Client(scheduler, timeout=10)
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
+
+
+def _as_they_end(client: "Client", futures: "list[Future[Any]]") -> "Iterator[Future[Any]]":
+    """Workers may come later, as from a batch queue, so their absence is only announced."""
+    from distributed import as_completed
+
+    ending, had_workers = as_completed(futures), True
+    while not ending.is_empty():
+        if ending.has_ready():
+            yield next(ending)
+            continue
+        has_workers = bool(client.nthreads())
+        if had_workers and not has_workers:
+            warnings.warn(
+                f"The scheduler has no workers. Runs waiting: {ending.count():,}. Start some with: "
+                f"dask worker {client.scheduler.address} --nworkers=-1 --nthreads 1",
+                stacklevel=1,
+            )
+        had_workers = has_workers
+        time.sleep(POLL_SECONDS)
+
+
+def _train_away(
+    point: Point, data: DataFiles | None, sent: dict[Path, bytes], device: str
+) -> dict[str, bytes]:
+    """Train on a worker and return the run's files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch, "run")
+        if data:
+            here = {split: Path(scratch, "data", split, path.name) for split, path in data.splits}
+            for split, path in data.splits:
+                disk.write(here[split], sent[path])
+            data = replace(data, splits=tuple(here.items()))
+        train(point.settings, run, data, device=device, preset=point.preset, guided=point.guided)
+        made = (path for path in run.rglob("[!.]*") if path.is_file())
+        return {path.relative_to(run).as_posix(): path.read_bytes() for path in made}
