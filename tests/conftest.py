@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -33,6 +34,15 @@ def runs_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("AGMODEL_RUNS", str(tmp_path / "runs"))
     monkeypatch.delenv("AGMODEL_READ_ONLY", raising=False)
     return tmp_path / "runs"
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """The options of each job's process, none of which is really started."""
+    made = []
+    popen = SimpleNamespace(Popen=lambda _, **options: made.append(options), DEVNULL=None)
+    monkeypatch.setattr("agmodel.jobs.background.subprocess", popen)
+    return made
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 import contextlib
+import json
 import os
 import time
+from types import SimpleNamespace
 
 import joblib
 import pytest
@@ -11,7 +13,7 @@ from agmodel.config import preset
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.jobs import background as jobs
-from tests.conftest import TINY
+from tests.conftest import ROOT, TINY, write_data
 
 SETTINGS = preset("lookup-guided").changed(**TINY)
 
@@ -32,15 +34,19 @@ def test_a_job_queues_can_be_cancelled_and_resumes(runs_folder):
         wait_for(job, lambda status: status.state == "queued")
         time.sleep(1)
         assert job.status().state == "queued"
-    wait_for(job, lambda status: status.seconds_left)
+    status = wait_for(job, lambda status: status.seconds_left)
+    assert (status.stage, status.device) == ("Training", "cpu")
     job.cancel()
     assert wait_for(job, lambda status: not status.active).state == "cancelled"
     assert not agmodel.load(job.run_folder).record.finished
+    jobs.rename_run(job.run_folder, agmodel.load(job.run_folder).record.id, "renamed")
+    ((job, _),) = jobs.list_jobs()
     job.start()
     assert wait_for(job, lambda status: not status.active).state == "finished"
     job.dismiss()
     assert jobs.list_jobs() == []
-    assert agmodel.load(runs_folder / "mine").record.finished
+    assert agmodel.load(runs_folder / "renamed").record.finished
+    assert not (runs_folder / "mine").exists()
 
 
 def test_a_failed_job_shows_its_error_and_so_does_a_killed_one():
@@ -56,3 +62,46 @@ def test_a_read_only_dashboard_starts_no_job(monkeypatch, runs_folder):
     with pytest.raises(InputError, match="read-only"):
         jobs.submit([("mine", SETTINGS)])
     assert not os.path.exists(runs_folder)
+
+
+def test_a_stale_tab_neither_hides_a_job_nor_starts_a_hidden_one(launches):
+    (job,) = jobs.submit([("mine", SETTINGS)])
+    job.start()
+    job.dismiss()
+    assert len(launches) == len(jobs.list_jobs()) == 1
+    with pytest.raises(InputError, match="Cancel it first"):
+        jobs.delete_run(job.run_folder, "")
+    job.report(jobs.Status(state="cancelled"))
+    for action in (job.dismiss, job.dismiss, job.start, job.cancel):
+        action()
+    assert len(launches) == 1
+    assert not job.folder.exists() and not job.run_folder.exists()
+
+
+def test_what_is_under_way_is_not_started_again(launches):
+    first, second = (Upload.of(("mine.tsv", rows), None, []) for rows in (b"a\tx", b"b\tx"))
+    started = [len(jobs.submit([("mine", SETTINGS)], data)) for data in (first, first, second)]
+    assert started == [1, 0, 1]
+
+
+def test_on_windows_a_job_gets_its_own_console_and_group(launches, monkeypatch):
+    monkeypatch.setattr(jobs, "sys", SimpleNamespace(platform="win32", executable="python"))
+    vars(jobs.subprocess).update(CREATE_NEW_PROCESS_GROUP=0x200, CREATE_NO_WINDOW=0x8000000)
+    jobs.submit([("mine", SETTINGS)])
+    assert launches[0]["creationflags"] == 0x8000200
+
+
+def test_a_job_of_the_first_release_is_listed_and_starts_again(runs_folder):
+    settings = json.loads((ROOT / "tests" / "format_1" / "run.json").read_text())["settings"]
+    settings |= {"steps": 3, "model": "two-part"}  # with every model's settings, as it wrote them
+    folder = runs_folder / ".jobs" / "1-0"
+    write_data(folder / "data" / "mine", train="a b\tb a\t1 0\n")
+    order = {"run": "mine", "settings": settings, "data": "data/mine", "batch": "1"}
+    (folder / "order.json").write_text(json.dumps(order))
+    (folder / "status.json").write_text(
+        '{"state":"cancelled","done":0.0,"seconds_left":null,"error":""}'
+    )
+    ((job, status),) = jobs.list_jobs()
+    assert status.state == "cancelled"
+    job.start()
+    assert wait_for(job, lambda status: not status.active).state == "finished"

@@ -1,5 +1,6 @@
 """Uploaded files as a data folder, under names that are safe to write."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,13 @@ class Upload:
                 stem = f"test-{stem}"
             files[f"{stem}.tsv"] = test
         return cls(_safe_stem(train[0]), files)
+
+    @property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for name, (_, content) in self.files.items():
+            digest.update(name.encode() + content)
+        return digest.hexdigest()[:16]
 
     def write(self, parent: Path) -> Path:
         folder = parent / self.name

@@ -1,7 +1,8 @@
 """Training in the background. A job is a folder, so it outlives the page and the server.
 
 Its process holds a lock for as long as it lives, which tells a running job from a killed one
-without process ids, on every platform.
+without process ids, on every platform. A page may act on what it saw long ago, so each action
+looks again, one at a time, and does nothing if it no longer applies.
 """
 
 import contextlib
@@ -10,10 +11,10 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -23,8 +24,9 @@ from agmodel import places
 from agmodel.config import Settings
 from agmodel.config.settings import StoredSettings
 from agmodel.data.uploads import Upload
-from agmodel.runs import disk
-from agmodel.runs.catalog import default_folder
+from agmodel.errors import InputError
+from agmodel.runs import disk, manage
+from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import check_writable
 
 ORDER, STATUS, CANCEL, ALIVE, LOG = "order.json", "status.json", "cancel", "alive.lock", "log.txt"
@@ -36,12 +38,15 @@ class Order(BaseModel):
     settings: StoredSettings
     data: str | None  # a folder within the job's
     batch: str  # shared by jobs that were started together
+    upload: str = ""  # the digest of the data
 
 
 class Status(BaseModel):
     state: Literal["starting", "queued", "running", "finished", "cancelled", "failed"]
     done: float = 0.0
     seconds_left: float | None = None
+    stage: str = ""
+    device: str = ""
     error: str = ""
 
     @property
@@ -62,6 +67,10 @@ class Job:
     def run_folder(self) -> Path:
         return self.folder.parent.parent / self.order.run
 
+    @property
+    def is_listed(self) -> bool:
+        return (self.folder / ORDER).exists()
+
     def status(self) -> Status:
         alive = self._alive()  # first, so that a job that ends just now is not taken for killed
         status = Status.model_validate_json((self.folder / STATUS).read_bytes())
@@ -76,8 +85,12 @@ class Job:
         disk.write(self.folder / STATUS, status.model_dump_json())
 
     def start(self) -> None:
-        """Start the job, or go on from its run's last save."""
-        check_writable()
+        """Go on from the run's last save, unless the job is active or was dismissed."""
+        with _in_turn():
+            if self._is_idle():
+                self.launch()
+
+    def launch(self) -> None:
         (self.folder / CANCEL).unlink(missing_ok=True)
         self.report(Status(state="starting"))
         # A clone need not be installed, so the process is told where the package is.
@@ -89,19 +102,26 @@ class Job:
                 stdout=log,
                 stderr=log,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
-                start_new_session=True,
+                **_apart(),
             )
 
     def cancel(self) -> None:
-        check_writable()
-        (self.folder / CANCEL).touch()
+        with _in_turn():
+            if self.is_listed:
+                (self.folder / CANCEL).touch()
 
     def dismiss(self) -> None:
-        """Forget the job. Its run stays, unless it never began."""
-        check_writable()
+        """Forget the job, unless it is active. Its run stays, unless it never began."""
+        with _in_turn():
+            if self._is_idle():
+                self.forget()
+
+    def forget(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            self.run_folder.rmdir()
+        remove_if_unused(self.run_folder)
+
+    def _is_idle(self) -> bool:
+        return self.is_listed and not self.status().active
 
     def _alive(self) -> bool:
         try:
@@ -112,20 +132,43 @@ class Job:
 
 
 def submit(runs: Sequence[tuple[str, Settings]], upload: Upload | None = None) -> list[Job]:
-    """Start a job for each name and its settings."""
-    check_writable()
-    batch, jobs = str(time.time_ns()), []
-    for index, (name, settings) in enumerate(runs):
-        run_folder = default_folder(name)
-        run_folder.mkdir(parents=True)  # takes the name
-        folder = _root() / f"{batch}-{index}"
-        data = upload.write(folder / "data").relative_to(folder).as_posix() if upload else None
-        job = Job(folder, Order(run=run_folder.name, settings=settings, data=data, batch=batch))
-        job.report(Status(state="starting"))
-        disk.write(folder / ORDER, job.order.model_dump_json())
-        job.start()
-        jobs.append(job)
+    """Start a job for each name and its settings, unless the same one is under way."""
+    batch, digest, jobs = str(time.time_ns()), upload.digest if upload else "", []
+    with _in_turn():
+        active = [(job.order.settings, job.order.upload) for job, s in list_jobs() if s.active]
+        for index, (name, settings) in enumerate(runs):
+            if (settings, digest) in active:
+                continue
+            folder, run = _root() / f"{batch}-{index:03}", manage.new_folder(name).name
+            data = upload.write(folder / "data").relative_to(folder).as_posix() if upload else None
+            job = Job(
+                folder, Order(run=run, settings=settings, data=data, batch=batch, upload=digest)
+            )
+            job.report(Status(state="starting"))
+            disk.write(folder / ORDER, job.order.model_dump_json())
+            job.launch()
+            jobs.append(job)
     return jobs
+
+
+def rename_run(folder: Path, run_id: str, name: str) -> Path:
+    """Its jobs follow it, so that a cancelled run still resumes."""
+    with _in_turn():
+        jobs, renamed = _idle_jobs_of(folder), manage.rename(folder, name, run_id)
+        for job in jobs:
+            order = job.order.model_copy(update={"run": name})
+            disk.write(job.folder / ORDER, order.model_dump_json())
+    return renamed
+
+
+def delete_run(folder: Path, run_id: str) -> None:
+    """With its jobs. A run that is gone already is no error."""
+    with _in_turn():
+        if folder.exists():
+            jobs = _idle_jobs_of(folder)
+            manage.delete(folder, run_id)
+            for job in jobs:
+                job.forget()
 
 
 def list_jobs() -> list[tuple[Job, Status]]:
@@ -140,3 +183,25 @@ def list_jobs() -> list[tuple[Job, Status]]:
 
 def _root() -> Path:
     return places.user_runs().absolute() / ".jobs"
+
+
+def _idle_jobs_of(folder: Path) -> list[Job]:
+    """A job that waits for a core does not hold its run's lock yet, so it is asked."""
+    found = [(job, status) for job, status in list_jobs() if job.run_folder == folder.absolute()]
+    if any(status.active for _, status in found):
+        raise InputError(f"{folder.name} is being trained. Cancel it first.")
+    return [job for job, _ in found]
+
+
+@contextlib.contextmanager
+def _in_turn() -> Iterator[None]:
+    check_writable()
+    with FileLock(_root() / "turn.lock"):
+        yield
+
+
+def _apart() -> dict[str, Any]:
+    """What keeps a process alive when the server's terminal is interrupted or closed."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    return {"start_new_session": True}

@@ -11,7 +11,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
 from agmodel.jobs.background import ALIVE, CANCEL, Job, Status
-from agmodel.training.progress import Watcher
+from agmodel.training.progress import TRAINING, Watcher
 
 REPORT_EVERY = 0.5  # seconds
 SETTLING = 1  # seconds of training before its pace is known
@@ -26,7 +26,7 @@ def work(job: Job) -> None:
         try:
             job.report(Status(state="queued"))
             core = _wait_for_core(job)
-            job.report(Status(state="running"))
+            job.report(Status(state="running", stage="Reading the data"))
             _train(job)
             core.release()
             job.report(Status(state="finished", done=1))
@@ -50,30 +50,44 @@ def _wait_for_core(job: Job) -> BaseFileLock:
 
 
 def _train(job: Job) -> None:
+    from agmodel.runs.devices import choose_device
     from agmodel.training.pipeline import train
 
     data = DataFiles.of(job.folder / job.order.data if job.order.data else None)
-    train(job.order.settings, job.run_folder, data, resume=True, watch=_Reporter(job))
+    settings, device = job.order.settings, choose_device("auto", job.order.settings).type
+    reporter = _Reporter(job, device)
+    train(settings, job.run_folder, data, True, device=device, watch=reporter)
 
 
 class _Reporter(Watcher):
-    def __init__(self, job: Job) -> None:
-        self.job, self.reported = job, 0.0
+    def __init__(self, job: Job, device: str) -> None:
+        self.job, self.device, self.reported = job, device, 0.0
         self.starts: dict[str, tuple[float, int]] = {}
 
     def progress(self, stage: str, done: int, total: int) -> None:
         now = time.monotonic()
         began, first = self.starts.setdefault(stage, (now, done))
-        if now - self.reported > REPORT_EVERY:
+        if now - self.reported > REPORT_EVERY or done == total:
             _stop_if_cancelled(self.job)
             taken, elapsed = done - first, now - began
             left = elapsed / taken * (total - done) if taken and elapsed > SETTLING else None
-            self.job.report(Status(state="running", done=done / total, seconds_left=left))
+            device = self.device if stage == TRAINING else ""
+            if stage == TRAINING and done == total:
+                stage, left = "Scoring", None
+            self.job.report(
+                Status(
+                    state="running",
+                    done=done / total,
+                    seconds_left=left,
+                    stage=stage,
+                    device=device,
+                )
+            )
             self.reported = now
 
 
 def _stop_if_cancelled(job: Job) -> None:
-    if (job.folder / CANCEL).exists():
+    if (job.folder / CANCEL).exists() or not job.is_listed:  # nobody could cancel it then
         raise Cancelled
 
 
