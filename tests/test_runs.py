@@ -139,6 +139,8 @@ def test_a_run_without_its_rows_takes_them_back_from_their_files(tmp_path):
     assert not bare.has_rows and not (bare.path / files.DATA).exists()
     assert bare.predict("aa", features="X").text == kept.predict("aa", features="X").text
     assert bare.row_results.equals(kept.row_results)
+    right = int(kept.predict("aa", features="X").correct)
+    assert bare.feature_results.to_numpy().tolist() == [["validation", "[X]", 1, right]]
     with pytest.raises(InputError, match="does not hold its rows"):
         bare.split("validation")
     with pytest.raises(InputError, match=r"other\.tsv is not a file that bare was made with"):

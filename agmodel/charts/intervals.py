@@ -11,7 +11,11 @@ ROW_HEIGHT = 44
 
 def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame, dark: bool = False) -> Spec:
     """Each seed is a small ring under its model's interval."""
-    axis = alt.Axis(format=".1~%", tickCount=6, title="Sequence accuracy, with its 95% interval; rings are seeds")
+    axis = alt.Axis(
+        format=".1~%",
+        tickCount=6,
+        title="Sequence accuracy, with its 95% interval; rings are seeds",
+    )
     scale = alt.Scale(zero=False, padding=12)
     x = alt.X(field="value", type="quantitative", axis=axis, scale=scale)
     rings = alt.Chart().mark_point(size=36, yOffset=12, opacity=1).encode(x)

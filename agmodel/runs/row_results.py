@@ -8,15 +8,25 @@ from agmodel.links import Links
 from agmodel.runs.arrays import opened_arrays, write_arrays
 
 COLUMNS = ["split", "row", "length", "correct", "edit_distance"]
+FEATURE_COLUMNS = ["split", "feature", "rows", "right"]
 
 KeptLinks = dict[str, list[Links | None]]
 """By split and row. A run that does not keep its rows keeps the links inferred for them."""
 
 
 def write_row_results(path: Path, table: pd.DataFrame, links: KeptLinks) -> None:
+    """Of the table's `features`, only totals are kept, since a row's own are part of the data."""
     codes, splits = table.split.factorize()
     numbers = {column: table[column].to_numpy() for column in COLUMNS[1:]}
-    write_arrays(path, {"splits": list(splits), "links": links}, split=codes, **numbers)
+    marks = table.explode("features").groupby(["split", "features"]).correct
+    totals = marks.agg(["size", "sum"]).reset_index().to_numpy().tolist()
+    index = {"splits": list(splits), "features": totals, "links": links}
+    write_arrays(path, index, split=codes, **numbers)
+
+
+def read_feature_results(path: Path) -> pd.DataFrame:
+    with opened_arrays(path) as (index, _):
+        return pd.DataFrame(index.get("features", []), columns=FEATURE_COLUMNS)
 
 
 def read_row_results(path: Path) -> pd.DataFrame:

@@ -104,6 +104,13 @@ class StoredRun:
         return row_results.read_row_results(self.file(files.ROW_RESULTS))
 
     @property
+    def feature_results(self) -> pd.DataFrame:
+        """For each held-out split and feature, how many rows have it and how many were right."""
+        if not self.file(files.ROW_RESULTS).exists():
+            return pd.DataFrame(columns=row_results.FEATURE_COLUMNS)
+        return row_results.read_feature_results(self.file(files.ROW_RESULTS))
+
+    @property
     def snapshots(self) -> list[Snapshot]:
         """The attention recorded in training."""
         return _snapshots(self) if self.has_begun else []

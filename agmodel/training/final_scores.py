@@ -27,11 +27,11 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
             if not oracle or any(row.guidance for row in rows):
                 measured = accuracies(judged, stop_token)
                 scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
-            results += [
-                (name, row, task.length(outcome.example), outcome.correct, outcome.distance)
-                for row, outcome in enumerate(judged if by_row else ())
-            ]
-    return scores, pd.DataFrame(results, columns=COLUMNS)
+            for row, one in enumerate(judged if by_row else ()):
+                features = list(filter(task.tokenizer.is_feature, one.example.source))
+                length = task.length(one.example)
+                results.append((name, row, length, one.correct, one.distance, features))
+    return scores, pd.DataFrame(results, columns=[*COLUMNS, "features"])
 
 
 def by_length(predictor: Predictor) -> list[Scores]:
