@@ -18,7 +18,6 @@ REACH = 4  # jumps further than this share one score
 BOUND = 8.0  # on a jump's score, so that no row is impossible
 SMOOTHING = 0.1  # spread over all outputs, so that a sure jump can overrule a token seldom seen
 TABLE_PACE = 3.0  # the table has few weights to move, so each must move faster
-TOKEN_DROPOUT = 0.1
 PENALTY = 0.01
 
 Layer = TypeVar("Layer", bound=nn.Module)
@@ -63,6 +62,8 @@ class Transitions(nn.Module):
     def __init__(self, sources: int) -> None:
         super().__init__()
         self.reads_source = False
+        self.token_dropout = 0.1
+        self.visible = sources  # tokens numbered from here on are always hidden
         self.table = nn.Parameter(torch.zeros(2 * REACH + 1))
         self.token = _from_zero(nn.Embedding(sources, CONTEXT))
         self.ahead = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
@@ -85,9 +86,9 @@ class Transitions(nn.Module):
         return scores.where(((source != PAD) & (places > 0))[:, None], -torch.inf).softmax(-1)
 
     def _encode(self, source: Tensor) -> Tensor:
-        embedded = self.token(source)
+        embedded = self.token(source) * (source < self.visible)[..., None]
         if self.training:
-            embedded = embedded * (torch.rand(*source.shape, 1) > TOKEN_DROPOUT)
+            embedded = embedded * (torch.rand(*source.shape, 1) > self.token_dropout)
         # Two LSTMs and a mirror are several times faster than one over packed rows.
         mirror = (source != PAD).flip(1).cumsum(1).flip(1).sub(1).clamp(min=0)
         mirror = mirror[..., None].expand_as(embedded)

@@ -35,6 +35,7 @@ TRIAL_STEPS, HEAD_START = 150, 30
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 250, 800  # for each third of what follows the trials
 HISTORY_GAIN = 0.6  # history is kept if it brings the loss down to this share
 SHARPNESS = 2.0
+FREQUENT = 20  # occurrences
 
 
 def learn_links(
@@ -61,9 +62,11 @@ def learn_links(
         trials = [Hmm(*sizes, history) for history in histories]
         losses = [fit(trial, TRIAL_STEPS) for trial in trials]
         if losses[-1] < HISTORY_GAIN * losses[0]:
-            # History learns rare rows by heart, wrong links and all. So the emissions start again
-            # once the jumps can tell them where to look.
+            # History learns rare rows by heart, wrong links and all. So it starts again, led by
+            # jumps that see too little of the source to do the same.
             model = trials[-1]
+            model.transitions.token_dropout = 0.3
+            model.transitions.visible = len(_common((row.source for row in rows), FREQUENT))
             fit(_jumps_only(model), HEAD_START)
             model.emissions = Emissions(*sizes, history=True)
             fit(model, 3 * steps - HEAD_START)
@@ -164,9 +167,10 @@ class _Encoder:
         )
 
 
-def _common(rows: Iterable[Tokens]) -> Vocabulary:
+def _common(rows: Iterable[Tokens], least: int = 2) -> Vocabulary:
+    """The commonest token first."""
     counts = Counter(itertools.chain.from_iterable(rows))
-    return Vocabulary([token for token, count in counts.most_common(MOST_TOKENS) if count > 1])
+    return Vocabulary([token for token, n in counts.most_common(MOST_TOKENS) if n >= least])
 
 
 def _pad(rows: list[list[int]]) -> Tensor:
