@@ -60,6 +60,23 @@ def by_share() -> pd.DataFrame:
     return by_split(chosen, LENGTH_GIVEN).rename(columns={"Model": "Rows with guidance"})
 
 
+def recipes(*tasks: str) -> pd.DataFrame:
+    """What differs between the guided and the two-part model, besides the architecture."""
+    rows = [
+        {
+            "Preset": f"`{group.name}`",
+            "Hidden units": (settings := group.first.settings).hidden,
+            "Steps": f"{group.first.record.total_steps:,}",
+            "Batch": settings.batch_size,
+            "Learning rate": f"{settings.learning_rate:g}",
+            "Weight decay": f"{settings.weight_decay:g}",
+        }
+        for task in tasks
+        for group in groups(task, "guided", "two-part")
+    ]
+    return pd.DataFrame(rows)
+
+
 def tables() -> dict[str, pd.DataFrame]:
     lookup = groups(
         "lookup",
@@ -80,10 +97,12 @@ def tables() -> dict[str, pd.DataFrame]:
         "headline": with_lengths(groups("lookup"), tables, 10, 500).assign(
             **{f"{tables}, length given": told}
         ),
+        "authors": by_split(groups("lookup", "baseline-authors", "guided-authors"), LENGTH_GIVEN),
         "lookup, length given": by_split(lookup, LENGTH_GIVEN),
         "lookup": by_split(lookup),
         "rewriting": by_split(rewriting),
         "rewriting by length": by_length(groups("rewriting"), 30, 100),
+        "recipes": recipes("lookup", "lookup-reversed", "lookup-noisy", "rewriting", "scan-jump"),
         "ablation": with_lengths(ablation, tables, 3, 10, 100, 500),
         "reversed": with_lengths(groups("lookup-reversed"), tables, 10, 100, 500),
         "noisy": with_lengths(groups("lookup-noisy"), tables, 10, 100, 500),
