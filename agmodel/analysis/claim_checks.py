@@ -1,22 +1,16 @@
-"""Measurements over the shipped runs, and the checks that claims are made of."""
+"""Checks on what runs measure, under one rule that keeps noise from deciding a verdict."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from math import inf
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pandas as pd
-
-from agmodel.analysis.labels import group_label, split_label
-from agmodel.runs.catalog import Catalog
-from agmodel.runs.run import Run
-
-# The paper's lookup models had no stop token, so its figures compare with length-given accuracy.
-PAPER_MEASURE = {"lookup": "length_given_accuracy", "rewriting": "sequence_accuracy"}
-
-
-class NotMeasured(Exception):
-    """The runs that a claim needs are not there."""
+FEWEST_SEEDS = 3
+RULE = (
+    f"A check is settled only if each side has at least {FEWEST_SEEDS} seeds, and it comes out the "
+    "same whichever of their runs are taken. A claim holds if all its checks pass. If one fails, "
+    "it does not hold, or holds in part if another passes. Otherwise it is not settled."
+)
 
 
 class Measured(NamedTuple):
@@ -24,104 +18,71 @@ class Measured(NamedTuple):
 
     label: str
     values: list[float]
+    seeds: int  # runs that share a seed start alike, so they count once
     form: str = ".0%"
+    summary: Callable[[list[float]], float] = fmean
 
     @property
     def mean(self) -> float:
         return fmean(self.values)
 
     @property
-    def spread(self) -> float:
-        return max(self.values) - min(self.values)
+    def low(self) -> float:
+        return min(self.values)
+
+    @property
+    def high(self) -> float:
+        return max(self.values)
+
+    def spread(self) -> "Measured":
+        """The range of all runs, and that of their closest half, since a range is noisy too."""
+        ordered, reach = sorted(self.values), (len(self.values) - 1) // 2
+        closest = min(high - low for low, high in zip(ordered, ordered[reach:], strict=False))
+        ranges = [closest, self.high - self.low]
+        return self._replace(label=f"{self.label}, spread", values=ranges, summary=max)
 
     def __str__(self) -> str:
-        low, mean, high = (
-            f"{x:{self.form}}" for x in (min(self.values), self.mean, max(self.values))
-        )
-        count = len(self.values)
-        return f"{self.label}: {mean} " + (
-            f"({count} runs, {low} to {high})" if count > 1 else "(1 run)"
-        )
+        figures = self.low, self.summary(self.values), self.high
+        low, summary, high = (f"{figure:{self.form}}" for figure in figures)
+        seeds = f"{self.seeds} seed" + "s" * (self.seeds > 1)
+        return f"{self.label}: {summary} ({f'{low} to {high}, ' * (low != high)}{seeds})"
 
 
 class Check(NamedTuple):
-    passed: bool
+    passed: bool | None  # None: not settled
     measured: Sequence[Measured]
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.measured))
 
 
-def at_least(measured: Measured, bound: float) -> Check:
-    return Check(measured.mean >= bound, [measured])
+def above(measured: Measured, bound: float) -> Check:
+    return _settle(measured.low, measured.high, bound, inf, [measured])
 
 
 def below(measured: Measured, bound: float) -> Check:
-    return Check(measured.mean < bound, [measured])
+    return _settle(measured.low, measured.high, -inf, bound, [measured])
 
 
-def ahead(first: Measured, second: Measured, margin: float = 0.0) -> Check:
-    return Check(first.mean > second.mean + margin, [first, second])
+def ahead(first: Measured, second: Measured, by: float = 0.0, at_most: float = inf) -> Check:
+    return _settle(first.low - second.high, first.high - second.low, by, at_most, [first, second])
 
 
-def steadier(first: Measured, second: Measured) -> Check:
-    if min(len(first.values), len(second.values)) < 2:
-        raise NotMeasured
-    return Check(first.spread <= second.spread, [first, second])
+def alike(first: Measured, second: Measured, within: float) -> Check:
+    return ahead(first, second, -within, within)
 
 
-@dataclass(frozen=True)
-class Runs:
-    """Some of the shipped runs, and what can be measured on them."""
-
-    label: str
-    runs: Sequence[Run]
-
-    @classmethod
-    def shipped(cls, catalog: Catalog, name: str) -> "Runs":
-        groups = catalog.shipped(name)
-        if not groups:
-            raise NotMeasured
-        return cls(group_label(groups[0]), groups[0].runs)
-
-    def where(self, label: str, **settings: Any) -> "Runs":
-        chosen = [
-            r for r in self.runs if all(getattr(r.settings, k) == v for k, v in settings.items())
-        ]
-        if not chosen:
-            raise NotMeasured
-        return Runs(label, chosen)
-
-    def each(self, what: str, measure: Callable[[Run], float], form: str = ".0%") -> Measured:
-        return Measured(f"{self.label}, {what}", [measure(run) for run in self.runs], form)
-
-    def score(self, *splits: str, measure: str | None = None) -> Measured:
-        """The mean over splits."""
-
-        def of(run: Run) -> float:
-            scores = {s.name: s for s in run.record.scores if s.oracle == run.needs_oracle}
-            name = measure or PAPER_MEASURE[run.settings.task]
-            return fmean(getattr(scores[split], name) for split in splits)
-
-        what = split_label(splits[0]).lower() if len(splits) == 1 else "all held-out sets"
-        return self.each(_described(what, measure, oracle=False), of)
-
-    def at_length(self, length: int, measure: str | None = None, oracle: bool = False) -> Measured:
-        def of(run: Run) -> float:
-            rows = run.lengths[run.lengths.oracle == run.needs_oracle].set_index("length")
-            return float(rows[measure or PAPER_MEASURE[run.settings.task]][length])
-
-        return self.each(_described(f"{length} tables", measure, oracle), of)
-
-    def curve(
-        self, what: str, split: str, column: str, summary: Callable[[pd.Series], float], form: str
-    ) -> Measured:
-        def of(run: Run) -> float:
-            return summary(run.history[run.history.split == split].set_index("step")[column])
-
-        return self.each(what, of, form)
+def verdict(checks: Sequence[Check]) -> str:
+    outcomes = {check.passed for check in checks}
+    if not outcomes:
+        return "not measured"
+    if False in outcomes:
+        return "holds in part" if True in outcomes else "does not hold"
+    return "not settled" if None in outcomes else "holds"
 
 
-def _described(what: str, measure: str | None, oracle: bool) -> str:
-    attention = "attention accuracy on " if measure == "attention_accuracy" else ""
-    return attention + what + ", oracle on" * oracle
+def _settle(low: float, high: float, start: float, end: float, sides: list[Measured]) -> Check:
+    """Whether all that was seen, from low to high, lies between start and end, or none of it."""
+    inside, outside = start < low and high < end, high < start or end < low
+    enough = all(side.seeds >= FEWEST_SEEDS for side in sides)
+    return Check(inside if enough and (inside or outside) else None, sides)

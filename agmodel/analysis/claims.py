@@ -1,141 +1,216 @@
 """The claims of the paper's §5 and §6, in our words, each judged on the shipped runs.
 
-A claim is a list of checks. It holds if all pass, holds in part if some do, and else does not hold.
+The verdict comes from the setup that is nearest to the paper's. Other setups give findings.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
-from agmodel.analysis.claim_checks import (
-    Check,
-    Measured,
-    NotMeasured,
-    Runs,
-    ahead,
-    at_least,
-    below,
-    steadier,
-)
-from agmodel.analysis.labels import split_label
+from agmodel.analysis.claim_checks import Check, above, ahead, alike, below, verdict
+from agmodel.analysis.claim_measures import ATTENTION, NotMeasured, Runs
 from agmodel.runs.catalog import Catalog
-from agmodel.runs.run import Run
 
 HELD_OUT = ("heldout_inputs", "heldout_compositions", "heldout_tables")
-TABLES = "heldout_tables"
+INPUTS, COMPOSITIONS, TABLES = HELD_OUT
 TESTS = ("standard", "repeat", "short", "long")
-ATTENTION = "attention_accuracy"
+NEAR_PERFECT = 0.95
+SPREAD = "That is the range, both of all the runs and of their closest half."
 KINDS = [("full-focus", "pre-rnn")] + [
     (a, p) for a in ("mlp", "dot") for p in ("pre-rnn", "post-rnn")
 ]
 
-Shipped = Callable[[str], Runs]
+
+class Setup(NamedTuple):
+    """The shipped experiments that stand for the paper's baseline and its guided model."""
+
+    label: str
+    baseline: str
+    guided: str
+
+
+OURS, SAME_NETWORK = "On our recipe", "On our recipe, with the guided network as the baseline"
+LOOKUP = (
+    Setup("In the authors' setting", "lookup-baseline-authors", "lookup-guided-authors"),
+    Setup(OURS, "lookup-baseline-paper", "lookup-guided"),
+    Setup(SAME_NETWORK, "lookup-baseline", "lookup-guided"),
+)
+REWRITING = (
+    Setup(OURS, "rewriting-baseline-paper", "rewriting-guided"),
+    Setup(SAME_NETWORK, "rewriting-baseline", "rewriting-guided"),
+)
+GUIDED_LOOKUP, OUR_LOOKUP, OUR_REWRITING = LOOKUP[:2], LOOKUP[1:2], REWRITING[:1]
+
+Shipped = Callable[[str], Runs]  # by an experiment's name, or by "baseline" or "guided"
+MakeChecks = Callable[[Shipped], list[Check]]
 
 
 class Claim(NamedTuple):
     section: str
     statement: str
     rule: str
-    checks: Callable[[Shipped], list[Check]]
+    setups: Sequence[Setup]
+    checks: MakeChecks
+
+
+class Finding(NamedTuple):
+    setup: str
+    verdict: str
+    checks: list[Check]
 
 
 CLAIMS: list[Claim] = []
 
 
 def claim(
-    section: str, statement: str, rule: str
-) -> Callable[[Callable[[Shipped], list[Check]]], None]:
-    return lambda checks: CLAIMS.append(Claim(section, statement, rule, checks))
+    section: str, statement: str, rule: str, setups: Sequence[Setup]
+) -> Callable[[MakeChecks], None]:
+    return lambda checks: CLAIMS.append(Claim(section, statement, rule, setups, checks))
 
 
 def judge(catalog: Catalog) -> pd.DataFrame:
     rows = []
-    for section, statement, rule, make_checks in CLAIMS:
-        try:
-            checks = make_checks(partial(Runs.shipped, catalog))
-        except NotMeasured:
-            checks = []
-        rows.append((section, statement, rule, verdict(checks), checks))
-    return pd.DataFrame(rows, columns=["section", "claim", "rule", "verdict", "checks"])
+    for section, statement, rule, setups, make_checks in CLAIMS:
+        nearest, *others = (_finding(catalog, setup, make_checks) for setup in setups)
+        rows.append((section, statement, rule, *nearest, others))
+    return pd.DataFrame(rows, columns=["section", "claim", "rule", *Finding._fields, "findings"])
 
 
-def verdict(checks: list[Check]) -> str:
-    passed = [check.passed for check in checks]
-    if not passed:
-        return "not measured"
-    return "holds" if all(passed) else "holds in part" if any(passed) else "does not hold"
+def _finding(catalog: Catalog, setup: Setup, make_checks: MakeChecks) -> Finding:
+    roles = {"baseline": setup.baseline, "guided": setup.guided}
+    try:
+        checks = make_checks(lambda name: Runs.shipped(catalog, roles.get(name, name)))
+    except NotMeasured:
+        checks = []
+    return Finding(setup.label, verdict(checks), checks)
 
 
-def _grid(runs: Shipped, condition: str) -> Runs:
-    return runs("lookup-grid").where(f"Grid's {condition} models", condition=condition)
+def _sized(runs: Shipped, supervision: str, hidden: int) -> Runs:
+    where = partial(runs("lookup-grid").where, supervision=supervision, alignment="full-focus")
+    return where(f"{hidden} units", hidden=hidden)
 
 
-def _sized(runs: Shipped, condition: str, hidden: int) -> Runs:
-    label = f"{condition.capitalize()} at {hidden}"
-    return _grid(runs, condition).where(label, hidden=hidden, alignment="full-focus")
+def _by_kind(runs: Shipped, supervision: str) -> list[Runs]:
+    """The grid's runs by kind of attention, at the largest size that every kind was tried at."""
+    grid = runs("lookup-grid").where("", supervision=supervision)
+    hidden = max(run.settings.hidden for run in grid.where("", alignment="dot").runs)
+    return [
+        grid.where(f"{a} {p}".capitalize(), alignment=a, placement=p, hidden=hidden)
+        for a, p in KINDS
+    ]
 
 
-def _by_kind(runs: Shipped, condition: str) -> list[Runs]:
-    """The grid's runs by kind of attention, at the sizes that every kind was tried at."""
-    grid = _grid(runs, condition)
-    sizes = {run.settings.hidden for run in grid.where("", alignment="dot").runs}
-    shared = Runs("", [run for run in grid.runs if run.settings.hidden in sizes])
-    return [shared.where(f"{a} {p}".capitalize(), alignment=a, placement=p) for a, p in KINDS]
-
-
-def _rise(losses: pd.Series) -> float:
-    return float(losses.iloc[-1] - losses.min())
-
-
-def _later_fall(run: Run, split: str) -> float:
-    """The share of a split's task loss that goes after the training loss has settled."""
-    losses = run.history.pivot(index="step", columns="split", values="task_loss")
-    settled = _first_step(losses["train"] <= 0.05 * losses["train"].iloc[0])
-    return float(1 - losses[split].iloc[-1] / losses[split][int(settled)])
-
-
-def _reaches(accuracies: pd.Series) -> float:
-    return _first_step(accuracies >= 0.9)
-
-
-def _first_step(reached: pd.Series) -> float:
-    """A run that never gets there counts as getting there at its last step."""
-    return float(min(reached.index[reached], default=reached.index[-1]))
-
-
-def _worst_test(runs: Runs) -> Measured:
-    by_run = zip(*(runs.score(test).values for test in TESTS), strict=True)
-    return Measured(f"{runs.label}, worst test set", [min(scores) for scores in by_run])
+def _looks_right(runs: Shipped, split: str) -> list[Check]:
+    guided, baseline = (runs(n).score(split, measure=ATTENTION) for n in ("guided", "baseline"))
+    return [above(guided, NEAR_PERFECT), below(baseline, 0.75)]
 
 
 @claim(
-    "5.1", "No lookup baseline gets past 30% on held-out data.", "Every run averages 30% or less."
+    "5.1", "Baselines stay under 30% on held-out data.", "Under 30% over the three sets.", LOOKUP
 )
 def _(runs: Shipped) -> list[Check]:
-    sets = runs("lookup-baseline"), runs("lookup-baseline-paper"), _grid(runs, "baseline")
-    scores = [baseline.score(*HELD_OUT) for baseline in sets]
-    return [Check(all(max(score.values) <= 0.3 for score in scores), scores)]
+    return [below(runs("baseline").score(*HELD_OUT), 0.3)]
 
 
-@claim("5.1", "Baselines all but master the training rows.", "A mean of 95% or more.")
+@claim("5.1", "Baselines all but master the training rows.", "Over 95%.", LOOKUP)
 def _(runs: Shipped) -> list[Check]:
-    sets = runs("lookup-baseline"), runs("lookup-baseline-paper"), _grid(runs, "baseline")
-    return [at_least(baseline.score("train"), 0.95) for baseline in sets]
+    return [above(runs("baseline").score("train"), NEAR_PERFECT)]
+
+
+@claim("5.1", "The chosen baseline does poorly on every test set.", "Under 50%.", LOOKUP)
+def _(runs: Shipped) -> list[Check]:
+    return [below(runs("baseline").score(split), 0.5) for split in HELD_OUT]
+
+
+@claim(
+    "5.1",
+    "Guided models are almost perfect on held-out inputs and compositions.",
+    "Over 95%.",
+    GUIDED_LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [above(runs("guided").score(split), NEAR_PERFECT) for split in (INPUTS, COMPOSITIONS)]
+
+
+@claim(
+    "5.1",
+    "On held-out tables they slip a little.",
+    "Lower than on held-out compositions, by under 15 points.",
+    GUIDED_LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [ahead(runs("guided").score(COMPOSITIONS), runs("guided").score(TABLES), at_most=0.15)]
+
+
+@claim("5.1", "Guided models are far ahead on every test set.", "By over 30 points.", LOOKUP)
+def _(runs: Shipped) -> list[Check]:
+    return [ahead(runs("guided").score(s), runs("baseline").score(s), 0.3) for s in HELD_OUT]
+
+
+@claim(
+    "5.1",
+    "Guided lookup runs vary little.",
+    f"A spread under 10 points. {SPREAD}",
+    GUIDED_LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [below(runs("guided").score(split).spread(), 0.1) for split in HELD_OUT]
+
+
+@claim(
+    "5.1",
+    "Baselines overfit.",
+    "On held-out tables the task loss ends over 0.05 above its lowest.",
+    LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [above(runs("baseline").rise_in_loss(TABLES), 0.05)]
+
+
+@claim(
+    "5.1",
+    "Guided models do not overfit.",
+    "On held-out tables the task loss ends under 0.05 above its lowest.",
+    GUIDED_LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [below(runs("guided").rise_in_loss(TABLES), 0.05)]
+
+
+@claim(
+    "5.1",
+    "With guidance, held-out loss goes on falling after training loss has settled.",
+    "It falls by over a tenth after training loss is down to a twentieth of its start.",
+    GUIDED_LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [above(runs("guided").later_fall(split), 0.1) for split in HELD_OUT]
+
+
+@claim("5.1", "On lookup, a GRU does better than an LSTM.", "Ahead, with guidance.", OUR_LOOKUP)
+def _(runs: Shipped) -> list[Check]:
+    return [ahead(runs("guided").score(*HELD_OUT), runs("lookup-guided-lstm").score(*HELD_OUT))]
 
 
 @claim(
     "5.1",
     "A larger hidden layer helps baselines a little.",
-    "512 units beat 32, by under 20 points.",
+    "In the grid, 512 units beat 32, by under 20 points.",
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    large, small = (_sized(runs, "baseline", hidden).score(*HELD_OUT) for hidden in (512, 32))
-    return [Check(0 < large.mean - small.mean < 0.2, [large, small])]
+    large, small = (_sized(runs, "none", hidden).score(*HELD_OUT) for hidden in (512, 32))
+    return [ahead(large, small, at_most=0.2)]
 
 
-@claim("5.1", "Guided models need some size to generalise.", "512 units beat 32 by 10 points.")
+@claim(
+    "5.1",
+    "Guided models need some size to generalise.",
+    "In the grid, 512 units beat 32 by over 10 points.",
+    OUR_LOOKUP,
+)
 def _(runs: Shipped) -> list[Check]:
     large, small = (_sized(runs, "guided", hidden).score(TABLES) for hidden in (512, 32))
     return [ahead(large, small, 0.1)]
@@ -144,225 +219,175 @@ def _(runs: Shipped) -> list[Check]:
 @claim(
     "5.1",
     "The worst guided model beats the best baseline on held-out tables.",
-    "Over the grid, the lowest guided score tops the highest baseline.",
+    "In the grid, the guided model with the lowest mean is ahead of the baseline with the highest.",
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    guided, baseline = (_grid(runs, c).score(TABLES) for c in ("guided", "baseline"))
-    return [Check(min(guided.values) > max(baseline.values), [guided, baseline])]
-
-
-@claim(
-    "5.1",
-    "Baselines overfit, and guided models never do.",
-    "On held-out tables the task loss ends over 0.05 above its lowest in every baseline, "
-    "and in no guided run.",
-)
-def _(runs: Shipped) -> list[Check]:
-    baseline, guided = (
-        runs(name).curve("rise in loss", TABLES, "task_loss", _rise, ".2f")
-        for name in ("lookup-baseline", "lookup-guided")
+    guided, baselines = (
+        [
+            point.score(TABLES)
+            for point in runs("lookup-grid").where(label, supervision=s).by_recipe()
+        ]
+        for label, s in (("Worst guided", "guided"), ("Best baseline", "none"))
     )
-    return [
-        Check(min(baseline.values) > 0.05, [baseline]),
-        Check(max(guided.values) <= 0.05, [guided]),
-    ]
-
-
-@claim(
-    "5.1",
-    "With guidance, held-out loss goes on falling after training loss has settled.",
-    "It falls by a tenth or more after training loss is down to a twentieth of its start.",
-)
-def _(runs: Shipped) -> list[Check]:
-    guided = runs("lookup-guided")
-    falls = [
-        guided.each(f"later fall on {split_label(s).lower()}", partial(_later_fall, split=s))
-        for s in HELD_OUT
-    ]
-    return [at_least(fall, 0.1) for fall in falls]
+    return [ahead(min(guided, key=lambda m: m.mean), max(baselines, key=lambda m: m.mean))]
 
 
 @claim(
     "5.1",
     "The kind of attention makes no difference to baselines.",
-    "All kinds' means lie within 10 points.",
+    "In the grid, each other kind is within 10 points of full focus.",
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    scores = [kind.score(*HELD_OUT) for kind in _by_kind(runs, "baseline")]
-    return [Check(max(s.mean for s in scores) - min(s.mean for s in scores) < 0.1, scores)]
+    focus, *others = (kind.score(*HELD_OUT) for kind in _by_kind(runs, "none"))
+    return [alike(focus, other, 0.1) for other in others]
 
 
 @claim(
     "5.1",
     "Full focus before the cell is the best attention for guided models.",
-    "It beats each other kind.",
+    "In the grid, it is ahead of each other kind.",
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     focus, *others = (kind.score(*HELD_OUT) for kind in _by_kind(runs, "guided"))
     return [ahead(focus, other) for other in others]
 
 
-@claim("5.1", "On lookup, a GRU does better than an LSTM.", "A higher mean for the guided model.")
+@claim("5.2", "No baseline copes with all four test sets.", "Under 90% on one of them.", REWRITING)
 def _(runs: Shipped) -> list[Check]:
-    return [
-        ahead(runs("lookup-guided").score(*HELD_OUT), runs("lookup-guided-lstm").score(*HELD_OUT))
-    ]
-
-
-@claim(
-    "5.1",
-    "The chosen baseline does poorly on every test set.",
-    "A mean under 50%, for the paper's network and for the guided model's.",
-)
-def _(runs: Shipped) -> list[Check]:
-    names = "lookup-baseline-paper", "lookup-baseline"
-    return [below(runs(name).score(split), 0.5) for name in names for split in HELD_OUT]
-
-
-@claim(
-    "5.1",
-    "Guided models are almost perfect on held-out inputs and compositions.",
-    "A mean of 98% or more.",
-)
-def _(runs: Shipped) -> list[Check]:
-    return [at_least(runs("lookup-guided").score(split), 0.98) for split in HELD_OUT[:2]]
-
-
-@claim(
-    "5.1",
-    "On held-out tables they slip a little, yet stay far ahead.",
-    "A mean from 85% up to but not 100%, and 30 points over the baseline.",
-)
-def _(runs: Shipped) -> list[Check]:
-    guided = runs("lookup-guided").score(TABLES)
-    return [
-        Check(0.85 <= guided.mean < 1, [guided]),
-        ahead(guided, runs("lookup-baseline").score(TABLES), 0.3),
-    ]
-
-
-@claim("5.1", "Guided lookup runs vary little.", "Their range is no wider than the baseline's.")
-def _(runs: Shipped) -> list[Check]:
-    return [
-        steadier(runs("lookup-guided").score(s), runs("lookup-baseline").score(s)) for s in HELD_OUT
-    ]
-
-
-@claim(
-    "5.2",
-    "No rewriting baseline copes with all four test sets.",
-    "Every run is under 90% on one of them.",
-)
-def _(runs: Shipped) -> list[Check]:
-    worst = [_worst_test(runs(name)) for name in ("rewriting-baseline-paper", "rewriting-baseline")]
-    return [Check(max(score.values) < 0.9, [score]) for score in worst]
+    return [below(runs("baseline").worst(*TESTS), 0.9)]
 
 
 @claim(
     "5.2",
     "A baseline as large as the guided model does about as well as the small one.",
-    "Means within 10 points.",
+    "Within 10 points.",
+    OUR_REWRITING,
 )
 def _(runs: Shipped) -> list[Check]:
-    pairs = [
-        (runs("rewriting-baseline").score(t), runs("rewriting-baseline-paper").score(t))
-        for t in TESTS
+    return [
+        alike(runs("rewriting-baseline").score(t), runs("baseline").score(t), 0.1) for t in TESTS
     ]
-    return [Check(abs(large.mean - small.mean) < 0.1, [large, small]) for large, small in pairs]
 
 
-@claim(
-    "5.2",
-    "Guided models are ahead on every rewriting test set.",
-    "A higher mean than both baselines.",
-)
+@claim("5.2", "Guided models are ahead on every rewriting test set.", "By any margin.", REWRITING)
 def _(runs: Shipped) -> list[Check]:
-    names = "rewriting-guided", "rewriting-baseline", "rewriting-baseline-paper"
-    scores = [[runs(name).score(test) for name in names] for test in TESTS]
-    return [Check(row[0].mean > max(row[1].mean, row[2].mean), row) for row in scores]
+    return [ahead(runs("guided").score(test), runs("baseline").score(test)) for test in TESTS]
 
 
 @claim(
     "5.2",
     "Guided rewriting runs vary less.",
-    "Their range is no wider than that of the paper's baseline.",
+    f"The baseline has the wider spread. {SPREAD}",
+    REWRITING,
 )
 def _(runs: Shipped) -> list[Check]:
-    return [
-        steadier(runs("rewriting-guided").score(t), runs("rewriting-baseline-paper").score(t))
-        for t in TESTS
-    ]
+    baseline, guided = runs("baseline"), runs("guided")
+    return [ahead(baseline.score(test).spread(), guided.score(test).spread()) for test in TESTS]
 
 
 @claim(
     "5.2",
     "Guided models converge sooner.",
-    "They reach 90% on the standard set at an earlier evaluation than each baseline.",
+    "The baseline reaches 90% on the standard set at a later evaluation.",
+    REWRITING,
 )
 def _(runs: Shipped) -> list[Check]:
-    guided, *baselines = (
-        runs(f"rewriting-{name}").curve(
-            "step of reaching 90%", "standard", "sequence_accuracy", _reaches, ".0f"
-        )
-        for name in ("guided", "baseline-paper", "baseline")
-    )
-    return [ahead(baseline, guided) for baseline in baselines]
+    baseline, guided = (runs(n).step_of_reaching(0.9, "standard") for n in ("baseline", "guided"))
+    return [ahead(baseline, guided)]
 
 
-@claim("5.2", "Guidance does not wholly solve rewriting.", "The worst test set averages under 99%.")
+@claim(
+    "5.2", "Guidance does not wholly solve rewriting.", "Under 99% on one test set.", OUR_REWRITING
+)
 def _(runs: Shipped) -> list[Check]:
-    return [below(_worst_test(runs("rewriting-guided")), 0.99)]
+    return [below(runs("guided").worst(*TESTS), 0.99)]
+
+
+LOOKS_RIGHT = "Attention accuracy over 95%, against under 75%."
+DIFFUSE = "Entropy over 1 bit a step, which is that of an even split between two positions."
 
 
 @claim(
     "6.1",
-    "Guided models look where they should, and baselines do not.",
-    "Attention accuracy of 95% or more, against under 75%.",
+    "On lookup, guided models look where they should, and baselines do not.",
+    LOOKS_RIGHT,
+    LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    checks = []
-    for task, split in (("lookup", "heldout_compositions"), ("rewriting", "standard")):
-        checks.append(at_least(runs(f"{task}-guided").score(split, measure=ATTENTION), 0.95))
-        checks.append(below(runs(f"{task}-baseline").score(split, measure=ATTENTION), 0.75))
-    return checks
+    return _looks_right(runs, COMPOSITIONS)
+
+
+@claim("6.1", "On lookup, a baseline's attention is diffuse.", DIFFUSE, LOOKUP)
+def _(runs: Shipped) -> list[Check]:
+    return [above(runs("baseline").entropy(*HELD_OUT), 1)]
+
+
+@claim(
+    "6.1",
+    "On rewriting, guided models look where they should, and baselines do not.",
+    LOOKS_RIGHT,
+    REWRITING,
+)
+def _(runs: Shipped) -> list[Check]:
+    return _looks_right(runs, "standard")
+
+
+@claim("6.1", "On rewriting, a baseline's attention is diffuse.", DIFFUSE, REWRITING)
+def _(runs: Shipped) -> list[Check]:
+    return [above(runs("baseline").entropy(*TESTS), 1)]
 
 
 @claim(
     "6.2",
     "Sharp attention alone does not do what guidance does.",
-    "Guided beats Gumbel by 10 points.",
+    "Guided is ahead of Gumbel over the three held-out sets.",
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    return [
-        ahead(runs("lookup-guided").score(s), runs("lookup-gumbel").score(s), 0.1) for s in HELD_OUT
-    ]
+    return [ahead(runs("guided").score(*HELD_OUT), runs("lookup-gumbel").score(*HELD_OUT))]
 
 
 @claim(
     "6.3",
-    "On longer compositions, guided models lose their attention and their accuracy.",
-    "Both are 30 points lower at 10 tables than at 2.",
+    "On longer compositions, guided models lose their place and their accuracy.",
+    "Attention accuracy and accuracy are both over 30 points lower at 10 tables than at 2.",
+    GUIDED_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    guided = runs("lookup-guided")
+    guided = runs("guided")
     return [ahead(guided.at_length(2, m), guided.at_length(10, m), 0.3) for m in (ATTENTION, None)]
 
 
 @claim(
     "6.3",
-    "With oracle guidance, both tasks are solved almost every time.",
-    "Oracle-trained runs average 98% or more on every test set.",
+    "On longer compositions, their attention grows more diffuse.",
+    "More entropy on the one longer example that a run records than on its held-out ones.",
+    GUIDED_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    lookup = [runs("lookup-oracle").score(split) for split in HELD_OUT]
-    return [at_least(s, 0.98) for s in lookup + [runs("rewriting-oracle").score(t) for t in TESTS]]
+    return [ahead(runs("guided").entropy("longer"), runs("guided").entropy(*HELD_OUT))]
+
+
+@claim(
+    "6.3",
+    "With oracle guidance, both tasks are solved almost every time.",
+    "Oracle-trained runs are over 95% on every test set.",
+    OUR_LOOKUP,
+)
+def _(runs: Shipped) -> list[Check]:
+    tasks = ("lookup-oracle", HELD_OUT), ("rewriting-oracle", TESTS)
+    return [above(runs(name).score(s), NEAR_PERFECT) for name, splits in tasks for s in splits]
 
 
 @claim(
     "6.3",
     "With oracle guidance, even very long compositions are solved.",
-    "A mean of 90% or more at 10 and 20 tables.",
+    "Over 90% at 10 and 20 tables.",
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
-    names = "lookup-oracle", "lookup-guided"
-    return [at_least(runs(name).at_length(n, oracle=True), 0.9) for name in names for n in (10, 20)]
+    names = "lookup-oracle", "guided"
+    return [above(runs(name).at_length(n, oracle=True), 0.9) for name in names for n in (10, 20)]

@@ -1,10 +1,12 @@
 """The sections of the Paper page, each drawn from shipped runs and followed by its command."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import streamlit as st
 
-from agmodel.analysis.claims import HELD_OUT, TESTS, judge
+from agmodel.analysis.claim_checks import RULE
+from agmodel.analysis.claims import HELD_OUT, TESTS, Finding, judge
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.tables import final_scores, histories, recorded_lengths, score_table
 from agmodel.charts import curves
@@ -19,7 +21,13 @@ BADGES = {
     "holds": "green",
     "holds in part": "orange",
     "does not hold": "red",
+    "not settled": "blue",
     "not measured": "gray",
+}
+MARKS = {
+    True: ":green[:material/check:]",
+    False: ":red[:material/close:]",
+    None: ":blue[:material/question_mark:]",
 }
 TOPICS = {
     "5.1": "Lookup tables",
@@ -29,6 +37,8 @@ TOPICS = {
     "6.3": "Oracle guidance",
 }
 LENGTH_GIVEN = "length_given_accuracy"
+WHISKERS = "Means over runs, with whiskers to the worst and the best."
+AUTHORS = "lookup-baseline-authors", "lookup-guided-authors"
 REWRITING = [f"rewriting-{name}" for name in ("baseline", "baseline-paper", "guided", "oracle")]
 
 _judged = lru_cache(maxsize=1)(judge)
@@ -37,26 +47,21 @@ _judged = lru_cache(maxsize=1)(judge)
 def claims() -> None:
     table = _judged(Catalog(tuple(g for g in controls.catalog().groups if g.shipped), ()))
     counts = table.verdict.value_counts()
-    tally = [
-        f":{color}-badge[{name.capitalize()}: {counts[name]}]"
-        for name, color in BADGES.items()
-        if name in counts
-    ]
-    st.markdown(" ".join(tally))
+    st.markdown(" ".join(_badge(name, f": {counts[name]}") for name in BADGES if name in counts))
+    st.caption(f"The rules are ours, and each verdict is computed from the runs. {RULE}")
     st.caption(
-        "The rules are ours, and each verdict is computed from the runs. Lookup is scored with the "
-        "length given, since the paper's lookup models had no stop token."
+        "A lookup claim is judged in the authors' setting where we have such runs: 100 epochs at "
+        "batch 1, with no stop token. What our shorter recipe gives is shown below it, and does "
+        "not count towards the verdict. Lookup is always scored with the length given."
     )
     for section, rows in table.groupby("section"):
         st.subheader(f"§{section} {TOPICS[str(section)]}", anchor=False)
         for row in rows.to_dict("records"):
             left, right = st.container(border=True).columns([2, 3])
-            badge = f":{BADGES[row['verdict']]}-badge[{row['verdict'].capitalize()}]"
-            left.markdown(f"{badge} **{row['claim']}**  \n:small[:gray[Rule: {row['rule']}]]")
-            marks = {True: ":green[:material/check:]", False: ":red[:material/close:]"}
-            right.markdown(
-                "  \n".join(f"{marks[c.passed]} :small[{plain(c)}]" for c in row["checks"])
-            )
+            rule = f":small[:gray[Rule: {row['rule']}]]"
+            left.markdown(f"{_badge(row['verdict'])} **{row['claim']}**  \n{rule}")
+            judged = _finding(Finding(row["setup"], row["verdict"], row["checks"]))
+            right.markdown("\n\n".join([judged, *map(_finding, row["findings"])]))
 
 
 def grid() -> None:
@@ -64,7 +69,8 @@ def grid() -> None:
     history = history[history.split == split_label("heldout_tables")]
     history = history.assign(run=history.supervision.map(SUPERVISIONS).str.capitalize())
     st.caption(
-        "Every model of a reduced grid of sizes and kinds of attention, with the means in bold."
+        "Every model of a reduced grid of sizes and kinds of attention, with the means in bold. "
+        "Each was trained once, on our recipe, so the grid settles no claim."
     )
     figure = curves.learning_curves(history, LENGTH_GIVEN, singles=True).update_layout(height=380)
     display.show_figure(figure, history, "figure-4")
@@ -72,22 +78,25 @@ def grid() -> None:
 
 
 def lookup_losses() -> None:
-    history = histories(
-        _groups("lookup", "lookup-baseline", "lookup-baseline-paper", "lookup-guided")
-    )
     st.caption("The task loss during training: means, and the range over runs.")
-    display.show_figure(curves.learning_curves(history, "task_loss"), history, "figure-5")
-    _command("lookup")
+    for name, groups in _lookup_setups("baseline-paper", "baseline", "guided"):
+        history = histories(groups)
+        display.show_figure(
+            curves.learning_curves(history, "task_loss"), history, f"figure-5{name}"
+        )
+    _command("authors", "lookup")
 
 
 def lookup_scores() -> None:
-    names = "baseline", "baseline-paper", "gumbel", "guided", "guided-lstm", "oracle"
-    groups = _groups("lookup", *(f"lookup-{name}" for name in names))
-    _scores(groups, [*HELD_OUT, "new_compositions"], LENGTH_GIVEN, "figure-6")
-    _command("lookup")
+    st.caption(WHISKERS)
+    ours = "baseline-paper", "baseline", "gumbel", "guided", "guided-lstm", "oracle"
+    for name, groups in _lookup_setups(*ours):
+        _scores(groups, [*HELD_OUT, "new_compositions"], LENGTH_GIVEN, f"figure-6{name}")
+    _command("authors", "lookup")
 
 
 def rewriting_scores() -> None:
+    st.caption(WHISKERS)
     _scores(_groups("rewriting", *REWRITING), list(TESTS), "sequence_accuracy", "figure-7")
     _command("rewriting")
 
@@ -100,17 +109,21 @@ def rewriting_curves() -> None:
 
 
 def attention_plots() -> None:
-    st.caption(display.LEGEND)
-    for task, split, title in (
-        ("lookup", "heldout_tables", "Lookup, a held-out table"),
-        ("lookup", "longer", "Lookup, a longer composition"),
-        ("rewriting", "standard", "Rewriting"),
+    st.caption(f"{display.LEGEND} Each map is from a model's first seed.")
+    ours = "lookup-baseline", "lookup-guided", "lookup-oracle"
+    rewriting = "rewriting-baseline-paper", "rewriting-baseline", "rewriting-guided"
+    for spec, names, split, title in (
+        ("authors", AUTHORS, "heldout_tables", "A held-out table, in the authors' setting"),
+        ("authors", AUTHORS, "longer", "A longer composition, in the authors' setting"),
+        ("lookup", ours, "heldout_tables", "A held-out table, on our recipe"),
+        ("lookup", ours, "longer", "A longer composition, on our recipe"),
+        ("rewriting", rewriting, "standard", "Rewriting"),
     ):
-        groups = _groups(task, f"{task}-baseline", f"{task}-guided", f"{task}-oracle")
+        groups = _groups(spec, *names)
         st.subheader(title, anchor=False)
         key = next(key for key in recorded_inputs(groups[0]) if key[0] == split)
-        show_recorded(groups, key, None, f"{task}-{split}")
-    _command("lookup", "rewriting")
+        show_recorded(groups, key, None, f"{spec}-{split}")
+    _command("authors", "lookup", "rewriting")
 
 
 def ablation() -> None:
@@ -123,7 +136,9 @@ def ablation() -> None:
     table = recorded_lengths(groups)
     table = table[~table.oracle]
     st.caption(
-        "Past the paper: the two-part model on lookup, with each of its ideas taken away in turn."
+        "Past the paper: the two-part model on lookup, with each of its ideas taken away in turn. "
+        "Its size and recipe are not the guided model's, and its presets are tuned for each task. "
+        "Here size and recipe stay the same, so only the ideas differ."
     )
     trained = groups[0].first.record.data.trained_lengths
     figure = curves.length_curves(
@@ -147,10 +162,26 @@ def guidance_share() -> None:
     _command("guidance-share")
 
 
+def _badge(verdict: str, suffix: str = "") -> str:
+    return f":{BADGES[verdict]}-badge[{verdict.capitalize()}{suffix}]"
+
+
+def _finding(finding: Finding) -> str:
+    checks = (f"{MARKS[check.passed]} :small[{plain(check)}]" for check in finding.checks)
+    return "  \n".join([f":small[**{finding.setup}:** {finding.verdict}]", *checks])
+
+
+def _lookup_setups(*ours: str) -> Iterator[tuple[str, list[Group]]]:
+    """Under a heading each, the runs of both recipes, with an ending for their charts' names."""
+    st.subheader("In the authors' setting", anchor=False)
+    yield "-authors", _groups("authors", *AUTHORS)
+    st.subheader("On our recipe", anchor=False)
+    yield "", _groups("lookup", *(f"lookup-{name}" for name in ours))
+
+
 def _scores(groups: list[Group], splits: list[str], measure: str, name: str) -> None:
     scores = final_scores(groups)
     scores = scores[scores.split.isin([split_label(split) for split in splits])]
-    st.caption("Means over runs, with whiskers to the worst and the best.")
     display.show_figure(score_bars(scores, measure), scores, name)
     st.dataframe(score_table(scores, measure), hide_index=True)
 
