@@ -1,7 +1,9 @@
 """A run's model: making it, and its weights as a safetensors file."""
 
+import shutil
 from pathlib import Path
 
+import safetensors.numpy
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
@@ -37,10 +39,25 @@ def new_predictor(model: Model, record: Record, task: Task) -> Predictor:
 
 def save_weights(folder: Path, model: Model) -> None:
     dtype = torch.float16 if model.settings.weights == "float16" else torch.float32
-    tensors = {
-        name: weight.to("cpu", dtype, copy=True) for name, weight in model.state_dict().items()
-    }
-    disk.write(folder / files.WEIGHTS, safetensors.torch.save(tensors))
+    tensors = {name: weight.to("cpu", dtype) for name, weight in model.state_dict().items()}
+    write_tensors(folder / files.WEIGHTS, tensors)
+
+
+def write_tensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
+    """Straight from the tensors' memory, as a large model has no room for copies of itself."""
+    arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
+    scratch = path.with_name(".saving")  # for the library's temporary file, which a kill leaves
+    with disk.replacing(path) as partial:
+        try:
+            scratch.mkdir(exist_ok=True)
+            safetensors.numpy.save_file(arrays, scratch / path.name)
+            partial.touch()
+            shutil.copymode(partial, scratch / path.name)  # the library's is private to its owner
+            disk.replace(scratch / path.name, partial)
+        except SafetensorError as error:
+            raise InputError(f"Cannot write {path}: {error}.") from None
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def load_weights(folder: Path, record: Record, device: torch.device) -> Model:

@@ -8,6 +8,7 @@ import torch
 from agmodel.models.base import Model
 from agmodel.runs import disk
 from agmodel.runs import folder as files
+from agmodel.runs.weights import write_tensors
 
 
 def save_state(folder: Path, step: int, model: Model, optimizer: torch.optim.Optimizer) -> None:
@@ -15,8 +16,7 @@ def save_state(folder: Path, step: int, model: Model, optimizer: torch.optim.Opt
     tensors |= {f"model/{name}": weight for name, weight in model.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
-    copies = {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
-    disk.write(folder / files.RESUME, safetensors.torch.save(copies))
+    write_tensors(folder / files.RESUME, tensors)
 
 
 def load_state(folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> int | None:
@@ -26,7 +26,7 @@ def load_state(folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> 
         return None
     weights, state = {}, optimizer.state_dict()
     try:
-        tensors = safetensors.torch.load(disk.read(path))
+        tensors = safetensors.torch.load_file(path)  # mapped, so that only what is kept is copied
         for name, tensor in tensors.items():
             match name.split("/"):
                 case ["model", weight]:
@@ -34,7 +34,7 @@ def load_state(folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> 
                 case ["optimizer", index, moment]:
                     state["state"].setdefault(int(index), {})[moment] = tensor.clone()
         step = int(tensors["step"])
-    except (safetensors.SafetensorError, KeyError) as error:
+    except (safetensors.SafetensorError, KeyError, OSError) as error:
         raise disk.damaged(path, str(error).splitlines()[0]) from None
     if _shapes(weights) != _shapes(model.state_dict()):
         raise disk.damaged(path, "its weights are not this model's")
