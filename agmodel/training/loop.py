@@ -32,7 +32,7 @@ _ONE_AT_A_TIME = threading.Lock()  # threads, as on a Dask worker, would share t
 
 
 def fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
-    with _ONE_AT_A_TIME, _own_torch_state(run.settings, device):
+    with own_torch_state(run.settings, device):
         _finish(run.path, _take_steps(run, task, device, watch), task, device)
 
 
@@ -121,17 +121,16 @@ def _seed(seed: int, device: torch.device) -> None:
 
 
 @contextmanager
-def _own_torch_state(settings: Settings, device: torch.device) -> Iterator[None]:
+def own_torch_state(settings: Settings, device: torch.device) -> Iterator[None]:
     """The seed and the thread count belong to the whole process, so they are put back after."""
-    threads = torch.get_num_threads()
-    try:
-        with torch.random.fork_rng(
-            devices=[] if device.type == "cpu" else [device], device_type=device.type
-        ):
+    devices = [] if device.type == "cpu" else [device]
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=devices, device_type=device.type):
+        threads = torch.get_num_threads()
+        try:
             torch.set_num_threads(settings.threads)
             torch.set_flush_denormal(True)  # Adam's averages decay into them, which is slow
             torch.default_generator.manual_seed(settings.seed)  # weights are drawn on the CPU
             yield
-    finally:
-        torch.set_num_threads(threads)
-        torch.set_flush_denormal(False)
+        finally:
+            torch.set_num_threads(threads)
+            torch.set_flush_denormal(False)

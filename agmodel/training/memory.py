@@ -1,32 +1,129 @@
-"""Refusing, before it starts, a run that would not fit in memory."""
+"""Refusing, before it starts, a run that would not fit in memory.
+
+Nothing here knows a model. Its weights are counted without making them, and what a batch takes is
+measured on one row and on two. The factors are from the peak memory of real runs.
+"""
+
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from agmodel.config import Settings
+from agmodel.data.batches import Batch, Batcher
 from agmodel.data.example import Example
+from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
+from agmodel.guidance.origins import diagonal
+from agmodel.inference.predictor import MOST_STEPS
+from agmodel.models import build_model
+from agmodel.models.base import Model
+from agmodel.tasks.base import Task
+from agmodel.training.loop import own_torch_state
 
-BATCH_BYTES = 4 * 2**30
-VOCABULARY_WEIGHTS = 10**8  # with gradients and Adam's state, about 3 GB
+GB = 2**30
+LIMIT = 8 * GB
+PROCESS = 1 * GB  # Python, torch, and an evaluation's batch, which the predictor bounds
+PER_WEIGHT = 24  # bytes: 16 with its gradient and Adam's state, and more while resuming
+PER_KEPT = 1.5  # for each byte kept for the backward pass; the allocator leaves gaps between steps
+PER_PASSING = 3  # for each byte alive at once: itself, its gradient, and one being summed
 
 
-def check_memory(settings: Settings, train: list[Example]) -> None:
-    """Backpropagation keeps a vector for each pair of step and position, and each step's logits."""
-    steps = max(len(row.target) for row in train) + 1
-    positions = max(len(row.source) for row in train) + 1
-    pairwise = dict(settings).get("alignment", "dot") != "dot"
-    outputs = len({token for row in train for token in row.target})
-    floats = steps * (
-        positions * (settings.hidden if pairwise else 16) + 16 * settings.hidden + 4 * outputs
+def check_memory(settings: Settings, task: Task) -> None:
+    rows = task.split("train")
+    batcher = Batcher(
+        Vocabulary(list({token for row in rows for token in row.source})),
+        Vocabulary(list({token for row in rows for token in row.target})),
+        settings.stop_token,
+        (lambda token: True) if settings.kind.copies else None,
     )
-    tokens = outputs + len({token for row in train for token in row.source})
-    if tokens * max(settings.hidden, settings.embedding) > VOCABULARY_WEIGHTS:
+    sizes = len(batcher.sources), len(batcher.targets)
+    with torch.device("meta"):
+        shell = build_model(settings, *sizes)
+    weights = sum(weight.numel() for weight in shell.parameters())
+    room = LIMIT - PROCESS - PER_WEIGHT * weights - _longest_decoding(shell, task, sizes[1])
+    over = f"training would take over {LIMIT // GB} GB of memory"
+    if room < 0:
         raise InputError(
-            f"With {tokens:,} different tokens, the model would be too large. Use hidden and "
-            f"embedding sizes of {VOCABULARY_WEIGHTS // tokens} or less, or smaller tokens."
+            f"With {weights:,} weights and {sizes[1]:,} kinds of output, {over}. Use smaller "
+            "hidden and embedding sizes, or smaller tokens, of which there are fewer kinds."
         )
-    fitting = BATCH_BYTES // (4 * floats)
-    if min(settings.batch_size, len(train)) > fitting:
+    padded = Example(*(max(side, key=len) for side in zip(*(row[:2] for row in rows), strict=True)))
+    with own_torch_state(settings, torch.device("cpu")):
+        fitting = _fitting_rows(build_model(settings, *sizes), batcher, padded, room)
+    if min(settings.batch_size, len(rows)) > fitting:
         advice = f"a batch size of {fitting} or less" if fitting else "a smaller hidden size"
-        raise InputError(
-            f"With rows of up to {max(steps, positions) - 1:,} tokens, a batch would take over "
-            f"{BATCH_BYTES // 2**30} GB. Use {advice}."
-        )
+        longest = max(len(padded.source), len(padded.target))
+        raise InputError(f"With rows of up to {longest:,} tokens, {over}. Use {advice}.")
+
+
+def _longest_decoding(model: Model, task: Task, outputs: int) -> int:
+    """The bytes of one row that never stops: each step's results, then all of them stacked."""
+    ratio = max(len(row.target) / len(row.source) for row in task.split("train"))
+    splits = task.split_names if task.corpus else ["train"]  # generated rows are short
+    rows = [row for name in splits for row in task.split(name)]
+    positions = max(len(row.source) for row in rows)
+    steps = max(min(round(2 * ratio * positions), MOST_STEPS), *(len(row.target) for row in rows))
+    return 2 * 4 * steps * (outputs + 2 * positions * model.layers * model.heads)
+
+
+def _fitting_rows(model: Model, batcher: Batcher, row: Example, room: int) -> int:
+    row = row._replace(guidance=diagonal(row))
+    one = _batch_bytes(model, batcher([row], torch.device("cpu")), room)
+    if one > room:
+        return 0
+    two = _batch_bytes(model, batcher([row, row], torch.device("cpu")), room)
+    return 1 if two > room else 1 + (room - one) // max(two - one, 1)
+
+
+def _batch_bytes(model: Model, batch: Batch, room: int) -> int:
+    """Of the costlier way in which training may feed the decoder. Counting ends past `room`."""
+    settings, costs = model.settings, []
+    given = model.to_heads(batch.guidance) if settings.follows_guidance else None
+    for fed in {settings.teacher_forcing > 0, settings.teacher_forcing == 1}:
+        meter = _Meter(model, room)
+        torch.default_generator.manual_seed(0)  # a model may choose its way by chance
+        hooks = torch.autograd.graph.saved_tensors_hooks(meter.keep, lambda packed: packed)
+        with suppress(MemoryError), torch.enable_grad(), hooks, meter:
+            model(batch.source, batch.target.size(1), batch.target if fed else None, given)
+        costs.append(meter.bytes)
+    return max(costs)
+
+
+class _Meter(TorchFunctionMode):
+    """Counts what the backward pass would need and lets it go, so measuring takes little memory."""
+
+    def __init__(self, model: Model, room: int) -> None:
+        super().__init__()
+        weights = [weight.untyped_storage() for weight in model.parameters()]
+        self.counted, self.seen = weakref.WeakSet(weights), weakref.WeakSet(weights)
+        self.room, self.kept, self.alive, self.most_alive = room, 0, 0, 0
+
+    @property
+    def bytes(self) -> int:
+        return round(PER_KEPT * self.kept) + PER_PASSING * self.most_alive
+
+    def keep(self, tensor: Tensor) -> None:
+        if (storage := tensor.untyped_storage()) not in self.counted:
+            self.counted.add(storage)
+            self.kept += storage.nbytes()
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if self.bytes > self.room:
+            raise MemoryError
+        result = func(*args, **kwargs or {})
+        if isinstance(result, Tensor) and (storage := result.untyped_storage()) not in self.seen:
+            self.seen.add(storage)
+            self._count(storage.nbytes())
+            weakref.finalize(storage, self._count, -storage.nbytes())
+        return result
+
+    def _count(self, size: int) -> None:
+        self.alive += size
+        self.most_alive = max(self.most_alive, self.alive)

@@ -111,7 +111,7 @@ def _begin(
 ) -> tuple[Record, Task]:
     task = guided[0] if guided else read_task(settings, data)
     rows = task.split("train")
-    check_memory(settings, rows)
+    check_memory(settings, task)
     for note in reading_notes(task):
         watch.note(note)
     task, origin = guided or guide_task(settings, task, partial(watch.progress, GUIDING))
