@@ -11,8 +11,8 @@ from agmodel.config import presets
 from agmodel.errors import InputError
 from agmodel.inference.metrics import score
 from agmodel.jobs.grid import read_grid
+from agmodel.runs import archives, manage
 from agmodel.runs import folder as files
-from agmodel.runs import manage
 from agmodel.runs.catalog import read_catalog
 from agmodel.steering import Steering
 from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny, write_data
@@ -164,7 +164,7 @@ def test_changed_built_in_data_is_noticed(tmp_path):
 
 def test_rename_download_and_delete(copied, tmp_path):
     renamed = manage.rename(copied, "second try")
-    zipfile.ZipFile(io.BytesIO(manage.as_zip(renamed))).extractall(tmp_path / "unpacked")
+    zipfile.ZipFile(io.BytesIO(archives.as_zip(renamed))).extractall(tmp_path / "unpacked")
     manage.delete(renamed)
     assert not renamed.exists()
     assert agmodel.load(tmp_path / "unpacked" / "second try").predict("<i> 猫").answer == [

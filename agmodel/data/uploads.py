@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from agmodel.data.corpus import NOT_DATA
+from agmodel.errors import InputError
 
 File = tuple[str, bytes]  # the name that the user's machine gave, and the content
 
@@ -34,6 +35,12 @@ class Upload:
         return digest.hexdigest()[:16]
 
     def write(self, parent: Path) -> Path:
+        for own, content in self.files.values():
+            if content.startswith(b"PK\x03\x04"):
+                raise InputError(
+                    f"{own} is a zip file or a workbook. Unpack it, or save the sheet as CSV. "
+                    "A run's zip file goes in under Your runs, with Import."
+                )
         folder = parent / self.name
         folder.mkdir(parents=True)
         for name, (_, content) in self.files.items():

@@ -1,10 +1,8 @@
-"""Naming, packing and deleting a user's runs. Nothing outside the runs folder is touched."""
+"""Naming and deleting a user's runs. Nothing outside the runs folder is touched."""
 
-import io
 import re
 import shutil
 import uuid
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -59,17 +57,6 @@ def delete(folder: Path, run_id: str | None = None) -> None:
     with _held(folder, run_id) as lock:
         move(folder, hidden, lock)
     shutil.rmtree(hidden)
-
-
-def as_zip(folder: Path) -> bytes:
-    home = files.home(folder)
-    paths = [home / name for name in files.FILES] + sorted((home / files.DATA).glob("*"))
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in paths:
-            if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-                archive.write(path, folder.name / path.relative_to(home))
-    return buffer.getvalue()
 
 
 def check_writable() -> None:
