@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -33,9 +34,36 @@ def page():
         expect(page.get_by_test_id("stException")).to_have_count(0)
 
 
+def test_a_double_click_deletes_one_run(page, url, served, awkward_run):
+    names = ["a", "b", "c", "d"]
+    for name in names:
+        shutil.copytree(awkward_run.path, served / name)
+    page.goto(f"{url}/train")
+    for pause in (0, 250, None):  # the last waits for the page's answer to the first click
+        settle(page)
+        page.get_by_role("combobox", name="Run").click()
+        page.get_by_role("option", name=names.pop(0), exact=True).click()
+        page.get_by_role("button", name="Delete").click()
+        button = page.get_by_role("button", name="Delete it")
+        button.hover()
+        for clicks in (1, 2):
+            page.mouse.down(click_count=clicks)
+            page.mouse.up(click_count=clicks)
+            if pause is None:
+                expect(button).to_have_count(0)
+            page.wait_for_timeout(pause or 0)
+        expect(button).to_have_count(0)
+        settle(page)
+        assert sorted(path.name for path in served.glob("[!.]*")) == names
+    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+
+
 def test_upload_train_refresh_and_open(page, url):
     page.goto(f"{url}/train")
     page.get_by_text("My files").click()
+    expect(page.get_by_text("Training file", exact=True)).to_be_visible()
+    page.get_by_label("Steps").fill("600")
+    page.get_by_label("Steps").press("Enter")
     upload = page.locator("input[type=file]").first
     upload.set_input_files(INPUTS / "guidance-out-of-range.tsv")
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text(
@@ -43,10 +71,16 @@ def test_upload_train_refresh_and_open(page, url):
     )
 
     upload.set_input_files(INPUTS / "spreadsheet-unicode.txt")
-    page.get_by_label("Steps").fill("600")
-    page.get_by_label("Steps").press("Enter")
-    page.get_by_role("button", name="Start training").click()
-    expect(page.get_by_text(re.compile("training, about")).first).to_be_visible()
+    first_row = page.get_by_text("source: 000")
+    expect(first_row).to_be_visible()
+    page.get_by_role("link", name="Learning curves").click()
+    expect(page.locator("h1")).to_have_text("Learning curves")
+    page.get_by_role("link", name="Train").click()
+    expect(page.locator("h1")).to_have_text("Train")
+    expect(first_row).to_be_visible()
+    expect(page.get_by_label("Steps")).to_have_value("600")
+    page.get_by_role("button", name="Start training").dblclick(delay=60)
+    expect(page.get_by_text(re.compile("training on CPU")).first).to_be_visible()
     page.reload()
     expect(page.locator(".js-plotly-plot")).to_be_visible()
     expect(page.get_by_text(re.compile(": finished"))).to_have_count(2)

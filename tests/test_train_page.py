@@ -1,8 +1,15 @@
+import io
 import shutil
+import zipfile
 
 import pytest
 
-from tests.test_pages import visit, widget
+import agmodel
+from agmodel.errors import InputError
+from agmodel.jobs.background import list_jobs
+from agmodel.runs import archives
+from tests.conftest import train_tiny, write_data
+from tests.test_pages import visit, widget, words
 
 
 def test_delete_takes_the_chosen_run_though_the_list_has_changed(awkward_run, runs_folder):
@@ -12,7 +19,7 @@ def test_delete_takes_the_chosen_run_though_the_list_has_changed(awkward_run, ru
     widget(app.selectbox, "Run").set_value("m").run()
     shutil.copytree(awkward_run.path, runs_folder / "b")
     widget(app.button, "Delete it").click().run()
-    assert sorted(path.name for path in runs_folder.iterdir()) == ["a", "b"]
+    assert sorted(path.name for path in runs_folder.glob("[!.]*")) == ["a", "b"]
 
 
 def test_read_only_has_no_train_page(monkeypatch):
@@ -20,3 +27,87 @@ def test_read_only_has_no_train_page(monkeypatch):
     monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
     with pytest.raises((ValueError, StopIteration)):
         widget(visit("train").button, "Start training")
+
+
+def with_file(content, name="mine.tsv"):
+    app = visit("train")
+    app.session_state["files-Training file"] = [(name, content)]
+    return widget(app.segmented_control, "Data").set_value("My files").run()
+
+
+def test_a_damaged_run_can_be_deleted(awkward_run, runs_folder):
+    (shutil.copytree(awkward_run.path, runs_folder / "broken") / "run.json").write_text("{")
+    app = visit("train")
+    assert widget(app.selectbox, "Run").options == ["broken (damaged)"]
+    widget(app.selectbox, "Run").set_value("broken").run()
+    widget(app.button, "Delete it").click().run()
+    assert not app.warning and not list(runs_folder.glob("[!.]*"))
+
+
+def test_the_choice_follows_a_renamed_run(awkward_run, runs_folder):
+    for name in ("a", "m"):
+        shutil.copytree(awkward_run.path, runs_folder / name)
+    app = widget(visit("train").selectbox, "Run").set_value("m").run()
+    for name, chosen in (("a", "m"), ("z", "z")):
+        widget(app.text_input, "New name").set_value(name)
+        widget(app.button, "Rename it").click().run()
+        assert widget(app.selectbox, "Run").value == chosen
+        assert bool(app.error) == (name == "a")
+
+
+def test_an_invalid_setting_starts_nothing(launches):
+    app = visit("train")
+    widget(app.number_input, "Hidden size").set_value(5000)
+    widget(app.button, "Start training").click().run()
+    assert "Hidden size must be from 1 to 1" in app.error[0].value
+    assert widget(app.button, "Start training").disabled and not launches
+
+
+def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
+    app = with_file(b"N;PL\tcats\t**cat\n")
+    for role, column in (("Source", "3"), ("Target", "2"), ("Features", "1")):
+        widget(app.text_input, f"{role} column").set_value(column)
+    widget(app.segmented_control, "Split targets into").set_value("characters").run()
+    assert app.text[0].value == "source: [N] [PL] **cat\ntarget: c a t s"
+    widget(app.button, "Start training").click().run()
+    chosen = [
+        (job.order.settings.source_column, job.order.settings.guidance) for job, _ in list_jobs()
+    ]
+    assert chosen == [(3, "auto")] * 2 and "Started mine" in app.toast[0].value
+
+
+def test_inferred_links_are_named_so_and_the_page_learns_none(runs_folder, tmp_path):
+    rows = "a b\tB A\nb a\tA B\na a\tA A\n"
+    app = with_file(rows.encode())
+    assert "inferred when training starts" in app.info[0].value
+    assert "Inferred links" in words(widget(app.selectbox, "Guidance").set_value("diagonal").run())
+    assert "Inferred links" not in words(widget(app.selectbox, "Guidance").set_value("align").run())
+    data = write_data(tmp_path / "data", train=rows)
+    train_tiny(runs_folder / "mine", "custom-guided", data=data, guidance="align")
+    assert "Inferred links" in words(app.run())
+
+
+def test_a_zip_file_is_no_data_but_comes_back_as_a_run(awkward_run, runs_folder):
+    packed = archives.as_zip(awkward_run.path)
+    assert "is a zip file" in with_file(packed, "run.zip").error[0].value
+    first, second = (archives.from_zip(packed) for _ in "12")
+    assert (first.name, second.name) == ("__odd__", "__odd__-2")
+    assert agmodel.load(second).predict("<i> 猫") == awkward_run.predict("<i> 猫")
+
+
+def test_only_a_whole_run_is_imported_and_only_its_own_files(awkward_run, runs_folder):
+    def packed(files):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return buffer.getvalue()
+
+    paths = [path for path in awkward_run.path.rglob("[!.]*") if path.is_file()]
+    whole = {path.relative_to(awkward_run.path).as_posix(): path.read_bytes() for path in paths}
+    cut = packed(whole | {"history.csv": ""})
+    for message, content in (("cannot be read", b"x"), ("holds 0", packed({})), ("damaged", cut)):
+        with pytest.raises(InputError, match=message):
+            archives.from_zip(content)
+    assert not list(runs_folder.iterdir())
+    folder = archives.from_zip(packed(whole | {"../../stray": "", "data/../../../a.jsonl": ""}))
+    assert list(runs_folder.iterdir()) == [folder]

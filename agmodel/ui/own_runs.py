@@ -1,53 +1,94 @@
-"""A user's runs on the Train page: rename, download, delete."""
+"""A user's runs on the Train page: rename, download, delete, and bring one back."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from agmodel import places
-from agmodel.jobs.background import list_jobs
-from agmodel.runs import manage
+from agmodel.errors import InputError
+from agmodel.jobs.background import delete_run, list_jobs, rename_run
+from agmodel.runs import archives, manage
 from agmodel.ui import controls
-from agmodel.ui.text import plain
+from agmodel.ui.text import complain, plain
+
+CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
 
 
 def show() -> None:
+    catalog, root = controls.catalog(), places.user_runs().absolute()
+    damaged = [p.folder for p in catalog.problems if p.folder.is_relative_to(root)]
+    ids = {run.path: run.record.id for g in catalog.groups if not g.shipped for run in g.runs}
+    ids |= {folder: manage.id_of(folder) for folder in damaged}
     busy = {job.run_folder for job, status in list_jobs() if status.active}
-    own = (run for group in controls.catalog().groups if not group.shipped for run in group.runs)
-    root = places.user_runs().absolute()
-    folders = {
-        run.path.relative_to(root).as_posix(): run.path for run in own if run.path not in busy
-    }
-    if not folders:
-        return
     st.subheader("Your runs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        folder = folders[st.selectbox("Run", list(folders), key="own-run")]
-        # Keyed by folder, so that a click meant for one run can never land on another.
-        with (
-            st.popover("Rename", icon=":material/edit:"),
-            st.form(f"rename-{folder}", border=False),
-        ):
-            name = st.text_input("New name", folder.name)
-            renamed = st.form_submit_button("Rename it")
-        packed = partial(manage.as_zip, folder)
-        st.download_button(
-            "Download", packed, f"{folder.name}.zip", on_click="ignore", icon=":material/download:"
+        # No run is chosen for the user, or a second click could meet the next one's buttons.
+        name = st.selectbox(
+            "Run",
+            sorted(_name(folder) for folder in ids.keys() - busy),
+            index=None,
+            format_func=lambda name: name + " (damaged)" * (root / name in damaged),
+            key=CHOSEN,
+            placeholder="Choose a run to rename, download or delete",
         )
-        with st.popover("Delete", icon=":material/delete:"):
-            st.markdown(f"Delete **{plain(folder.name)}** for good?")
-            deleted = st.button("Delete it", key=f"delete-{folder}", type="primary")
-    if renamed:
-        manage.rename(folder, name.strip())
-    elif deleted:
-        manage.delete(folder)
-    if renamed or deleted:
-        _forget_jobs(folder)
-        st.rerun()
+        if name:
+            _actions(root / name, ids[root / name])
+        with st.popover("Import", icon=":material/upload:"):
+            key = f"import-{st.session_state.get(IMPORTS, 0)}"
+            st.file_uploader("A run's zip file", "zip", key=key, on_change=_import, args=(key,))
+    if problem := st.session_state.pop(PROBLEM, None):
+        complain(problem)
 
 
-def _forget_jobs(folder: Path) -> None:
-    for job, _ in list_jobs():
-        if job.run_folder == folder:
-            job.dismiss()
+def _actions(folder: Path, run_id: str) -> None:
+    key = f"{folder}-{run_id}"
+    with (
+        st.popover("Rename", icon=":material/edit:", key=f"rename-{key}"),
+        st.form(f"rename-form-{key}", border=False),
+    ):
+        st.text_input("New name", folder.name, key=f"name-{key}")
+        st.form_submit_button("Rename it", on_click=_rename, args=(folder, run_id, f"name-{key}"))
+    st.download_button(
+        "Download",
+        partial(archives.as_zip, folder),
+        f"{folder.name}.zip",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    with st.popover("Delete", icon=":material/delete:", key=f"ask-{key}"):
+        st.markdown(f"Delete **{plain(folder.name)}** for good?")
+        st.button(
+            "Delete it", f"delete-{key}", type="primary", on_click=_delete, args=(folder, run_id)
+        )
+
+
+def _rename(folder: Path, run_id: str, field: str) -> None:
+    name = st.session_state[field].strip()
+    if folder.exists() and name != folder.name:
+        _attempt(lambda: rename_run(folder, run_id, name))
+
+
+def _delete(folder: Path, run_id: str) -> None:
+    _attempt(lambda: delete_run(folder, run_id))
+
+
+def _import(field: str) -> None:
+    if uploaded := st.session_state[field]:
+        st.session_state[IMPORTS] = st.session_state.get(IMPORTS, 0) + 1  # empties the uploader
+        _attempt(lambda: archives.from_zip(uploaded.getvalue()))
+
+
+def _attempt(change: Callable[[], Path | None]) -> None:
+    """The choice follows the run to where the change leaves it."""
+    try:
+        folder = change()
+    except (InputError, OSError) as error:
+        st.session_state[PROBLEM] = str(error)
+    else:
+        st.session_state[CHOSEN] = folder and _name(folder)
+
+
+def _name(folder: Path) -> str:
+    return folder.absolute().relative_to(places.user_runs().absolute()).as_posix()

@@ -35,15 +35,18 @@ def _jobs(was_busy: bool) -> None:
     with st.container(border=True):
         for job, status in jobs:
             _job_row(job, status)
-        latest = [job.order.run for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
-        begun = {g.name: g for g in read_catalog().groups if not g.shipped and g.first.has_begun}
-        if groups := [begun[name] for name in latest if name in begun]:
+        latest = [job.run_folder for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
+        own = (run for group in read_catalog().groups if not group.shipped for run in group.runs)
+        begun = {run.path: run for run in own if run.has_begun}
+        if groups := [Group(f.name, (begun[f],), False) for f in latest if f in begun]:
             _live(groups)
 
 
 def _job_row(job: Job, status: Status) -> None:
     bar, buttons = st.columns([4, 1.2], vertical_alignment="center")
-    text = f"**{plain(job.order.run)}**: {STATES[status.state]}"
+    text = f"**{plain(job.order.run)}**: {status.stage.lower() or STATES[status.state]}"
+    if status.device:
+        text += f" on {status.device.upper()}"
     if status.seconds_left is not None:
         minutes, seconds = divmod(round(status.seconds_left), 60)
         text += f", about {minutes}:{seconds:02} left"
