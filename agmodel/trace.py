@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from agmodel.drawing.heatmap import Heatmap, Row
+from agmodel.drawing.picture import picture
 from agmodel.links import STOP, Links, links_at
 
 
@@ -82,8 +84,11 @@ class Trace:
     def guided_to(self, step: int) -> tuple[int, ...]:
         return links_at(self.guidance, step)
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from agmodel.charts.export import to_svg
-        from agmodel.charts.heatmap import heatmap
+    def heatmap(self) -> Heatmap:
+        steps = enumerate(zip(self.steps, self.expected, self.attention, strict=True))
+        forced = set(self.forced)
+        rows = [Row(step, *row, self.guided_to(step), step in forced) for step, row in steps]
+        return Heatmap(self.source, rows, range(len(self.source)), self.inferred)
 
-        return {"image/svg+xml": to_svg(heatmap(self))}
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"image/svg+xml": picture(self.heatmap(), "svg").decode()}

@@ -4,6 +4,8 @@ import re
 
 import streamlit as st
 
+from agmodel.drawing.text import visible
+
 # Emoji codes, links and arrows are found after escapes are undone, so only a break stops them.
 _FOUND_LATER = re.compile(
     r"(?<=:)(?=[\w+/-])|(?=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])(?=.(\s|$))", re.I
@@ -14,7 +16,8 @@ _WORD_JOINER = "\u2060"
 
 def plain(text: object) -> str:
     """Markdown that shows exactly this text."""
-    return _PUNCTUATION.sub(r"\\\g<0>", _FOUND_LATER.sub(_WORD_JOINER, str(text)))
+    shown = "\n".join(map(visible, str(text).split("\n")))
+    return _PUNCTUATION.sub(r"\\\g<0>", _FOUND_LATER.sub(_WORD_JOINER, shown))
 
 
 def complain(error: object) -> None:

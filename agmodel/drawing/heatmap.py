@@ -1,0 +1,89 @@
+"""What a heatmap shows: source positions across, output steps down."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from agmodel.drawing.text import visible
+from agmodel.links import END, STOP, Links, links_at
+
+MOST_ROWS, MOST_COLUMNS = 49, 32  # that have room for their tokens all at once
+FAINT = 0.02  # a large map leaves out cells below this, which would not show
+GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
+UNKNOWN = "?"
+
+
+class Row(NamedTuple):
+    step: int
+    wrote: str
+    right: str  # what it should have written
+    weights: Sequence[float]
+    guided: tuple[int, ...] = ()
+    forced: bool = False
+    changed: bool = False  # by steering
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.wrote != self.right
+
+    @property
+    def label(self) -> str:
+        correction = f" ≠ {visible(self.right)}" * self.is_wrong
+        return "» " * self.changed + visible(self.wrote) + correction
+
+    @property
+    def belongs_at(self) -> int:
+        """Where the step should look or, if that is not known, where it does."""
+        return self.guided[0] if self.guided else self.weights.index(max(self.weights))
+
+
+class Cell(NamedTuple):
+    step: int
+    wrote: str
+    position: int
+    token: str
+    weight: float
+    guided: bool
+    forced: bool
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    source: Sequence[str]
+    rows: Sequence[Row]
+    positions: range  # those that are shown
+    inferred: bool = False  # the guidance was, and so may be wrong
+
+    @classmethod
+    def of_guidance(
+        cls, source: Sequence[str], target: Sequence[str], links: Links | None, inferred: bool
+    ) -> Self:
+        """As a decoding that followed the guidance exactly would look."""
+        positions, rows = range(len(source) + 1), []
+        for step, token in enumerate([*target, STOP]):
+            guided = links_at(links, step)
+            weights = [(position in guided) / max(len(guided), 1) for position in positions]
+            rows.append(Row(step, token, token, weights, guided))
+        return cls([*source, END], rows, positions, inferred)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.rows) > MOST_ROWS or len(self.positions) > MOST_COLUMNS
+
+    def cells(self, row: Row, every: bool = False) -> Iterator[Cell]:
+        faint = FAINT if self.is_large and not every else 0
+        for position in self.positions:
+            weight, guided = row.weights[position], position in row.guided
+            if weight >= faint or guided:
+                token, forced = self.source[position], row.forced and weight >= 0.5
+                yield Cell(row.step, row.wrote, position, token, round(weight, 6), guided, forced)
+
+    def cropped(self, steps: range, positions: range) -> Self:
+        return replace(self, rows=[r for r in self.rows if r.step in steps], positions=positions)
+
+    def with_changes(self, steps: Collection[int]) -> Self:
+        return replace(self, rows=[row._replace(changed=row.step in steps) for row in self.rows])
+
+    def without_outputs(self) -> Self:
+        rows = [row._replace(wrote=UNKNOWN, right=UNKNOWN, changed=False) for row in self.rows]
+        return replace(self, rows=rows)

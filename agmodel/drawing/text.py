@@ -1,0 +1,22 @@
+"""Any text, in characters that can be seen. A control character aborts the picture converter."""
+
+import re
+import unicodedata
+
+# Controls, line separators, overrides of the writing direction, surrogates and noncharacters.
+_UNDRAWABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]"
+)
+_BLANK = ("Zs", "Cf")  # spaces and joiners, which show only beside other characters
+
+
+def visible(text: str) -> str:
+    """A space alone is ␣, a mark alone sits on ◌, and what has no shape is named by its code."""
+    if all(unicodedata.category(character) in _BLANK for character in text):
+        return "".join("␣" if character == " " else _code(character) for character in text)
+    is_mark = unicodedata.category(text[0]).startswith("M")
+    return "◌" * is_mark + _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
+
+
+def _code(character: str) -> str:
+    return f"‹U+{ord(character):04X}›"
