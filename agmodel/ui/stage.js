@@ -1,0 +1,124 @@
+// Draws a stage's HTML, reports clicks on cells, and plays frames without the server.
+// An element with data-from, and perhaps data-to, shows only in those frames.
+
+const FRAME_MS = 900;
+
+export default function ({ data, parentElement: root, setTriggerValue }) {
+  const stage = (root.stage ??= createStage(root));
+  stage.click = (cell) => setTriggerValue("cell", cell);
+  stage.draw(data);
+  return stage.remove;
+}
+
+function createStage(root) {
+  const [bar, content, slider, label, play] = ["form", "main", "input", "output", "[name=play]"]
+    .map((selector) => root.querySelector(selector));
+  const markStyle = document.head.appendChild(document.createElement("style"));
+  const listening = new AbortController();
+  let html, player, framed = [], timer = null, unreported = false;
+
+  function show(frame) {
+    slider.value = frame;
+    frame = slider.valueAsNumber;
+    slider.ariaValueText = label.value = `${player.label} ${player.values[frame].toLocaleString("en")}`;
+    for (const { element, from, to } of framed)
+      element.classList.toggle("off", frame < from || frame > to);
+    // The chart holds an unseen line for each frame.
+    markStyle.textContent = player.chart
+      && `[class*=st-key-${player.chart}] .shapelayer [data-index="${frame}"] {opacity: 1 !important}`;
+    scrollToFocus(content);
+  }
+
+  function showFrameInUrl() {
+    const asked = parseInt(new URLSearchParams(location.search).get(player.name) ?? "");
+    const wanted = Number.isNaN(asked) ? player.start : asked;
+    show(Math.max(player.values.findLastIndex((value) => value <= wanted), 0));
+  }
+
+  function move(frame) {
+    show(frame);
+    unreported = true;
+    const url = new URL(location);
+    url.searchParams.set(player.name, player.values[slider.value]);
+    history.replaceState(history.state, "", url);
+  }
+
+  function pause() {
+    timer = clearInterval(timer);
+    play.textContent = "Play";
+  }
+
+  function start() {
+    if (slider.value === slider.max) move(0);
+    play.textContent = "Pause";
+    timer = setInterval(() => {
+      move(slider.valueAsNumber + 1);
+      if (slider.value === slider.max) pause();
+    }, Math.max(Math.min(FRAME_MS, 15000 / slider.max), 120));
+  }
+
+  // The server needs the frame only once the visitor turns to something else.
+  function turnAway(event) {
+    if (event.composedPath().includes(bar)) return;
+    pause();
+    if (unreported) window.reportChoice(player.name, player.values[slider.value]);
+    unreported = false;
+  }
+
+  slider.oninput = () => { pause(); move(slider.valueAsNumber); };
+  bar.elements.back.onclick = () => { pause(); move(slider.valueAsNumber - 1); };
+  bar.elements.next.onclick = () => { pause(); move(slider.valueAsNumber + 1); };
+  play.onclick = () => (timer ? pause() : start());
+  content.onclick = (event) => {
+    const map = event.target.closest(".clickable svg");
+    if (map) stage.click(cellAt(map, event));
+  };
+  for (const kind of ["pointerdown", "focusin"])
+    addEventListener(kind, turnAway, { capture: true, signal: listening.signal });
+  addEventListener("popstate", () => {
+    pause();
+    unreported = false;
+    if (player) showFrameInUrl();
+  }, { signal: listening.signal });
+
+  const stage = {
+    draw(data) {
+      player = data.player;
+      bar.hidden = !player;
+      content.classList.toggle("clickable", data.clickable);
+      if (html !== data.html) content.innerHTML = html = data.html;
+      framed = [...content.querySelectorAll("[data-from]")].map((element) => (
+        { element, from: +element.dataset.from, to: +(element.dataset.to ?? Infinity) }));
+      if (!player) return scrollToFocus(content);
+      slider.max = player.values.length - 1;
+      slider.ariaLabel = player.label;
+      if (unreported) move(slider.valueAsNumber);
+      else showFrameInUrl();
+    },
+    remove() {
+      pause();
+      listening.abort();
+      markStyle.remove();
+      delete root.stage;
+    },
+  };
+  return stage;
+}
+
+function cellAt(map, { clientX, clientY }) {
+  const box = map.getBoundingClientRect();
+  const index = (share, count) => Math.min(Math.max(Math.floor(share * count), 0), count - 1);
+  return [
+    index((clientY - box.top) / box.height, map.dataset.steps),
+    index((clientX - box.left) / box.width, map.dataset.positions),
+  ];
+}
+
+function scrollToFocus(content) {
+  for (const window of content.querySelectorAll(".large")) {
+    const focus = [...window.querySelectorAll(".focus")].findLast((mark) => !mark.closest(".off"));
+    if (!focus) continue;
+    const [outer, inner] = [window, focus].map((element) => element.getBoundingClientRect());
+    window.scrollBy(inner.x - outer.x - outer.width * 0.6, inner.y - outer.y - outer.height * 0.6);
+  }
+}

@@ -1,0 +1,150 @@
+"""Runs side by side as one element, with their heatmaps, a player and their downloads.
+
+The browser draws each of a page's elements again after every click, so one is quicker than many.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+from agmodel.charts.export import attention_table, to_csv
+from agmodel.charts.heatmap import heatmap_html, least_width
+from agmodel.charts.markup import Html, badge, joined, tag
+from agmodel.drawing.heatmap import GREEN, Heatmap
+from agmodel.drawing.picture import FORMATS, picture
+from agmodel.trace import Trace
+from agmodel.ui.display import DOWNLOAD_LOOK, download
+from agmodel.ui.scene import Choice
+from agmodel.ui.text import plain
+
+NARROWEST, WIDEST = 240, 460  # pixels that a panel asks for
+SKELETON = """<form hidden>
+<button type="button" name="back">Back</button><button type="button" name="play">Play</button>
+<button type="button" name="next">Next</button><input type="range" min="0"><output></output>
+</form><main></main>
+"""
+
+_component = st.components.v2.component(
+    "stage",
+    html=SKELETON,
+    css=Path(__file__).with_suffix(".css").read_text(encoding="utf-8"),
+    js=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
+)
+
+
+class Panel(NamedTuple):
+    title: str
+    color: str = GREEN
+    head: Html = Html()
+    heatmap: Heatmap | None = None
+    captions: Sequence[str] = ()  # of the saved picture, under the title; the first names the file
+    body: Html | None = None  # by default the heatmap
+    saved: Heatmap | None = None  # by default the heatmap; under a player, the frame on show
+
+
+class Player(NamedTuple):
+    choice: Choice  # holds the value of the frame on show
+    label: str
+    values: Sequence[int]
+    start: int
+    chart: str = ""  # the name of a figure that has a mark for each frame
+
+    @property
+    def frame(self) -> int:
+        wanted = self.choice.number(self.start)
+        return max(sum(value <= wanted for value in self.values) - 1, 0)
+
+
+def show(
+    name: str,
+    panels: Sequence[Panel],
+    *below: Html,
+    above: Sequence[Html] = (),
+    player: Player | None = None,
+    on_click: Callable[[int, int], None] | None = None,
+    cards: bool = False,
+) -> None:
+    saved = [panel for panel in panels if panel.heatmap]
+    widths = [least_width(panel.heatmap) for panel in saved if panel.heatmap]
+    width = min(max([NARROWEST, *widths]), WIDEST) + 24 * cards
+    kind = "panels cards" if cards else "panels"
+    row = tag("div", *map(_section, panels), kind=kind, style=f"--panel:{width}px")
+    show_html(name, *above, row, *below, player=player, on_click=on_click)
+    if saved:
+        _downloads(name, saved)
+
+
+def show_html(
+    name: str,
+    *parts: Html,
+    player: Player | None = None,
+    on_click: Callable[[int, int], None] | None = None,
+) -> None:
+    def clicked() -> None:
+        if on_click:
+            on_click(*map(int, st.session_state[name]["cell"]))
+
+    data: dict[str, Any] = {"html": joined(parts), "clickable": bool(on_click)}
+    if player:
+        fields = player._asdict() | {"name": player.choice.name, "values": list(player.values)}
+        data["player"] = {key: value for key, value in fields.items() if key != "choice"}
+    _component(key=name, data=data, on_cell_change=clicked)
+
+
+def outcome_badges(trace: Trace) -> Html:
+    """Right or wrong, and how."""
+    step = trace.first_error
+    if trace.correct is None:
+        endless = badge("Never stops", "orange") if trace.capped else Html()
+        return joined([badge("The answer is not known"), endless])
+    if step is None:
+        return badge("✓ Right", "green")
+    how = f"Wrong at step {step}"
+    if step == len(trace.answer or ()):
+        how = "Does not stop in time"
+    elif step == len(trace.output):
+        how = f"Stops too soon, at step {step}"
+    return joined(
+        [badge(f"✕ {how}", "red"), badge("Cut off", "orange") if trace.capped else Html()]
+    )
+
+
+def legend(heatmaps: Sequence[Heatmap | None]) -> str:
+    """How to read these heatmaps."""
+    guided = [shown for shown in heatmaps if shown and any(row.guided for row in shown.rows)]
+    sentences = ["Each row is a step: what it wrote, and where it looked."]
+    if any(not shown.inferred for shown in guided):
+        sentences.append("Outlines show where it should look.")
+    if any(shown.inferred for shown in guided):
+        sentences.append("Dashed outlines are inferred links, which may be wrong.")
+    return " ".join(sentences)
+
+
+def _section(panel: Panel) -> Html:
+    body = panel.body or (heatmap_html(panel.heatmap) if panel.heatmap else Html())
+    head = tag("header", tag("h4", panel.title), panel.head)
+    return tag("section", head, tag("div", body), style=f"--color:{panel.color}")
+
+
+@st.fragment
+def _downloads(name: str, panels: Sequence[Panel]) -> None:
+    menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
+    for index, panel in enumerate(panels if menu.open else ()):
+        stem = re.sub(r"\W+", "-", " ".join([panel.title, *panel.captions[:1]]))[:80].strip("-")
+        menu.markdown(f"**{plain(panel.title)}**")
+        with menu.container(horizontal=True):
+            for suffix in ("csv", *FORMATS):
+                make = partial(_file, panel, suffix)
+                download(f"{stem.lower()}.{suffix}", make, key=f"{name}-{index}-{suffix}")
+
+
+def _file(panel: Panel, suffix: str) -> bytes:
+    heatmap = panel.saved or panel.heatmap
+    assert heatmap
+    if suffix == "csv":
+        return to_csv(attention_table(heatmap))
+    return picture(heatmap, suffix, panel.color, [panel.title, *panel.captions])
