@@ -1,5 +1,7 @@
 """The names under which splits, measures and runs are shown."""
 
+from collections.abc import Sequence
+
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import data_changes
 from agmodel.tasks import task_type
@@ -13,7 +15,23 @@ MEASURES = {
     "task_loss": "Task loss",
     "guidance_loss": "Guidance loss",
 }
-_EXPERIMENTS = {"lookup-guided-lstm": "Guided, LSTM"}
+OF_LINKS = ("attention_accuracy", "guidance_loss")  # the measures that are scored against links
+_EXPERIMENTS = {
+    "lookup-guided-lstm": "Guided, LSTM",
+    "lookup-baseline-authors": "Paper's baseline, authors' setting",
+    "lookup-guided-authors": "Guided, authors' setting",
+}
+
+
+def counted(count: int, plural: str) -> str:
+    return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
+
+
+def seeds_shown(groups: Sequence[Group]) -> str:
+    fewest, most = (extreme(len(group.runs) for group in groups) for extreme in (min, max))
+    if most == 1:
+        return "Each model has one seed."
+    return f"Scores are means over {f'{fewest} to ' * (fewest < most)}{most} seeds."
 
 
 def split_label(name: str) -> str:
@@ -37,8 +55,13 @@ def group_label(group: Group) -> str:
 
 
 def dataset_label(group: Group) -> str:
-    record = group.first.record
-    title, data = task_type(record.settings.task).title, record.data
-    changes = [f"{name.replace('_', ' ')} {value}" for name, value in data_changes(record).items()]
-    details = [] if group.shipped else [*filter(None, [data.fingerprint]), *changes]
+    """Shipped runs on files are called by what their name adds to the task, such as a language."""
+    record, settings = group.first.record, group.first.settings
+    title, data = task_type(settings.task).title, record.data
+    if group.shipped:
+        added = group.name.removeprefix(settings.task).partition(f"-{settings.condition}")[0]
+        return title + f", {added.strip('-').title()}" * bool(added and data.fingerprint)
+    changes = data_changes(record).items()
+    details = [f"{n.replace('_', ' ')} {v}" for n, v in changes]
+    details = [*filter(None, [data.fingerprint]), *details]
     return title + f": {data.name}" * bool(data.name) + f" ({', '.join(details)})" * bool(details)

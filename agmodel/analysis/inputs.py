@@ -1,0 +1,46 @@
+"""Inputs as people type and read them, and those whose attention a run recorded."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agmodel.analysis.labels import split_label
+from agmodel.runs.run import Run
+from agmodel.trace import Trace
+
+
+class Typed(NamedTuple):
+    text: str
+    features: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.features})" if self.features else self.text
+
+
+class Recorded(NamedTuple):
+    split: str
+    input: Typed
+
+    def __str__(self) -> str:
+        return f"{split_label(self.split)}: {self.input}"
+
+
+def typed(run: Run, source: Sequence[str]) -> Typed:
+    return Typed(*run.record.data.tokenizer.typed(source))
+
+
+def brief(run: Run, output: Sequence[str], most: int = 24) -> str:
+    """An output as text. One that is cut says so."""
+    text = run.record.data.tokenizer.join(output[:most])
+    return text + f" … ({len(output)} tokens)" * (len(output) > most)
+
+
+def recorded_steps(run: Run, key: Recorded) -> dict[int, Trace]:
+    """The attention on one input, by the training step at which it was recorded."""
+    shots = (shot for shot in run.snapshots if shot.split == key.split)
+    return {s.step: s.trace for s in shots if typed(run, s.trace.source[:-1]) == key.input}
+
+
+def at_checkpoint(run: Run) -> dict[Recorded, Trace]:
+    last = max((s.step for s in run.snapshots if s.step <= run.record.best_step), default=None)
+    shots = (shot for shot in run.snapshots if shot.step == last)
+    return {Recorded(s.split, typed(run, s.trace.source[:-1])): s.trace for s in shots}

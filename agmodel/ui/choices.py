@@ -1,0 +1,48 @@
+"""Every choice on every page, by its name in the URL. A new one is a line here."""
+
+from agmodel.ui.scene import Choice
+
+TASK = Choice("task")
+RUNS = Choice("runs", within=(TASK,))
+ORACLE = Choice("oracle")
+
+# Overview
+LENGTH_GIVEN = Choice("length_given", within=(TASK,))
+RULES = Choice("tables")
+
+# Learning curves
+MEASURE = Choice("measure")
+SPLITS = Choice("splits", within=(TASK,))
+SINGLES = Choice("singles")
+TRAINING_STEP = Choice("training_step", within=(TASK,))
+RECORDED_INPUT = Choice("recorded", within=(TASK,))
+
+# Attention
+INPUT = Choice("input", within=(TASK,))
+FEATURES = Choice("features", within=(TASK,))
+CONTROL = Choice("control")
+EDITS = Choice("edits", within=(INPUT, FEATURES))
+STEPPING = Choice("stepping")
+STEP = Choice("step", within=(INPUT, FEATURES))
+HIDE = Choice("hide")
+PYTHON = Choice("python")
+PICKED_MODEL = Choice("pick_model", within=(RUNS,))
+PICKED_SPLIT = Choice("pick_split", within=(TASK,))
+PICKED_OUTCOME = Choice("pick_outcome")
+
+# Longer compositions
+REACH = Choice("reach", within=(TASK,))
+PROBED_MODEL = Choice("model", within=(RUNS,))
+PROBED_LENGTH = Choice("length", within=(REACH,))
+PROBED_INPUT = Choice("probed", within=(PROBED_LENGTH,))
+
+# Diagnose
+SLICE = Choice("slice", within=(TASK,))
+TOKEN = Choice("token", within=(TASK,))
+COUNT = Choice("count", within=(TASK,))
+VIEW = Choice("view")
+TRIED_STEP = Choice("try_step", within=(SLICE, TOKEN))
+TRIED_POSITION = Choice("try_position", within=(SLICE, TOKEN))
+
+# Paper
+SECTION = Choice("section")

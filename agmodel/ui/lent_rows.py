@@ -1,0 +1,71 @@
+"""Files that a visitor lends to runs that do not keep their rows. No other visitor gets them."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+
+from agmodel import places
+from agmodel.analysis.labels import split_label
+from agmodel.errors import InputError
+from agmodel.runs.catalog import Group
+from agmodel.runs.run import Run
+from agmodel.ui.text import complain, plain
+
+
+def added_to(group: Group) -> Group:
+    lent = _lent().get(group.first)
+    return replace(group, runs=(lent, *group.runs[1:])) if lent else group
+
+
+def lacking(groups: Sequence[Group]) -> list[str]:
+    """The splits whose rows some of these runs do not have."""
+    runs = [group.first for group in groups if not group.first.has_rows]
+    return list(
+        dict.fromkeys(s for run in runs for s in run.record.data.digests if s not in run.lent)
+    )
+
+
+def ask(available: Sequence[Group], purpose: str) -> None:
+    """Say where the missing files come from, and take them for all the task's runs."""
+    if not (splits := lacking(available)):
+        return
+    origin = available[0].first.task.origin or "They are the files that the runs were made with."
+    names = ", ".join(split_label(split).lower() for split in splits)
+    st.info(plain(f"{purpose} needs rows that these runs do not keep: {names}. {origin}"))
+    if places.read_only():
+        st.caption("This server is read-only, and takes no files.")
+        return
+    files = st.file_uploader(
+        "Add the files as they were published. They are kept for this visit, and for you alone.",
+        accept_multiple_files=True,
+        key=f"lent-{available[0].dataset}",
+    )
+    taken = st.session_state.setdefault("taken-files", set())
+    before = len(taken)
+    for file in (file for file in files if file.file_id not in taken):
+        try:
+            _lend(available, file.name, file.getvalue())
+            taken.add(file.file_id)
+        except InputError as error:
+            complain(error)
+    if len(taken) > before:
+        st.rerun()
+
+
+def _lend(groups: Sequence[Group], name: str, content: bytes) -> None:
+    originals = {lent: run for run, lent in _lent().items()}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / (re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".") or "file")
+        path.write_bytes(content)
+        for run in (originals.get(group.first, group.first) for group in groups):
+            if not run.has_rows:
+                _lent()[run] = _lent().get(run, run).with_files(path)
+                originals[_lent()[run]] = run
+
+
+def _lent() -> dict[Run, Run]:
+    return st.session_state.setdefault("lent-rows", {})
