@@ -7,8 +7,8 @@ import streamlit as st
 from agmodel import places
 from agmodel.errors import InputError
 from agmodel.runs.catalog import read_catalog
-from agmodel.ui.scene import keep_in_url
-from agmodel.ui.text import complain, plain
+from agmodel.ui import choices, scene, screen, warm_up  # noqa: F401  (it declares the URL's names)
+from agmodel.ui.text import complain
 
 # One thread a visitor: decodings this small lose more to sharing out the work than they gain.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -31,15 +31,20 @@ def main() -> None:
         for name, title in PAGES.items()
         if name != "train" or not places.read_only()
     ]
+    screen.take_report()
+    scene.keep_in_url()
     page = st.navigation(pages, position="top")
-    keep_in_url()
+    screen.watch()
+    scene.keep_room_for_notices()
     catalog = st.session_state["catalog"] = read_catalog()
     for problem in catalog.problems:
-        st.warning(plain(problem.message), icon=":material/warning:")
+        scene.notice(problem.message)
     try:
         page.run()
     except InputError as error:
         complain(error)
+    finally:
+        warm_up.start()
 
 
 # As an App, this file also runs first when a server's first request is a link to another page.

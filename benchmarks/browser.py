@@ -84,13 +84,17 @@ def type_input(page: Page, text: str) -> None:
 
 
 def heatmap(page: Page) -> Locator:
-    """The page's last one."""
-    return page.get_by_test_id("stVegaLiteChart").last
+    """The last one on show that has its tokens."""
+    return page.locator(".map:not(.whole):visible").last
+
+
+def labels(page: Page) -> Locator:
+    """That heatmap's column labels, then its row labels."""
+    return heatmap(page).locator("bdi:visible")
 
 
 def cell(page: Page, step: int, position: int) -> Locator:
-    label = f"position: {position}; step: {step};"
-    return heatmap(page).locator(f'.mark-rect path[aria-label^="{label}"]').first
+    return heatmap(page).locator("rect", has_text=f"Step {step}, position {position}:")
 
 
 def _listens(port: int) -> bool:

@@ -1,73 +1,74 @@
 """Where did it look?"""
 
-from dataclasses import replace
-
 import streamlit as st
 
-from agmodel.analysis.inspection import as_python, trace_of
+from agmodel.analysis.inspection import as_python, example_of
 from agmodel.analysis.overview import telling_input
+from agmodel.charts.markup import caption
 from agmodel.errors import InputError
-from agmodel.links import END
-from agmodel.ui import controls, display, lab
-from agmodel.ui.scene import EXTRA_CONTROLS, bound, current
+from agmodel.steering import Steering
+from agmodel.ui import choices, controls, decodings, lab, stage
 from agmodel.ui.text import complain
 
-CONTROL_LABELS = {"uniform": "Uniform", "shifted": "Shifted by one"}
-
-available, scene = controls.header("Attention", weights=True), current()
-text = telling_input(controls.story_groups(available))[1] if scene.input is None else scene.input
+available = controls.header("Attention", weights=True)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    st.text_input("Input", **bound("input", text))
-    lab.example_picker(controls.chosen_runs(available))
+    usual = telling_input(tuple(controls.story_groups(available)))
+    typed = lab.input_boxes(available[0].first, usual.input)
+    lab.example_picker(controls.chosen_runs(available), available)
     groups = controls.choose_runs(available)
 controls.require(groups)
-example = groups[0].first.example(text)
+
+examples, refusals = {}, {}
+for group in groups:
+    try:
+        examples[group] = example_of(group.first, typed)
+    except InputError as error:
+        refusals[group] = error
+guided = [group for group, example in examples.items() if example.guidance]
+inferred = any(group.first.headline_split in group.first.record.data.inferred for group in guided)
 
 row = st.container(horizontal=True, vertical_alignment="center")
 with row:
-    oracle, oracle_note = controls.oracle_toggle(groups, has_guidance=bool(example.guidance))
-    offered = EXTRA_CONTROLS if example.guidance else EXTRA_CONTROLS[:1]
-    control = scene.control if scene.control in offered else None
-    st.segmented_control(
-        "In place of the oracle",
-        offered,
-        format_func=CONTROL_LABELS.__getitem__,
-        label_visibility="collapsed",
-        **bound("control", control),
-    )
-    stepping = st.toggle("Step through")
-    hidden = st.toggle("Hide the answer")
-steering = replace(scene, oracle=oracle, control=control).steering
+    may_be_guided = bool(guided or not examples)  # a typo leaves the controls as they were
+    oracle, oracle_note = controls.oracle_toggle(groups, may_be_guided, inferred)
+    control = lab.choose_control(may_be_guided)
+    stepping = choices.STEPPING.toggle("Step through")
+    hidden = choices.HIDE.toggle("Hide the answer")
+steering = Steering(control or ("oracle" if oracle else "own"), tuple(lab.edits().items()))
 
-lengths, refusals = [], {}
-for index, group in enumerate(groups):
+decoded = {}
+for group, example in examples.items():
     try:
-        lengths.append(len(trace_of(group.first, text, steering).steps))
+        decoded[group] = decodings.decode(group.first, example, steering)
     except InputError as error:
-        refusals[index] = error
+        refusals[group] = error
+traces = [each.trace for each in decoded.values()]
+steps = max((len(trace.steps) for trace in traces), default=0)
 with row:
-    step = None
-    if stepping:
-        last = max(max(lengths, default=0) - 1, 1)
-        step = st.slider("Step", 0, last, 0, label_visibility="collapsed")
-    else:
-        st.space("stretch")  # keeps the edit buttons in their place
-    lab.edit_controls([*example.source, END])
+    lab.edit_controls(traces[0].source if traces else [], steps)
+if not decoded:
+    complain(refusals[groups[0]])
+    st.stop()
 
-panels, colors = display.side_by_side(len(groups)), controls.colors_of(groups)
-for index, group in enumerate(groups):
-    with panels[index]:
-        if index in refusals:
-            controls.run_heading(group, colors[index])
-            complain(refusals[index])
-        else:
-            view = lab.View(step, hidden)
-            lab.run_panel(group, text, steering, view, colors[index], f"attention-{index}")
+player = stage.Player(choices.STEP, "Step", range(steps), 0) if stepping else None
+panels = [
+    decodings.refusal(group, look.color, refusals[group])
+    if group in refusals
+    else decodings.panel(
+        group, look.color, decoded[group], steering, player.frame if player else None, hidden
+    )
+    for group, look in zip(groups, controls.looks(groups), strict=True)
+]
+notes = [
+    stage.legend([panel.heatmap for panel in panels]),
+    "Click a cell to make that step look there: ◆ marks forced attention, and » an output that it "
+    "changed. These are the first seeds.",
+    "" if control else oracle_note,
+    groups[0].first.task.origin,
+]
+legend = caption(" ".join(filter(None, notes)))
+stage.show("attention", panels, legend, player=player, on_click=lab.edit)
 
-display.note(
-    f"{display.LEGEND} Click a cell to make that step look there: ◆ marks forced attention, and » "
-    f"an output that it changed. {'' if control else oracle_note}"
-)
-python = st.expander("This view in Python", key="python", on_change="rerun")
+python = choices.PYTHON.expander("This view in Python")
 if python.open:
-    python.code(as_python(groups, text, steering), wrap_lines=True)
+    python.code(as_python(list(decoded), typed, steering), wrap_lines=True)

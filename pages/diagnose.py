@@ -3,8 +3,9 @@
 import streamlit as st
 
 from agmodel.analysis.inspection import examples_at_length, examples_of
-from agmodel.analysis.labels import split_label
-from agmodel.ui import controls, diagnosis, display
+from agmodel.analysis.labels import counted, split_label
+from agmodel.drawing.text import visible
+from agmodel.ui import choices, controls, diagnosis, lent_rows
 
 LONGEST = 100  # every failure is decoded again for each step that might repair it
 
@@ -14,42 +15,49 @@ with row:
     groups = controls.choose_runs(available)
 controls.require(groups)
 run, task = groups[0].first, groups[0].first.task
-slices: list[str | int] = [*run.record.data.digests, *(n for n in task.lengths() if n <= LONGEST)]
-chosen = row.selectbox(
-    "Split or length",
-    slices,
-    slices.index(run.headline_split),
-    lambda name: split_label(name) if isinstance(name, str) else f"{name} {task.unit}",
-    width=260,
-)
-tokens = run.record.data.source_vocabulary
-token = row.selectbox("Holding the token", tokens, None, placeholder="Any", width=170)
-short_outputs = run.record.data.length_ratio < 2
-count = row.selectbox("At most", [50, 200, 1000], int(short_outputs), width=110)
+splits = [s for s in task.split_names if all(s in group.first.task.split_names for group in groups)]
+if not splits:
+    lent_rows.ask(available, "A diagnosis")
+    st.stop()
+with row:
+    slices: list[str | int] = [*splits, *(n for n in task.lengths() if n <= LONGEST)]
+    chosen = choices.SLICE.pick(
+        st.selectbox,
+        "Split or length",
+        slices,
+        run.headline_split if run.headline_split in splits else splits[-1],
+        format_func=lambda n: split_label(n) if isinstance(n, str) else counted(n, task.unit),
+        width=220,
+    )
+    tokens = run.record.data.source_vocabulary
+    token = choices.TOKEN.pick_or_none(
+        "Holding the token", tokens, format_func=visible, placeholder="Any", width=150
+    )
+    usual = 200 if run.record.data.length_ratio < 2 else 50
+    count = choices.COUNT.pick(st.selectbox, "At most", [50, 200, 1000], usual, width=100)
+examples = [
+    examples_of(group.first, chosen, count, token)
+    if isinstance(chosen, str)
+    else examples_at_length(group.first, chosen, count, token)
+    for group in groups
+]
+
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-    view = st.segmented_control(
+    view = choices.VIEW.pick(
+        st.segmented_control,
         "View",
-        diagnosis.VIEWS,
-        default="token",
+        list(diagnosis.VIEWS),
         required=True,
         format_func=diagnosis.VIEWS.__getitem__,
         label_visibility="collapsed",
     )
     st.caption(
-        "Each failure is classed by its first error. If looking in the wrong place is the cause, "
-        "then the right attention, at every step or at just one, should repair it.",
+        "Each failure of a model's first seed is classed by its first error. If looking in the "
+        "wrong place is the cause, the right attention, at all steps or one, should repair it.",
         width=680,
     )
-
-panels, colors = display.side_by_side(len(groups), most=2), controls.colors_of(groups)
-for index, group in enumerate(groups):
-    with panels[index]:
-        controls.run_heading(group, colors[index])
-        if isinstance(chosen, str):
-            examples = examples_of(group.first, chosen, count, token)
-        else:
-            examples = examples_at_length(group.first, chosen, count, token)
-        if not examples:
-            st.info("No input here holds that token.")
-        elif text := diagnosis.show(group.first, examples, view, str(index)):
-            controls.open_on_attention(groups, text)
+if not all(examples):
+    st.info("No input here holds that token.")
+elif picked := diagnosis.show(groups, examples, view):
+    controls.open_on_attention(groups, picked)
+lent_rows.ask(available, "A diagnosis of the other splits")

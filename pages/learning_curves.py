@@ -2,42 +2,60 @@
 
 import streamlit as st
 
-from agmodel.analysis.labels import MEASURES
+from agmodel.analysis.labels import MEASURES, OF_LINKS, seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
-from agmodel.ui import controls, display
-from agmodel.ui.snapshots import input_label, recorded_inputs, show_recorded
+from agmodel.charts.markup import caption, table, tag
+from agmodel.ui import choices, controls, display, snapshots, stage
 
 available = controls.header("Learning curves")
 row = st.container(horizontal=True, vertical_alignment="bottom")
 with row:
-    groups = controls.choose_runs(available)
-controls.require(groups)
-history = histories(groups)
-measures = [name for name in MEASURES if history[name].notna().any()]
-measure = row.selectbox("Measure", measures, format_func=MEASURES.__getitem__, width=300)
-singles = row.toggle("Single runs")
+    groups = controls.choose_runs(available, label_free=True)
+    controls.require(groups)
+    history = histories(groups)
+    measures = [name for name in MEASURES if history[name].notna().any()]
+    measure = choices.MEASURE.pick(
+        st.selectbox, "Measure", measures, format_func=MEASURES.__getitem__, width=210
+    )
+    names = list(
+        dict.fromkeys(name for group in groups for name in group.first.record.data.digests)
+    )
+    splits = choices.SPLITS.pick_several(
+        "Splits", names, format_func=split_label, placeholder="All", width=240
+    )
+    singles = choices.SINGLES.toggle("Single runs")
+history = history[history.split.isin([split_label(name) for name in splits or names])]
 
-curves = st.container()
-st.subheader("Watch attention form", anchor=False)
-row = st.container(horizontal=True, gap="large")
-steps = sorted(history.step.unique().tolist())
-step = row.select_slider("Training step", steps, steps[-1]) if len(steps) > 1 else steps[0]
-key = row.selectbox("Input", recorded_inputs(groups[0]), format_func=input_label, width=360)
-with curves:
-    st.caption(
-        "Lines are means over seeds, and bands run from the worst seed to the best. Only "
-        "validation chooses the checkpoint; the other splits are watched, on up to 200 rows each."
-    )
-    display.show_figure(
-        learning_curves(history, measure, singles, step), history, "learning-curves"
-    )
-show_recorded(groups, key, step, "attention-in-training")
-display.note(display.LEGEND)
+st.caption(
+    f"{seeds_shown(groups)} "
+    + ("Thin lines are the single runs. " if singles else "Bands run from the worst to the best. ")
+    + "Only validation chooses the checkpoint; other splits are watched, on up to 200 rows each."
+)
+figure = learning_curves(history, measure, singles, snapshots.frames(groups))
+display.show_figure(figure, history, "learning-curves")
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.subheader("Watch attention form", anchor=False)
+    inputs = snapshots.recorded_inputs(groups[0])
+    key = choices.RECORDED_INPUT.pick(st.selectbox, "Input", inputs, width=360)
+snapshots.scrub(groups, key, "attention-in-training", chart="learning-curves")
 
 scores = final_scores(groups)
+scores = scores[scores.split.isin(history.split.unique())]
 if len(scores):
     measure = measure if measure in scores else measures[0]
-    st.subheader(f"Final scores: {MEASURES[measure].lower()}", anchor=False)
-    st.caption("Of the chosen checkpoints, on whole test sets: the mean, and the range over seeds.")
-    st.dataframe(score_table(scores, measure), hide_index=True)
+    final = score_table(scores, measure)
+    about = "Of the chosen checkpoints, on whole test sets: the mean, and the range over seeds."
+    if measure in OF_LINKS and scores.inferred.any():
+        inferred = scores[scores.inferred]
+        where = (
+            f"{run} ({', '.join(rows.split.unique())})" for run, rows in inferred.groupby("run")
+        )
+        about += f" Scored against inferred links: {'; '.join(where)}."
+    stage.show_html(
+        "final-scores",
+        tag("h3", f"Final scores: {MEASURES[measure].lower()}"),
+        caption(about),
+        table(list(final.columns), final.fillna("–").to_numpy().tolist()),
+    )

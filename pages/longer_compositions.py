@@ -2,17 +2,20 @@
 
 import time
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from agmodel.analysis import lengths as probes
-from agmodel.analysis.inspection import trace_of
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.inputs import typed
+from agmodel.analysis.labels import counted, group_label, seeds_shown
+from agmodel.analysis.tables import recorded_lengths
 from agmodel.charts.curves import length_curves
 from agmodel.charts.error_map import error_map
+from agmodel.charts.markup import caption
 from agmodel.steering import Steering
-from agmodel.ui import controls, display
+from agmodel.ui import choices, controls, decodings, display, lent_rows, stage
 from agmodel.ui.text import plain
 
 QUICK = 0.05  # seconds; cached results come sooner, and need no progress bar
@@ -24,75 +27,88 @@ with row:
 controls.require(groups)
 task, trained = groups[0].first.task, groups[0].first.record.data.trained_lengths
 lengths = task.lengths()
-if len(lengths) > 1:
-    start = probes.first_reach(groups[0].first)
-    reach = row.select_slider(f"Up to this many {task.unit}", lengths, start, width=380)
-    lengths = [length for length in lengths if length <= reach]
+if not lengths:
+    recorded = pd.concat(group.first.unsteered(recorded_lengths([group])) for group in groups)
+    if len(recorded):
+        st.caption(f"As recorded after training. {seeds_shown(groups)} Trained lengths are shaded.")
+        figure = length_curves(recorded, task.unit, trained)
+        display.show_figure(figure, recorded, "accuracy-by-length")
+    lent_rows.ask(available, "Decoding held-out inputs")
+    st.stop()
 with row:
-    oracle, oracle_note = controls.oracle_toggle(groups, probes.has_guidance(groups[0].first))
-labels, status = [group_label(group) for group in groups], st.empty()
-began = time.monotonic()
+    if len(lengths) > 1:
+        label, start = f"Up to this many {task.unit}", probes.first_reach(groups[0].first)
+        reach = choices.REACH.pick(st.select_slider, label, lengths, start, width=380)
+        lengths = [length for length in lengths if length <= reach]
+    guided = [group.first for group in groups if probes.has_guidance(group.first)]
+    inferred = any(run.headline_split in run.record.data.inferred for run in guided)
+    oracle, oracle_note = controls.oracle_toggle(groups, bool(guided), inferred)
+by_key, status, began = {group.key: group for group in groups}, st.empty(), time.monotonic()
 
 
 def show_progress(label: str, length: int) -> None:
     if time.monotonic() - began > QUICK:
-        text = plain(f"{label}: decoding {length} {task.unit}")
+        text = plain(f"{label}: decoding {counted(length, task.unit)}")
         status.progress(lengths.index(length) / len(lengths), text)
 
 
-def pick_point() -> None:
-    for point in st.session_state["accuracy-by-length"]["selection"]["points"]:
-        st.session_state["probed-length"] = point["customdata"]
-        if point.get("legendgroup") in labels:
-            st.session_state["probed-run"] = point["legendgroup"]
+def pick_point(point: dict[str, Any]) -> None:
+    choices.PROBED_LENGTH.set(point["customdata"])
+    for key, group in by_key.items():
+        if group_label(group) == point.get("legendgroup"):
+            choices.PROBED_MODEL.set(key)
 
 
-tables = [
-    probes.accuracy_by_length(group.first, lengths, oracle, partial(show_progress, label)).assign(
-        run=label, model=group.first.settings.model, supervision=group.first.settings.supervision
-    )
-    for group, label in zip(groups, labels, strict=True)
+found = [
+    probes.by_length(group, tuple(lengths), oracle, partial(show_progress, group_label(group)))
+    for group in groups
 ]
-table = pd.concat(tables)
+table, seeds = pd.concat(each.live for each in found), pd.concat(each.seeds for each in found)
 status.caption(
     f"Each point decodes up to {table.examples.max()} drawn inputs with a model's first seed; "
-    "click one to see them. Trained lengths are shaded, and may hold training rows. "
-    + "Faint lines have the oracle off."
-    * oracle
+    "click one to see them. Bands span the seeds, as far as they were recorded. Trained lengths "
+    "are shaded, and may hold training rows. "
+    + "Faint lines have the oracle off. " * oracle
+    + oracle_note
 )
-figure = length_curves(table, task.unit, trained)
-display.show_figure(
-    figure, table, "accuracy-by-length", on_select=pick_point, selection_mode="points"
-)
+figure = length_curves(table, task.unit, trained, seeds=seeds)
+display.show_figure(figure, table, "accuracy-by-length", on_pick=pick_point)
 findings = (
-    f"- **{plain(name)}** {probes.finding(t, task.unit)}"
-    for name, t in zip(labels, tables, strict=True)
+    f"- **{plain(group_label(group))}** {plain(each.finding)}"
+    for group, each in zip(groups, found, strict=True)
 )
-st.markdown("\n".join(findings))
-display.note(oracle_note)
+st.markdown("\n".join([*findings, "### Where it first goes wrong"]), anchors=False)
 
-st.subheader("Where it first goes wrong", anchor=False)
-if st.session_state.get("probed-length") not in lengths:
-    st.session_state["probed-length"] = lengths[-1]
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    label = st.selectbox("Model", labels, key="probed-run", width=240)
-    length = st.selectbox(task.unit.capitalize(), lengths, key="probed-length", width=110)
-    group, color = groups[labels.index(label)], controls.colors_of(groups)[labels.index(label)]
+    key = choices.PROBED_MODEL.pick(
+        st.selectbox, "Model", list(by_key), format_func=lambda k: group_label(by_key[k]), width=240
+    )
+    group, look = by_key[key], controls.looks(groups)[list(by_key).index(key)]
+    length = choices.PROBED_LENGTH.pick(
+        st.selectbox, task.unit.capitalize(), lengths, lengths[-1], width=110
+    )
     outcomes = probes.outcomes_at(group.first, length, oracle)
-    text = st.selectbox("Input", outcomes, format_func=lambda text: f"{outcomes[text]}: {text}")
+    chosen = choices.PROBED_INPUT.pick(
+        st.selectbox,
+        "Input",
+        list(outcomes),
+        probes.first_failure(group.first, length),
+        format_func=lambda text: f"{probes.verdict(outcomes[text])}: {text}",
+    )
+    example = outcomes[chosen].example
     if st.button("Open on Attention", icon=":material/grid_on:"):
-        controls.open_on_attention(groups, text, oracle)
+        controls.open_on_attention(groups, typed(group.first, example.source), oracle)
 
-left, right = st.columns(2, gap="large")
-with left:
-    errors = probes.first_errors(group.first, lengths, oracle)
-    if len(errors):
-        draw = partial(error_map, errors, lengths, task.unit, color)
-        display.show_chart(lambda dark: draw(), lambda: errors, "first-errors")
-    else:
-        st.success("No errors at any of these lengths.")
-with right:
-    guided = bool(group.first.example(text).guidance)
-    trace = trace_of(group.first, text, Steering.of(oracle and guided))
-    display.show_whole_trace(trace, "probed-attention", color=color, row_height=26)
-    display.note(display.LEGEND)
+with st.container(horizontal=True, gap="medium"):
+    with st.container(width=400):
+        errors = probes.first_errors(group.first, lengths, oracle)
+        if len(errors):
+            display.show_figure(error_map(errors, lengths, task.unit, look), errors, "first-errors")
+        else:
+            st.success("No errors at any of these lengths.")
+    with st.container():
+        steering = Steering.of(oracle)
+        decoded = decodings.decode(group.first, example, steering)
+        panel = decodings.panel(group, look.color, decoded, steering)
+        stage.show("probed-attention", [panel], caption(stage.legend([panel.heatmap])))
+lent_rows.ask(available, "Decoding all held-out inputs")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from agmodel.ui import controls, paper
+from agmodel.ui import choices, controls, paper
 
 SECTIONS = {
     "Claims": paper.claims,
@@ -23,7 +23,7 @@ st.markdown(
     "Hupkes, Singh, Korrel, Kruszewski and Bruni (2018), *Learning compositionally through "
     "attentive guidance*, set against our runs. Our recipes are shorter than theirs."
 )
-section = st.segmented_control(
-    "Section", list(SECTIONS), default="Claims", required=True, label_visibility="collapsed"
+section = choices.SECTION.pick(
+    st.segmented_control, "Section", list(SECTIONS), required=True, label_visibility="collapsed"
 )
 SECTIONS[section]()

@@ -3,10 +3,13 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from agmodel.analysis import diagnosis, inspection, lengths
+from agmodel.analysis import diagnosis, inspection, lengths, overview
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
+from agmodel.analysis.inputs import Typed
+from agmodel.analysis.labels import counted
 from agmodel.inference.metrics import Outcome
-from agmodel.runs.catalog import Group
+from agmodel.inference.predictor import Predictor
+from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
 from tests.test_inference import with_stop_bias
 
@@ -20,10 +23,13 @@ class Faulty(SimpleNamespace):
 def faulty(run, predictor=None, glances=()):
     """`glances` are places where it looks by itself, which the oracle or an edit overrides."""
 
-    def steering(wanted):
-        return wanted if wanted.control == "oracle" else Steering(edits=(*glances, *wanted.edits))
+    class Glancing(Predictor):
+        def links(self, example, wanted):
+            own = Steering(edits=(*glances, *wanted.edits))
+            return super().links(example, wanted if wanted.control == "oracle" else own)
 
-    return Faulty(predictor=predictor or run.predictor, task=run.task, steering=steering)
+    glancing = Glancing(**vars(predictor or run.predictor))
+    return Faulty(predictor=glancing, task=run.task, record=run.record)
 
 
 @pytest.fixture
@@ -93,24 +99,30 @@ def test_a_model_that_stops_at_once_or_never(guided, bias, step):
     assert not table.oracle_repairs.any()
 
 
+def test_an_output_that_runs_on_is_given_whole(guided):
+    endless, row = with_stop_bias(guided, -1e4), guided.example("011 t1 t2")
+    output = diagnosis.diagnose(faulty(guided, endless), (row,)).output[0].split()
+    assert output == endless.trace(row, Steering()).output and len(output) > 10
+
+
+def test_a_token_is_looked_for_before_the_sample_is_drawn(guided):
+    rows = inspection.examples_at_length(guided, 4, 50, "101")
+    assert len(rows) == 50 and all("101" in row.source for row in rows)
+
+
 def test_an_edit_that_breaks_is_counted(two_part, rows):
     assert diagnosis.try_edit(two_part, rows, 1, 4) == (8, 0, 8)
     assert diagnosis.try_edit(two_part, rows, 1, 5) == (0, 0, 0)
 
 
 def test_changed_steps_start_at_the_edit(two_part):
-    assert inspection.changed_steps(two_part, "011 t1 t2", Steering(edits=((2, 3),))) == [2]
-
-
-def test_a_hidden_answer_is_nowhere_in_the_trace(guided):
-    hidden = inspection.so_far(guided.predict("011 t1 t2"), looked=2, wrote=1)
-    assert hidden.steps == hidden.expected == ["011", "?", "?", "?"]
-    assert [any(row) for row in hidden.attention] == [True, True, False, False]
+    example = two_part.example("011 t1 t2")
+    assert inspection.changed_steps(two_part, example, Steering(edits=((2, 3),))) == {2}
 
 
 def test_provenance(guided):
     texts = ["000 t1", "000 t7 t1", "000 t1 t1 t1"]
-    assert [inspection.provenance(guided, text) for text in texts] == [
+    assert [inspection.provenance(guided, guided.example(text)) for text in texts] == [
         "Trained on",
         "Not trained on: held-out tables",
         "Never trained on",
@@ -122,22 +134,65 @@ def test_provenance(guided):
 )
 def test_the_python_shown_repeats_the_view(awkward_run, steering):
     names = {}
-    exec(inspection.as_python([Group("odd", (awkward_run,), False)], "**b** 猫", steering), names)
-    assert names["trace"] == inspection.trace_of(awkward_run, "**b** 猫", steering)
+    typed, groups = Typed("**b** 猫"), [Group("odd", (awkward_run,), False)]
+    exec(inspection.as_python(groups, typed, steering), names)
+    assert names["trace"] == inspection.trace_of(awkward_run, awkward_run.example(*typed), steering)
 
 
 def test_first_errors_add_up_to_the_failures(guided):
     errors = lengths.first_errors(guided, [2, 4], oracle=False).groupby("length").share.sum()
-    accuracy = lengths.accuracy_by_length(guided, [2, 4], oracle=False).sequence_accuracy
+    accuracy = lengths.by_length(Group("g", (guided,), False), (2, 4), False).live.sequence_accuracy
     assert errors.tolist() == pytest.approx((1 - accuracy).tolist())
 
 
-@pytest.mark.parametrize(("with_oracle", "words"), [(0.12, "does not help"), (0.6, "by 50 points")])
+@pytest.mark.parametrize(
+    ("with_oracle", "words"),
+    [
+        ([1, 0.12], "The oracle moves the score by under 5 points."),
+        ([1, 0.6], "The oracle helps most at 2 tables (10% to 60%)."),
+        ([0.3, 0.1], "The oracle hurts most at 1 table (100% to 30%)."),
+        ([0.3, 0.6], "(10% to 60%), and hurts most at 1 table"),
+    ],
+)
 def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, words):
-    scores = [1, 0.1, 1, with_oracle]
-    table = pd.DataFrame({"length": [2, 3] * 2, "oracle": [False, False, True, True]})
-    text = lengths.finding(
-        table.assign(sequence_accuracy=scores, length_given_accuracy=scores), "tables"
-    )
-    assert "at 3 tables (10%)" in text
+    live = pd.DataFrame({"length": [1, 2] * 2, "oracle": [False, False, True, True]})
+    live = live.assign(sequence_accuracy=[1, 0.1, *with_oracle], length_given_accuracy=1.0)
+    seeds = pd.DataFrame({"length": [1, 2, 2], "sequence_accuracy": [1, 0.1, 0.7]})
+    text = lengths.finding(live, seeds, "sequence_accuracy", "tables")
+    assert "at 2 tables (10%). Its 2 seeds get 10% to 70% there." in text
     assert words in text
+    assert text.endswith("With the length given, it moves the score by under 5 points.")
+
+
+@pytest.mark.parametrize(
+    ("plain", "guided", "words"),
+    [
+        ([0.3, 0.5], [0.8, 1.0], "guidance helps: Guided gets 90% right, and Baseline 40%. Scores"),
+        ([0.6, 0.8], [0.3, 0.7], "guidance hurts: Guided gets 50% right, and Baseline 70%. Their"),
+        ([0.0, 0.0], [0.0, 0.02], "guidance fails:"),
+        ([0.0, 0.0], [0.1, 0.1], "guidance helps, but still fails:"),
+        ([0.9, 1.0], [0.9, 1.0], "guidance makes no difference:"),
+        ([0.3], [0.9], "One seed does not settle that."),
+    ],
+)
+def test_the_overviews_finding_follows_the_scores(plain, guided, words):
+    groups = read_catalog().shipped("lookup-baseline", "lookup-guided")
+    assert words in overview.finding(groups, [pd.Series(plain), pd.Series(guided)], "test rows")
+
+
+@pytest.mark.parametrize("task", ["lookup", "lookup-reversed", "rewriting", "scan-length"])
+def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(task):
+    groups = read_catalog().shipped(
+        *(f"{task}-{name}" for name in ("baseline", "guided", "two-part"))
+    )
+    story = overview.tell(tuple(groups), "sequence_accuracy")
+    assert len({(c.heatmap.rows[0].step, c.heatmap.positions) for c in story.chapters}) == 1
+    differ = len({chapter.trace.correct for chapter in story.chapters}) > 1
+    assert ("differ on it" in story.about_example) == differ
+
+
+def test_one_of_a_unit_is_singular():
+    assert [counted(count, "source tokens") for count in (1, 2)] == [
+        "1 source token",
+        "2 source tokens",
+    ]

@@ -1,49 +1,142 @@
 import csv
+import html
 import io
+import random
+import re
 from xml.etree import ElementTree
 
 import pandas as pd
 import plotly.graph_objects as go
+import pytest
 
-from agmodel.analysis.tables import recorded_lengths
+from agmodel.analysis.tables import histories, recorded_lengths
 from agmodel.charts import curves, export
 from agmodel.charts.bars import score_bars
-from agmodel.charts.heatmap import attention_table, close_up, heatmap
+from agmodel.charts.heatmap import heatmap_html
+from agmodel.charts.plotly_base import in_rows
+from agmodel.charts.style import look_of, looks_of
+from agmodel.config import MODELS, Reading
+from agmodel.data.files import read_file
+from agmodel.drawing.heatmap import Heatmap
+from agmodel.drawing.picture import picture
+from agmodel.drawing.text import visible
 from agmodel.runs.catalog import read_catalog
 from agmodel.trace import Trace
 
 TOKENS = ["011", "t1", "t1", "**b**", "<i>", "![x](y)", "=SUM(A1)", "'\"\\", "猫", "é"]
 TRACE = Trace([*TOKENS, "<end>"], ["=SUM(A1)"], [[1 / 11] * 11] * 2, answer=["<i>"])
+# Where the characters that break things live, then all of Unicode.
+BLOCKS = [
+    (1, 0x20),
+    (0x7F, 0xA1),
+    (0x300, 0x370),
+    (0x2000, 0x2070),
+    (0xFDD0, 0x10000),
+    (0x21, 0xD800),
+    (0xE000, 0x110000),
+]
 
 
 def texts(svg):
-    return [node.text for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+    """The labels on a picture's axes."""
+    axes = (
+        g for g in ElementTree.fromstring(svg).iter() if "role-axis-label" in g.get("class", "")
+    )
+    return [node.text for axis in axes for node in axis]
+
+
+def labels(markup):
+    return [html.unescape(text) for text in re.findall("<bdi[^>]*>(.*?)</bdi>", markup)]
 
 
 def test_every_token_is_drawn_as_itself_in_its_own_column():
-    assert texts(export.to_svg(heatmap(TRACE))) == [*TRACE.source, "=SUM(A1) ≠ <i>", "<stop>"]
+    expected = [*TRACE.source, "=SUM(A1) ≠ <i>", "<stop>"]
+    assert texts(picture(TRACE.heatmap(), "svg")) == expected
+    assert labels(heatmap_html(TRACE.heatmap())) == expected
 
 
-def test_pictures_and_notebooks():
-    assert export.to_png(heatmap(TRACE)).startswith(b"\x89PNG")
-    assert export.to_pdf(heatmap(TRACE)).startswith(b"%PDF")
-    assert "猫" in texts(TRACE._repr_mimebundle_()["image/svg+xml"])
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (" ", "␣"),
+        ("a b", "a b"),
+        ("\u0301", "◌\u0301"),
+        ("x\u0301", "x\u0301"),
+        ("a\x1b", "a‹U+001B›"),
+        ("\uffff", "‹U+FFFF›"),
+        ("\u200d", "‹U+200D›"),
+        ("می\u200cروم", "می\u200cروم"),
+    ],
+)
+def test_what_cannot_be_seen_is_named(text, shown):
+    assert visible(text) == visible(shown) == shown
+
+
+@pytest.mark.parametrize(("seed", "tokens"), list(enumerate(["words", "characters"] * 3)))
+def test_any_text_gets_from_a_file_to_every_export(seed, tokens, tmp_path):
+    rng = random.Random(seed)
+
+    def text():
+        drawn = "".join(chr(rng.randrange(*rng.choice(BLOCKS))) for _ in range(22))
+        return "a" + re.sub("[\t\r\n]", " ", drawn) + " \uffff\x1bz"
+
+    (tmp_path / "rows.tsv").write_text(f"{text()}\t{text()}\n", encoding="utf-8")
+    (row,) = read_file(tmp_path / "rows.tsv", Reading(tokens=tokens)).examples
+    heatmap = Heatmap.of_guidance(row.source, row.target, None, inferred=False)
+    expected = [visible(token) for token in [*row.source, "<end>", *row.target, "<stop>"]]
+    assert labels(heatmap_html(heatmap)) == expected
+    drawn = texts(picture(heatmap, "svg", captions=[text(), text()]))
+    assert len(drawn) == len(expected) and all(label.strip() for label in drawn)
+    assert picture(heatmap, "png").startswith(b"\x89PNG")
+    assert picture(heatmap, "pdf").startswith(b"%PDF")
+    cells = export.to_csv(export.attention_table(heatmap)).decode("utf-8-sig")
+    read = [cell["token"].lstrip("'") for cell in csv.DictReader(io.StringIO(cells, newline=""))]
+    assert read[: len(row.source)] == [token.lstrip("'") for token in row.source]
+
+
+def test_a_trace_draws_itself_in_a_notebook():
+    trace = Trace(["猫\x07", "<end>"], ["\uffff"], [[1, 0], [0, 1]])
+    assert {"猫‹U+0007›", "‹U+FFFF›"} <= set(texts(trace._repr_mimebundle_()["image/svg+xml"]))
+
+
+def test_a_picture_stands_alone_and_names_inferred_links():
+    heatmap = Heatmap.of_guidance(["a"], ["b"], ((0,), (1,)), inferred=True)
+    svg = picture(heatmap, "svg", captions=["Guided", "Haus (N;PL)"]).decode()
+    shown = " ".join(ElementTree.fromstring(svg).itertext())
+    assert all(part in shown for part in ("Guided", "Haus (N;PL)", "Attention", "100%", "inferred"))
+    assert 'stroke-dasharray="4,3"' in svg and 'class="inferred"' in heatmap_html(heatmap)
 
 
 def test_a_csv_holds_every_cell_and_no_formula():
-    content = export.to_csv(attention_table(TRACE)).decode("utf-8-sig")
+    content = export.to_csv(export.attention_table(TRACE.heatmap())).decode("utf-8-sig")
     rows = list(csv.DictReader(io.StringIO(content)))
     assert len(rows) == 22
     assert [row["token"] for row in rows[:10]] == [t.replace("=", "'=") for t in TOKENS]
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
 
 
-def test_a_long_trace_has_a_light_map_and_a_readable_close_up(two_part):
+def test_a_long_trace_has_a_light_map_with_all_its_tokens(two_part):
     trace = two_part.predict("011" + " t1 t2" * 250)
-    assert trace.correct
-    assert len(heatmap(trace)["data"]["values"]) < 5000
-    labels = texts(export.to_svg(heatmap(trace, window=close_up(trace, 100))))
-    assert labels == trace.source[93:107] + trace.output[93:107]
+    markup = heatmap_html(trace.heatmap())
+    assert trace.correct and markup.count("<rect") < 5000
+    assert labels(markup) == trace.source + trace.steps
+
+
+def test_each_model_and_supervision_has_its_own_look_in_any_order():
+    kinds = [(m, s) for m in MODELS for s in ("none", "guided")[MODELS[m].needs_guidance :]]
+    assert len({look_of(*kind).color for kind in kinds}) == len(kinds)
+    runs = [(label, "two-part", "guided") for label in ("Two-part, label-free", "Two-part")]
+    assert looks_of(runs) == looks_of(runs[::-1])
+    assert looks_of(runs)["Two-part"] == look_of("two-part", "guided") != looks_of(runs)[runs[0][0]]
+
+
+def test_panels_wrap_where_they_lack_room():
+    history = histories(read_catalog().shipped("lookup-guided"))
+    figure = curves.learning_curves(history, "token_accuracy")
+    assert in_rows(figure, 900) == [figure]
+    rows = [row.to_dict()["layout"] for row in in_rows(figure, 500)]
+    assert [list(row["xaxis"]["range"]) for row in rows] == [[0, 3], [3, 6]]
+    assert [a["text"] for row in rows for a in row["annotations"]] == list(history.split.unique())
 
 
 def test_curves_show_the_mean_and_range_and_no_markup():
@@ -54,7 +147,7 @@ def test_curves_show_the_mean_and_range_and_no_markup():
     history = pd.DataFrame(
         rows, columns=["run", "model", "supervision", "folder", "split", "step", "token_accuracy"]
     )
-    figure = curves.learning_curves(history, "token_accuracy")
+    figure = curves.learning_curves(history.assign(inferred=False), "token_accuracy")
     band, mean = go.Figure(figure.to_dict()).data
     assert (band.y, mean.y) == ((0.6, 0.2, None), (0.4, None))
     assert (mean.name, figure.layout.annotations[0].text) == ("&lt;b&gt;x&lt;/b&gt;", "&lt;i&gt;")

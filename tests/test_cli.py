@@ -113,10 +113,10 @@ def test_stored_results_need_no_torch():
         "import sys, agmodel, agmodel.cli; agmodel.load('lookup-guided').history\n"
         "from streamlit.testing.v1 import AppTest\n"
         "page = AppTest.from_string('import dashboard; dashboard.main()').run(timeout=60)\n"
-        "print(len(page.get('vega_lite_chart')), 'torch' in sys.modules)"
+        "print(len(page.get('plotly_chart')), 'torch' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
-    assert printed.split() == ["3", "False"]
+    assert printed.split() == ["1", "False"]
 
 
 def test_the_public_interface_keeps_its_names():

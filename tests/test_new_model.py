@@ -11,6 +11,7 @@ import agmodel
 from agmodel.config import MODELS
 from agmodel.errors import InputError
 from tests.conftest import ROOT, train_tiny
+from tests.test_pages import charts
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,7 @@ def test_it_appears_on_the_pages(toy, page, runs_folder):
     app.run().switch_page(str(ROOT / "pages" / f"{page}.py")).run()
     assert not app.exception and not app.error and not app.warning
     assert app.multiselect[0].value == ["my-toy"]
-    assert app.get("vega_lite_chart") or app.get("plotly_chart")
+    assert charts(app)
 
 
 def test_the_manual_shows_this_very_file():

@@ -1,3 +1,6 @@
+import html
+import json
+import re
 import shutil
 
 import pytest
@@ -5,7 +8,6 @@ from streamlit.testing.v1 import AppTest
 
 from agmodel import places
 from agmodel.tasks import TASKS
-from agmodel.ui.scene import Scene
 from tests.conftest import ROOT, train_tiny, write_data
 
 TASK_PAGES = ["overview", "learning_curves", "attention", "longer_compositions", "diagnose"]
@@ -20,14 +22,20 @@ def visit(page, **query):
     return app
 
 
+def stages(app):
+    """The HTML of the panels."""
+    shown = (json.loads(element.proto.json) for element in app.get("bidi_component"))
+    return "".join(data.get("html", "") for data in shown)
+
+
 def words(app):
-    return " ".join(element.value for element in [*app.markdown, *app.caption, *app.text]).replace(
-        "\\", ""
-    )
+    texts = [element.value for element in [*app.markdown, *app.caption, *app.text, *app.info]]
+    blocks = re.sub(r"</(p|div|td|h4|span)>", " ", stages(app))
+    return " ".join([*texts, html.unescape(re.sub("<.*?>", "", blocks))]).replace("\\", "")
 
 
 def charts(app):
-    return len(app.get("vega_lite_chart")) + len(app.get("plotly_chart"))
+    return stages(app).count('class="map"') + len(app.get("plotly_chart"))
 
 
 def widget(widgets, label):
@@ -40,7 +48,7 @@ def test_every_page_shows_every_task(page, task):
     app = visit(page, task=task, runs=[f"{task}-guided", f"{task}-two-part"])
     assert not app.error and not app.warning
     assert app.selectbox[0].value == task
-    assert charts(app) or "inputs are right" in words(app)
+    assert charts(app) or "No failures" in words(app)
 
 
 @pytest.mark.parametrize("page", TASK_PAGES)
@@ -73,20 +81,16 @@ def test_bad_input_gets_a_message_and_can_be_corrected(text):
     assert not app.error and charts(app) == 3
 
 
-def test_overview_draws_the_tables_once_they_are_opened():
-    app = visit("overview")
-    assert not app.dataframe
-    app.session_state["tables"] = True
-    tables = app.run().dataframe[0].value
-    assert list(tables) == ["Input", *(f"t{number}" for number in range(1, 9))]
-    assert sorted(tables.t7) == [f"{bits:03b}" for bits in range(8)]
+def test_overview_draws_the_tables_once_they_are_opened(guided):
+    assert "<table>" not in stages(visit("overview"))
+    row = "".join(f"<td>{table['011']}</td>" for table in guided.task.rules().values())
+    assert f"<td>011</td>{row}" in stages(visit("overview", tables="1"))
 
 
 def test_the_python_of_a_view_follows_its_edits():
-    app = visit("attention", input="011 t1 t2", edits="0-1,1-2")
+    app = visit("attention", input="011 t1 t2", edits="0-1,1-2", python="1")
 
     def python_after(button):
-        app.session_state["python"] = True
         (widget(app.button, button).click() if button else app).run()
         return app.code[0].value
 
@@ -106,14 +110,16 @@ def test_every_view_of_diagnose(view, shown):
 
 
 def test_stepping_shows_the_token_the_table_row_and_the_candidates():
-    app = visit("attention", input="011 t1 t2", runs="lookup-guided")
-    widget(app.toggle, "Step through").set_value(True).run()
-    app.slider[0].set_value(1).run()
-    assert "Step 1 looks at **t1**" in words(app)
-    assert "row **011** of **t1**" in words(app)
-    assert "Chance" in app.dataframe[0].value
-    widget(app.toggle, "Hide the answer").set_value(True).run()
-    assert not any("Chance" in table.value for table in app.dataframe)
+    said = words(visit("attention", input="011 t1 t2", runs="lookup-guided", stepping="1"))
+    assert re.search(r"Step 1 looks at t1 \(\d+%\) and needs row 011 of t1", said)
+    assert "Chance" in said
+
+
+@pytest.mark.parametrize("stepping", ["0", "1"])
+def test_a_hidden_answer_is_in_no_frame(stepping):
+    app = visit("attention", input="011 t7 t2", edits="1-2", hide="1", stepping=stepping)
+    assert set(re.findall('dir="ltr">(.*?)<', stages(app))) == {"?"}
+    assert not re.search("Chance|Answer|Right|Wrong|needs row|marked", stages(app))
 
 
 def test_the_oracle_is_locked_on_for_an_oracle_trained_run():
@@ -123,9 +129,9 @@ def test_the_oracle_is_locked_on_for_an_oracle_trained_run():
 
 def test_the_oracle_changes_what_longer_compositions_says():
     app = visit("longer_compositions", runs="lookup-guided")
-    assert "oracle helps" not in words(app)
+    assert "The oracle" not in words(app)
     widget(app.toggle, "Oracle").set_value(True).run()
-    assert "oracle helps most" in words(app)
+    assert "helps most" in words(app)
     assert app.select_slider[0].options[-1] == "500"
 
 
@@ -135,8 +141,3 @@ def test_a_url_names_runs_and_never_a_path(awkward_run):
     )
     assert app.multiselect[0].value == ["lookup-baseline", "lookup-guided", "lookup-two-part"]
     assert "cannot look at" in app.error[0].value
-
-
-def test_a_scene_survives_its_url():
-    scene = Scene("lookup", ["a", "b,c"], "a&b =#", True, "uniform", [(1, 2), (0, 3)])
-    assert Scene.from_query(scene.to_query()) == scene

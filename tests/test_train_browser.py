@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as real
-from benchmarks.browser import heatmap, settle, type_input
+from benchmarks.browser import labels, settle, type_input
 from tests.conftest import INPUTS
 
 pytestmark = pytest.mark.skipif(
@@ -88,5 +88,4 @@ def test_upload_train_refresh_and_open(page, url):
     page.get_by_role("button", name="Open on Attention").click()
     expect(page.locator("h1")).to_have_text("Attention")
     type_input(page, "000 t1 t2")
-    labels = heatmap(page).locator(".role-axis-label text")
-    expect(labels).to_have_text(["000", "t1", "t2", "<end>", "000", "011", "100", "<stop>"])
+    expect(labels(page)).to_have_text(["000", "t1", "t2", "<end>", "000", "011", "100", "<stop>"])

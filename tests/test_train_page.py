@@ -25,8 +25,10 @@ def test_delete_takes_the_chosen_run_though_the_list_has_changed(awkward_run, ru
 def test_read_only_has_no_train_page(monkeypatch):
     assert widget(visit("train").button, "Start training")
     monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
-    with pytest.raises((ValueError, StopIteration)):
-        widget(visit("train").button, "Start training")
+    with pytest.raises(ValueError, match=r"train\.py"):
+        visit("train")
+    links = [link.label for link in visit("overview").get("page_link")]
+    assert "Try your own input" in links and "Train on your data" not in links
 
 
 def with_file(content, name="mine.tsv"):

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from agmodel.analysis.inputs import typed
+from agmodel.analysis.labels import counted
 from agmodel.data.example import Example
 from agmodel.links import links_at
 from agmodel.runs.run import Run
@@ -60,7 +62,7 @@ def cause(outcome: "Outcome") -> str | None:
 def decode(run: Run, examples: Sequence[Example], steerings: Sequence[Steering]) -> "list[Outcome]":
     from agmodel.inference.metrics import outcomes
 
-    return outcomes(run.predictor, examples, [run.steering(steering) for steering in steerings])
+    return outcomes(run.predictor, examples, steerings)
 
 
 @lru_cache(maxsize=32)
@@ -74,12 +76,15 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     failed = {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance}
     repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
     by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
-    repairs = _earliest_repairs(run, failed)
+    repairs, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
+    join = run.record.data.tokenizer.join
     table = pd.DataFrame(
         {
-            "input": " ".join(outcome.example.source),
-            "output": " ".join(outcome.output),
-            "answer": " ".join(outcome.answer),
+            "input": typed(run, outcome.example.source).text,
+            "features": typed(run, outcome.example.source).features,
+            "tokens": sorted(set(outcome.example.source)),
+            "output": join(outputs[i]),
+            "answer": join(outcome.answer),
             "length": run.task.length(outcome.example),
             "correct": outcome.correct,
             "first_error": outcome.first_error,
@@ -112,15 +117,17 @@ def failures(diagnosis: pd.DataFrame) -> pd.DataFrame:
     )
     by_oracle = rows.oracle_repairs.map({True: "The oracle", False: "Neither"}).fillna("Not tried")
     by_step = "Step " + rows.repair_step.astype(str) + " → " + rows.repair_position.astype(str)
-    return rows.assign(repair=by_step.where(rows.repair_step.notna(), by_oracle))
+    return rows.drop(columns="tokens").assign(
+        repair=by_step.where(rows.repair_step.notna(), by_oracle)
+    )
 
 
 def finding(diagnosis: pd.DataFrame) -> str:
-    failed = diagnosis[~diagnosis.correct]
+    failed, inputs = diagnosis[~diagnosis.correct], counted(len(diagnosis), "inputs")
     if failed.empty:
-        return f"All {len(diagnosis)} inputs are right."
+        return f"No failures in {inputs}."
     usual = failed.cause.mode()[0].lower()
-    text = f"{len(failed)} of {len(diagnosis)} inputs fail. Most often: {usual}."
+    text = f"{counted(len(failed), 'failures')} in {inputs}. Most often: {usual}."
     if failed.oracle_repairs.isna().all():
         return f"{text} Without guidance, no repair can be tried."
     repaired = failed.oracle_repairs.sum()
@@ -133,8 +140,7 @@ def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
     """The share of examples that fail by each cause, for each "length" or each source "token"."""
     rows = diagnosis.assign(slice=diagnosis.length)
     if by == "token":
-        tokens = diagnosis.input.map(lambda text: sorted(set(text.split())))
-        rows = diagnosis.assign(slice=tokens).explode("slice", ignore_index=True)
+        rows = diagnosis.assign(slice=diagnosis.tokens).explode("slice", ignore_index=True)
     sizes = rows.groupby("slice").size()
     shares = pd.DataFrame(
         {name: (rows.cause == name).groupby(rows["slice"]).mean() for name in CAUSES}
@@ -158,6 +164,20 @@ def try_edit(
     after = decode(run, [before.example for before, _ in trials], [edit for _, edit in trials])
     changes = [now.correct - before.correct for (before, _), now in zip(trials, after, strict=True)]
     return EditEffect(len(trials), changes.count(1), changes.count(-1))
+
+
+def _whole_outputs(run: Run, judged: "Sequence[Outcome]") -> list[list[str]]:
+    """Judging stops one token past the answer, so outputs that get there are decoded again."""
+    outputs, predictor = [outcome.output for outcome in judged], run.predictor
+    longer = [i for i, outcome in enumerate(judged) if len(outcome.output) > len(outcome.answer)]
+    for places, batch in predictor.batches([judged[i].example for i in longer]):
+        examples = [judged[longer[place]].example for place in places]
+        caps = [predictor.cap(example, Steering()) for example in examples]
+        decoding = predictor.decode(batch, [(example, Steering()) for example in examples], caps)
+        written = predictor.written(examples, decoding)
+        for place, cap, (tokens, stop) in zip(places, caps, written, strict=True):
+            outputs[longer[place]] = tokens[:stop][:cap]
+    return outputs
 
 
 def _earliest_repairs(run: Run, failed: "dict[int, Outcome]") -> dict[int, Edit]:

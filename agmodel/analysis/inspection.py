@@ -2,8 +2,10 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
+from agmodel.analysis.inputs import Typed, at_checkpoint
 from agmodel.analysis.labels import split_label
 from agmodel.data.example import Example
 from agmodel.runs.catalog import Group
@@ -12,44 +14,46 @@ from agmodel.steering import Steering
 from agmodel.trace import Trace
 
 LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
+DRAWN = 4000  # inputs of a length, among which to look for a token
 
 
-def _decode(run: Run, text: str, steering: Steering) -> Trace:
-    return run.predictor.trace(run.example(text), steering)
+def example_of(run: Run, typed: Typed) -> Example:
+    """A run without its rows still knows the answers to the inputs that it recorded."""
+    example = run.example(*typed)
+    if not example.target and (found := _recorded(run, example)):
+        return Example(example.source, tuple(found[1].answer or ()), found[1].guidance)
+    return example
+
+
+def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
+    traces = () if run.has_rows else at_checkpoint(run).items()
+    return next(((k.split, t) for k, t in traces if tuple(t.source[:-1]) == example.source), None)
+
+
+def _decode(run: Run, example: Example, steering: Steering) -> Trace:
+    trace, found = run.predictor.trace(example, steering), _recorded(run, example)
+    return replace(trace, inferred=found[1].inferred) if found else trace
 
 
 _short_traces, _long_traces = lru_cache(maxsize=128)(_decode), lru_cache(maxsize=6)(_decode)
 
 
-def trace_of(run: Run, text: str, steering: Steering) -> Trace:
-    return (_long_traces if len(text.split()) > LONG else _short_traces)(run, text, steering)
+def trace_of(run: Run, example: Example, steering: Steering) -> Trace:
+    return (_long_traces if len(example.source) > LONG else _short_traces)(run, example, steering)
 
 
-def changed_steps(run: Run, text: str, steering: Steering) -> list[int]:
+def changed_steps(run: Run, example: Example, steering: Steering) -> set[int]:
     """The steps whose output the edits have changed; with no edits, the control."""
     without = Steering(steering.control) if steering.edits else Steering()
-    before, after = trace_of(run, text, without).steps, trace_of(run, text, steering).steps
-    return [step for step, token in enumerate(after) if before[step : step + 1] != [token]]
+    before, after = (trace_of(run, example, each).steps for each in (without, steering))
+    return {step for step, token in enumerate(after) if before[step : step + 1] != [token]}
 
 
-def so_far(trace: Trace, looked: int, wrote: int) -> Trace:
-    """The trace with attention shown for its first `looked` steps, and output for `wrote`."""
-    unknown, blank = ["?"] * (len(trace.steps) - wrote), [0.0] * len(trace.source)
-    return Trace(
-        source=trace.source,
-        output=trace.steps[:wrote] + unknown,
-        attention=[row if step < looked else blank for step, row in enumerate(trace.attention)],
-        ending="length-given",
-        answer=trace.expected[:wrote] + unknown,
-        guidance=trace.guidance and trace.guidance[:looked],
-        forced=trace.forced,
-    )
-
-
-def provenance(run: Run, text: str) -> str:
-    found = run.task.find(run.example(text).source)
+def provenance(run: Run, example: Example) -> str:
+    """Empty where the run lacks the rows that would tell."""
+    found = run.task.find(example.source) or _recorded(run, example)
     if not found:
-        return "Never trained on"
+        return "Never trained on" * ("train" in run.task.split_names)
     return (
         "Trained on" if found[0] == "train" else f"Not trained on: {split_label(found[0]).lower()}"
     )
@@ -65,7 +69,12 @@ def examples_of(run: Run, split: str, count: int, token: str | None = None) -> t
 def examples_at_length(
     run: Run, length: int, count: int, token: str | None = None
 ) -> tuple[Example, ...]:
-    return _some(run.task.sample(length, count, random.Random(0)), count, token)
+    rng, rows = random.Random(0), []
+    for drawn in (count, max(count, DRAWN)):
+        rows += run.task.sample(length, drawn, rng)
+        if len(found := _some(rows, count, token)) == count:
+            break
+    return found
 
 
 def _some(rows: Sequence[Example], count: int, token: str | None) -> tuple[Example, ...]:
@@ -73,15 +82,18 @@ def _some(rows: Sequence[Example], count: int, token: str | None) -> tuple[Examp
     return tuple(random.Random(0).sample(distinct, min(count, len(distinct))))
 
 
-def as_python(groups: Sequence[Group], text: str, steering: Steering) -> str:
-    arguments = [repr(text)] + ["oracle=True"] * (steering.control == "oracle")
+def as_python(groups: Sequence[Group], typed: Typed, steering: Steering) -> str:
+    arguments = [repr(typed.text)] + [f"features={typed.features!r}"] * bool(typed.features)
+    arguments += ["oracle=True"] * (steering.control == "oracle")
     layers: list[object] = [steering.control] if steering.control in ("uniform", "shifted") else []
     layers += [dict(steering.edits)] if steering.edits else []
     if layers:
         arguments.append(f"attend={layers[0] if len(layers) == 1 else layers!r}")
-    names = [group.name if group.is_preset else str(group.first.path) for group in groups]
+    names = [group.name if group.shipped else str(group.first.path) for group in groups]
+    lacks_links = steering.needs_guidance and not all(group.first.has_rows for group in groups)
+    files = '.with_files("THE FILE THAT HOLDS THIS INPUT")' * lacks_links
     return (
         f"import agmodel\n\nfor name in {names!r}:\n"
-        f"    trace = agmodel.load(name).predict({', '.join(arguments)})\n"
-        "    print(trace.output)  # in a notebook, display(trace) draws the heatmap\n"
+        f"    trace = agmodel.load(name){files}.predict({', '.join(arguments)})\n"
+        "    print(trace.text)  # in a notebook, display(trace) draws the heatmap\n"
     )

@@ -3,16 +3,26 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from agmodel.analysis.inputs import typed
+from agmodel.analysis.labels import counted, group_label
+from agmodel.analysis.tables import recorded_lengths
+from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 
 if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
 
-NOTICEABLE = 0.05
+NOTICEABLE, HOLDING = 0.05, 0.9  # a difference in accuracy, and an accuracy
+
+
+class ByLength(NamedTuple):
+    live: pd.DataFrame  # of the first seed
+    seeds: pd.DataFrame  # as all seeds recorded it, with the oracle as in the bold curve
+    finding: str
 
 
 @lru_cache(maxsize=256)
@@ -30,19 +40,36 @@ def _accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float]:
     return {name: math.nan if value is None else value for name, value in row.items()}
 
 
-def accuracy_by_length(
-    run: Run,
-    lengths: Sequence[int],
+def by_length(
+    group: Group,
+    lengths: tuple[int, ...],
     oracle: bool,
     progress: Callable[[int], object] = lambda length: None,
-) -> pd.DataFrame:
+) -> ByLength:
     """With its own attention and, if asked, the oracle's. `progress` is told each length."""
-    oracles = [True] if run.needs_oracle else [False, True][: 1 + oracle]
-    rows = []
+    run = group.first
+    oracles = tuple(sorted({run.needs_oracle, run.needs_oracle or (oracle and has_guidance(run))}))
     for length in lengths:
         progress(length)
-        rows += [_accuracy_at(run, length, setting) for setting in oracles]
-    return pd.DataFrame(rows)
+        for setting in oracles:
+            _accuracy_at(run, length, setting)
+    return _by_length(group, lengths, oracles)
+
+
+@lru_cache(maxsize=64)
+def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]) -> ByLength:
+    run, settings = group.first, group.first.settings
+    live = pd.DataFrame(_accuracy_at(run, n, setting) for n in lengths for setting in oracles)
+    live = live.assign(
+        run=group_label(group),
+        model=settings.model,
+        supervision=settings.supervision,
+        inferred=run.headline_split in run.record.data.inferred,
+    )
+    recorded = recorded_lengths([group])
+    recorded = recorded[recorded.length.isin(lengths)]
+    said = finding(live, run.unsteered(recorded), settings.headline_measure, run.task.unit)
+    return ByLength(live, recorded[recorded.oracle == oracles[-1]], said)
 
 
 def first_reach(run: Run) -> int:
@@ -65,32 +92,49 @@ def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["length", "step", "share"])
 
 
-def outcomes_at(run: Run, length: int, oracle: bool) -> dict[str, str]:
-    """How each probed input went, failures first."""
-    return {
-        " ".join(o.example.source): "Right" if o.correct else f"Wrong at step {o.first_error}"
-        for o in sorted(probed(run, length, oracle), key=lambda outcome: outcome.correct)
-    }
+def outcomes_at(run: Run, length: int, oracle: bool) -> "dict[str, Outcome]":
+    """How each probed input went, by its text, failures first."""
+    judged = sorted(probed(run, length, oracle), key=lambda outcome: outcome.correct)
+    return {str(typed(run, outcome.example.source)): outcome for outcome in judged}
 
 
-def finding(table: pd.DataFrame, unit: str) -> str:
-    """What one run's `accuracy_by_length` shows, in words."""
-    stops = table.sequence_accuracy.notna().any()
-    own = table[table.oracle == table.oracle.all()].set_index("length")
-    accuracy = own.sequence_accuracy if stops else own.length_given_accuracy
-    broken = accuracy[accuracy < 0.9]
+def first_failure(run: Run, length: int) -> str:
+    """With the oracle off, so that the example stays when it is turned on."""
+    return next(iter(outcomes_at(run, length, False)))
+
+
+def verdict(outcome: "Outcome") -> str:
+    return "Right" if outcome.correct else f"Wrong at step {outcome.first_error}"
+
+
+def finding(live: pd.DataFrame, seeds: pd.DataFrame, measure: str, unit: str) -> str:
+    """What one run's curves show, in words: by the measure, then with the length given."""
+    own = live[live.oracle == live.oracle.all()].set_index("length")[measure]
+    broken = own[own < HOLDING]
+    length = broken.index[0] if len(broken) else own.index[-1]
     text = (
-        f"first falls below 90% at {broken.index[0]} {unit} ({broken.iloc[0]:.0%})."
+        f"first falls below {HOLDING:.0%} at {counted(length, unit)} ({own[length]:.0%})."
         if len(broken)
-        else f"holds up to {accuracy.index[-1]} {unit}; its lowest is {accuracy.min():.0%}."
+        else f"holds up to {counted(length, unit)}; its lowest is {own.min():.0%}."
     )
-    if table.oracle.nunique() == 1:
+    there = seeds[seeds.length == length][measure]
+    if len(there) > 1 and there.max() > there.min():
+        text += f" Its {len(there)} seeds get {there.min():.0%} to {there.max():.0%} there."
+    if live.oracle.nunique() == 1:
         return text
-    gain = table[table.oracle].set_index("length").length_given_accuracy - own.length_given_accuracy
-    if gain.max() < NOTICEABLE:
-        return f"{text} " + ("The oracle does not help." if len(broken) else "It needs no oracle.")
-    last = table[table.oracle].length_given_accuracy.iloc[-1]
-    return (
-        f"{text} The oracle helps most at {gain.idxmax()} {unit}, by {100 * gain.max():.0f} points "
-        f"when the length is given; at {gain.index[-1]} it gives {last:.0%}."
-    )
+    text = f"left to itself {text} The oracle {_effect(live, measure, unit)}."
+    if measure == "length_given_accuracy":
+        return text
+    return f"{text} With the length given, it {_effect(live, 'length_given_accuracy', unit)}."
+
+
+def _effect(live: pd.DataFrame, measure: str, unit: str) -> str:
+    own, steered = (live[live.oracle == on].set_index("length")[measure] for on in (False, True))
+    effects = []
+    for verb, gain in (("helps", steered - own), ("hurts", own - steered)):
+        if gain.max() >= NOTICEABLE:
+            at = gain.index[int(gain.argmax())]
+            effects.append(
+                f"{verb} most at {counted(at, unit)} ({own[at]:.0%} to {steered[at]:.0%})"
+            )
+    return ", and ".join(effects) or f"moves the score by under {100 * NOTICEABLE:.0f} points"

@@ -1,23 +1,29 @@
-"""The overview's story: one input and two scores for each kind of model, from recorded results."""
+"""The overview's story: a finding, one input and two scores a model, from recorded results."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from agmodel.analysis.labels import split_label
-from agmodel.analysis.tables import final_scores, recorded_lengths, recorded_traces
+import pandas as pd
+
+from agmodel.analysis.inputs import Recorded, at_checkpoint
+from agmodel.analysis.labels import counted, group_label, seeds_shown, split_label
+from agmodel.analysis.tables import final_scores, recorded_lengths
+from agmodel.drawing.heatmap import Heatmap
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import same_network
 from agmodel.tasks import task_type
 from agmodel.trace import Trace
 
-GRADES = {0.95: "solves", 0.6: "mostly solves", 0.05: "mostly fails on", 0: "fails on"}
+GRADES = {0.95: "solves", 0.6: "mostly solves", 0.4: "half solves", 0.05: "mostly fails on"}
 IDEAS = {
     "none": "Learns from the answers alone.",
     "guided": "Also told where to look.",
     "gumbel": "A baseline made to look at one place at a time.",
     "oracle": "Given its attention, in training and after.",
 }
+NOTICEABLE, FAILING = 0.02, 0.25  # a difference in accuracy, and an accuracy
+STEPS, POSITIONS = 10, 12  # of a long input, that a card shows
 
 
 @dataclass(frozen=True)
@@ -25,65 +31,142 @@ class Chapter:
     group: Group
     idea: str
     trace: Trace | None
+    heatmap: Heatmap | None  # all chapters' are cropped alike
     accuracies: dict[str, float]  # by what was tested
 
     def verdict(self, test: str) -> str:
-        return f"{_how(self.accuracies[test])} {test.lower()}".capitalize()
+        grades = (words for least, words in GRADES.items() if self.accuracies[test] >= least)
+        return f"{next(grades, 'fails on')} {test.lower()}".capitalize()
 
 
 @dataclass(frozen=True)
 class Story:
-    split: str  # of the example
-    measure: str
+    finding: str
+    example: Recorded
+    about_example: str
     chapters: list[Chapter]
 
 
-@lru_cache(maxsize=16)
-def tell(groups: tuple[Group, ...]) -> Story:
+@lru_cache(maxsize=32)
+def tell(groups: tuple[Group, ...], measure: str) -> Story:
     """Compare finished groups of runs on the same data."""
     first = groups[0].first
     unit, headline = task_type(first.settings.task).unit, split_label(first.headline_split)
+    test = headline if " " in headline else f"{headline} rows"
     example = telling_input(groups)
-    measure = min(group.first.settings.headline_measure for group in groups)  # one that all have
-    lengths = [recorded_lengths([group]) for group in groups]
+    traces = [at_checkpoint(group.first).get(example) for group in groups]
+    window = _window([trace for trace in traces if trace])
+    lengths = [group.first.unsteered(recorded_lengths([group])) for group in groups]
     longest = max(set.intersection(*(set(table.length) for table in lengths)), default=None)
+    scores = [_headline_scores(group, measure) for group in groups]
     chapters = []
-    for group, table in zip(groups, lengths, strict=True):
-        scores = final_scores([group])
-        test = headline if " " in headline else f"{headline} rows"
-        accuracies = {test: scores[scores.split == headline][measure].mean()}
-        long = group.first.unsteered(table[table.length == longest])
-        if len(long):
-            accuracies[f"{longest} {unit}"] = long[measure].mean()
-        idea = _idea(group, groups[0])
-        chapters.append(Chapter(group, idea, _at_checkpoint(group).get(example), accuracies))
-    return Story(split_label(example[0]), measure, chapters)
+    for group, trace, table, own in zip(groups, traces, lengths, scores, strict=True):
+        accuracies = {test: own.mean()}
+        if longest is not None and longest > first.record.data.trained_lengths[1]:
+            accuracies[counted(longest, unit)] = table[table.length == longest][measure].mean()
+        heatmap = trace.heatmap().cropped(*window) if trace else None
+        chapters.append(Chapter(group, _idea(group, groups[0]), trace, heatmap, accuracies))
+    about = _about(example, [trace for trace in traces if trace], *window)
+    return Story(finding(groups, scores, test.lower()), example, about, chapters)
 
 
-def telling_input(groups: Sequence[Group]) -> tuple[str, str]:
-    """The split and text of a recorded, held-out input that best sets the first run apart."""
-    traces = [_at_checkpoint(group) for group in groups]
+def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> str:
+    """What each group's scores, one a seed, say of guidance."""
+    said = [
+        f"{group_label(g)} gets {s.mean():.0%} right" for g, s in zip(groups, scores, strict=True)
+    ]
+    sentences = [f"On {test}, {said[0]}", *said[1:]]
+    if _is_pair(groups):
+        (plain, guided), label = scores[:2], group_label(groups[0])
+        gain = guided.mean() - plain.mean()
+        effect = "helps" if gain > NOTICEABLE else "hurts" if gain < -NOTICEABLE else ""
+        verdict = effect or "makes no difference"
+        if guided.mean() < FAILING and effect != "hurts":
+            verdict = "helps, but still fails" if effect else "fails"
+        sentences[:2] = [
+            f"On {test}, guidance {verdict}: {said[1]}, and {label} {plain.mean():.0%}"
+        ]
+        if effect and min(len(plain), len(guided)) < 2:
+            sentences.insert(1, "One seed does not settle that")
+        elif effect and max(plain.min(), guided.min()) <= min(plain.max(), guided.max()):
+            sentences.insert(1, "Their seeds overlap")
+    return " ".join(f"{sentence}." for sentence in sentences) + f" {seeds_shown(groups)}"
 
-    def telling(key: tuple[str, str]) -> tuple[bool, int, int]:
+
+@lru_cache(maxsize=32)
+def telling_input(groups: tuple[Group, ...]) -> Recorded:
+    """A recorded, held-out input on which the first two groups differ as their scores do."""
+    traces = [at_checkpoint(group.first) for group in groups]
+    means = [_headline_scores(group, usual_measure(groups)).mean() for group in groups[:2]]
+    direction = -1 if means[-1] < means[0] else 1
+
+    def telling(key: Recorded) -> tuple[bool, int, int, int]:
         right = [key in found and bool(found[key].correct) for found in traces]
-        return key[0] == groups[0].first.headline_split, sum(right[1:]) - right[0], -len(key[1])
+        apart = direction * (right[:2][-1] - right[0])
+        held_out = key.split == groups[0].first.headline_split
+        return held_out, apart, sum(right[2:]), -len(key.input.text)
 
     return max(traces[0], key=telling)
 
 
+def usual_measure(groups: Sequence[Group]) -> str:
+    """One that all of them have."""
+    return min(group.first.settings.headline_measure for group in groups)
+
+
+def _headline_scores(group: Group, measure: str) -> pd.Series:
+    scores = final_scores([group])
+    return scores[scores.split == split_label(group.first.headline_split)][measure]
+
+
+def _is_pair(groups: Sequence[Group]) -> bool:
+    """Whether they begin with a baseline and a model that may do without its guidance."""
+    settings = [group.first.settings for group in groups[:2]]
+    kinds = [(each.supervision, each.kind.needs_guidance) for each in settings]
+    return kinds == [("none", False), ("guided", False)]
+
+
 def _idea(group: Group, first: Group) -> str:
-    settings = group.first.settings
+    settings, record = group.first.settings, group.first.record
+    links = "inferred links" if "train" in record.data.inferred else "guidance"
     if settings.kind.needs_guidance:
-        return settings.kind.idea
-    pair = first.first.settings.supervision, settings.supervision
-    if pair == ("none", "guided") and same_network(group.first.record, first.first.record):
-        return "The same network, also told where to look."
-    return IDEAS[settings.supervision]
+        return f"{settings.kind.idea} Trained with {links}, in a size and by a recipe of its own."
+    idea = IDEAS[settings.supervision]
+    if _is_pair([first, group]):
+        same = same_network(record, first.first.record)
+        idea = (
+            "The same network, also told where to look."
+            if same
+            else f"{idea} Other settings differ too."
+        )
+        idea += " Its links are inferred." * (links != "guidance")
+    return idea
 
 
-def _at_checkpoint(group: Group) -> dict[tuple[str, str], Trace]:
-    return recorded_traces(group.first, group.first.record.best_step)
+def _window(traces: Sequence[Trace]) -> tuple[range, range]:
+    """The steps around the earliest error, and the positions where that step should look."""
+
+    def around(centre: int, span: int, size: int) -> range:
+        start = max(min(centre - span // 2, size - span), 0)
+        return range(start, min(start + span, size))
+
+    longest = max(traces, key=lambda trace: len(trace.steps))
+    errors = [trace.first_error for trace in traces if trace.first_error is not None]
+    step = min([*errors, len(longest.steps) - 1]) if errors else 0
+    position = longest.heatmap().rows[step].belongs_at
+    return around(step, STEPS, len(longest.steps)), around(position, POSITIONS, len(longest.source))
 
 
-def _how(accuracy: float) -> str:
-    return next(words for least, words in GRADES.items() if accuracy >= least)
+def _about(example: Recorded, traces: Sequence[Trace], steps: range, positions: range) -> str:
+    outcomes = {trace.correct for trace in traces}
+    text = f"The input is from {split_label(example.split).lower()}"
+    if len(outcomes) > 1:
+        text += ", picked because the models' first seeds differ on it."
+    else:
+        text += f". Each model's first seed gets it {'right' if True in outcomes else 'wrong'}."
+    if any(len(t.steps) > len(steps) or len(t.source) > len(positions) for t in traces):
+        text += (
+            f" The maps show steps {steps[0]} to {steps[-1]} and "
+            f"positions {positions[0]} to {positions[-1]}."
+        )
+    return text

@@ -9,13 +9,11 @@ import pandas as pd
 from agmodel.analysis.labels import group_label, split_label
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
-from agmodel.trace import Trace
 
 
 def final_scores(groups: Sequence[Group]) -> pd.DataFrame:
     """Each run's scores by split, with the oracle on only where the run cannot do without."""
-    table = _gather(tuple(groups), "scores")
-    return table[table.oracle == (table.supervision == "oracle")]
+    return _gather(tuple(groups), "scores").copy()
 
 
 def histories(groups: Sequence[Group]) -> pd.DataFrame:
@@ -40,13 +38,6 @@ def mean_and_range(values: pd.Series) -> str:
     return f"{values.mean():.1%}" + (f" ({low}–{high})" if low != high else "")
 
 
-def recorded_traces(run: Run, step: int) -> dict[tuple[str, str], Trace]:
-    """The attention recorded at the last evaluation up to `step`, by split and input."""
-    last = max((shot.step for shot in run.snapshots if shot.step <= step), default=None)
-    shots = (shot for shot in run.snapshots if shot.step == last)
-    return {(shot.split, " ".join(shot.trace.source[:-1])): shot.trace for shot in shots}
-
-
 @lru_cache(maxsize=64)
 def _gather(groups: tuple[Group, ...], part: str) -> pd.DataFrame:
     keyed = {
@@ -55,17 +46,23 @@ def _gather(groups: tuple[Group, ...], part: str) -> pd.DataFrame:
             run.settings.model,
             run.settings.supervision,
             _folder(group, run),
-        ): getattr(run, part)
+        ): _part(run, part)
         for group in groups
         for run in group.runs
     }
     table = pd.concat(keyed, names=["run", "model", "supervision", "folder", None])
-    table = (
-        table.reset_index(level=[0, 1, 2, 3])
-        .reset_index(drop=True)
-        .rename(columns={"name": "split"})
-    )
+    table = table.reset_index(level=[0, 1, 2, 3]).reset_index(drop=True)
     return table.assign(split=table.split.map(split_label)) if "split" in table else table
+
+
+def _part(run: Run, part: str) -> pd.DataFrame:
+    """With a column that says whether a row's links were inferred."""
+    table = getattr(run, part)
+    if part == "scores":
+        table = run.unsteered(table).rename(columns={"name": "split"})
+    inferred = run.record.data.inferred
+    by_split = table.split.isin(inferred) if "split" in table else run.headline_split in inferred
+    return table.assign(inferred=by_split)
 
 
 def _folder(group: Group, run: Run) -> str:

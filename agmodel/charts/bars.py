@@ -1,13 +1,20 @@
 """Bars: final scores by split, and failures by cause."""
 
 from collections.abc import Sequence
-from xml.sax.saxutils import escape  # Plotly reads tags in any text
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from agmodel.analysis.diagnosis import CAUSES
-from agmodel.charts.plotly_base import MARGIN, Part, figure, looks_in, measure_axis
+from agmodel.charts.plotly_base import (
+    MARGIN,
+    Part,
+    as_text,
+    figure,
+    looks_in,
+    measure_axis,
+    wrapping,
+)
 
 CAUSE_LOOKS = [("#e08a00", "/"), ("#8f5fd6", ""), ("#17a2b0", "."), ("#8c8c99", "x")]
 
@@ -25,7 +32,9 @@ def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
         bar = _bars(label, places, rows["mean"].tolist(), look.color, look.pattern)
         bars.append(bar | {"error_y": whiskers | {"color": "gray", "thickness": 1.2}})
     x_axis = _named_axis(splits) | {"tickangle": 0}
-    return figure(bars, {"xaxis": x_axis, "yaxis": measure_axis(measure)})
+    return figure(
+        bars, {"xaxis": x_axis, "yaxis": measure_axis(measure)} | wrapping(len(splits), -0.5, 84)
+    )
 
 
 def cause_bars(slices: pd.DataFrame, title: str) -> go.Figure:
@@ -35,20 +44,22 @@ def cause_bars(slices: pd.DataFrame, title: str) -> go.Figure:
         for cause, look in zip(CAUSES, CAUSE_LOOKS, strict=True)
         if slices[cause].any()
     ]
-    x_axis = _named_axis(slices["slice"].tolist()) | {"title": {"text": escape(title)}}
+    x_axis = _named_axis(slices["slice"].tolist()) | {"title": {"text": as_text(title)}}
+    x_axis |= {"automargin": True, "autotickangles": [0, -90]}
     y_axis = {"title": {"text": "Examples that fail"}, "tickformat": ".0%", "range": [0, 1.02]}
-    legend = {"orientation": "h", "x": -0.15, "y": 1.02, "yanchor": "bottom"}
-    layout = {"barmode": "stack", "legend": legend, "height": 240, "margin": MARGIN | {"t": 52}}
+    legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
+    layout = {"barmode": "stack", "legend": legend, "height": 280, "margin": MARGIN | {"t": 52}}
+    layout |= wrapping(len(slices), -0.5, 13)
     return figure(bars, {"xaxis": x_axis, "yaxis": y_axis | {"dtick": 0.25}} | layout)
 
 
 def _bars(name: str, places: list[int], heights: list[float], color: str, pattern: str) -> Part:
     hatching = {"shape": pattern, "bgcolor": color, "fgcolor": "white", "solidity": 0.15}
     marker = {"color": color, "pattern": hatching}
-    return {"type": "bar", "name": escape(name), "x": places, "y": heights, "marker": marker}
+    return {"type": "bar", "name": as_text(name), "x": places, "y": heights, "marker": marker}
 
 
 def _named_axis(names: Sequence[object]) -> Part:
     """Numbered places with names on them: Plotly would read a category `011` as 11."""
-    labels = [escape(str(name)).replace(" ", "<br>") for name in names]
+    labels = [as_text(name).replace(" ", "<br>") for name in names]
     return {"tickvals": list(range(len(names))), "ticktext": labels}

@@ -4,15 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
-from xml.sax.saxutils import escape  # Plotly reads tags in any text
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.analysis.labels import MEASURES
-from agmodel.charts.plotly_base import Part, figure, looks_in, measure_axis
+from agmodel.analysis.labels import MEASURES, OF_LINKS
+from agmodel.charts.plotly_base import Part, as_text, figure, looks_in, measure_axis
 from agmodel.charts.shared_axes import Panels
-from agmodel.charts.style import MARK, Look
+from agmodel.charts.style import Look
+from agmodel.drawing.heatmap import MARK
 
 LENGTH_MEASURES = ("sequence_accuracy", "length_given_accuracy", "attention_accuracy")
 
@@ -20,19 +20,23 @@ Point = tuple[str, float, float, str]  # the panel's title, x, y and the run's f
 
 
 def learning_curves(
-    history: pd.DataFrame, measure: str, singles: bool = False, marked_step: int | None = None
+    history: pd.DataFrame, measure: str, singles: bool = False, marks: Sequence[int] = ()
 ) -> go.Figure:
-    """A panel for each split, with the range over seeds or each run on its own."""
+    """A panel for each split, with the range over seeds or each run on its own.
+
+    At each of the `marks` lies an unseen line, for a player to show.
+    """
     last = max(history.step.max(), 1)
     splits = list(history.split.unique())
     ticks: dict[float, str] = {step: f"{step:,}" for step in _round_numbers(last, len(splits))}
-    panels = Panels(splits, "Step", (0, last), ticks)
+    inferred = set(history.split[history.inferred]) if measure in OF_LINKS else ()
+    panels = Panels(splits, "Step", (0, last), ticks, inferred=inferred)
     looks, traces = looks_in(history), []
     for label, rows in history.groupby("run", sort=False):
         points = _points(rows, "split", "step", measure)
         traces += _series(panels, points, str(label), looks[str(label)], singles)
-    marks = [] if marked_step is None else [panels.shade(marked_step, marked_step, MARK)]
-    return figure(traces, panels.layout() | {"yaxis": measure_axis(measure), "shapes": marks})
+    lines = [panels.shade(step, step, MARK) | {"opacity": 0} for step in marks]
+    return figure(traces, panels.layout() | {"yaxis": measure_axis(measure), "shapes": lines})
 
 
 def length_curves(
@@ -40,22 +44,26 @@ def length_curves(
     unit: str,
     trained: tuple[int, int],
     measures: Sequence[str] = LENGTH_MEASURES,
+    seeds: pd.DataFrame | None = None,
 ) -> go.Figure:
-    """A panel for each measure. Where a run has both, its curve without the oracle is faint."""
+    """A panel for each measure. Where a run has both, its curve without the oracle is faint.
+
+    Behind a run's curve lies the range of its rows in `seeds`.
+    """
     lengths = sorted(table.length.unique().tolist())
     span = min(lengths[0], trained[0]), max(lengths[-1], trained[1])
     titles = [MEASURES[measure] for measure in measures]
     logarithmic = lengths[-1] > 3 * median(lengths)  # or the short ones would crowd together
-    panels = Panels(titles, unit.capitalize(), span, {n: str(n) for n in lengths}, logarithmic)
+    inferred = [MEASURES[name] for name in OF_LINKS if table.inferred.any()]
+    ticks: dict[float, str] = {length: str(length) for length in lengths}
+    panels = Panels(titles, unit.capitalize(), span, ticks, logarithmic, inferred)
     looks, traces = looks_in(table), []
+    for run, rows in () if seeds is None else seeds.groupby("run", sort=False):
+        traces += _series(panels, _by_measure(rows, measures), str(run), looks[str(run)])[:-1]
     both = (table.groupby("run").oracle.nunique() > 1).to_dict()
     for (label, oracle), rows in table.groupby(["run", "oracle"], sort=False):
         name = f"{label}, oracle {'on' if oracle else 'off'}" if both[label] else str(label)
-        points = [
-            (MEASURES[measure], length, value, "")
-            for measure in measures
-            for length, value in zip(rows.length.tolist(), rows[measure].tolist(), strict=True)
-        ]
+        points = _by_measure(rows, measures)
         faint = {"opacity": 0.3, "showlegend": False} if both[label] and not oracle else {}
         series = _series(panels, points, name, looks[str(label)], markers=True)
         traces += [trace | faint | {"legendgroup": label} for trace in series]
@@ -79,6 +87,14 @@ def _points(rows: pd.DataFrame, panel: str, x: str, y: str) -> list[Point]:
     return list(zip(*(rows[column].tolist() for column in (panel, x, y, "folder")), strict=True))
 
 
+def _by_measure(rows: pd.DataFrame, measures: Sequence[str]) -> list[Point]:
+    return [
+        (MEASURES[measure], length, value, "")
+        for measure in measures
+        for length, value in zip(rows.length.tolist(), rows[measure].tolist(), strict=True)
+    ]
+
+
 def _round_numbers(last: int, panels: int) -> range:
     """From 0, as many as a panel has room for."""
     most = max(10 / panels, 2.6)
@@ -94,6 +110,7 @@ def _series(
     singles: bool = False,
     markers: bool = False,
 ) -> list[Part]:
+    """The range or the single runs, if there are several, and last the mean."""
     # Plain Python, which at this size is far quicker than pandas.
     found: dict[str, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
     runs: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
@@ -104,7 +121,7 @@ def _series(
         {title: [(x, summary(ys)) for x, ys in by_x.items()] for title, by_x in found.items()}
         for summary in (min, fmean, max)
     )
-    common = {"type": "scatter", "name": escape(name), "legendgroup": name}
+    common = {"type": "scatter", "name": as_text(name), "legendgroup": name}
     behind = common | {"mode": "lines", "hoverinfo": "skip", "showlegend": False}
     traces = []
     if singles:

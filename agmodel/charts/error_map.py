@@ -1,38 +1,33 @@
 """Where inputs of each length first go wrong."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 
-import altair as alt
 import pandas as pd
+import plotly.graph_objects as go
 
-from agmodel.charts.export import Spec
+from agmodel.charts.plotly_base import MARGIN, as_text, figure
+from agmodel.charts.style import Look
 
 
-def error_map(errors: pd.DataFrame, lengths: list[int], unit: str, color: str) -> Spec:
+def error_map(errors: pd.DataFrame, lengths: Sequence[int], unit: str, look: Look) -> go.Figure:
     """The share of inputs of each length that first go wrong at each step."""
-    return _frame(tuple(lengths), unit, color) | {"data": {"values": errors.to_dict("records")}}
-
-
-@lru_cache(maxsize=64)
-def _frame(lengths: tuple[int, ...], unit: str, color: str) -> Spec:
-    chart = (
-        alt.Chart(alt.NamedData("errors"), width=420, height=220)
-        .mark_rect(color=color)
-        .encode(
-            alt.X(
-                "length:O",
-                title=unit.capitalize(),
-                scale={"domain": list(lengths)},
-                axis={"labelAngle": 0},
-            ),
-            alt.Y("step:O", title="Step of the first error", axis={"labelOverlap": True}),
-            alt.Opacity(
-                "share:Q",
-                title="Inputs",
-                scale={"domain": [0, 1], "range": [0.12, 1]},
-                legend={"format": "%"},
-            ),
-            tooltip=["length:O", "step:O", alt.Tooltip("share:Q", format=".0%")],
-        )
-    )
-    return chart.to_dict(validate=False)
+    steps = sorted(set(errors.step.tolist()))
+    shares = {(length, step): share for length, step, share in errors.itertuples(index=False)}
+    cells = {
+        "type": "heatmap",
+        "x": list(lengths),
+        "y": steps,
+        "z": [[shares.get((length, step)) for length in lengths] for step in steps],
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, look.faded(0.12)], [1, look.faded(1)]],
+        "colorbar": {"title": {"text": "Inputs"}, "tickformat": ".0%", "thickness": 12},
+        "hovertemplate": "%{z:.0%} at step %{y}<extra></extra>",
+        "hoverongaps": False,
+    }
+    axis = {"type": "category", "showgrid": False}
+    layout = {
+        "xaxis": axis | {"title": {"text": as_text(unit.capitalize())}},
+        "yaxis": axis | {"title": {"text": "Step of the first error"}, "autorange": "reversed"},
+    }
+    return figure([cells], layout | {"margin": MARGIN | {"t": 30}, "showlegend": False})

@@ -5,25 +5,24 @@ from typing import Any
 
 import pandas as pd
 
+from agmodel.drawing.heatmap import Cell, Heatmap
+from agmodel.drawing.picture import convert
+
 Spec = dict[str, Any]  # Vega-Lite, as Altair writes it
 
 
 def to_svg(chart: Spec) -> str:
-    import vl_convert
-
-    return vl_convert.vegalite_to_svg(chart)
-
-
-def to_png(chart: Spec) -> bytes:
-    import vl_convert
-
-    return vl_convert.vegalite_to_png(chart, scale=3)
+    return convert(chart, "svg").decode()
 
 
 def to_pdf(chart: Spec) -> bytes:
-    import vl_convert
+    return convert(chart, "pdf")
 
-    return vl_convert.vegalite_to_pdf(chart)
+
+def attention_table(heatmap: Heatmap) -> pd.DataFrame:
+    cells = [cell for row in heatmap.rows for cell in heatmap.cells(row, every=True)]
+    table = pd.DataFrame(cells, columns=Cell._fields)
+    return table.rename(columns={"guided": "inferred_link"} if heatmap.inferred else {})
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

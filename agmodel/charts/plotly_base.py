@@ -1,12 +1,15 @@
 """What Plotly figures share. Their tables have the columns run, model and supervision."""
 
+import math
 from typing import Any
+from xml.sax.saxutils import escape
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from agmodel.analysis.labels import MEASURES
 from agmodel.charts.style import Look, looks_of
+from agmodel.drawing.text import visible
 
 Part = dict[str, Any]
 
@@ -24,6 +27,37 @@ LAYOUT = {
 def figure(traces: list[Part], layout: Part) -> go.Figure:
     # Checking takes longer than all else on the server, so the tests do it instead.
     return go.Figure(traces, LAYOUT | layout, _validate=False)
+
+
+def as_text(text: object) -> str:
+    """Plotly reads tags in any text."""
+    return escape(visible(str(text)))
+
+
+def wrapping(count: int, start: float, least: int) -> Part:
+    """Layout that lets `in_rows` cut the x axis into `count` units, each of `least` pixels."""
+    return {"meta": {"count": count, "start": start, "least": least}}
+
+
+def in_rows(whole: go.Figure, width: float) -> list[go.Figure]:
+    """The figure as it is or, where its panels or bars lack room, a figure for each row of them."""
+    units = whole.layout.meta
+    fit = max((width - MARGIN["l"] - MARGIN["r"]) // units["least"], 1) if units else math.inf
+    if not units or units["count"] <= fit:
+        return [whole]
+    each = math.ceil(units["count"] / math.ceil(units["count"] / fit))
+    content, rows = whole.to_dict(), []
+    layout = content["layout"]
+    for first in range(0, units["count"], each):
+        low = units["start"] + first
+        titles = [title for title in layout.get("annotations", []) if low < title["x"] < low + each]
+        row = {"xaxis": layout["xaxis"] | {"range": [low, low + each]}, "annotations": titles}
+        if first:
+            row |= {"showlegend": False, "height": 240, "margin": MARGIN | {"t": 44}}
+        else:
+            row |= {"height": 270 + 25 * sum(t.get("showlegend", True) for t in content["data"])}
+        rows.append(figure(content["data"], layout | row))
+    return rows
 
 
 def looks_in(table: pd.DataFrame) -> dict[str, Look]:

@@ -1,13 +1,13 @@
 """Panels in a row. They share one pair of axes, which Plotly draws far sooner than subplots."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from xml.sax.saxutils import escape  # Plotly reads tags in any text
 
-from agmodel.charts.plotly_base import Part
+from agmodel.charts.plotly_base import Part, as_text, wrapping
 
 INSET = 0.07  # on each side of a panel, as a share of its width
+LEAST_WIDTH = 130  # of a panel, in pixels
 TICK_ROOM = 0.02  # between labels, as a share of the chart's width
 
 
@@ -20,6 +20,7 @@ class Panels:
     span: tuple[float, float]
     ticks: dict[float, str]
     logarithmic: bool = False
+    inferred: Collection[str] = ()  # the titles of panels that are scored against inferred links
 
     def place(self, panel: int, x: float) -> float:
         low, high, at = (math.log(n) if self.logarithmic else n for n in (*self.span, x))
@@ -34,9 +35,9 @@ class Panels:
         ticks = [(at, self.ticks[x]) for x in self._labelled() for at in self.in_each(x)]
         borders = {"tickvals": list(range(1, count)), "showgrid": True, "gridwidth": 2}
         above = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
-        return {
+        return wrapping(count, 0, LEAST_WIDTH) | {
             "xaxis": {
-                "title": {"text": escape(self.x_title)},
+                "title": {"text": as_text(self.x_title)},
                 "range": [0, count],
                 "tickvals": [at for at, _ in sorted(ticks)],
                 "ticktext": [text for _, text in sorted(ticks)],
@@ -46,7 +47,7 @@ class Panels:
                 "minor": borders | {"gridcolor": "rgba(128,128,128,0.4)"},
             },
             "annotations": [
-                above | {"x": panel + 0.5, "text": escape(title), "font": {"size": 14}}
+                above | {"x": panel + 0.5, "text": self._heading(title), "font": {"size": 13}}
                 for panel, title in enumerate(self.titles)
             ],
         }
@@ -62,6 +63,9 @@ class Panels:
             "fillcolor": color,
             "line": {"color": color, "width": 1.5 * (low == high)},
         }
+
+    def _heading(self, title: str) -> str:
+        return as_text(title) + "<br>(inferred links)" * (title in self.inferred)
 
     def _labelled(self) -> list[float]:
         """The ticks whose labels do not run into the one before."""

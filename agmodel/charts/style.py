@@ -1,9 +1,11 @@
 """A colour, line and marker for each model and supervision. None relies on colour alone."""
 
+import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from agmodel.config import MODELS
+from agmodel.drawing.heatmap import GREEN
 
 
 class Look(NamedTuple):
@@ -17,11 +19,23 @@ class Look(NamedTuple):
         return f"rgba({red},{green},{blue},{opacity})"
 
 
-LOOKS = {  # by supervision
+LOOKS = {  # by supervision, for the first model in the registry
     "none": Look("#d6339a", "5px,4px", "square", "/"),
-    "guided": Look("#1a9850", "solid", "circle", ""),
+    "guided": Look(GREEN, "solid", "circle", ""),
     "gumbel": Look("#e08a00", "dot", "x", "x"),
     "oracle": Look("#8c8c99", "dashdot", "triangle-up", "-"),
+}
+LATER_LOOKS = {  # for the models after it: other shades of magenta and green
+    "none": (
+        Look("#c22f6b", "7px,3px", "square-open", "\\"),
+        Look("#e873c8", "3px,3px", "hourglass", "x"),
+        Look("#b04ab5", "10px,5px", "hourglass-open", "-"),
+    ),
+    "guided": (
+        Look("#14967f", "24px,2px", "circle-open", "|"),
+        Look("#5fae2e", "16px,2px,2px,2px", "hexagram", "+"),
+        Look("#3fb88a", "30px,4px", "hexagram-open", "."),
+    ),
 }
 OWN_LOOKS = (  # for models that are always guided, in the registry's order
     Look("#2f7fe0", "13px,3px", "diamond", "."),
@@ -34,26 +48,31 @@ SPARES = (
     Look("#e0604a", "18px,6px", "bowtie", "-"),
     Look("#5d7f96", "12px,3px,4px,3px", "pentagon", "."),
 )
-WRONG = "#e5484d"
-MARK = "#f5a300"
 
 
 def look_of(model: str, supervision: str) -> Look:
-    own = [name for name, kind in MODELS.items() if kind.needs_guidance]
-    return OWN_LOOKS[own.index(model) % len(OWN_LOOKS)] if model in own else LOOKS[supervision]
+    always_guided = MODELS[model].needs_guidance
+    place = [name for name, kind in MODELS.items() if kind.needs_guidance == always_guided].index(
+        model
+    )
+    if always_guided:
+        return OWN_LOOKS[place % len(OWN_LOOKS)]
+    later = LATER_LOOKS.get(supervision) if place else None
+    return later[(place - 1) % len(later)] if later else LOOKS[supervision]
 
 
 def looks_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Look]:
-    """By label, from (label, model, supervision). A look's second run gets a spare one."""
+    """By label, from (label, model, supervision), and the same in whatever order they come.
+
+    Where runs would share a look, the one with the plainest label keeps it.
+    """
+    wanted = {label: look_of(*kind) for label, *kind in dict.fromkeys(runs)}
     looks: dict[str, Look] = {}
-    spares = 0
-    for label, model, supervision in dict.fromkeys(runs):
-        look = look_of(model, supervision)
-        if look in looks.values():
-            look = SPARES[spares % len(SPARES)]
-            spares += 1
-        looks[label] = look
-    return looks
+    for label in sorted(wanted, key=lambda label: ("(" in label, len(label), label)):
+        first = zlib.crc32(label.encode()) % len(SPARES)
+        offered = [wanted[label], *SPARES[first:], *SPARES[:first]]
+        looks[label] = next((look for look in offered if look not in looks.values()), SPARES[first])
+    return {label: looks[label] for label in wanted}
 
 
 def ink(dark: bool) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import streamlit as st
 
 from agmodel import places
+from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_label, group_label
-from agmodel.charts.style import looks_of
+from agmodel.charts.style import Look, looks_of
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
-from agmodel.ui.scene import bound, current
-from agmodel.ui.text import plain
+from agmodel.ui import choices, lent_rows, scene, warm_up
+from agmodel.ui.text import complain
+
+MOST_RUNS = 20
 
 
 def catalog() -> Catalog:
@@ -25,28 +28,25 @@ def header(title: str, weights: bool = False) -> list[Group]:
     row.title(title, anchor=False)
     if not groups:
         no_runs()
-    labels = {group.dataset: dataset_label(group) for group in groups}
-    scene = current()
-    named = [group.dataset for group in _named(groups, scene.runs or ())]
-    # A link may name only the task of runs whose data settings set them apart from it.
-    wanted = next((name for name in named if name.startswith(f"{scene.task}-")), scene.task)
-    wanted = scene.task if scene.task in named else wanted
-    task = wanted if wanted in labels else next(iter(named or labels))
+    labels = {group.dataset: dataset_label(group) for group in reversed(groups)}
+    datasets, named = list(dict.fromkeys(group.dataset for group in groups)), _named(groups)
+    task = _task(datasets, [group.dataset for group in named])
     row.selectbox(
         "Task",
-        list(labels),
+        datasets,
         format_func=labels.__getitem__,
         label_visibility="collapsed",
         width=300,
-        **bound("task", task),
+        **choices.TASK.bound(task),
     )
-    if wanted not in (None, task) or len(named) < len(set(scene.runs or ())):
-        st.warning("This link names a task or a run that is not on this machine.")
     usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
+    _explain_missing(named, task, weights)
     if not usable:
         st.info("The runs on this task keep scores but no weights, so they cannot decode.")
         st.stop()
-    return usable
+    if weights:
+        warm_up.wait()
+    return [lent_rows.added_to(group) for group in usable] if weights else usable
 
 
 def no_runs() -> None:
@@ -59,23 +59,33 @@ def no_runs() -> None:
     st.stop()
 
 
-def story_groups(groups: Sequence[Group]) -> list[Group]:
-    """The first unguided, guided and always guided runs; failing those, the first there is."""
+def story_groups(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
+    """The first unguided, guided and always guided runs; failing those, the first there is.
+
+    With `label_free`, also a shipped run that had to infer the links which the last was given.
+    """
     firsts = {_role(group): group for group in reversed(groups)}
-    return [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
+    story = [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
+    if label_free and not story[-1].first.record.data.inferred:
+        story += [g for g in groups if g.shipped and g.first.record.data.inferred][:1]
+    return story
 
 
-def chosen_runs(groups: Sequence[Group]) -> list[Group]:
-    return _named(groups, current().runs or ()) or story_groups(groups)
+def chosen_runs(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
+    return _named(groups) or story_groups(groups, label_free)
 
 
-def choose_runs(groups: Sequence[Group]) -> list[Group]:
-    chosen = chosen_runs(groups)
+def choose_runs(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
+    chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, label_free)
     labels = {group.key: group_label(group) for group in [*groups, *chosen]}
-    emptied = current().runs == []
-    keys = [] if emptied else [group.key for group in chosen]
-    st.multiselect("Models", list(labels), format_func=labels.__getitem__, **bound("runs", keys))
-    return [] if emptied else chosen
+    st.multiselect(
+        "Models",
+        list(labels),
+        format_func=labels.__getitem__,
+        max_selections=MOST_RUNS,
+        **choices.RUNS.bound([group.key for group in chosen]),
+    )
+    return chosen
 
 
 def require(groups: Sequence[Group]) -> None:
@@ -84,39 +94,75 @@ def require(groups: Sequence[Group]) -> None:
         st.stop()
 
 
-def oracle_toggle(groups: Sequence[Group], has_guidance: bool) -> tuple[bool, str]:
+def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -> tuple[bool, str]:
     """Whether the oracle is on, and what the page should say about it."""
-    locked = bool(groups) and all(group.first.needs_oracle for group in groups)
-    on = has_guidance and (locked or current().oracle)
-    reason = "The oracle replaces attention by the guidance. That also gives away when to stop."
+    locked = all(group.first.needs_oracle for group in groups)
+    on = has_guidance and (locked or choices.ORACLE.is_on())
+    links = "the inferred links, which may be wrong" if inferred else "the guidance"
+    reason = f"The oracle replaces attention by {links}. That also gives away when to stop."
     if not has_guidance:
         reason = "The oracle is off: there is no guidance for it to follow here."
     elif locked:
         reason = f"Locked on: an oracle-trained model has no attention of its own. {reason}"
-    st.toggle("Oracle", disabled=locked or not has_guidance, help=reason, **bound("oracle", on))
+    bound = choices.ORACLE.bound(on, unset=False, then=lambda: choices.CONTROL.set(None))
+    st.toggle("Oracle", disabled=locked or not has_guidance, help=reason, **bound)
     return on, reason if on or not has_guidance else ""
 
 
-def colors_of(groups: Sequence[Group]) -> list[str]:
-    looks = looks_of((g.key, g.first.settings.model, g.first.settings.supervision) for g in groups)
-    return [look.color for look in looks.values()]
+def looks(groups: Sequence[Group]) -> list[Look]:
+    kinds = [(group_label(g), g.first.settings.model, g.first.settings.supervision) for g in groups]
+    found = looks_of(kinds)
+    return [found[label] for label, _, _ in kinds]
 
 
-def run_heading(group: Group, color: str, below: str = "") -> None:
-    heading = f'#### :color[●]{{foreground="{color}"}} {plain(group_label(group))}'
-    st.markdown(f"{heading}\n{below}", anchors=False)
+def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = False) -> None:
+    choices.TASK.set(groups[0].dataset, was=st.session_state.get(choices.TASK.key))
+    choices.RUNS.set([group.key for group in groups])
+    for choice, value in (
+        (choices.INPUT, typed.text),
+        (choices.FEATURES, typed.features or None),
+        (choices.ORACLE, oracle or None),
+        (choices.CONTROL, None),
+        (choices.EDITS, None),
+    ):
+        choice.set(value)
+    st.switch_page(places.page("attention"), query_params=scene.query())
 
 
-def open_on_attention(groups: Sequence[Group], text: str, oracle: bool = False) -> None:
-    scene = current()
-    scene.change("input", text)
-    scene.task, scene.runs = groups[0].dataset, [group.key for group in groups]
-    scene.oracle, scene.control = oracle, None
-    st.switch_page(places.page("attention"))
+def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
+    """A link may name only the task of runs whose files or data settings set them apart."""
+    wanted = choices.TASK.text
+    for offered in (of_named_runs, datasets) if wanted else ():
+        longer = [name for name in offered if name.startswith(f"{wanted}-")]
+        if wanted in offered or longer:
+            return str(wanted) if wanted in offered else longer[0]
+    if wanted:
+        scene.notice("This link names a task that is not on this machine.")
+    return (of_named_runs or datasets)[0]
 
 
-def _named(groups: Sequence[Group], keys: Sequence[str]) -> list[Group]:
-    return [found for key in dict.fromkeys(keys) for g in groups if (found := g.called(key))]
+def _keys() -> list[str]:
+    return [key for key in dict.fromkeys(choices.RUNS.values or ()) if key]
+
+
+def _named(groups: Sequence[Group]) -> list[Group]:
+    keys = _keys() if len(_keys()) <= MOST_RUNS else []
+    return [found for key in keys for group in groups if (found := group.called(key))]
+
+
+def _explain_missing(named: Sequence[Group], task: str, weights: bool) -> None:
+    if len(_keys()) > MOST_RUNS:
+        complain(
+            f"This link names {len(_keys()):,} runs, and a page takes at most {MOST_RUNS}. "
+            "The usual models are shown in their place."
+        )
+    elif len(named) < len(_keys()):
+        scene.notice("This link names a run that is not on this machine.")
+    for group in named:
+        if group.dataset != task:
+            scene.notice(f"{group_label(group)} is left out: it was trained on other data.")
+        elif weights and not group.first.has_weights:
+            scene.notice(f"{group_label(group)} is left out: it keeps no weights to decode with.")
 
 
 def _role(group: Group) -> int:

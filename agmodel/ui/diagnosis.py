@@ -1,14 +1,19 @@
-"""One run's panel on the Diagnose page."""
+"""The runs' panels on the Diagnose page."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 import streamlit as st
 
 from agmodel.analysis import diagnosis
+from agmodel.analysis.inputs import Typed
+from agmodel.analysis.labels import group_label
 from agmodel.charts.bars import cause_bars
+from agmodel.charts.markup import Html, caption, joined, table, tag
 from agmodel.data.example import Example
+from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
-from agmodel.ui import display
-from agmodel.ui.text import plain
+from agmodel.ui import choices, controls, display, screen, stage
 
 MOST_TOKENS = 20
 VIEWS = {
@@ -17,14 +22,10 @@ VIEWS = {
     "inputs": "Failing inputs",
     "edit": "Try one edit",
 }
-CAUSE_COLUMNS = {
-    "cause": "First error",
-    "failures": "Failures",
-    "oracle": "The oracle repairs",
-    "one_step": "One step repairs",
-}
+CAUSE_COLUMNS = ["First error", "Failures", "The oracle repairs", "One step repairs"]
 FAILURE_COLUMNS = {
     "input": "Input",
+    "features": "Features",
     "cause": "First error",
     "first_error": "At step",
     "repair": "Repaired by",
@@ -32,60 +33,88 @@ FAILURE_COLUMNS = {
     "answer": "Answer",
 }
 
+Examples = tuple[Example, ...]
 
-def show(run: Run, examples: tuple[Example, ...], view: str, key: str) -> str | None:
-    """One of the VIEWS, under the causes. Returns the input of a failure that the user picks."""
+
+def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Typed | None:
+    """One of the VIEWS, under each run's causes. Returns the input of a failure that is picked."""
     with st.spinner("Decoding, and trying repairs"):
-        report = diagnosis.report(run, examples)
-    st.markdown(f"**{plain(report.finding)}**")
-    failed = len(report.failures) > 0
-    if failed:
-        st.table(report.causes.rename(columns=CAUSE_COLUMNS), hide_index=True, border="horizontal")
-    if view == "edit":
-        _edit_trial(run, examples, report.likeliest_step, key)
-    elif failed and view == "inputs":
-        return _failures(report.failures, key)
-    elif failed:
-        sliced, title = report.slices[view], run.task.unit.capitalize()
-        shown = sliced
-        if view == "token":
-            shown, title = sliced.head(MOST_TOKENS), "Inputs that hold the token, worst first"
-        display.show_figure(cause_bars(shown, title), sliced, f"failures-{key}")
-    return None
+        reports = [
+            diagnosis.report(g.first, rows) for g, rows in zip(groups, examples, strict=True)
+        ]
+    edit = _choose_edit(examples[0], reports) if view == "edit" else None
+    across, picked = 2 if screen.width() == screen.WIDE else 1, None
+    places = [place for _ in groups[::across] for place in st.columns(across, gap="medium")]
+    for index, (group, look) in enumerate(zip(groups, controls.looks(groups), strict=True)):
+        run, report = group.first, reports[index]
+        body = [_causes(run, examples[index], report)]
+        body += [_trial(run, examples[index], *edit)] if edit else []
+        head = tag("p", tag("b", report.finding))
+        with places[index]:
+            panel = stage.Panel(group_label(group), look.color, head, body=joined(body))
+            stage.show(f"causes-{index}", [panel])
+            if len(report.failures) and view == "inputs":
+                picked = _failures(report.failures, f"failing-inputs-{index}") or picked
+            elif len(report.failures) and not edit:
+                _bars(run, report.slices[view], view, f"failures-{index}", 1 / across)
+    return picked
 
 
-def _failures(failures: pd.DataFrame, key: str) -> str | None:
+def _causes(run: Run, examples: Examples, report: diagnosis.Report) -> Html:
+    if not len(report.failures):
+        return Html()
+    inferred = any(map(run.task.is_inferred, examples))
+    note = "Right and wrong places, and the repairs, follow inferred links, which may be wrong."
+    return joined(
+        [table(CAUSE_COLUMNS, report.causes.to_numpy().tolist()), caption(note * inferred)]
+    )
+
+
+def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str, share: float) -> None:
+    shown, title = sliced, run.task.unit.capitalize()
+    if view == "token":
+        shown = sliced.head(MOST_TOKENS)
+        title = "Tokens in the input, worst first" + f" ({MOST_TOKENS} of {len(sliced)})" * (
+            len(sliced) > MOST_TOKENS
+        )
+    display.show_figure(cause_bars(shown, title), sliced, name, share=share)
+
+
+def _failures(failures: pd.DataFrame, name: str) -> Typed | None:
     st.caption("Tick a row to open it on Attention.")
+    columns = [c for c in FAILURE_COLUMNS if c != "features" or failures.features.any()]
     picked = st.dataframe(
-        failures[list(FAILURE_COLUMNS)].rename(columns=FAILURE_COLUMNS),
+        failures[columns].rename(columns=FAILURE_COLUMNS),
         hide_index=True,
         height=250,
         on_select="rerun",
         selection_mode="single-row",
-        key=f"failing-{key}",
+        key=name,
     )
-    display.offer_csv(failures, f"failing-inputs-{key}")
-    return next((failures.input[row] for row in picked.selection.rows), None)
+    display.offer_csv(failures, name)
+    inputs = (Typed(failures.input[row], failures.features[row]) for row in picked.selection.rows)
+    return next(inputs, None)
 
 
-def _edit_trial(run: Run, examples: tuple[Example, ...], likeliest_step: int, key: str) -> None:
-    st.caption("Make one step look at one place, in all these inputs.")
-    row = st.container(horizontal=True)
-    steps = max(len(example.target) for example in examples)
-    step = row.number_input(
-        "Step", 0, steps, likeliest_step, key=f"step-{key}-{steps}-{likeliest_step}"
-    )
+def _choose_edit(examples: Examples, reports: Sequence[diagnosis.Report]) -> tuple[int, int | None]:
+    steps = range(max(len(example.target) for example in examples) + 1)
     positions = range(max(len(example.source) for example in examples) + 1)
-    position = row.selectbox(
-        "Looks at",
-        positions,
-        None,
-        "Position {}".format,
-        placeholder="Its guided position",
-        key=f"position-{key}",
-    )
+    likeliest = min(reports[0].likeliest_step, steps[-1])
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        step = choices.TRIED_STEP.pick(st.selectbox, "Make step", steps, likeliest, width=120)
+        position = choices.TRIED_POSITION.pick_or_none(
+            "look at",
+            positions,
+            format_func="Position {}".format,
+            placeholder="Its guided position",
+            width=220,
+        )
+    return step, position
+
+
+def _trial(run: Run, examples: Examples, step: int, position: int | None) -> Html:
     effect = diagnosis.try_edit(run, examples, step, position)
-    st.markdown(
-        f"Tried on {effect.tried}: it :green[**mends {effect.mended}**] "
-        f"and :red[**breaks {effect.broken}**]."
+    mends, breaks = tag("b", f"mends {effect.mended}"), tag("b", f"breaks {effect.broken}")
+    return tag(
+        "p", f"Tried on {effect.tried} of these inputs, the edit ", mends, " and ", breaks, "."
     )

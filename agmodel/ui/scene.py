@@ -1,84 +1,155 @@
-"""The scene: the task, runs, input, oracle and edits that pages share, kept in the URL."""
+"""The scene: every choice that a visitor has made, kept in the URL and from page to page."""
 
-import re
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from agmodel.steering import Control, Steering
+from agmodel.ui.text import plain
 
-EXTRA_CONTROLS: tuple[Control, ...] = ("uniform", "shifted")
+T = TypeVar("T")
+D = TypeVar("D")
+Query = dict[str, list[str]]
+
+DECLARED: dict[str, "Choice"] = {}
 
 
-@dataclass
-class Scene:
-    """None stands for a page's default, and stays out of the URL."""
+@dataclass(frozen=True)
+class Choice:
+    """One name in the URL. Until it is chosen, it stays out, and a page shows its own default."""
 
-    task: str | None = None
-    runs: list[str] | None = None
-    input: str | None = None
-    oracle: bool = False
-    control: Control | None = None  # overrides the oracle
-    edits: list[tuple[int, int]] = field(default_factory=list)
+    name: str
+    within: tuple["Choice", ...] = ()  # it is set aside when one of these changes
+
+    def __post_init__(self) -> None:
+        DECLARED[self.name] = self
 
     @property
-    def steering(self) -> Steering:
-        return Steering(self.control or ("oracle" if self.oracle else "own"), tuple(self.edits))
+    def key(self) -> str:
+        """Of its widget."""
+        return f"choice-{self.name}"
 
-    def change(self, name: str, value: Any) -> None:
-        """Set one thing, and drop what only made sense with its old value."""
-        setattr(self, name, value)
-        if name == "task":
-            self.runs = self.input = None
-        if name == "oracle":
-            self.control = None
-        if name == "control":
-            self.oracle = False
-        if name in ("task", "input"):
-            self.edits = []
+    @property
+    def values(self) -> list[str] | None:
+        return query().get(self.name)
 
-    def to_query(self) -> dict[str, list[str]]:
-        query: dict[str, list[str]] = {
-            "task": [self.task] if self.task else [],
-            "runs": self.runs or [],
-            "input": [] if self.input is None else [self.input],
-            "oracle": ["1"] * self.oracle,
-            "control": [self.control] if self.control else [],
-            "edits": [",".join(f"{s}-{p}" for s, p in self.edits)] if self.edits else [],
-        }
-        return {name: list(values) for name, values in query.items() if values}
+    @property
+    def text(self) -> str | None:
+        return self.values[-1] if self.values else None
 
-    @classmethod
-    def from_query(cls, query: dict[str, list[str]]) -> "Scene":
-        last = {name: values[-1] for name, values in query.items()}
-        edits = re.findall(r"(\d{1,6})-(\d{1,6})", last.get("edits", ""))
-        return cls(
-            task=last.get("task"),
-            runs=query.get("runs"),
-            input=last.get("input"),
-            oracle=last.get("oracle", "").lower() in ("1", "true"),
-            control=next((c for c in EXTRA_CONTROLS if c == last.get("control")), None),
-            edits=[(int(step), int(position)) for step, position in edits],
-        )
+    def is_on(self) -> bool:
+        return (self.text or "").lower() in ("1", "true")
+
+    def number(self, default: int) -> int:
+        text = self.text or ""
+        return int(text) if text.isdecimal() and len(text) < 19 else default
+
+    def among(self, options: Iterable[T], default: D, what: str) -> T | D:
+        """The option that the URL names. If there is no such option, the page says so."""
+        found = [option for option in options if str(option) == self.text]
+        if self.text and not found:
+            notice(f"{what}: '{self.text[:80]}' is not on offer here, so the default is shown.")
+        return found[0] if found else default
+
+    def set(self, value: object, was: object = None) -> None:
+        """None is the default. A return to what it `was` brings back what lay within that."""
+        scene, aside = query(), st.session_state.setdefault("set-aside", {})
+        before, values = _written(was) or self.values, _written(value)
+        if values != before:
+            inner = [name for name in scene if DECLARED[name]._lies_within(self)]
+            aside[self.name, str(before)] = {name: scene.pop(name) for name in inner}
+            scene.update(aside.pop((self.name, str(values)), {}))
+        if values:
+            scene[self.name] = values
+        else:
+            scene.pop(self.name, None)
+
+    def bound(
+        self, shown: object, unset: object = None, then: Callable[[], object] = lambda: None
+    ) -> dict[str, Any]:
+        """Arguments that make a widget show a value and change the choice; `unset` needs no URL."""
+
+        def changed() -> None:
+            value = st.session_state[self.key]
+            self.set(None if value == unset else value, was=shown)
+            then()
+
+        st.session_state[self.key] = shown
+        return {"key": self.key, "on_change": changed}
+
+    def pick(
+        self,
+        widget: Callable[..., Any],
+        label: str,
+        options: Sequence[T],
+        default: T | None = None,
+        **arguments: Any,
+    ) -> T:
+        """One of the options, by default the first, from a widget such as st.selectbox."""
+        chosen = self.among(options, options[0] if default is None else default, label)
+        widget(label, options, **arguments, **self.bound(chosen))
+        return chosen
+
+    def pick_or_none(self, label: str, options: Sequence[T], **arguments: Any) -> T | None:
+        chosen = self.among(options, None, label)
+        st.selectbox(label, options, None, **arguments, **self.bound(chosen))
+        return chosen
+
+    def pick_several(self, label: str, options: Sequence[str], **arguments: Any) -> list[str]:
+        chosen = [value for value in dict.fromkeys(self.values or ()) if value in options]
+        if len(chosen) < len(set(self.values or ())):
+            notice(f"{label}: this link names one that is not on offer here.")
+        st.multiselect(label, options, **arguments, **self.bound(chosen, unset=[]))
+        return chosen
+
+    def toggle(self, label: str) -> bool:
+        st.toggle(label, **self.bound(self.is_on(), unset=False))
+        return self.is_on()
+
+    def expander(self, label: str) -> Any:
+        """Its content need only be made when it is `open`."""
+        return st.expander(label, self.is_on(), **self.bound(self.is_on(), unset=False))
+
+    def _lies_within(self, other: "Choice") -> bool:
+        return any(outer == other or outer._lies_within(other) for outer in self.within)
 
 
-def current() -> Scene:
+def query() -> Query:
     return st.session_state["scene"]
 
 
 def keep_in_url() -> None:
-    """A URL from elsewhere, such as a pasted link, sets the scene. Then the scene sets it."""
-    query = {name: st.query_params.get_all(name) for name in st.query_params}
-    if "scene" not in st.session_state or (query and query != st.session_state["scene-query"]):
-        st.session_state["scene"] = Scene.from_query(query)
-    wanted = st.session_state["scene-query"] = current().to_query()
-    if wanted != query:
-        st.query_params.from_dict(wanted)
+    """A link, a reload and Back set the scene. At all other times the scene sets the URL.
+
+    Call it before st.navigation, or a change of page leaves a bare URL in the history.
+    """
+    context = get_script_run_ctx()
+    if "scene" not in st.session_state or (context and context.is_history_navigation):
+        st.session_state["scene"], st.session_state["in-url"] = _read_url(), _read_url()
+    # After two quick clicks the browser reports a URL that the last write has already replaced.
+    if not query() == _read_url() == st.session_state["in-url"]:
+        st.query_params.from_dict(query())
+        st.session_state["in-url"] = dict(query())
 
 
-def bound(name: str, shown: object) -> dict[str, Any]:
-    """Arguments that make a widget show this value and change the scene's field."""
-    key = f"scene-{name}"
-    st.session_state[key] = shown
-    return {"key": key, "on_change": lambda: current().change(name, st.session_state[key])}
+def keep_room_for_notices() -> None:
+    st.session_state["notices"] = st.container()
+
+
+def notice(text: str) -> None:
+    """Say at the top of the page that it shows something other than what was asked for."""
+    st.session_state["notices"].warning(plain(text), icon=":material/warning:")
+
+
+def _read_url() -> Query:
+    return {name: st.query_params.get_all(name) for name in st.query_params if name in DECLARED}
+
+
+def _written(value: object) -> list[str] | None:
+    if value is None:
+        return None
+    if isinstance(value, list):
+        return [str(part) for part in value] or [""]
+    return [str(int(value) if isinstance(value, bool) else value)]

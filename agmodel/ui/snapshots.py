@@ -1,35 +1,79 @@
 """Attention as it was recorded during training, run beside run."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
-from agmodel.analysis.labels import split_label
-from agmodel.analysis.tables import recorded_traces
+from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
+from agmodel.analysis.labels import group_label
+from agmodel.charts.heatmap import heatmap_html, label_width
+from agmodel.charts.markup import Html, badge, caption, during, joined, tag
 from agmodel.runs.catalog import Group
-from agmodel.ui import controls, display
+from agmodel.trace import Trace
+from agmodel.ui import choices, controls, stage
 
-Key = tuple[str, str]  # a split and an input
+MOST_FRAMES = 40
 
 
-def recorded_inputs(group: Group) -> list[Key]:
+def recorded_inputs(group: Group) -> list[Recorded]:
     """The examples that a run recorded, with those of its most telling split first."""
     run = group.first
-    keys = recorded_traces(run, run.record.total_steps)
-    return sorted(keys, key=lambda key: (key[0] != run.headline_split, len(key[1])))
+    keys = at_checkpoint(run)
+    return sorted(keys, key=lambda key: (key.split != run.headline_split, len(key.input.text)))
 
 
-def input_label(key: Key) -> str:
-    return f"{split_label(key[0])}: {key[1]}"
-
-
-def show_recorded(groups: Sequence[Group], key: Key, step: int | None, name: str) -> None:
+def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name: str) -> None:
     """Each run's attention on one example at a step, or with None at its checkpoint."""
-    panels = zip(display.side_by_side(len(groups)), groups, controls.colors_of(groups), strict=True)
-    for index, (panel, group, color) in enumerate(panels):
-        run = group.first
-        trace = recorded_traces(run, run.record.best_step if step is None else step).get(key)
-        with panel:
-            if trace:
-                controls.run_heading(group, color, display.outcome_badges(trace))
-                display.show_heatmap(trace, f"{name}-{index}", color, row_height=28)
-            else:
-                controls.run_heading(group, color, "This run has not recorded that input.")
+    panels = [
+        _panel(group, look.color, key, [group.first.record.best_step if step is None else step], 0)
+        for group, look in zip(groups, controls.looks(groups), strict=True)
+    ]
+    stage.show(name, panels)
+
+
+def frames(groups: Sequence[Group]) -> list[int]:
+    """The training steps to scrub through: all that were recorded, or an even choice of them."""
+    steps = sorted({shot.step for group in groups for shot in group.first.snapshots})
+    return sorted({*steps[:: math.ceil(len(steps) / MOST_FRAMES)], steps[-1]})
+
+
+def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None:
+    """A player over training, which moves a line in the `chart` along."""
+    steps = frames(groups)
+    player = stage.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
+    panels = [
+        _panel(group, look.color, key, steps, player.frame)
+        for group, look in zip(groups, controls.looks(groups), strict=True)
+    ]
+    legend = stage.legend([panel.heatmap for panel in panels])
+    stage.show(name, panels, caption(f"{legend} These are the first seeds."), player=player)
+
+
+def _panel(group: Group, color: str, key: Recorded, steps: list[int], frame: int) -> stage.Panel:
+    """In each frame, the last attention that the run had recorded by then."""
+    traces = recorded_steps(group.first, key)
+    if not traces:
+        return stage.Panel(group_label(group), color, caption("It has not recorded that input."))
+    shown = [max((s for s in traces if s <= step), default=min(traces)) for step in steps]
+    heatmaps = {step: traces[step].heatmap() for step in shown}
+
+    widest = max(heatmaps.values(), key=label_width)
+    draw = partial(heatmap_html, label_room=label_width(widest))
+
+    def in_its_frames(step: int, part: Html) -> Html:
+        first = shown.index(step)
+        return during(first, first + shown.count(step) - 1, part) if steps[1:] else part
+
+    return stage.Panel(
+        group_label(group),
+        color,
+        joined(in_its_frames(step, _head(step, traces[step])) for step in heatmaps),
+        widest,
+        [str(key.input), f"At training step {shown[frame]:,}"],
+        joined(in_its_frames(step, draw(each)) for step, each in heatmaps.items()),
+        saved=heatmaps[shown[frame]],
+    )
+
+
+def _head(step: int, trace: Trace) -> Html:
+    return tag("p", badge(f"Training step {step:,}"), stage.outcome_badges(trace))

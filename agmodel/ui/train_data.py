@@ -8,16 +8,16 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis.labels import split_label
-from agmodel.charts.heatmap import guidance_trace
 from agmodel.config import preset, presets
 from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
 from agmodel.data.uploads import File, Upload
+from agmodel.drawing.heatmap import Heatmap
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import describe_data, guide_task, read_task
-from agmodel.ui import controls, display
+from agmodel.ui import controls, stage
 from agmodel.ui.text import plain
 
 GUIDANCE = {
@@ -164,9 +164,8 @@ def show(preview: Preview) -> None:
         st.markdown("**The guidance of a few training rows**")
     else:
         return
-    for index, (panel, row) in enumerate(zip(st.columns(3), rows, strict=False)):
-        with panel:
-            display.show_heatmap(guidance_trace(row), f"guidance-{index}", row_height=26)
+    if maps := [Heatmap.of_guidance(*row, inferred=origin != "given") for row in rows]:
+        stage.show("guidance", [stage.Panel(f"Row {n}", heatmap=m) for n, m in enumerate(maps, 1)])
 
 
 def _rows_of_a_run(data: DataRecord) -> list[Example]:
