@@ -51,3 +51,8 @@ def gumbel(log_attention: Tensor, temperature: float, training: bool) -> Tensor:
 def override(own: Tensor, given: Tensor | None) -> Tensor:
     """The given rows, and the model's own where a row is all zero."""
     return own if given is None else torch.where(given.any(-1, keepdim=True), given, own)
+
+
+def among(links: Tensor, preference: Tensor) -> Tensor:
+    """One of a step's links: a random one in training, the pointer's likeliest in decoding."""
+    return preference.masked_fill(links == 0, -torch.inf).argmax(-1)

@@ -17,6 +17,8 @@ from agmodel.models.attention import log_weights
 from agmodel.models.layers import embedding
 
 REACH = 4  # offsets further than this count as this
+OFFSETS = 2 * REACH + 1
+START = -1  # a pointer starts before the first token
 CONTENT_BOUND = 10.0
 STUTTER = 0.4  # in a batch that stutters, the chance that an input is read twice
 
@@ -39,10 +41,10 @@ class Pointer(nn.Module):
         # From zero, tokens that are used alike grow alike, and so form classes.
         self.embedding = nn.Embedding.from_pretrained(torch.zeros(sources, width), freeze=False)
         self.encoder = nn.GRU(width, hidden, batch_first=True, bidirectional=True)
-        self.move = embedding(2 * REACH + 1, width)
+        self.move = embedding(OFFSETS, width)
         self.walker = nn.GRU(width + 2 * hidden, hidden, batch_first=True)
-        self.from_here = nn.Linear(hidden, 2 * REACH + 1)
-        self.from_end = nn.Linear(hidden, 2 * REACH + 1)
+        self.from_here = nn.Linear(hidden, OFFSETS)
+        self.from_end = nn.Linear(hidden, OFFSETS)
         self.key = nn.Linear(2 * hidden, hidden)
         self.query = nn.Linear(hidden, hidden)
         self.gate = nn.Parameter(torch.zeros(()))
@@ -53,7 +55,7 @@ class Pointer(nn.Module):
         encoded = self._encode(source, stutters)
         keys = self.key(encoded) / self.settings.hidden**0.5
         places = torch.arange(source.size(1), device=source.device)
-        past_end = _clipped(places - (~padding).sum(-1, keepdim=True) + 1)
+        past_end = clipped(places - (~padding).sum(-1, keepdim=True) + 1)
         return View(encoded, keys, padding, past_end, stutters)
 
     def forward(
@@ -63,14 +65,14 @@ class Pointer(nn.Module):
         settings = self.settings
         rows, places = (torch.arange(size, device=move.device) for size in view.keys.shape[:2])
         found = view.encoded[rows[:, None], position] * (position >= 0).unsqueeze(-1)
-        moved = self.move(_clipped(move)) * settings.relative_moves
+        moved = self.move(clipped(move)) * settings.relative_moves
         inputs, first, _ = _stutter(torch.cat([moved, found], dim=-1), view.stutters)
         states, last = self.walker(inputs, state[None])
         states = self._noisy(states[:, first])
         gate = self.gate if settings.content_gate else 1.0
         scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ view.keys.mT)
         if settings.relative_moves:
-            scores += self.from_here(states).gather(-1, _clipped(places - position[..., None]))
+            scores += self.from_here(states).gather(-1, clipped(places - position[..., None]))
         scores += self.from_end(states).gather(-1, view.past_end.expand_as(scores))
         return log_weights(scores, view.padding), last[0]
 
@@ -99,5 +101,5 @@ def _stutter(inputs: Tensor, stutters: bool) -> tuple[Tensor, Tensor, Tensor]:
     return inputs, ends - reads, ends - 1
 
 
-def _clipped(offset: Tensor) -> Tensor:
+def clipped(offset: Tensor) -> Tensor:
     return offset.clamp(-REACH, REACH) + REACH

@@ -13,12 +13,10 @@ from torch.nn.functional import pad
 from agmodel.config.models import TwoPartSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
-from agmodel.models.attention import one_hot, override
+from agmodel.models.attention import among, one_hot, override
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.layers import embedding
-from agmodel.models.pointer import Pointer, View
-
-START = -1  # the pointer starts before the first token
+from agmodel.models.pointer import START, Pointer, View
 
 
 class Memory(NamedTuple):
@@ -92,7 +90,7 @@ class TwoPart(Model):
         )
         own = log_attention.detach()[:, 0]
         read = override(one_hot(own.argmax(-1), own), given)
-        chosen = _among(read, torch.rand_like(own) if self.training else own)
+        chosen = among(read, torch.rand_like(own) if self.training else own)
         read = one_hot(chosen, own) if self.training else read
         move = chosen[:, None] - state.position
         logits, writer = self.writer(
@@ -106,15 +104,10 @@ class TwoPart(Model):
         given = only_head(given)
         if not self.training or given is None or not given.any(-1)[teacher != PAD].all():
             return None
-        chosen, state = _among(given, torch.rand_like(given)), self.start(memory)
+        chosen, state = among(given, torch.rand_like(given)), self.start(memory)
         position = pad(chosen, (1, 0), value=START)
         move = pad(position.diff(), (1, 0))
         read = one_hot(chosen, given)
         logits, _ = self.writer(memory.values, state.writer, read, move[:, 1:], shifted(teacher))
         log_attention, _ = self.pointer(memory.view, state.pointer, position[:, :-1], move[:, :-1])
         return Step.of_one_head(logits, log_attention, given)
-
-
-def _among(links: Tensor, preference: Tensor) -> Tensor:
-    """One of a step's links: a random one in training, the pointer's likeliest in decoding."""
-    return preference.masked_fill(links == 0, -torch.inf).argmax(-1)
