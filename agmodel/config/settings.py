@@ -32,6 +32,7 @@ class ModelKind:
     network: str  # "module:Class", imported when a model is built
     needs_guidance: bool = False  # training follows the guidance, so it has no baseline
     copies: bool = False  # it can write a source token, even one that training never saw
+    limit: str = ""  # why it may not fit even its training rows, and what to try then
 
 
 MODELS: dict[str, ModelKind] = {}
@@ -78,6 +79,8 @@ class Settings(Reading):
     """The number of updates, unless epochs is set."""
     epochs: int | None = Field(default=None, ge=1, le=MOST_STEPS)
     """The number of passes over the training rows."""
+    auto_steps: bool = False
+    """Fit the updates to the data, and stop when validation stalls. Steps or epochs overrule it."""
     batch_size: int = Field(default=32, ge=1)
     """Rows an update."""
     batch_by_length: bool = True
@@ -96,11 +99,19 @@ class Settings(Reading):
     """The weight of the task loss."""
     guidance_weight: float = Field(default=1.0, ge=0)
     """The weight of the guidance loss; 0 makes a baseline."""
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
+    """The share of each target, and of its guidance, that is spread over all other choices."""
+    made_up_rows: int = Field(default=0, ge=0, le=10**9)
+    """Train as if on this many more rows, made by swapping letters that the guidance copies."""
+    average_weights: bool = False
+    """Score and keep a running average of the weights."""
     threads: int = Field(default=1, ge=1, le=256)
     """CPU threads. Sums are ordered by thread, so the count is part of repeating a run."""
 
     evaluations: int = Field(default=10, ge=1, le=1000)
     """How often to score every split, record attention and save."""
+    validation_rows: int = Field(default=200, ge=1)
+    """The most validation rows on which the checkpoint is chosen."""
     probe_up_to: int = Field(default=20, ge=0, le=1000)
     """At the end, record accuracy by length up to this length."""
     weights: Literal["float32", "float16", "none"] = "float32"
@@ -151,7 +162,7 @@ class Settings(Reading):
         return "sequence_accuracy" if self.stop_token else "length_given_accuracy"
 
     def changed(self, **changes: Any) -> "Settings":
-        """A validated copy. Asking for steps drops the epochs that would overrule them."""
+        """A validated copy. Asking for a length of training drops what would overrule it."""
         model = changes.get("model", self.model)
         for name, value in changes.items():
             if name in model_kind(model).settings.model_fields:
@@ -163,6 +174,8 @@ class Settings(Reading):
                 warnings.warn(message, stacklevel=2)
         if "steps" in changes:
             changes = {"epochs": None} | changes
+        if changes.get("steps") or changes.get("epochs"):
+            changes = {"auto_steps": False} | changes
         try:
             return applicable(self.model_dump() | changes)
         except ValidationError as error:

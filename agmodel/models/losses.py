@@ -1,4 +1,4 @@
-"""The two losses. Each is a mean over the steps that it applies to."""
+"""The losses. Each is a mean over the steps that it applies to."""
 
 from torch import Tensor
 from torch.nn import functional
@@ -8,6 +8,11 @@ from agmodel.data.vocabulary import PAD
 
 def task_loss(logits: Tensor, target: Tensor) -> Tensor:
     return functional.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=PAD)
+
+
+def uniform_loss(logits: Tensor, target: Tensor, vocabulary: int) -> Tensor:
+    """The task loss if every token of the vocabulary were as right, for label smoothing."""
+    return -logits.log_softmax(-1)[..., :vocabulary].mean(-1)[target != PAD].mean()
 
 
 def guidance_loss(log_attention: Tensor, guidance: Tensor) -> Tensor:

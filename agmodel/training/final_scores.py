@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from agmodel.config import Settings
 from agmodel.inference.lengths import probe, summary
 from agmodel.inference.metrics import Scores, accuracies, outcomes
 from agmodel.inference.predictor import Predictor
@@ -10,6 +11,7 @@ from agmodel.runs.row_results import COLUMNS
 from agmodel.steering import Steering
 
 SCORED_TRAINING_ROWS = 1000  # the other splits are scored whole
+FITTED = 0.9  # of the training rows
 
 
 def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
@@ -42,6 +44,18 @@ def by_length(predictor: Predictor) -> list[Scores]:
             if not oracle or any(outcome.example.guidance for outcome in judged):
                 rows.append(summary(judged, length, oracle, settings.stop_token))
     return rows
+
+
+def fit_notes(settings: Settings, scores: list[Score]) -> list[str]:
+    """A warning if a model that is known to have a limit gets its own training rows wrong."""
+    train = next(score for score in scores if score.name == "train")
+    right = getattr(train, settings.headline_measure)
+    if not settings.kind.limit or right >= FITTED:
+        return []
+    return [
+        f"The {settings.model} model gets only {right:.0%} of its own training rows right. Unless "
+        f"training was too short, that is because {settings.kind.limit}"
+    ]
 
 
 def _oracles(predictor: Predictor) -> list[bool]:

@@ -1,5 +1,6 @@
 """The training loop: from a run's last save, or from nothing, to its final scores."""
 
+import copy
 import itertools
 import random
 import threading
@@ -23,6 +24,8 @@ from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
 from agmodel.training import final_scores
+from agmodel.training.averaging import update_average
+from agmodel.training.made_up import Inventor
 from agmodel.training.progress import TRAINING, Watcher
 from agmodel.training.recorder import Recorder, write_table
 from agmodel.training.resuming import load_state, save_state
@@ -33,14 +36,16 @@ _ONE_AT_A_TIME = threading.Lock()  # threads, as on a Dask worker, would share t
 
 def fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
     with own_torch_state(run.settings, device):
-        _finish(run.path, _take_steps(run, task, device, watch), task, device)
+        _finish(run.path, _take_steps(run, task, device, watch), task, device, watch)
 
 
 def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> Record:
     record, settings, total = run.record, run.settings, run.record.total_steps
     model = new_model(record).to(device)
-    optimizer, predictor = make_optimizer(model), new_predictor(model, record, task)
-    resumed = load_state(run.path, model, optimizer)
+    kept = copy.deepcopy(model) if settings.average_weights else model
+    weights = model if kept is model else torch.nn.ModuleList([model, kept])
+    optimizer, predictor = make_optimizer(model), new_predictor(kept, record, task)
+    resumed = load_state(run.path, weights, optimizer)
     evaluated = {round(total * n / settings.evaluations) for n in range(settings.evaluations + 1)}
     recorder = Recorder(run, predictor, sorted(evaluated), -1 if resumed is None else resumed)
     started = time.monotonic() - record.seconds
@@ -51,24 +56,26 @@ def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> R
         return record.model_copy(update=changes)
 
     def save(step: int) -> None:
-        model.eval()
+        kept.eval()
         recorder.record(step)
-        save_state(run.path, step, model, optimizer)
+        save_state(run.path, step, weights, optimizer)
         files.write_record(run.path, saved(step))
         model.train()
 
     done = resumed or 0
     watch.progress(TRAINING, done, total)
-    batches = itertools.islice(_batches(task, settings), done, total)
-    step = done
+    batches, step = _batches(task, settings, done), done
     try:
         if resumed is None:
             save(0)
-        for step, examples in enumerate(batches, start=done + 1):
+        while step < total and not recorder.stalled:
+            step += 1
             _seed(settings.seed * 2**24 + step, device)
             for group in optimizer.param_groups:
                 group["lr"] = _learning_rate(settings, (step - 1) / total)
-            update(model, optimizer, predictor.batcher(examples, device))
+            update(model, optimizer, predictor.batcher(next(batches), device))
+            if kept is not model:
+                update_average(kept, model, step)
             if step in evaluated:
                 save(step)
             watch.progress(TRAINING, step, total)
@@ -78,10 +85,13 @@ def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> R
             f"checkpoint, from step {files.read_record(run.path).best_step}. Try a lower "
             "learning rate."
         ) from None
-    return saved(total)
+    if step < total:
+        watch.progress(TRAINING, step, step)
+        watch.note(f"Validation has stopped improving, so training ends at step {step:,}.")
+    return saved(step).model_copy(update={"total_steps": step})
 
 
-def _finish(folder: Path, record: Record, task: Task, device: torch.device) -> None:
+def _finish(folder: Path, record: Record, task: Task, device: torch.device, watch: Watcher) -> None:
     started, settings = time.monotonic(), record.settings
     predictor = new_predictor(load_weights(folder, record, device), record, task)
     (scores, rows), lengths = final_scores.by_split(predictor), final_scores.by_length(predictor)
@@ -89,22 +99,33 @@ def _finish(folder: Path, record: Record, task: Task, device: torch.device) -> N
     links = {name: [row.guidance for row in task.split(name)] for name in lost}
     write_row_results(folder / files.ROW_RESULTS, rows, links if settings.weights != "none" else {})
     write_table(folder / files.LENGTHS, lengths, LENGTH_COLUMNS)
+    notes = final_scores.fit_notes(settings, scores)
+    for note in notes:
+        watch.note(note)
+    data = {"kept": record.data.kept and settings.keep_data, "notes": record.data.notes + notes}
     changes = {
         "finished": True,
         "scores": scores,
         "probes": len(lengths),
         "seconds": round(record.seconds + time.monotonic() - started, 1),
-        "data": record.data.model_copy(update={"kept": record.data.kept and settings.keep_data}),
+        "data": record.data.model_copy(update=data),
     }
     files.write_record(folder, record.model_copy(update=changes))
 
 
-def _batches(task: Task, settings: Settings) -> Iterator[list[Example]]:
+def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example]]:
+    """The rows of each step after the first `done`."""
     rows = [task.with_guidance(row) for row in task.split("train")]
     rows = weakened(rows, settings.guidance_share, settings.guidance_noise, settings.seed)
     rng = random.Random(f"{settings.seed} batches")
-    while True:
-        yield from epoch_batches(rows, settings.batch_size, settings.batch_by_length, rng)
+    size, by_length = settings.batch_size, settings.batch_by_length
+    epochs = (epoch_batches(rows, size, by_length, rng) for _ in itertools.count())
+    batches = itertools.islice(itertools.chain.from_iterable(epochs), done, None)
+    if not settings.made_up_rows:
+        return batches
+    inventor = Inventor(rows, settings.made_up_rows, masks=settings.kind.copies)
+    rngs = (random.Random(f"{settings.seed} made up {step}") for step in itertools.count(done))
+    return map(inventor.varied, batches, rngs)
 
 
 def _learning_rate(settings: Settings, progress: float) -> float:

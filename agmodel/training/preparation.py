@@ -19,6 +19,7 @@ from agmodel.tasks import make_task
 from agmodel.tasks.base import Task
 
 FEATURE_SETS = 500
+AUTO_EPOCHS = 2000  # over the root of the rows: 200 passes over 100 rows, and 20 over 10,000
 
 
 def read_task(settings: Settings, data: DataFiles | None) -> Task:
@@ -83,13 +84,12 @@ def reading_notes(task: Task) -> list[str]:
 
 
 def new_record(settings: Settings, preset: str, data: DataRecord, rows: int) -> Record:
-    batches = math.ceil(rows / settings.batch_size)
     return Record(
         id=uuid.uuid4().hex[:16],
         preset=preset,
         settings=settings,
         versions={"agmodel": __version__, "torch": version("torch")},
-        total_steps=settings.epochs * batches if settings.epochs else settings.steps,
+        total_steps=total_steps(settings, rows),
         data=data,
     )
 
@@ -112,6 +112,13 @@ def _seen_in_training(task: Task) -> dict[str, int]:
     held_out = task.split_names[1:]
     counts = {name: sum(row.source in trained for row in task.split(name)) for name in held_out}
     return {name: count for name, count in counts.items() if count}
+
+
+def total_steps(settings: Settings, rows: int) -> int:
+    batches = math.ceil(rows / settings.batch_size)
+    if settings.auto_steps:
+        return math.ceil(AUTO_EPOCHS / math.sqrt(rows) * batches)
+    return settings.epochs * batches if settings.epochs else settings.steps
 
 
 def _corpus_of(task: Task) -> Corpus:

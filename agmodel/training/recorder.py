@@ -2,6 +2,7 @@
 
 import math
 import random
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from agmodel.runs.stored import HISTORY_COLUMNS
 from agmodel.runs.weights import save_weights
 from agmodel.tasks.base import Task
 
-WATCHED_ROWS = 200  # of each split, at each evaluation
+WATCHED_ROWS = 200  # of each split but validation, at each evaluation
+PATIENCE = 0.4  # the share of a run's most steps that it goes on without a better score
 HEADLINE_EXAMPLES = 4
 SNAPSHOT_CELLS = 2**21  # of attention in all; the largest map that a row can have is half of this
 
@@ -27,14 +29,17 @@ class Recorder:
     def __init__(self, run: Run, predictor: Predictor, steps: list[int], after_step: int) -> None:
         """Go on from `after_step`, forgetting whatever a broken run wrote later."""
         self.folder, self.predictor = run.path, predictor
+        self.patience = max(math.floor(PATIENCE * steps[-1]), 1)
         self.history: list[dict[Any, Any]] = run.history[run.history.step <= after_step].to_dict(
             "records"
         )
         self.snapshots = [snapshot for snapshot in run.snapshots if snapshot.step <= after_step]
         task = predictor.task
+        sizes = dict.fromkeys(task.split_names, WATCHED_ROWS)
+        sizes["validation"] = run.settings.validation_rows
         self.watched = {
-            name: [task.with_guidance(row) for row in task.subset(name, WATCHED_ROWS)]
-            for name in task.split_names
+            name: [task.with_guidance(row) for row in task.subset(name, size)]
+            for name, size in sizes.items()
         }
         self.examples = self._examples(task)
         # Long rows are recorded at fewer steps. The checkpoint's is always among them.
@@ -48,6 +53,17 @@ class Recorder:
         validation = (row for row in self.history if row["split"] == "validation")
         return int(max((row[measure], row["step"]) for row in validation)[1])
 
+    @property
+    def stalled(self) -> bool:
+        """Whether to stop early. Tokens count too, as they improve before any row is right."""
+        settings = self.predictor.model.settings
+        rows = [row for row in self.history if row["split"] == "validation"]
+        if not settings.auto_steps or not rows:
+            return False
+        measures = settings.headline_measure, "token_accuracy"
+        improved = max(max(rows, key=itemgetter(measure))["step"] for measure in measures)
+        return bool(rows[-1]["step"] - improved >= self.patience)
+
     def record(self, step: int) -> None:
         for name, rows in self.watched.items():
             measured = score_with_losses(self.predictor, rows)
@@ -56,7 +72,7 @@ class Recorder:
             # Rounded as in the file, so that a resumed run breaks ties in the same way.
             rounded = {key: value and round(value, 5) for key, value in measured.items()}
             self.history.append({"step": step, "split": name, **rounded})
-        kept = self.recorded_steps | {self.best_step}
+        kept = self.recorded_steps | {self.best_step} | ({step} if self.stalled else set())
         self.snapshots = [snapshot for snapshot in self.snapshots if snapshot.step in kept]
         for name, example in self.examples if step in kept else ():
             trace = self.predictor.glimpse(example)

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
+from torch import nn
+from torch.optim import Optimizer
 
-from agmodel.models.base import Model
 from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.weights import write_tensors
 
 
-def save_state(folder: Path, step: int, model: Model, optimizer: torch.optim.Optimizer) -> None:
+def save_state(folder: Path, step: int, model: nn.Module, optimizer: Optimizer) -> None:
     tensors = {"step": torch.tensor(step)}
     tensors |= {f"model/{name}": weight for name, weight in model.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
@@ -19,7 +20,7 @@ def save_state(folder: Path, step: int, model: Model, optimizer: torch.optim.Opt
     write_tensors(folder / files.RESUME, tensors)
 
 
-def load_state(folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> int | None:
+def load_state(folder: Path, model: nn.Module, optimizer: Optimizer) -> int | None:
     """Restore the last save and return its step, if there is one."""
     path = folder / files.RESUME
     if not path.exists():

@@ -1,10 +1,12 @@
 """One update of the weights."""
 
 import torch
+from torch import Tensor
 
 from agmodel.data.batches import Batch
-from agmodel.models.base import Model
-from agmodel.models.losses import guidance_loss, task_loss
+from agmodel.data.vocabulary import PAD
+from agmodel.models.base import Decoding, Model
+from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 
 
 def make_optimizer(model: Model) -> torch.optim.AdamW:
@@ -21,10 +23,7 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
         teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
         given=model.to_heads(batch.guidance) if settings.follows_guidance else None,
     )
-    loss = settings.task_weight * task_loss(decoding.logits, batch.target) + model.penalty()
-    if settings.guidance_weight:
-        guided = model.over_heads(decoding.log_attention)
-        loss += settings.guidance_weight * guidance_loss(guided, batch.guidance)
+    loss = _loss(model, decoding, batch)
     optimizer.zero_grad()
     loss.backward()
     weights = list(model.parameters())
@@ -34,3 +33,19 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
     if norm > settings.clip_norm:  # rare, and scaling by 1 would cost a pass over all gradients
         torch.nn.utils.clip_grads_with_norm_(weights, settings.clip_norm, norm)
     optimizer.step()
+
+
+def _loss(model: Model, decoding: Decoding, batch: Batch) -> Tensor:
+    settings, logits, tokens = model.settings, decoding.logits, batch.source.tokens
+    task, guidance = task_loss(logits, batch.target), batch.guidance
+    if smoothing := settings.label_smoothing:
+        vocabulary = logits.size(-1) - settings.kind.copies * tokens.size(1)
+        task = task.lerp(uniform_loss(logits, batch.target, vocabulary), smoothing)
+        real = (tokens != PAD).unsqueeze(1)
+        anywhere = guidance.sum(-1, keepdim=True) * real / real.sum(-1, keepdim=True)
+        guidance = guidance.lerp(anywhere, smoothing)
+    loss: Tensor = settings.task_weight * task + model.penalty()
+    if settings.guidance_weight:
+        guided = model.over_heads(decoding.log_attention)
+        loss += settings.guidance_weight * guidance_loss(guided, guidance)
+    return loss
