@@ -65,4 +65,35 @@ MODELS["two-part"] = ModelKind(
     settings=TwoPartSettings,
     network="agmodel.models.two_part:TwoPart",
     needs_guidance=True,
+    limit="its writer sees one source token and no context, so it cannot learn outputs that "
+    "depend on several. Try custom-transducer, whose writer sees context.",
+)
+
+
+class BiLstmSettings(Settings):
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    """The share of embeddings and states that is zeroed in training."""
+
+    @model_validator(mode="after")
+    def _both_directions_fit(self) -> Self:
+        if self.hidden < 2:
+            raise ValueError("a bidirectional encoder needs a hidden size of 2 or more")
+        return self
+
+
+MODELS["bilstm"] = ModelKind(
+    label="BiLSTM",
+    idea="It reads both ways, attends softly, and can copy.",
+    settings=BiLstmSettings,
+    network="agmodel.models.bilstm:BiLstm",
+    copies=True,
+)
+
+MODELS["transducer"] = ModelKind(
+    label="Transducer",
+    idea="A pointer picks one token, and a writer copies it or writes another.",
+    settings=BiLstmSettings,
+    network="agmodel.models.transducer:Transducer",
+    needs_guidance=True,
+    copies=True,
 )

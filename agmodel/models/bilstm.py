@@ -1,0 +1,61 @@
+"""Soft attention as one would train it today: bidirectional, with dropout and copying."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from agmodel.config.models import BiLstmSettings
+from agmodel.data.batches import Source
+from agmodel.models.attention import log_weights, override
+from agmodel.models.base import Model, Step, only_head, shifted
+from agmodel.models.copying import CopyingWriter, History
+from agmodel.models.encoder import Encoded, Encoder
+
+
+class Memory(NamedTuple):
+    encoded: Encoded
+    keys: Tensor  # [batch, hidden, source]
+
+
+class State(NamedTuple):
+    history: Tensor
+
+
+class BiLstm(Model):
+    def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
+        super().__init__(settings)
+        self.encoder = Encoder(settings, sources)
+        self.history = History(settings, targets)
+        self.key = nn.Linear(settings.hidden, settings.hidden)
+        self.writer = CopyingWriter(settings, targets)
+
+    def encode(self, source: Source) -> Memory:
+        encoded = self.encoder(source)
+        return Memory(encoded, self.key(encoded.states).mT * 2 / self.settings.hidden**0.5)
+
+    def start(self, memory: Memory) -> State:
+        return State(self.history.start(memory.encoded))
+
+    def step(
+        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, State]:
+        given = None if given is None else given[:, None]
+        steps, state = self._steps(memory, state, previous[:, None], given)
+        return Step(*(part[:, 0] for part in steps)), state
+
+    def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step:
+        return self._steps(memory, self.start(memory), shifted(teacher), given)[0]
+
+    def _steps(
+        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, State]:
+        encoded = memory.encoded
+        # The decoder keeps its place by reading where its last token stands in the source (Gu et
+        # al. 2016). That needs no earlier attention, so training takes all steps at once.
+        places = encoded.places_of(previous)
+        origin = places / places.sum(-1, keepdim=True).clamp(min=1) @ encoded.states
+        history, last = self.history(encoded, state.history, previous, origin)
+        log_attention = log_weights(history @ memory.keys, encoded.padding)
+        attention = override(log_attention.exp(), only_head(given))
+        logits = self.writer(encoded, history, attention)
+        return Step.of_one_head(logits, log_attention, attention), State(last)

@@ -1,0 +1,65 @@
+"""The decoder's parts that the BiLSTM and the transducer share: both can copy what they read."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from agmodel.config.models import BiLstmSettings
+from agmodel.data.vocabulary import UNKNOWN
+from agmodel.models.encoder import Encoded
+from agmodel.models.layers import embedding
+
+LEAST_CHANCE = 1e-12  # keeps the loss finite for a token that can be neither written nor copied
+
+
+class History(nn.Module):
+    """An LSTM over the outputs so far, each with the encoder's state where it came from."""
+
+    def __init__(self, settings: BiLstmSettings, targets: int) -> None:
+        super().__init__()
+        width, hidden = settings.embedding, settings.hidden
+        self.embedding = embedding(targets, width)
+        self.lstm = nn.LSTM(2 * width + hidden, hidden, batch_first=True)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def start(self, encoded: Encoded) -> Tensor:
+        """[batch, 2, hidden]: the LSTM's output and its cell."""
+        return encoded.states.new_zeros(len(encoded.states), 2, self.lstm.hidden_size)
+
+    def forward(
+        self, encoded: Encoded, state: Tensor, previous: Tensor, origin: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """From tokens [batch, step] to a vector for each step, and the next state."""
+        known = previous.masked_fill(previous >= self.embedding.num_embeddings, UNKNOWN)
+        summary = encoded.summary.expand(-1, previous.size(1), -1)
+        inputs = torch.cat([self.dropout(self.embedding(known)), summary, origin], dim=-1)
+        history, last = self.lstm(inputs, state.transpose(0, 1).contiguous().chunk(2))
+        return self.dropout(history), torch.cat(last).transpose(0, 1)
+
+
+class CopyingWriter(nn.Module):
+    """Scores each token of the vocabulary, and the act of copying.
+
+    A token takes the chance of copying in place of its own, as far as attention rests on it.
+    So a stem is learned as one act, whatever its letters.
+    """
+
+    def __init__(self, settings: BiLstmSettings, targets: int) -> None:
+        super().__init__()
+        width, hidden = settings.embedding, settings.hidden
+        self.layers = nn.Sequential(
+            nn.Linear(2 * hidden + 2 * width, hidden),
+            nn.ReLU(),
+            nn.Dropout(settings.dropout),
+            nn.Linear(hidden, targets + 1),
+        )
+
+    def forward(self, encoded: Encoded, history: Tensor, attention: Tensor) -> Tensor:
+        """From attention [batch, step, source] to logits [batch, step, vocabulary + source]."""
+        summary = encoded.summary.expand(-1, history.size(1), -1)
+        inputs = torch.cat([history, attention @ encoded.values, summary], dim=-1)
+        chances = self.layers(inputs).softmax(-1)
+        own, copying = pad(chances[..., :-1], (0, attention.size(-1))), chances[..., -1:]
+        copies = encoded.copies.unsqueeze(1).expand_as(attention)
+        attended = torch.zeros_like(own).scatter_add(-1, copies, attention).clamp(max=1)
+        return (own * (1 - attended) + copying * attended + LEAST_CHANCE).log()

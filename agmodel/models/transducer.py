@@ -1,0 +1,110 @@
+"""A hard pointer and a writer that sees context (compare Aharoni and Goldberg 2017).
+
+The pointer may leave a word to look at a feature, so it also keeps a *bookmark*: the position
+after the last one that it copied.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from agmodel.config.models import BiLstmSettings
+from agmodel.data.batches import Source
+from agmodel.data.vocabulary import PAD
+from agmodel.models.attention import among, log_weights, one_hot, override
+from agmodel.models.base import Model, Step, only_head, shifted
+from agmodel.models.copying import CopyingWriter, History
+from agmodel.models.encoder import Encoded, Encoder, at
+from agmodel.models.pointer import OFFSETS, START, clipped
+
+
+class Memory(NamedTuple):
+    encoded: Encoded
+    keys: Tensor  # [batch, embedding, source]
+
+
+class State(NamedTuple):
+    history: Tensor
+    position: Tensor  # [batch, 1]
+    bookmark: Tensor  # [batch, 1]
+    copied: Tensor  # [batch, 1, source]: whether each position has been copied
+
+
+class Transducer(Model):
+    def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
+        super().__init__(settings)
+        width, hidden = settings.embedding, settings.hidden
+        self.encoder = Encoder(settings, sources)
+        self.history = History(settings, targets)
+        self.key = nn.Linear(hidden, width)
+        self.parts = [width, OFFSETS, OFFSETS, 1]  # of the pointer's output
+        self.pointer = nn.Sequential(
+            nn.Linear(2 * hidden + 2 * width, hidden), nn.ReLU(), nn.Linear(hidden, sum(self.parts))
+        )
+        self.writer = CopyingWriter(settings, targets)
+
+    def encode(self, source: Source) -> Memory:
+        encoded = self.encoder(source)
+        return Memory(encoded, self.key(encoded.states).mT / self.settings.embedding**0.5)
+
+    def start(self, memory: Memory) -> State:
+        encoded = memory.encoded
+        first = (encoded.copies != PAD).int().argmax(1, keepdim=True)
+        position, copied = torch.full_like(first, START), torch.zeros_like(encoded.padding)
+        return State(self.history.start(encoded), position, first, copied)
+
+    def step(
+        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, State]:
+        given = only_head(given)
+        history, log_attention, state = self._point(memory, state, previous[:, None])
+        own = log_attention.detach()[:, 0]
+        read = override(one_hot(own.argmax(-1), own), given)
+        chosen = among(read, torch.rand_like(own) if self.training else own)
+        read = one_hot(chosen, own) if self.training else read
+        logits = self.writer(memory.encoded, history, read[:, None])
+        step = Step.of_one_head(logits[:, 0], log_attention[:, 0], override(own.exp(), given))
+        return step, state._replace(position=chosen[:, None])
+
+    def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
+        """Possible when training knows every position ahead."""
+        given = only_head(given)
+        if not self.training or given is None or not given.any(-1)[teacher != PAD].all():
+            return None
+        chosen = among(given, torch.rand_like(given))
+        state = self.start(memory)._replace(position=pad(chosen[:, :-1], (1, 0), value=START))
+        history, log_attention, _ = self._point(memory, state, shifted(teacher))
+        logits = self.writer(memory.encoded, history, one_hot(chosen, given))
+        return Step.of_one_head(logits, log_attention, given)
+
+    def _point(
+        self, memory: Memory, state: State, previous: Tensor
+    ) -> tuple[Tensor, Tensor, State]:
+        """Where to look after the tokens [batch, step] that were written at `state.position`."""
+        encoded, position = memory.encoded, state.position
+        places = torch.arange(encoded.copies.size(1), device=position.device)
+        here = position.unsqueeze(-1) == places
+        copying = here & encoded.places_of(previous)
+        copied = state.copied | (copying.cumsum(1) > 0)
+        bookmark = _latest(position + 1, copying.any(-1), state.bookmark)
+        origin = here.to(encoded.states.dtype) @ encoded.states
+        history, last = self.history(encoded, state.history, previous, origin)
+        summary = encoded.summary.expand(-1, history.size(1), -1)
+        inputs = torch.cat([history, at(encoded.values, bookmark), summary], dim=-1)
+        query, from_here, from_bookmark, again = self.pointer(inputs).split(self.parts, dim=-1)
+        scores = query @ memory.keys + again * copied
+        scores += from_here.gather(-1, clipped(places - position.unsqueeze(-1)))
+        scores += from_bookmark.gather(-1, clipped(places - bookmark.unsqueeze(-1)))
+        return (
+            history,
+            log_weights(scores, encoded.padding),
+            State(last, position, bookmark, copied),
+        )
+
+
+def _latest(values: Tensor, counts: Tensor, initial: Tensor) -> Tensor:
+    """At each step of [batch, step], the last value so far that counts."""
+    steps = torch.arange(1, values.size(1) + 1, device=values.device)
+    return torch.cat([initial, values], dim=1).gather(1, (steps * counts).cummax(1).values)
