@@ -1,0 +1,115 @@
+"""The parts of training that real data needs."""
+
+import random
+
+import pytest
+import torch
+
+import agmodel
+from agmodel.config import preset
+from agmodel.data.example import Example
+from agmodel.training import loop
+from agmodel.training.averaging import update_average
+from agmodel.training.made_up import Inventor
+from agmodel.training.preparation import total_steps
+from tests.conftest import train_tiny, write_data
+from tests.test_training import results
+
+ROWS = "".join(f"k {a} {b} t\tk {a} {b} t s\t0 1 2 3 3\n" for a in "aei" for b in "lmn")
+
+
+def plural(stem):
+    links = tuple((position,) for position in [*range(1, len(stem) + 1), 0, len(stem) + 1])
+    return Example(("[PL]", *stem), (*stem, "s"), links)
+
+
+@pytest.fixture
+def brief(tmp_path, monkeypatch):
+    """Options for a run of at most 40 steps, on which no output is ever right."""
+    monkeypatch.setattr("agmodel.training.preparation.AUTO_EPOCHS", 120)
+    data = write_data(tmp_path / "data", train=ROWS, validation="k a t\tx\n")
+    return {"data": data, "hidden": 8, "embedding": 4, "probe_up_to": 0, "progress": False}
+
+
+def test_training_grows_with_the_root_of_the_rows():
+    settings = preset("custom-transducer").changed(batch_size=20)
+    assert [total_steps(settings, rows) for rows in (100, 10_000)] == [1000, 10_000]
+    assert total_steps(settings.changed(steps=7), 100) == 7
+    assert total_steps(settings.changed(epochs=7), 100) == 35
+
+
+def test_training_stops_when_validation_stalls_unless_its_length_is_given(tmp_path, brief):
+    stopped = agmodel.train("custom-transducer", out=tmp_path / "stopped", **brief)
+    assert stopped.record.total_steps == stopped.history.step.max() == 16
+    assert stopped.snapshots[-1].step == 16
+    given = agmodel.train("custom-transducer", out=tmp_path / "given", steps=40, **brief)
+    assert given.history.step.max() == 40
+
+
+@pytest.mark.parametrize("broken_at", [8, 16])
+def test_a_run_with_averages_and_made_up_rows_resumes_exactly(
+    tmp_path, brief, monkeypatch, broken_at
+):
+    save_state = loop.save_state
+
+    def save_and_break(folder, step, *state):
+        save_state(folder, step, *state)
+        if step == broken_at:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "save_state", save_and_break)
+        agmodel.train("custom-transducer", out=tmp_path / "broken", **brief)
+    for name in ("broken", "whole"):
+        agmodel.train("custom-transducer", out=tmp_path / name, resume=True, **brief)
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    "change", [{"label_smoothing": 0}, {"made_up_rows": 0}, {"average_weights": False}], ids=str
+)
+def test_each_part_has_an_effect(tmp_path, brief, change):
+    options = brief | {"steps": 4, "evaluations": 1}
+    usual = agmodel.train("custom-bilstm", out=tmp_path / "usual", **options)
+    changed = agmodel.train("custom-bilstm", out=tmp_path / "changed", **options | change)
+    assert usual.history.task_loss.iloc[-1] != changed.history.task_loss.iloc[-1]
+
+
+def test_the_checkpoint_is_chosen_on_as_many_rows_as_asked(tmp_path):
+    rows = "a\tx\t0\n"
+    data = write_data(tmp_path / "data", train=rows, validation=rows * 249 + "a\ty\n")
+    options = {"data": data, "learning_rate": 0.05, "validation_rows": 250}
+    run = train_tiny(tmp_path / "run", "custom-guided", **options)
+    assert run.history.query("split == 'validation'").sequence_accuracy.max() == 249 / 250
+
+
+def test_the_average_forgets_the_drawn_weights_and_then_lags():
+    average, model = torch.nn.Linear(1, 1), torch.nn.Linear(1, 1)
+    for step, expected in [(1, 1), (2, 17 / 9)]:
+        torch.nn.init.constant_(model.weight, step)
+        update_average(average, model, step)
+        assert average.weight.item() == pytest.approx(expected)
+
+
+def test_a_made_up_row_is_the_same_form_of_another_stem():
+    rows = [plural(stem) for stem in ("kat", "kit", "bak", "bat")]
+    made = Inventor(rows, 10**6, masks=False).varied(rows * 50, random.Random(0))
+    assert all(row == plural(row.source[1:]) for row in made)
+    stems = {"".join(row.source[1:]) for row in made}
+    assert stems == {"kat", "kit", "bat", "bit", "bak", "bik", "kak", "kik"}
+
+
+def test_words_and_rows_without_links_get_no_swaps():
+    words = [plural(("red", word, "sat")) for word in ("cat", "dog")]
+    rows = (words + [plural(stem)._replace(guidance=None) for stem in ("kat", "kit")]) * 50
+    assert Inventor(rows, 10**6, masks=False).varied(rows, random.Random(0)) == rows
+
+
+@pytest.mark.parametrize(("second", "noted"), [("y", True), ("x", False)])
+def test_a_two_part_model_that_cannot_fit_names_the_transducer(tmp_path, second, noted):
+    rows = f"a b\tx\t0\na c\t{second}\t0\n"
+    data = write_data(tmp_path / "data", train=rows, validation=rows)
+    run = train_tiny(tmp_path / "run", "custom-two-part", data=data, steps=40, learning_rate=0.02)
+    notes = " ".join(run.record.data.notes)
+    assert ("only 50%" in notes and "custom-transducer" in notes) == noted
+    assert ("own training rows" in notes) == noted
