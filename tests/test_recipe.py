@@ -66,7 +66,9 @@ def test_a_run_with_averages_and_made_up_rows_resumes_exactly(
 
 
 @pytest.mark.parametrize(
-    "change", [{"label_smoothing": 0}, {"made_up_rows": 0}, {"average_weights": False}], ids=str
+    "change",
+    [{"label_smoothing": 0}, {"made_up_rows": 0}, {"average_weights": False}, {"beta2": 0.5}],
+    ids=str,
 )
 def test_each_part_has_an_effect(tmp_path, brief, change):
     options = brief | {"steps": 4, "evaluations": 1}

@@ -87,6 +87,8 @@ class Settings(Reading):
     """Put rows of like length together, so that little time goes into padding."""
     learning_rate: float = Field(default=0.001, gt=0)
     """Adam's learning rate."""
+    beta2: float = Field(default=0.999, ge=0, lt=1)
+    """How much of its average of squared gradients Adam keeps at each update."""
     cooldown: float = Field(default=0.0, ge=0, le=1)
     """The last share of training, over which the learning rate falls to zero."""
     weight_decay: float = Field(default=0.0, ge=0)

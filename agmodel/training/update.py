@@ -10,8 +10,9 @@ from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 
 
 def make_optimizer(model: Model) -> torch.optim.AdamW:
-    rate, decay = model.settings.learning_rate, model.settings.weight_decay
-    return torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
+    settings = model.settings
+    rate, betas, decay = settings.learning_rate, (0.9, settings.beta2), settings.weight_decay
+    return torch.optim.AdamW(model.parameters(), rate, betas, weight_decay=decay, fused=True)
 
 
 def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
