@@ -16,7 +16,30 @@ def beam_search(
     given: Tensor | None = None,
     at_least: int = 1,
 ) -> Decoding:
-    """The likeliest output of each row, within its number of steps in `caps` [batch].
+    """The likeliest output of each row, within its number of steps in `caps` [batch]."""
+    tokens, stops = (part[::width] for part in _search(model, source, width, caps, given, at_least))
+    steps = tokens.size(1)
+    winners = model(source, steps, tokens, None if given is None else given[:, :steps])
+    return winners._replace(stops=stops)
+
+
+def whole_beam(
+    model: Model, source: Source, width: int, caps: Tensor, given: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The tokens and stops [batch * width, step] of all that the beam holds at its end."""
+    return _search(model, source, width, caps, given, at_least=1, wait_for=width)
+
+
+def _search(
+    model: Model,
+    source: Source,
+    width: int,
+    caps: Tensor,
+    given: Tensor | None,
+    at_least: int,
+    wait_for: int = 1,
+) -> tuple[Tensor, Tensor]:
+    """Goes on until the best `wait_for` outputs have ended. Scores only fall, so those are final.
 
     An output that has ended stays in the beam at its score. As in greedy decoding, it goes on with
     its best tokens, so that all rows have `at_least` steps.
@@ -46,8 +69,6 @@ def beam_search(
         stops = torch.cat([stops[parent], (ends & ~ended[parent])[:, None]], dim=1)
         scores, ended = best.view(-1, 1), ends | (caps[owner] <= index + 1)
         state = type(state)(*(part[parent] for part in state))
-        if ended[::width].all() and index + 1 >= at_least:  # scores only fall, so none can overtake
+        if ended.view(-1, width)[:, :wait_for].all() and index + 1 >= at_least:
             break
-    steps = tokens.size(1)
-    winners = model(source, steps, tokens[::width], None if given is None else given[:, :steps])
-    return winners._replace(stops=stops[::width])
+    return tokens, stops

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import torch
+
 from agmodel.data.example import Example
+from agmodel.inference.beam import whole_beam
 from agmodel.inference.predictor import Predictor
 from agmodel.links import Links
 from agmodel.steering import Steering
@@ -36,3 +39,25 @@ def predictions(
             found[places[index]] = Prediction(tokens[:end], looked, capped)
         progress(len(found), len(examples))
     return [found[place] for place in range(len(examples))]
+
+
+@torch.no_grad()
+def in_beam(predictor: Predictor, examples: Sequence[Example], width: int) -> list[bool]:
+    """Whether a right output is among those that a beam ends with."""
+    found, free = [False] * len(examples), Steering()
+    stop_token = predictor.batcher.stop_token
+    for places, batch in predictor.batches(examples, width):
+        rows = [examples[place] for place in places]
+        caps = torch.tensor([predictor.cap(r, free) if stop_token else len(r.target) for r in rows])
+        given = predictor.given(batch, [(row, free) for row in rows], int(caps.max()))
+        beam = whole_beam(predictor.model, batch.source, width, caps.to(batch.target.device), given)
+        for index, (numbers, stops) in enumerate(
+            zip(*(part.tolist() for part in beam), strict=True)
+        ):
+            row = rows[index // width]
+            output = predictor.batcher.written(row, numbers[: len(row.target)])
+            on_time = not stop_token or (True in stops and stops.index(True) == len(row.target))
+            found[places[index // width]] |= on_time and output == predictor.task.answer(
+                row, output
+            )
+    return found

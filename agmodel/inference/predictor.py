@@ -73,16 +73,23 @@ class Predictor:
         """Decode until each row stops or meets its cap; with no caps, as long as the targets."""
         model, device = self.model, batch.target.device
         steps = max(*caps, at_least) if caps else batch.target.size(1)
-        links, given = [self.links(*row) for row in rows], None
-        if any(links):
-            wanted = attention_rows(links, steps, batch.source.tokens.size(1)).to(device)
-            heads = (steering.heads for _, steering in rows)
-            given = torch.stack(list(map(model.to_heads, wanted, heads)))
+        given = self.given(batch, rows, steps)
         if caps and beam > 1:
             limits = torch.tensor(caps, device=device)
             return beam_search(model, batch.source, beam, limits, given, at_least)
         fewest = at_least if caps and self.batcher.stop_token else None
         return model(batch.source, steps, batch.target if teacher else None, given, fewest)
+
+    def given(
+        self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
+    ) -> torch.Tensor | None:
+        """The attention that each row's steering gives, as a model takes it."""
+        links = [self.links(*row) for row in rows]
+        if not any(links):
+            return None
+        wanted = attention_rows(links, steps, batch.source.tokens.size(1)).to(batch.target.device)
+        heads = (steering.heads for _, steering in rows)
+        return torch.stack(list(map(self.model.to_heads, wanted, heads)))
 
     def written(
         self, examples: Sequence[Example], decoding: Decoding
