@@ -8,6 +8,7 @@ from agmodel.drawing.text import visible
 from agmodel.ui import choices, controls, diagnosis, lent_rows
 
 LONGEST = 100  # every failure is decoded again for each step that might repair it
+WHOLE = 10_000  # rows; all of nearly any test file
 
 available = controls.header("Diagnose", weights=True)
 row = st.container(horizontal=True)
@@ -34,7 +35,14 @@ with row:
         "Holding the token", tokens, format_func=visible, placeholder="Any", width=150
     )
     usual = 200 if run.record.data.length_ratio < 2 else 50
-    count = choices.COUNT.pick(st.selectbox, "At most", [50, 200, 1000], usual, width=100)
+    count = choices.COUNT.pick(
+        st.selectbox,
+        "At most",
+        [50, 200, 1000, WHOLE],
+        WHOLE if run.record.data.fingerprint else usual,
+        format_func="{:,}".format,
+        width=100,
+    )
 examples = [
     examples_of(group.first, chosen, count, token)
     if isinstance(chosen, str)
@@ -46,14 +54,20 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     view = choices.VIEW.pick(
         st.segmented_control,
         "View",
-        list(diagnosis.VIEWS),
+        diagnosis.views_of(run),
         required=True,
         format_func=diagnosis.VIEWS.__getitem__,
         label_visibility="collapsed",
     )
+    truly_guided = any(row.guidance and not task.is_inferred(row) for row in examples[0])
     st.caption(
-        "Each failure of a model's first seed is classed by its first error. If looking in the "
-        "wrong place is the cause, the right attention, at all steps or one, should repair it.",
+        "Each failure of a model's first seed is classed by its first error. "
+        + (
+            "If looking in the wrong place is the cause, the right attention, at all steps or one, "
+            "should repair it."
+            if truly_guided
+            else "These rows have no true guidance, so where a model looked is not judged."
+        ),
         width=680,
     )
 if not all(examples):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from agmodel.analysis import mistakes
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.labels import counted
 from agmodel.data.example import Example
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 LOOKED_WRONG = "Looked in the wrong place"
 WROTE_WRONG = "Looked right, wrote wrong"
 STOPPED_WRONG = "Stopped at the wrong time"
-UNGUIDED = "Wrote wrong, no guidance to compare"
+UNGUIDED = "Wrote a wrong token"
 CAUSES = (LOOKED_WRONG, WROTE_WRONG, STOPPED_WRONG, UNGUIDED)
+BEAM = 5
+SLICES = ("token", "length", "feature", "unseen")
 
 Edit = tuple[int, int]  # a step, and the position that it is made to look at
 
@@ -35,26 +38,34 @@ class Report(NamedTuple):
     finding: str
     causes: pd.DataFrame
     failures: pd.DataFrame
-    slices: dict[str, pd.DataFrame]  # by "token" and by "length"
+    slices: dict[str, pd.DataFrame]  # by each of SLICES
+    edits: pd.DataFrame
     likeliest_step: int  # the one whose correction repairs most
 
 
 @lru_cache(maxsize=32)
 def report(run: Run, examples: tuple[Example, ...]) -> Report:
     table = diagnose(run, examples)
-    slices = {by: by_slice(table, by) for by in ("token", "length")}
+    slices = {by: by_slice(table, by) for by in SLICES}
     step = int(table.repair_step.mode().get(0, 0))
-    return Report(finding(table), by_cause(table), failures(table), slices, step)
+    return Report(
+        finding(table),
+        by_cause(table),
+        failures(table),
+        slices,
+        mistakes.commonest_edits(table),
+        step,
+    )
 
 
-def cause(outcome: "Outcome") -> str | None:
-    """The class of the first wrong output. A wrong stop counts as one, wherever it looked."""
+def cause(outcome: "Outcome", inferred: bool = False) -> str | None:
+    """The class of the first wrong output. Only true guidance can say that a look was wrong."""
     step = outcome.first_error
     if step is None:
         return None
     if step >= min(len(outcome.output), len(outcome.answer)):
         return STOPPED_WRONG
-    if not (links := links_at(outcome.example.guidance, step)):
+    if inferred or not (links := links_at(outcome.example.guidance, step)):
         return UNGUIDED
     return WROTE_WRONG if outcome.looked[step] in links else LOOKED_WRONG
 
@@ -77,18 +88,26 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
     by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
     repairs, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
-    join = run.record.data.tokenizer.join
+    tokenizer, known = run.record.data.tokenizer, set(run.record.data.source_vocabulary)
+    join, beamed = tokenizer.join, _in_beam(run, judged)
     table = pd.DataFrame(
         {
             "input": typed(run, outcome.example.source).text,
             "features": typed(run, outcome.example.source).features,
-            "tokens": sorted(set(outcome.example.source)),
+            "tokens": sorted({t for t in outcome.example.source if not tokenizer.is_feature(t)}),
             "output": join(outputs[i]),
             "answer": join(outcome.answer),
+            "diff": mistakes.diff(outcome.answer, outputs[i], join),
+            "edits": mistakes.wrong_edits(outcome.answer, outputs[i], join),
+            "in_beam": beamed.get(i),
+            "unseen": not known.issuperset(outcome.example.source),
+            "feature_tokens": list(filter(tokenizer.is_feature, outcome.example.source)),
             "length": run.task.length(outcome.example),
             "correct": outcome.correct,
             "first_error": outcome.first_error,
-            "cause": cause(outcome),
+            "cause": cause(outcome, run.task.is_inferred(outcome.example)),
+            "truly_guided": bool(outcome.example.guidance)
+            and not run.task.is_inferred(outcome.example),
             "oracle_repairs": by_oracle.get(i),
             "repair_step": repairs[i][0] if i in repairs else None,
             "repair_position": repairs[i][1] if i in repairs else None,
@@ -96,7 +115,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
         for i, outcome in enumerate(judged)
     )
     whole_numbers = dict.fromkeys(["first_error", "repair_step", "repair_position"], "Int64")
-    return table.astype(whole_numbers | {"oracle_repairs": "boolean"})
+    return table.astype(whole_numbers | {"oracle_repairs": "boolean", "in_beam": "boolean"})
 
 
 def by_cause(diagnosis: pd.DataFrame) -> pd.DataFrame:
@@ -106,7 +125,8 @@ def by_cause(diagnosis: pd.DataFrame) -> pd.DataFrame:
         oracle=("oracle_repairs", "sum"),
         one_step=("repair_step", "count"),
     )
-    shown = [name for name in CAUSES if name != UNGUIDED or name in counts.index]
+    possible = CAUSES[:3] if diagnosis.truly_guided.any() else [STOPPED_WRONG]
+    shown = [name for name in CAUSES if name in possible or name in counts.index]
     return counts.reindex(shown, fill_value=0).astype(int).reset_index()
 
 
@@ -117,7 +137,7 @@ def failures(diagnosis: pd.DataFrame) -> pd.DataFrame:
     )
     by_oracle = rows.oracle_repairs.map({True: "The oracle", False: "Neither"}).fillna("Not tried")
     by_step = "Step " + rows.repair_step.astype(str) + " → " + rows.repair_position.astype(str)
-    return rows.drop(columns="tokens").assign(
+    return rows.drop(columns=["tokens", "feature_tokens", "edits", "truly_guided"]).assign(
         repair=by_step.where(rows.repair_step.notna(), by_oracle)
     )
 
@@ -128,6 +148,7 @@ def finding(diagnosis: pd.DataFrame) -> str:
         return f"No failures in {inputs}."
     usual = failed.cause.mode()[0].lower()
     text = f"{counted(len(failed), 'failures')} in {inputs}. Most often: {usual}."
+    text += f" A beam of {BEAM} holds the answer to {failed.in_beam.sum()}."
     if failed.oracle_repairs.isna().all():
         return f"{text} Without guidance, no repair can be tried."
     repaired = failed.oracle_repairs.sum()
@@ -137,15 +158,19 @@ def finding(diagnosis: pd.DataFrame) -> str:
 
 
 def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
-    """The share of examples that fail by each cause, for each "length" or each source "token"."""
-    rows = diagnosis.assign(slice=diagnosis.length)
-    if by == "token":
-        rows = diagnosis.assign(slice=diagnosis.tokens).explode("slice", ignore_index=True)
+    """The share of examples that fail by each cause, in each slice of one of the SLICES."""
+    column = {
+        "length": diagnosis.length,
+        "token": diagnosis.tokens,
+        "feature": diagnosis.feature_tokens,
+        "unseen": diagnosis.unseen.map({False: "All seen", True: "Some unseen"}),
+    }[by]
+    rows = diagnosis.assign(slice=column).explode("slice", ignore_index=True)
     sizes = rows.groupby("slice").size()
     shares = pd.DataFrame(
         {name: (rows.cause == name).groupby(rows["slice"]).mean() for name in CAUSES}
     )
-    if by == "token":
+    if by in ("token", "feature"):
         shares = shares.loc[shares.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     return shares.assign(examples=sizes).reset_index()
 
@@ -166,18 +191,21 @@ def try_edit(
     return EditEffect(len(trials), changes.count(1), changes.count(-1))
 
 
+def _in_beam(run: Run, judged: "Sequence[Outcome]") -> dict[int, bool]:
+    from agmodel.inference.predictions import in_beam
+
+    failed = {i: outcome.example for i, outcome in enumerate(judged) if not outcome.correct}
+    return dict(zip(failed, in_beam(run.predictor, list(failed.values()), BEAM), strict=True))
+
+
 def _whole_outputs(run: Run, judged: "Sequence[Outcome]") -> list[list[str]]:
     """Judging stops one token past the answer, so outputs that get there are decoded again."""
-    outputs, predictor = [outcome.output for outcome in judged], run.predictor
-    longer = [i for i, outcome in enumerate(judged) if len(outcome.output) > len(outcome.answer)]
-    for places, batch in predictor.batches([judged[i].example for i in longer]):
-        examples = [judged[longer[place]].example for place in places]
-        caps = [predictor.cap(example, Steering()) for example in examples]
-        decoding = predictor.decode(batch, [(example, Steering()) for example in examples], caps)
-        written = predictor.written(examples, decoding)
-        for place, cap, (tokens, stop) in zip(places, caps, written, strict=True):
-            outputs[longer[place]] = tokens[:stop][:cap]
-    return outputs
+    from agmodel.inference.predictions import predictions
+
+    longer = {i: o.example for i, o in enumerate(judged) if len(o.output) > len(o.answer)}
+    again = predictions(run.predictor, list(longer.values()), Steering(), 1, lambda *_: None)
+    whole = dict(zip(longer, again, strict=True))
+    return [whole[i].output if i in whole else outcome.output for i, outcome in enumerate(judged)]
 
 
 def _earliest_repairs(run: Run, failed: "dict[int, Outcome]") -> dict[int, Edit]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from agmodel.analysis import diagnosis
+from agmodel.analysis import diagnosis, mistakes
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import group_label
 from agmodel.charts.bars import cause_bars
@@ -15,10 +15,13 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui import choices, controls, display, screen, stage
 
-MOST_TOKENS = 20
+MOST_TOKENS, MOST_EDITS = 20, 12
 VIEWS = {
     "token": "By token",
     "length": "By length",
+    "feature": "By feature",
+    "unseen": "By unseen tokens",
+    "edits": "Wrong edits",
     "inputs": "Failing inputs",
     "edit": "Try one edit",
 }
@@ -26,7 +29,9 @@ CAUSE_COLUMNS = ["First error", "Failures", "The oracle repairs", "One step repa
 FAILURE_COLUMNS = {
     "input": "Input",
     "features": "Features",
+    "diff": "Answer → output",
     "cause": "First error",
+    "in_beam": "In the beam",
     "first_error": "At step",
     "repair": "Repaired by",
     "output": "Output",
@@ -34,6 +39,13 @@ FAILURE_COLUMNS = {
 }
 
 Examples = tuple[Example, ...]
+
+
+def views_of(run: Run) -> list[str]:
+    """Tokens that training lacks only come with a user's files."""
+    data = run.record.data
+    offered = {"feature": data.tokenizer.has_features, "unseen": bool(data.fingerprint)}
+    return [view for view in VIEWS if offered.get(view, True)]
 
 
 def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Typed | None:
@@ -49,12 +61,15 @@ def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Ty
         run, report = group.first, reports[index]
         body = [_causes(run, examples[index], report)]
         body += [_trial(run, examples[index], *edit)] if edit else []
+        body += [_edits(report.edits)] if view == "edits" else []
         head = tag("p", tag("b", report.finding))
         with places[index]:
             panel = stage.Panel(group_label(group), look.color, head, body=joined(body))
             stage.show(f"causes-{index}", [panel])
             if len(report.failures) and view == "inputs":
                 picked = _failures(report.failures, f"failing-inputs-{index}") or picked
+            elif len(report.failures) and view == "edits":
+                display.offer_csv(report.edits, f"wrong-edits-{index}")
             elif len(report.failures) and not edit:
                 _bars(run, report.slices[view], view, f"failures-{index}", 1 / across)
     return picked
@@ -64,19 +79,26 @@ def _causes(run: Run, examples: Examples, report: diagnosis.Report) -> Html:
     if not len(report.failures):
         return Html()
     inferred = any(map(run.task.is_inferred, examples))
-    note = "Right and wrong places, and the repairs, follow inferred links, which may be wrong."
+    note = "The repairs follow links that were inferred from the answers, and may be wrong."
     return joined(
         [table(CAUSE_COLUMNS, report.causes.to_numpy().tolist()), caption(note * inferred)]
     )
 
 
+def _edits(edits: pd.DataFrame) -> Html:
+    if edits.empty:
+        return Html()
+    rows = edits.head(MOST_EDITS).to_numpy().tolist()
+    told = f"The {len(rows)} commonest of {len(edits)}. {mistakes.NOTHING} stands for nothing."
+    return joined([table(["Answer → output", "Failures", "Such as"], rows), caption(told)])
+
+
 def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str, share: float) -> None:
-    shown, title = sliced, run.task.unit.capitalize()
-    if view == "token":
-        shown = sliced.head(MOST_TOKENS)
-        title = "Tokens in the input, worst first" + f" ({MOST_TOKENS} of {len(sliced)})" * (
-            len(sliced) > MOST_TOKENS
-        )
+    shown = sliced
+    title = run.task.unit.capitalize() if view == "length" else "Tokens that training saw"
+    if view in ("token", "feature"):
+        shown, cut = sliced.head(MOST_TOKENS), f" ({MOST_TOKENS} of {len(sliced)})"
+        title = f"{view.capitalize()}s in the input, worst first{cut * (len(shown) < len(sliced))}"
     display.show_figure(cause_bars(shown, title), sliced, name, share=share)
 
 
