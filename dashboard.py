@@ -19,6 +19,7 @@ PAGES = {
     "attention": "Attention",
     "longer_compositions": "Longer compositions",
     "diagnose": "Diagnose",
+    "compare": "Compare",
     "paper": "Paper",
     "train": "Train",
 }

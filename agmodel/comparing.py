@@ -8,7 +8,7 @@ from typing import Any
 
 from agmodel import places
 from agmodel.analysis import report
-from agmodel.analysis.comparison import Comparison, pooled
+from agmodel.analysis.comparison import Comparison, comparable_runs, pooled
 from agmodel.charts import export
 from agmodel.charts.intervals import accuracy_chart, difference_chart
 from agmodel.data.corpus import DataFiles
@@ -62,11 +62,8 @@ def find_runs(names: Sequence[str]) -> list[Run]:
             runs += map(Run.open, inside)
             continue
         first = Run.open(find_run(name))
-        seeds = (
-            [] if first.path == path.absolute() else map(Run.open, run_folders(first.path.parent))
-        )
-        alike = [run for run in seeds if run.settings.data_seed == first.settings.data_seed]
-        runs += [first, *(run for run in alike if len(run.row_results))]
+        shipped = [] if first.path == path.absolute() else run_folders(first.path.parent)
+        runs += [first, *comparable_runs([first, *map(Run.open, shipped)])]
     return runs
 
 

@@ -82,16 +82,18 @@ class Comparison:
             for run, accuracy in zip(entrant.runs, entrant.by_row(split).mean(1), strict=True)
         )
 
-    def verdicts(self, split: str) -> list[str]:
+    def verdicts(self, split: str, called: str = "") -> list[str]:
         """A sentence for each model but the first."""
         baseline, sentences = self.entrants[0], []
         rows = self.on(split).to_dict("records")
         for entrant, row in zip(self.entrants[1:], rows[1:], strict=True):
             low, gain, high = (100 * row[f"difference{end}"] for end in ("_low", "", "_high"))
             found = verdict(low, high)
-            claim = f"{entrant.name} is {found} than {baseline.name} on {split}"
+            claim = f"{entrant.name} is {found} than {baseline.name} on {called or split}"
             if found == NOT_SETTLED:
-                claim = f"Whether {entrant.name} beats {baseline.name} on {split} is {found}"
+                claim = (
+                    f"Whether {entrant.name} beats {baseline.name} on {called or split} is {found}"
+                )
             single = min(len(entrant.runs), len(baseline.runs)) == 1
             sentences.append(
                 f"{claim}{', with these seeds' * single}: {gain:+.1f} points "
@@ -127,6 +129,13 @@ class Comparison:
 
 def verdict(low: float, high: float) -> str:
     return BETTER if low > 0 else WORSE if high < 0 else NOT_SETTLED
+
+
+def comparable_runs(seeds: Sequence[Run]) -> tuple[Run, ...]:
+    """Those that are finished, on the first one's data, and have or can make their row results."""
+    done = [run for run in seeds if run.record.finished]
+    alike = (run for run in done if run.settings.data_seed == done[0].settings.data_seed)
+    return tuple(run for run in alike if run.has_weights or run.has_row_results)
 
 
 def pooled(runs: Sequence[Run]) -> list[Entrant]:

@@ -4,12 +4,12 @@ import altair as alt
 import pandas as pd
 
 from agmodel.charts.export import Spec
-from agmodel.charts.style import ink, looks_of
+from agmodel.charts.style import looks_of
 
 ROW_HEIGHT = 44
 
 
-def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame, dark: bool = False) -> Spec:
+def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
     """Each seed is a small ring under its model's interval."""
     axis = alt.Axis(
         format=".1~%",
@@ -21,10 +21,10 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame, dark: bool = False)
     rings = alt.Chart().mark_point(size=36, yOffset=12, opacity=1).encode(x)
     points = table.assign(value=table.sequence_accuracy)
     singles = seeds.assign(value=seeds.sequence_accuracy)[["run", "seed", "value"]]
-    return _chart(points, x, rings.transform_filter("isValid(datum.seed)"), singles, dark)
+    return _chart(points, x, rings.transform_filter("isValid(datum.seed)"), singles)
 
 
-def difference_chart(table: pd.DataFrame, dark: bool = False) -> Spec:
+def difference_chart(table: pd.DataFrame) -> Spec:
     """From the first model. An interval that crosses the line settles nothing."""
     title = f"Points over {table.run.iloc[0]}, with the 95% interval"
     x = alt.X(
@@ -39,10 +39,10 @@ def difference_chart(table: pd.DataFrame, dark: bool = False) -> Spec:
         high=100 * table.difference_high,
     )
     line = alt.Chart().mark_tick(size=ROW_HEIGHT, opacity=1).encode(x=alt.datum(0))
-    return _chart(points, x, line.encode(color=alt.value(ink(dark))), pd.DataFrame(), dark)
+    return _chart(points, x, line.encode(color=alt.value("gray")), pd.DataFrame())
 
 
-def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame, dark: bool) -> Spec:
+def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) -> Spec:
     looks = looks_of(zip(points.run, points.model, points.supervision, strict=True))
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")
@@ -56,5 +56,5 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame, 
     return spec | {
         "data": {"values": values},
         "encoding": {"y": y.to_dict(), "color": color.to_dict()},
-        "title": {"text": str(points.split.iloc[0]), "color": ink(dark), "anchor": "start"},
+        "title": {"text": str(points.split.iloc[0]), "anchor": "start"},
     }

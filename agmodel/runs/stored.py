@@ -50,6 +50,10 @@ class StoredRun:
         return self.file(files.WEIGHTS).is_file()
 
     @property
+    def has_row_results(self) -> bool:
+        return self.file(files.ROW_RESULTS).is_file()
+
+    @property
     def has_rows(self) -> bool:
         """Whether it keeps its data or can generate it."""
         return self.record.data.kept or not self.record.data.fingerprint
@@ -99,14 +103,14 @@ class StoredRun:
     @property
     def row_results(self) -> pd.DataFrame:
         """How each held-out row went. Empty until a run has finished, and in format 1."""
-        if not self.file(files.ROW_RESULTS).exists():
+        if not self.has_row_results:
             return pd.DataFrame(columns=row_results.COLUMNS)
         return row_results.read_row_results(self.file(files.ROW_RESULTS))
 
     @property
     def feature_results(self) -> pd.DataFrame:
         """For each held-out split and feature, how many rows have it and how many were right."""
-        if not self.file(files.ROW_RESULTS).exists():
+        if not self.has_row_results:
             return pd.DataFrame(columns=row_results.FEATURE_COLUMNS)
         return row_results.read_feature_results(self.file(files.ROW_RESULTS))
 

@@ -44,5 +44,11 @@ VIEW = Choice("view")
 TRIED_STEP = Choice("try_step", within=(SLICE, TOKEN))
 TRIED_POSITION = Choice("try_position", within=(SLICE, TOKEN))
 
+# Compare
+COMPARED_SPLIT = Choice("test", within=(TASK,))
+COMPARED_VIEW = Choice("compared_by", within=(TASK,))
+RIGHT_MODEL = Choice("right", within=(RUNS,))
+WRONG_MODEL = Choice("wrong", within=(RIGHT_MODEL,))
+
 # Paper
 SECTION = Choice("section")

@@ -20,8 +20,11 @@ def catalog() -> Catalog:
     return st.session_state["catalog"]
 
 
-def header(title: str, weights: bool = False) -> list[Group]:
-    """The title with the choice of task. Returns that task's runs, or stops the page if none."""
+def header(title: str, weights: bool = False, usual: str = "") -> list[Group]:
+    """The title with the choice of task. Returns that task's runs, or stops the page if none.
+
+    Until a task is chosen, it is that of the first run whose name starts with `usual`.
+    """
     groups = [g for g in catalog().groups if not g.is_grid and g.first.has_begun]
     groups.sort(key=_order)
     row = st.container(horizontal=True, vertical_alignment="center")
@@ -30,7 +33,8 @@ def header(title: str, weights: bool = False) -> list[Group]:
         no_runs()
     labels = {group.dataset: dataset_label(group) for group in reversed(groups)}
     datasets, named = list(dict.fromkeys(group.dataset for group in groups)), _named(groups)
-    task = _task(datasets, [group.dataset for group in named])
+    first = [group.dataset for group in groups if group.name.startswith(usual)][:1]
+    task = _task(first + datasets, [group.dataset for group in named])
     row.selectbox(
         "Task",
         datasets,

@@ -1,0 +1,124 @@
+"""The parts of the Compare page."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+import pandas as pd
+import streamlit as st
+
+from agmodel import places
+from agmodel.analysis import comparison_slices, report
+from agmodel.analysis.comparison import Comparison, Entrant, comparable_runs
+from agmodel.analysis.inputs import Typed
+from agmodel.analysis.labels import counted, group_label
+from agmodel.charts import export
+from agmodel.charts.bars import score_bars
+from agmodel.charts.intervals import accuracy_chart, difference_chart
+from agmodel.charts.markup import table
+from agmodel.comparing import table_file
+from agmodel.runs.catalog import Group
+from agmodel.ui import choices, controls, display, lent_rows, scene, stage
+
+MOST_FEATURES = 12
+
+_compared = lru_cache(maxsize=32)(Comparison.of)
+
+
+def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
+    """The comparison of these groups, and those that are in it. The page says what is left out."""
+    entrants, kept = [], []
+    for group in groups:
+        label, runs = group_label(group), comparable_runs(group.runs)
+        if left_out := len(group.runs) - len(runs):
+            scene.notice(
+                f"{label}: {counted(left_out, 'runs')} of {len(group.runs)} left out, for being "
+                "unfinished, on another sample of the data, or without results for single rows."
+            )
+        if runs:
+            entrants.append(Entrant(label, runs))
+            kept.append(group)
+    with st.spinner("Scoring each row"):
+        comparison = _compared(tuple(entrants)) if entrants else None
+        return comparison if comparison and len(comparison.table) else None, kept
+
+
+def open_page(groups: Sequence[Group]) -> None:
+    choices.TASK.set(groups[0].dataset)
+    choices.RUNS.set([group.key for group in groups])
+    st.switch_page(places.page("compare"), query_params=scene.query())
+
+
+def show_intervals(comparison: Comparison, split: str) -> None:
+    rows, seeds = comparison.on(split), comparison.seeds(split)
+    charts = {"accuracy": (accuracy_chart(rows, seeds), seeds)}
+    if len(rows) > 1:
+        charts["difference"] = difference_chart(rows), rows.drop(columns="runs")
+    for place, (name, (chart, data)) in zip(st.columns(2), charts.items(), strict=False):
+        fitted = chart | {"autosize": {"type": "fit-x", "contains": "padding"}, "title": ""}
+        place.vega_lite_chart(fitted, width="stretch")
+        with place.container(horizontal=True):
+            display.offer_csv(data, name)
+            display.download(f"{name}.svg", partial(_svg, chart), key=f"{name}.svg")
+
+
+def show_table(comparison: Comparison) -> None:
+    _show("comparison-table", report.readable(comparison))
+    with st.container(horizontal=True):
+        for form, suffix in report.SUFFIXES.items():
+            display.download(f"comparison.{suffix}", partial(table_file, comparison, form), form)
+
+
+def show_settings(comparison: Comparison) -> None:
+    differences = comparison.differences()
+    if differences.empty:
+        st.info("These models have the same settings.")
+        return
+    names = differences.setting.str.replace("_", " ").str.capitalize()
+    _show("settings", differences.assign(setting=names).rename(columns={"setting": "Setting"}))
+
+
+def show_slices(comparison: Comparison, split: str, by: str) -> None:
+    slicer = comparison_slices.by_feature if by == "feature" else comparison_slices.by_length
+    slices, unit = slicer(comparison, split), comparison.entrants[0].runs[0].task.unit
+    names = slices["slice"].unique()
+    what = f"By length in {unit}"
+    if by == "feature":
+        what = f"The {min(len(names), MOST_FEATURES)} commonest of {len(names)} features"
+    display.note(f"{what}, with the number of rows. Whiskers run from the worst seed to the best.")
+    shown = slices[slices["slice"].isin(names[:MOST_FEATURES])].rename(columns={"slice": "split"})
+    display.show_figure(score_bars(shown, "sequence_accuracy"), slices, f"accuracy-by-{by}")
+
+
+def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> None:
+    by_name = {e.name: (e, g) for e, g in zip(comparison.entrants, groups, strict=True)}
+    with st.container(horizontal=True):
+        names = list(by_name)
+        winner = choices.RIGHT_MODEL.pick(st.selectbox, "Right", names, names[-1], width=260)
+        names.remove(winner)
+        loser = choices.WRONG_MODEL.pick(st.selectbox, "Wrong", names, width=260)
+    (right, first), (wrong, second) = by_name[winner], by_name[loser]
+    lent = [lent_rows.added_to(group) for group in (first, second)]
+    if split in lent_rows.lacking(lent):
+        lent_rows.ask([lent_rows.added_to(group) for group in groups], "This list")
+        return
+    examples = lent[0].first.split(split)
+    rows = comparison_slices.disagreements(right, wrong, split, examples)
+    rows = rows if rows.Features.any() else rows.drop(columns="Features")
+    display.note(
+        f"With their first seeds, {winner} is right and {loser} wrong on "
+        f"{counted(len(rows), 'rows')}.{' Tick one to open it on Attention.' * bool(len(rows))}"
+    )
+    if len(rows):
+        options = {"on_select": "rerun", "selection_mode": "single-row", "hide_index": True}
+        picked = st.dataframe(rows, key=f"rows-{winner}-{loser}-{split}", **options)  # type: ignore[call-overload]
+        display.offer_csv(rows, "rows-that-differ")
+        for row in rows.iloc[picked.selection.rows].to_dict("records"):
+            controls.open_on_attention(lent, Typed(row["Input"], row.get("Features", "")))
+
+
+def _show(name: str, rows: pd.DataFrame) -> None:
+    stage.show_html(name, table(list(rows.columns), rows.to_numpy().tolist()))
+
+
+def _svg(chart: export.Spec) -> bytes:
+    return export.to_svg(chart).encode()

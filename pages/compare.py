@@ -1,0 +1,50 @@
+"""Is one model better than another?"""
+
+import streamlit as st
+
+from agmodel.analysis.labels import split_label
+from agmodel.ui import choices, comparison, controls, display
+from agmodel.ui.text import plain
+
+OPENS_ON = "inflection-german"
+
+available = controls.header("Compare", usual=OPENS_ON)
+row = st.container(horizontal=True)
+with row:
+    groups = controls.choose_runs(available)
+controls.require(groups)
+compared, groups = comparison.of(groups)
+if not compared:
+    st.info("None of these runs has scores for single rows yet.")
+    st.stop()
+run, splits = compared.entrants[0].runs[0], compared.splits
+with row:
+    usual = run.headline_split if run.headline_split in splits else splits[-1]
+    split = choices.COMPARED_SPLIT.pick(
+        st.selectbox, "Test", splits, usual, format_func=split_label, width=260
+    )
+
+verdicts = compared.verdicts(split, split_label(split).lower())
+st.markdown("\n".join(f"- **{plain(v)}**" for v in verdicts) or "Add a model to compare with.")
+reading = "The first model is the baseline. An interval that crosses zero settles nothing."
+display.note(" ".join([reading, *compared.cautions(), run.task.origin]))
+comparison.show_intervals(compared, split)
+comparison.show_table(compared)
+
+views = {"length": "By length"}
+views |= {"feature": "By feature"} if run.record.data.tokenizer.has_features else {}
+views |= {"rows": "Rows that differ", "settings": "Settings that differ"} if verdicts else {}
+view = choices.COMPARED_VIEW.pick(
+    st.segmented_control,
+    "View",
+    list(views),
+    required=True,
+    format_func=views.__getitem__,
+    label_visibility="collapsed",
+)
+if view == "rows":
+    comparison.show_rows(compared, groups, split)
+elif view == "settings":
+    comparison.show_settings(compared)
+else:
+    comparison.show_slices(compared, split, view)

@@ -1,0 +1,111 @@
+"""Compare, and Diagnose where there is no true guidance."""
+
+import shutil
+
+import pytest
+
+import agmodel
+from agmodel.analysis import comparison_slices, diagnosis, mistakes
+from agmodel.analysis.comparison import Comparison, pooled
+from agmodel.inference.predictions import in_beam
+from tests.conftest import train_tiny, write_data
+from tests.test_pages import charts, visit, widget, words
+
+STEMS = [a + b for a in "abcd" for b in "abcd"]
+TEST = "ab\tab\tSG\ncd\tcds\tPL\nabc\tabcen\tPL\naz\tzzz\tSG\n"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """Two seeds of a model that has learned, and one of a model that has not."""
+    folder = tmp_path_factory.mktemp("plurals")
+    rows = "".join(f"{stem}\t{stem}\tSG\n{stem}\t{stem}s\tPL\n" for stem in STEMS)
+    options = {"data": write_data(folder / "data", train=rows, validation=rows, test=TEST)}
+    options |= {"features_column": 3, "tokens": "characters", "guidance": "diagonal"}
+    options |= {"evaluations": 1, "hidden": 32, "learning_rate": 0.02}
+    train_tiny(folder / "runs" / "weak", "custom-baseline", steps=1, **options)
+    for seed in (1, 2):
+        train_tiny(
+            folder / f"runs/good/seed-{seed}", "custom-guided", steps=120, seed=seed, **options
+        )
+    return folder / "runs"
+
+
+@pytest.fixture
+def served(trained, runs_folder):
+    return shutil.copytree(trained, runs_folder)
+
+
+@pytest.mark.parametrize(
+    ("answer", "output", "shown", "edits"),
+    [
+        ("Häusern", "Hauser", "H[ä → a]user[n → ∅]", ["ä → a", "n → ∅"]),
+        ("gab ab", "gabab", "gab[␣ → ∅]ab", ["␣ → ∅"]),
+        ("ab", "abxy", "ab[∅ → xy]", ["∅ → xy"]),
+        ("ab", "", "[ab → ∅]", ["ab → ∅"]),
+        ("ab", "ab", "ab", []),
+    ],
+)
+def test_a_diff_names_what_was_written_in_place_of_what(answer, output, shown, edits):
+    assert mistakes.diff(answer, output, "".join) == shown
+    assert mistakes.wrong_edits(answer, output, "".join) == edits
+
+
+def test_with_inferred_links_no_look_is_called_wrong(trained):
+    run = agmodel.load(trained / "good" / "seed-1")
+    report = diagnosis.report(run, tuple(run.split("test")))
+    assert set(report.causes.cause) <= {diagnosis.STOPPED_WRONG, diagnosis.UNGUIDED}
+    assert set(report.failures.input) == {"abc", "az"}
+    assert report.slices["feature"].examples.tolist() == [2, 2]
+    unseen = report.slices["unseen"].set_index("slice")
+    assert unseen.examples.to_dict() == {"All seen": 3, "Some unseen": 1}
+
+
+def test_the_beam_holds_its_winner_and_other_outputs_but_not_all(trained):
+    run = agmodel.load(trained / "good" / "seed-1")
+    row = run.example("ab", "SG")
+    rows = [row._replace(target=tuple(text)) for text in ("ab", "abs", "dcdcd")]
+    assert in_beam(run.predictor, rows, 1) == [True, False, False]
+    assert in_beam(run.predictor, rows, 20) == [True, True, False]
+
+
+def test_slices_and_rows_add_up(trained):
+    runs = [agmodel.load(trained / name) for name in ("weak", "good/seed-1", "good/seed-2")]
+    comparison = Comparison.of(pooled(runs))
+    columns = ["slice", "sequence_accuracy"]
+    lengths = comparison_slices.by_length(comparison, "test")[columns].tail(2)
+    assert lengths.to_numpy().tolist() == [["3 (n=3)", pytest.approx(2 / 3)], ["4 (n=1)", 0]]
+    features = comparison_slices.by_feature(comparison, "test")[columns].tail(2)
+    assert features.to_numpy().tolist() == [["[PL] (n=2)", 0.5], ["[SG] (n=2)", 0.5]]
+    weak, good = comparison.entrants
+    rows = comparison_slices.disagreements(good, weak, "test", runs[1].split("test"))
+    assert rows.to_numpy().tolist()[1] == ["cd", "PL", "cds", "2 of 2", "0 of 1"]
+
+
+@pytest.mark.parametrize(
+    ("view", "shown"),
+    [
+        ("length", "By length"),
+        ("feature", "commonest of 2 features"),
+        ("rows", "wrong on 2 rows"),
+        ("settings", "Guidance weight"),
+    ],
+)
+def test_every_view_of_compare(served, view, shown):
+    app = visit("compare", runs=["my-weak", "my-good"], compared_by=view)
+    assert not app.error and not app.warning and len(app.get("vega_lite_chart")) == 2
+    assert "+50.0 points" in words(app) and "seeds is unmeasured" in words(app)
+    assert shown in words(app)
+
+
+def test_compare_says_which_runs_it_leaves_out():
+    app = visit("compare", task="lookup-noisy")
+    assert "2 runs of 3 left out" in app.warning[0].value and charts(app)
+
+
+@pytest.mark.parametrize("view", ["feature", "unseen", "edits", "inputs"])
+def test_diagnose_on_files_takes_the_whole_split_and_blames_no_look(served, view):
+    app = visit("diagnose", runs="my-good", view=view)
+    assert widget(app.selectbox, "At most").value == 10_000
+    assert "2 failures in 4 inputs" in words(app) and "wrong place" not in words(app)
+    assert charts(app) or app.dataframe or "Answer → output" in words(app).replace("\u2060", "")
