@@ -7,9 +7,7 @@ from agmodel.ui import own_runs, train_form, train_jobs
 
 check_writable()
 st.title("Train", anchor=False)
-st.caption(
-    "Train a baseline and a guided model on the same data, and watch whether guidance helps."
-)
+st.caption("Train models with and without guidance on the same data, and see whether it helps.")
 jobs = st.container()
 train_form.show()
 with jobs:

@@ -71,11 +71,15 @@ def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
         widget(app.text_input, f"{role} column").set_value(column)
     widget(app.segmented_control, "Split targets into").set_value("characters").run()
     assert app.text[0].value == "source: [N] [PL] **cat\ntarget: c a t s"
+    widget(app.number_input, "Number of seeds").set_value(2)
     widget(app.button, "Start training").click().run()
+    assert [(job.order.settings.seed, job.order.settings.condition) for job, _ in list_jobs()] == [
+        (seed, name) for seed in (1, 2) for name in ("bilstm", "bilstm-guided", "transducer")
+    ]
     chosen = [
         (job.order.settings.source_column, job.order.settings.guidance) for job, _ in list_jobs()
     ]
-    assert chosen == [(3, "auto")] * 2 and "Started mine" in app.toast[0].value
+    assert chosen == [(3, "auto")] * 6 and "Started mine" in app.toast[0].value
 
 
 def test_inferred_links_are_named_so_and_the_page_learns_none(runs_folder, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from agmodel.config import MODELS, Settings, preset, presets
+from agmodel.config.recipes import USUAL_MODELS
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
 from agmodel.jobs.background import submit
@@ -22,14 +23,16 @@ class Number(NamedTuple):
     least: float
     most: float
     step: float = 1
+    usual: str = "Usual"
 
 
 MAIN = {
     "steps": Number("Steps", 1, 1_000_000),
     "hidden": Number("Hidden size", 1, LARGEST),
-    "seed": Number("Seed", 0, 2**31),
+    "seeds": Number("Number of seeds", 1, 10, usual="1"),
 }
 MORE = {
+    "seed": Number("First seed", 0, 2**31),
     "embedding": Number("Embedding size", 1, LARGEST),
     "batch_size": Number("Batch size", 1, 512),
     "learning_rate": Number("Learning rate", 1e-6, 1, 1e-3),
@@ -46,10 +49,11 @@ def show() -> None:
         choice = train_data.choose()
         offered = _offered(choice.task)
         suffixes = st.pills(
-            "Conditions",
+            "Models",
             offered,
             selection_mode="multi",
-            default=list(offered)[:2],
+            default=[s for s in offered if f"{choice.task}-{s}" in USUAL_MODELS]
+            or list(offered)[:2],
             format_func=offered.__getitem__,
             **kept(f"conditions-{choice.task}"),
         )
@@ -116,7 +120,7 @@ def _numbers(numbers: dict[str, Number], columns: int) -> dict[str, Any]:
             value=None,
             step=number.step,
             format="%d" if isinstance(number.step, int) else "%g",
-            placeholder="Usual",
+            placeholder=number.usual,
             **kept(name),
         )
         for name, number in numbers.items()
@@ -138,7 +142,7 @@ def _offer_start(
 
 
 def _check_bounds(changes: dict[str, Any]) -> None:
-    for name, (label, least, most, _) in (MAIN | MORE).items():
+    for name, (label, least, most, *_) in (MAIN | MORE).items():
         if not least <= changes.get(name, least) <= most:
             raise InputError(f"{label} must be from {least:,} to {most:,}.")
 
@@ -148,6 +152,7 @@ def _runs(
 ) -> list[tuple[str, Settings]]:
     name, runs = choice.upload.name if choice.upload else choice.task, []
     unguided = preview.data.guidance == "given" and not preview.splits["With guidance"][0]
+    seeds = changes.pop("seeds", 1)
     for suffix in suffixes:
         settings = preset(f"{choice.task}-{suffix}").changed(**choice.changes | changes)
         if unguided and settings.supervision in ("guided", "oracle"):
@@ -155,4 +160,5 @@ def _runs(
                 "These rows have no guidance. Choose how to infer it, or train only a baseline."
             )
         runs.append((f"{name}-{suffix}", settings))
-    return runs
+    # Seed by seed, so that every model has a result early.
+    return [(name, s.changed(seed=s.seed + later)) for later in range(seeds) for name, s in runs]

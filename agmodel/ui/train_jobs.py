@@ -1,12 +1,17 @@
 """Jobs on the Train page: their progress, and the latest ones' curves and attention, live."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import streamlit as st
 
-from agmodel.analysis.tables import histories
+from agmodel.analysis.labels import MEASURES, seeds_shown
+from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
+from agmodel.charts.markup import table
 from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
-from agmodel.ui import controls, display
+from agmodel.ui import comparison, controls, display, stage
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
 
@@ -36,10 +41,18 @@ def _jobs(was_busy: bool) -> None:
         for job, status in jobs:
             _job_row(job, status)
         latest = [job.run_folder for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
-        own = (run for group in read_catalog().groups if not group.shipped for run in group.runs)
-        begun = {run.path: run for run in own if run.has_begun}
-        if groups := [Group(f.name, (begun[f],), False) for f in latest if f in begun]:
+        if groups := _pooled(latest):
             _live(groups)
+
+
+def _pooled(folders: list[Path]) -> list[Group]:
+    """The runs in these folders that have begun, by model and in the folders' order."""
+    groups = [
+        replace(group, runs=runs)
+        for group in read_catalog().groups
+        if (runs := tuple(run for run in group.runs if run.path in folders and run.has_begun))
+    ]
+    return sorted(groups, key=lambda group: min(folders.index(run.path) for run in group.runs))
 
 
 def _job_row(job: Job, status: Status) -> None:
@@ -68,5 +81,17 @@ def _live(groups: list[Group]) -> None:
     display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
     key = recorded_inputs(groups[0])[0]
     show_recorded(groups, key, int(history.step.max()), "live-attention")
-    if st.button("Open on Attention", icon=":material/grid_on:"):
-        controls.open_on_attention(groups, key[1])
+    finished = all(run.record.finished for group in groups for run in group.runs)
+    if finished:
+        measure = min(
+            group.first.settings.headline_measure for group in groups
+        )  # one that all have
+        scores = score_table(final_scores(groups), measure)
+        stage.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
+        notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
+        display.note(" ".join([f"{MEASURES[measure]}. {seeds_shown(groups)}", *notes]))
+    with st.container(horizontal=True):
+        if finished and st.button("Open on Compare", type="primary", icon=":material/balance:"):
+            comparison.open_page(groups)
+        if st.button("Open on Attention", icon=":material/grid_on:"):
+            controls.open_on_attention(groups, key[1])
