@@ -71,7 +71,7 @@ MODELS["two-part"] = ModelKind(
 
 
 class BiLstmSettings(Settings):
-    dropout: float = Field(default=0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.25, ge=0, lt=1)
     """The share of embeddings and states that is zeroed in training."""
 
     @model_validator(mode="after")
