@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from agmodel import places
 from agmodel.tasks import TASKS
+from agmodel.ui.scene import DECLARED
 from tests.conftest import ROOT, train_tiny, write_data
 
 TASK_PAGES = ["overview", "learning_curves", "attention", "longer_compositions", "diagnose"]
@@ -141,3 +142,52 @@ def test_a_url_names_runs_and_never_a_path(awkward_run):
     )
     assert app.multiselect[0].value == ["lookup-baseline", "lookup-guided", "lookup-two-part"]
     assert "cannot look at" in app.error[0].value
+
+
+def test_a_link_with_too_many_runs_is_refused():
+    app = visit("attention", runs=[f"my-{number}" for number in range(300)])
+    assert "names 300 runs, and a page takes at most 20" in app.error[0].value.replace("\\", "")
+    assert len(app.multiselect[0].value) == 3
+
+
+def test_a_page_says_what_it_cannot_show():
+    app = visit("longer_compositions", runs=["lookup-gumbel", "lookup-guided"], probed="000 t9")
+    said = [warning.value.replace("\\", "") for warning in app.warning]
+    assert said[0] == "Gumbel is left out: it keeps no weights to decode with."
+    assert "'000 t9' is not on offer" in said[1]
+
+
+def test_the_probed_input_stays_when_the_oracle_is_turned_on():
+    app = visit("longer_compositions", runs="lookup-guided", reach="2")
+    before = widget(app.selectbox, "Input").value
+    widget(app.toggle, "Oracle").set_value(True).run()
+    assert widget(app.selectbox, "Input").value == before
+
+
+@pytest.mark.parametrize(
+    ("page", "link"),
+    [
+        ("overview", {"length_given": "1"}),
+        ("learning_curves", {"measure": "task_loss", "singles": "1", "splits": "validation"}),
+        ("longer_compositions", {"reach": "4", "model": "lookup-guided", "length": "3"}),
+        ("diagnose", {"slice": "3", "token": "t2", "count": "50", "view": "edit", "try_step": "2"}),
+        ("paper", {"section": "Figure 6"}),
+    ],
+)
+def test_a_link_sets_a_pages_controls(page, link):
+    app = visit(page, **link)
+    for name, text in link.items():
+        value = app.session_state[DECLARED[name].key]
+        assert str(value) == text or value == [text] or (value is True and text == "1")
+    assert not app.warning
+
+
+@pytest.mark.parametrize("changes", [{"bits": 4}, {"train_rows": 100}])
+def test_runs_with_other_data_settings_are_a_task_of_their_own(changes, runs_folder):
+    train_tiny(runs_folder / "other", **changes)
+    ((name, value),) = changes.items()
+    for page in TASK_PAGES:
+        app = visit(page, task="lookup", runs="my-other")  # as a released link names them
+        assert not app.error and not app.warning and charts(app)
+        task = app.selectbox[0]
+        assert task.format_func(task.value) == f"Lookup tables ({name.replace('_', ' ')} {value})"

@@ -1,0 +1,93 @@
+"""The pages on published files: characters, features, inferred links, and runs without rows."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.conftest import train_tiny
+from tests.test_pages import TASK_PAGES, charts, stages, visit, widget, words
+
+STEMS = ["Haus", "Maus", "Hund", "Mund", "Sand", "Hand", "Saum", "Ha us"]
+ENDINGS = {"N;SG": "", "N;PL": "en"}
+ORIGIN = "CoNLL-SIGMORPHON"
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inflected")
+    for name, stems in {"train": STEMS, "dev": ["Mus"], "test": ["Hans", "Sau d"]}.items():
+        rows = (f"{s}\t{s}{ending}\t{tags}\n" for s in stems for tags, ending in ENDINGS.items())
+        (folder / name).write_text("".join(rows), encoding="utf-8")
+    files = {"train_file": folder / "train", "validation_file": folder / "dev"}
+    reading = {"features_column": 3, "tokens": "characters", "test_file": [folder / "test"]}
+    settings = {"task": "inflection", "guidance": "diagonal", "keep_data": False, "probe_up_to": 9}
+    train_tiny(folder / "run", "custom-guided", **files, **reading, **settings)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def served(made, runs_folder):
+    shutil.copytree(made / "run", runs_folder / "words")
+
+
+def upload(app, path):
+    app.file_uploader[0].upload(path.name, path.read_bytes()).run()
+    assert not app.exception
+
+
+@pytest.mark.parametrize("page", TASK_PAGES)
+def test_a_page_works_without_rows_or_says_where_to_get_them(page):
+    app = visit(page, runs="my-words")
+    assert not app.error and not app.warning
+    assert bool(charts(app)) == (page != "diagnose")
+    assert bool(app.file_uploader) == (page in ("diagnose", "longer_compositions"))
+    assert ORIGIN in words(app) or page == "learning_curves"
+    if page in TASK_PAGES[:3]:
+        assert "inferred links" in words(app) and "should look" not in words(app)
+        assert "[N]" in stages(app)
+
+
+def test_a_word_is_typed_its_features_are_picked_and_a_word_is_read():
+    app = visit("attention", runs="my-words", input="Ha und", python="1")
+    widget(app.selectbox, "Features").set_value("N;PL").run()
+    columns = re.findall("<bdi(?: class=.turned.)?>(.*?)<", stages(app))
+    assert columns[-9:] == ["[N]", "[PL]", *"Ha␣und", "&lt;end&gt;"]
+    assert app.query_params["features"] in ("N;PL", ["N;PL"])
+    assert "rained on" not in words(app)  # without its rows, the run cannot tell
+    names = {}
+    exec(app.code[0].value, names)
+    assert names["trace"].text[:20].strip() in words(app)
+
+
+def test_the_oracle_follows_the_inferred_links_of_a_recorded_input():
+    app = visit("attention", runs="my-words", oracle="1")
+    assert "replaces attention by the inferred links" in words(app) and "◆" in stages(app)
+
+
+def test_attention_accuracy_is_named_as_scored_against_inferred_links():
+    app = visit("learning_curves", runs="my-words", measure="attention_accuracy")
+    assert "Scored against inferred links" in words(app)
+    assert "(inferred links)" in app.get("plotly_chart")[0].proto.spec
+
+
+def test_uploaded_rows_serve_their_visitor_alone(made):
+    app = visit("diagnose", runs="my-words", view="inputs")
+    upload(app, made / "test")
+    assert "in 4 inputs" in words(app) and "follow inferred links" in words(app)
+    failures = app.dataframe[0].value
+    assert ["Sau d", "N;PL", "Sau den"] in failures[["Input", "Features", "Answer"]].values.tolist()
+    assert "in 4 inputs" not in words(visit("diagnose", runs="my-words"))
+
+
+def test_another_file_is_refused(tmp_path):
+    app = visit("diagnose", runs="my-words")
+    (tmp_path / "other").write_text("Haus\tHause\tN;SG\n")
+    upload(app, tmp_path / "other")
+    assert "other is not a file that words was made with" in app.error[0].value
+
+
+def test_a_read_only_server_takes_no_files(monkeypatch):
+    monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
+    app = visit("diagnose", runs="my-words")
+    assert ORIGIN in words(app) and not app.file_uploader
