@@ -1,6 +1,8 @@
-"""Time the dashboard in Chromium, beside a bare page: `python -m benchmarks.page_speed [PAGE...]`.
+"""Time the dashboard in Chromium, beside a bare page: `python -m benchmarks.page_speed`.
 
+Name pages, `frames` or `cold` to time only those.
 An interaction lasts from its last key or click to the frame after the page's last change.
+With --cpu, it is the processor time of the page and the server, which a busy machine disturbs less.
 """
 
 import sys
@@ -10,13 +12,14 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import psutil
 from playwright.sync_api import Browser, Page
 
 from benchmarks import browser as real
 
 BARE = Path(__file__).with_name("bare_page.py")
-WARM_UPS, REPEATS, COLD_REPEATS = 2, 10, 7
-QUIET_MS = 400
+WARM_UPS, REPEATS, COLD_REPEATS, FRAMES = 2, 6, 3, 20
+QUIET_MS = 300
 
 WATCH = """
 window.marks = {};
@@ -24,24 +27,45 @@ const onNextFrame = (name) => requestAnimationFrame(() => setTimeout(() => {
     marks[name] = performance.now();
 }));
 // A table keeps a late copy of its cells inside its canvas, for screen readers.
-const shows = (node) => node.parentElement?.closest("[data-testid=stMain]")
+const shows = (node) => node.getRootNode() instanceof ShadowRoot
+    || node.parentElement?.closest("[data-testid=stMain]")
     && !(node.closest ? node : node.parentElement).closest("canvas");
 for (const kind of ["keydown", "click"])
     addEventListener(kind, () => { marks.acted = performance.now(); }, true);
-new MutationObserver((changes) => {
+const watch = (root) => new MutationObserver((changes) => {
     if (changes.some((change) => shows(change.target))) onNextFrame("changed");
-    if (!window.drawn && document.querySelector("svg.marks .mark-rect path, .plot .trace")) {
+    if (!window.drawn && root.querySelector("svg.marks .mark-rect path, .plot .trace, .map")) {
         window.drawn = true;
         onNextFrame("drawn");
     }
-}).observe(document, {subtree: true, childList: true, characterData: true});
+}).observe(root, {subtree: true, childList: true, characterData: true});
+watch(document);
+const attachShadow = Element.prototype.attachShadow;
+Element.prototype.attachShadow = function (options) {
+    const root = attachShadow.call(this, options);
+    watch(root);
+    return root;
+};
 """
+# From moving a player to the frame after it is drawn.
+PLAY = """async (slider, frames) => {
+    const times = [];
+    for (let frame = 1; frame <= frames; frame++) {
+        const began = performance.now();
+        slider.value = frame % (+slider.max + 1);
+        slider.dispatchEvent(new Event("input"));
+        await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+        times.push(performance.now() - began);
+    }
+    return times;
+}"""
 AT_REST = f"""
 document.querySelector("[data-test-script-state=notRunning]") && marks.changed > marks.acted
     && performance.now() - marks.changed > {QUIET_MS}
 """
 
 Action = Callable[[Page, int], None]
+Timer = Callable[[Page, Action, int], float]
 
 
 def new_input(page: Page, turn: int) -> None:
@@ -85,34 +109,70 @@ CASES = [
     Case("train", change_task, "altair"),
 ]
 
+PLAYERS = {
+    "Step through 2 tables": "attention?stepping=1",
+    "Step through 200 tables": "attention?stepping=1&input=011" + "+t1+t2" * 100,
+    "Scrub through training": "learning_curves",
+}
+
 
 def opened(browser: Browser, url: str) -> Page:
     page = real.new_page(browser)
     page.add_init_script(WATCH)
     page.goto(url)
     real.settle(page)
-    page.wait_for_timeout(3 * QUIET_MS)
+    page.wait_for_timeout(2 * QUIET_MS)
     return page
 
 
 def timed(page: Page, action: Action, turn: int) -> float:
     action(page, turn)
-    page.wait_for_function(AT_REST, polling=250)
+    page.wait_for_function(AT_REST, polling=100)
     return page.evaluate("marks.changed - marks.acted")
 
 
-def warm(browser: Browser, case: Case, bare_url: str, url: str) -> list[float]:
+def cpu_timed(server: real.Server, page: Page) -> Timer:
+    tools, process = page.context.new_cdp_session(page), psutil.Process(server.pid)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def spent() -> float:
+        metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
+        return 1000 * (metrics["TaskDuration"] + sum(process.cpu_times()[:2]))
+
+    def timer(page: Page, action: Action, turn: int) -> float:
+        before = spent()
+        timed(page, action, turn)
+        return spent() - before
+
+    return timer
+
+
+def warm(browser: Browser, case: Case, servers: list[real.Server], cpu: bool) -> list[float]:
     """The two pages take turns, so that a busy moment slows both."""
     alike = case.action if case.action in (change_task, flip_oracle) else new_input
-    bare = opened(browser, f"{bare_url}/?library={case.library}&control={alike.__name__}")
-    ours = opened(browser, f"{url}/{case.page}".removesuffix("overview"))
+    bare = opened(browser, f"{servers[0].url}/?library={case.library}&control={alike.__name__}")
+    ours = opened(browser, f"{servers[1].url}/{case.page}".removesuffix("overview"))
+    timers = list(map(cpu_timed, servers, (bare, ours))) if cpu else [timed, timed]
     turns = [
-        (timed(bare, alike, turn), timed(ours, case.action, turn))
+        (timers[0](bare, alike, turn), timers[1](ours, case.action, turn))
         for turn in range(WARM_UPS + REPEATS)
     ]
     bare.context.close()
     ours.context.close()
     return [median(times) for times in zip(*turns[WARM_UPS:], strict=True)]
+
+
+def frames(browser: Browser, url: str) -> tuple[float, float, int]:
+    """The median and the slowest frame of a page's player, and the messages that it sent."""
+    page, sent = real.new_page(browser), []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda _: sent.append(1)))
+    page.goto(url)
+    real.settle(page)
+    page.wait_for_timeout(3 * QUIET_MS)
+    sent.clear()
+    times = page.get_by_role("slider").evaluate(PLAY, FRAMES)
+    page.context.close()
+    return median(times), max(times), len(sent)
 
 
 def first_paint(browser: Browser, runs: Path, bare: bool) -> float:
@@ -130,22 +190,32 @@ def report(page: str, action: str, bare: float, ours: float) -> None:
     print(f"| {names} | {bare:.0f} | {ours:.0f} | {ours / bare:.1f}× |", flush=True)
 
 
-def main(pages: list[str]) -> None:
+def main(pages: list[str], cpu: bool) -> None:
     print("| Page | Interaction | Bare, ms | agmodel, ms | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch, real.chromium() as browser:
         runs = Path(scratch)
         with real.serve(runs, BARE) as bare, real.serve(runs) as ours:
+            opened(browser, f"{ours.url}/attention").context.close()  # loads torch
             for case in CASES:
                 if case.page in pages or not pages:
-                    times = warm(browser, case, bare.url, ours.url)
-                    report(case.page, case.action.__name__, *times)
-        if "overview" in pages or not pages:
+                    report(case.page, case.action.__name__, *warm(browser, case, [bare, ours], cpu))
+            played = {
+                name: frames(browser, f"{ours.url}/{path}")
+                for name, path in PLAYERS.items()
+                if "frames" in pages or not pages
+            }
+        if "cold" in pages or not pages:
             turns = [
                 (first_paint(browser, runs, bare=True), first_paint(browser, runs, bare=False))
                 for _ in range(COLD_REPEATS)
             ]
             report("overview", "cold first paint", *map(median, zip(*turns, strict=True)))
+    print(
+        "\n| Player | Median frame, ms | Slowest, ms | Messages to the server |\n|---|---|---|---|"
+    )
+    for name, (usual, slowest, sent) in played.items():
+        print(f"| {name} | {usual:.0f} | {slowest:.0f} | {sent} |")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([name for name in sys.argv[1:] if name != "--cpu"], "--cpu" in sys.argv)

@@ -20,11 +20,12 @@ PAGES = ["longer_compositions", "diagnose", "learning_curves", ""]
 
 # Every cell of every heatmap with its weight, once they all show this input.
 CELLS = """(tokens) => {
-    const maps = [...document.querySelectorAll("[data-testid=stVegaLiteChart]")];
-    const shows = (map) => [...map.querySelectorAll(".role-axis-label text")]
-        .slice(0, tokens.length).map((label) => label.textContent).join() == tokens.join();
+    const maps = [...document.querySelectorAll("[data-testid=stBidiComponentIsolated]")]
+        .flatMap((stage) => [...stage.shadowRoot?.querySelectorAll(".map") ?? []]);
+    const shows = (map) => [...map.querySelectorAll(".columns bdi")]
+        .map((label) => label.textContent).join() == tokens.join();
     return maps.length == 3 && maps.every(shows) && maps.flatMap((map) =>
-        [...map.querySelectorAll(".mark-rect path[aria-label]")].map((c) => c.ariaLabel).sort());
+        [...map.querySelectorAll("rect title")].map((cell) => cell.textContent));
 }"""
 
 
