@@ -25,6 +25,11 @@ PAGES = {
 }
 
 
+def no_training() -> None:
+    st.title("Train", anchor=False)
+    st.info("This server is read-only, so it takes no files and trains nothing.")
+
+
 def main() -> None:
     st.set_page_config("Attentive guidance", "🎯", layout="wide")
     pages = [
@@ -32,6 +37,8 @@ def main() -> None:
         for name, title in PAGES.items()
         if name != "train" or not places.read_only()
     ]
+    if places.read_only():
+        pages.append(st.Page(no_training, title="Train", url_path="train", visibility="hidden"))
     screen.take_report()
     scene.keep_in_url()
     page = st.navigation(pages, position="top")

@@ -1,6 +1,5 @@
 """Where does it break?"""
 
-import time
 from functools import partial
 from typing import Any
 
@@ -17,8 +16,6 @@ from agmodel.charts.markup import caption
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, lent_rows, stage
 from agmodel.ui.text import plain
-
-QUICK = 0.05  # seconds; cached results come sooner, and need no progress bar
 
 available = controls.header("Longer compositions", weights=True)
 row = st.container(horizontal=True, gap="medium", vertical_alignment="center")
@@ -43,13 +40,12 @@ with row:
     guided = [group.first for group in groups if probes.has_guidance(group.first)]
     inferred = any(run.headline_split in run.record.data.inferred for run in guided)
     oracle, oracle_note = controls.oracle_toggle(groups, bool(guided), inferred)
-by_key, status, began = {group.key: group for group in groups}, st.empty(), time.monotonic()
+by_key, status = {group.key: group for group in groups}, st.empty()
 
 
 def show_progress(label: str, length: int) -> None:
-    if time.monotonic() - began > QUICK:
-        text = plain(f"{label}: decoding {counted(length, task.unit)}")
-        status.progress(lengths.index(length) / len(lengths), text)
+    text = plain(f"{label}: decoding {counted(length, task.unit)}")
+    status.progress(lengths.index(length) / len(lengths), text)
 
 
 def pick_point(point: dict[str, Any]) -> None:

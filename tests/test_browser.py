@@ -150,7 +150,7 @@ def test_the_edit_form_replaces_a_steps_edit_and_keeps_the_focus(page, url):
 
 def test_a_hidden_answer_and_a_step_outlast_a_typo_a_reload_and_another_page(page, url):
     def is_as_it_was():
-        expect(page.locator("output")).to_have_text("Step 2")
+        expect(page.get_by_role("status")).to_have_text("Step 2")
         expect(switch(page, "Hide the answer")).to_be_checked()
         expect(labels(page)).to_have_text(["011", "t7", "t2", "<end>", *"????"])
 
@@ -171,7 +171,7 @@ def test_a_hidden_answer_and_a_step_outlast_a_typo_a_reload_and_another_page(pag
     is_as_it_was()
     cell(page, 2, 1).click()
     is_forced(page, 2, 1)
-    expect(page.locator("output")).to_have_text("Step 2")
+    expect(page.get_by_role("status")).to_have_text("Step 2")
 
 
 def test_back_restores_each_choice_and_at_last_the_defaults(page, url):
@@ -204,13 +204,13 @@ def test_scrubbing_needs_no_server_and_names_the_step_that_it_shows(page, url, g
     sent.clear()
     steps = [shot.step for shot in guided.snapshots]
     press(page, "Play")
-    expect(page.locator("output")).to_have_text(f"Training step {sorted(set(steps))[1]}")
+    expect(page.get_by_role("slider")).not_to_have_value("1")
     page.get_by_role("slider").press("End")
     has_in_url(page, f"training_step={steps[-1]}")
     page.get_by_role("slider").fill("3")
     assert not sent
 
-    named = int(page.locator("output").inner_text().split()[-1])
+    named = int(page.get_by_role("status").inner_text().split()[-1])
     panel = page.locator("section", has_text="Guided").last
     shown = max(step for step in steps if step <= named)
     expect(panel.locator(".badge:visible").first).to_have_text(f"Training step {shown}")

@@ -151,9 +151,11 @@ def test_a_link_with_too_many_runs_is_refused():
 
 
 def test_a_page_says_what_it_cannot_show():
-    app = visit("longer_compositions", runs=["lookup-gumbel", "lookup-guided"], probed="000 t9")
+    app = visit(
+        "longer_compositions", runs=["lookup-baseline-paper", "lookup-guided"], probed="000 t9"
+    )
     said = [warning.value.replace("\\", "") for warning in app.warning]
-    assert said[0] == "Gumbel is left out: it keeps no weights to decode with."
+    assert said[0] == "Paper's baseline is left out: it keeps no weights to decode with."
     assert "'000 t9' is not on offer" in said[1]
 
 

@@ -42,7 +42,10 @@ def split_label(name: str) -> str:
 def group_label(group: Group) -> str:
     """A shipped experiment is called by its model, and by what its name adds to that."""
     if not group.shipped:
-        return f"{group.name} (mine)"  # apart from any shipped label, since tables group by it
+        unfinished = sum(not run.record.finished for run in group.runs)
+        share = f"{unfinished} of {len(group.runs)} " * (len(group.runs) > 1)
+        # Apart from any shipped label, since tables group by it.
+        return f"{group.name} (mine{f', {share}unfinished' * bool(unfinished)})"
     settings = group.first.settings
     if group.name.endswith("-baseline-paper"):
         return "Paper's baseline"

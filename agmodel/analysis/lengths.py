@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -33,11 +34,16 @@ def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
 
 
 @lru_cache(maxsize=4096)
-def _accuracy_at(run: Run, length: int, oracle: bool) -> dict[str, float]:
+def _row(run: Run, length: int, oracle: bool) -> dict[str, float]:
+    """Empty until `_measure` fills it, so that a page can tell when it will have to wait."""
+    return {}
+
+
+def _measure(run: Run, length: int, oracle: bool) -> None:
     from agmodel.inference.lengths import summary
 
     row = summary(probed(run, length, oracle), length, oracle, run.settings.stop_token)
-    return {name: math.nan if value is None else value for name, value in row.items()}
+    _row(run, length, oracle).update({k: math.nan if v is None else v for k, v in row.items()})
 
 
 def by_length(
@@ -46,20 +52,20 @@ def by_length(
     oracle: bool,
     progress: Callable[[int], object] = lambda length: None,
 ) -> ByLength:
-    """With its own attention and, if asked, the oracle's. `progress` is told each length."""
+    """With its own attention and, if asked, the oracle's. `progress` is told each new length."""
     run = group.first
     oracles = tuple(sorted({run.needs_oracle, run.needs_oracle or (oracle and has_guidance(run))}))
-    for length in lengths:
-        progress(length)
-        for setting in oracles:
-            _accuracy_at(run, length, setting)
+    for length, setting in product(lengths, oracles):
+        if not _row(run, length, setting):
+            progress(length)
+            _measure(run, length, setting)
     return _by_length(group, lengths, oracles)
 
 
 @lru_cache(maxsize=64)
 def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]) -> ByLength:
     run, settings = group.first, group.first.settings
-    live = pd.DataFrame(_accuracy_at(run, n, setting) for n in lengths for setting in oracles)
+    live = pd.DataFrame(_row(run, n, setting) for n in lengths for setting in oracles)
     live = live.assign(
         run=group_label(group),
         model=settings.model,
