@@ -118,7 +118,7 @@ def test_runs_on_other_test_rows_are_not_paired(compared, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("order", "said"), [(1, "lookup-guided is better than"), (-1, "lookup-baseline is worse than")]
+    ("order", "said"), [(1, "lookup-guided: better than"), (-1, "lookup-baseline: worse than")]
 )
 def test_a_verdict_follows_the_rows(baseline, guided, order, said):
     comparison = Comparison.of(pooled([baseline, guided][::order]))
@@ -132,7 +132,7 @@ def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_pa
     (new / "run.json").write_text(json.dumps(record))
     comparison = Comparison.of(pooled([agmodel.load(old), agmodel.load(new)]))
     assert comparison.table.sequence_accuracy.tolist() == [1, 1]
-    assert "is not settled" in comparison.verdicts("validation")[0]
+    assert "not settled against" in comparison.verdicts("validation")[0]
     assert comparison.differences().setting.tolist() == ["clip_norm"]
 
 

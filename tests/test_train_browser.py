@@ -87,7 +87,7 @@ def test_upload_train_refresh_and_open(page, url):
     expect(page.get_by_text(re.compile(": finished"))).to_have_count(2)
     settle(page)
     page.get_by_role("button", name="Open on Compare").click()
-    expect(page.get_by_text(re.compile("beats .* is not settled"))).to_be_visible()
+    expect(page.get_by_text(re.compile("not settled against"))).to_be_visible()
     page.get_by_role("link", name="Attention").click()
     expect(page.locator("h1")).to_have_text("Attention")
     type_input(page, "000 t1 t2")

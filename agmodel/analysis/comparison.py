@@ -89,15 +89,11 @@ class Comparison:
         for entrant, row in zip(self.entrants[1:], rows[1:], strict=True):
             low, gain, high = (100 * row[f"difference{end}"] for end in ("_low", "", "_high"))
             found = verdict(low, high)
-            claim = f"{entrant.name} is {found} than {baseline.name} on {called or split}"
-            if found == NOT_SETTLED:
-                claim = (
-                    f"Whether {entrant.name} beats {baseline.name} on {called or split} is {found}"
-                )
+            claim = f"{found} {'against' if found == NOT_SETTLED else 'than'} {baseline.name}"
             single = min(len(entrant.runs), len(baseline.runs)) == 1
             sentences.append(
-                f"{claim}{', with these seeds' * single}: {gain:+.1f} points "
-                f"(95% interval {low:+.1f} to {high:+.1f})."
+                f"{entrant.name}: {claim} on {called or split}{', with these seeds' * single} "
+                f"({gain:+.1f} points; 95% interval {low:+.1f} to {high:+.1f})."
             )
         return sentences
 
@@ -109,10 +105,10 @@ class Comparison:
 
     def cautions(self) -> list[str]:
         notes, runs = [], [run for entrant in self.entrants for run in entrant.runs]
-        if single := [entrant.name for entrant in self.entrants if len(entrant.runs) == 1]:
+        if any(len(entrant.runs) == 1 for entrant in self.entrants):
             notes.append(
-                f"With one seed of {', '.join(single)}, variation between seeds is unmeasured: "
-                "those intervals cover the choice of test rows only."
+                "For a model with one seed, variation between seeds is unmeasured: its interval "
+                "covers the choice of test rows only."
             )
         if self.splits == ("validation",):
             notes.append(

@@ -113,7 +113,7 @@ def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> No
         picked = st.dataframe(rows, key=f"rows-{winner}-{loser}-{split}", **options)  # type: ignore[call-overload]
         display.offer_csv(rows, "rows-that-differ")
         for row in rows.iloc[picked.selection.rows].to_dict("records"):
-            controls.open_on_attention(lent, Typed(row["Input"], row.get("Features", "")))
+            controls.open_on_attention(groups, Typed(row["Input"], row.get("Features", "")))
 
 
 def _show(name: str, rows: pd.DataFrame) -> None:
