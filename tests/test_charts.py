@@ -133,7 +133,7 @@ def test_each_model_and_supervision_has_its_own_look_in_any_order():
 def test_panels_wrap_where_they_lack_room():
     history = histories(read_catalog().shipped("lookup-guided"))
     figure = curves.learning_curves(history, "token_accuracy")
-    assert in_rows(figure, 900) == [figure]
+    assert len(in_rows(figure, 900)) == 1
     rows = [row.to_dict()["layout"] for row in in_rows(figure, 500)]
     assert [list(row["xaxis"]["range"]) for row in rows] == [[0, 3], [3, 6]]
     assert [a["text"] for row in rows for a in row["annotations"]] == list(history.split.unique())

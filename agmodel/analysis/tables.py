@@ -1,9 +1,11 @@
 """What runs have recorded, gathered into long tables. Nothing here needs weights."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from agmodel.analysis.labels import group_label, split_label
@@ -26,16 +28,25 @@ def recorded_lengths(groups: Sequence[Group]) -> pd.DataFrame:
 
 def score_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
     """A row for each group of runs and a column for each split: the mean, with the range."""
-    table = scores.pivot_table(measure, "run", "split", aggfunc=mean_and_range, sort=False)
-    counts = scores.groupby("run").folder.nunique()
-    return table.assign(Runs=counts).rename_axis(index="Model", columns=None).reset_index()
+    cells: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    folders = defaultdict(set)
+    columns = (scores[name].tolist() for name in ("run", "folder", "split", measure))
+    for run, folder, split, score in zip(*columns, strict=True):  # a pivot takes ten times as long
+        cells[run][split].append(score)
+        folders[run].add(folder)
+    rows = [
+        {"Model": run, **{split: mean_and_range(values) for split, values in splits.items()}}
+        for run, splits in cells.items()
+    ]
+    return pd.DataFrame(rows).assign(Runs=[len(folders[run]) for run in cells])
 
 
-def mean_and_range(values: pd.Series) -> str:
-    if values.isna().all():
+def mean_and_range(values: Iterable[float]) -> str:
+    known = [value for value in values if pd.notna(value)]
+    if not known:
         return "–"
-    low, high = f"{100 * values.min():.0f}", f"{100 * values.max():.0f}"
-    return f"{values.mean():.1%}" + (f" ({low}–{high})" if low != high else "")
+    low, high = f"{100 * min(known):.0f}", f"{100 * max(known):.0f}"
+    return f"{np.mean(known):.1%}" + (f" ({low}–{high})" if low != high else "")
 
 
 @lru_cache(maxsize=64)

@@ -15,6 +15,7 @@ Part = dict[str, Any]
 
 # Wide enough for the usual labels: to grow a margin, Plotly draws everything again.
 MARGIN = {"l": 76, "r": 14, "t": 70, "b": 58}
+LEGEND_ENTRY, LEGEND_CHARACTER = 50, 7  # pixels
 LAYOUT = {
     "height": 320,
     "margin": MARGIN,
@@ -44,7 +45,7 @@ def in_rows(whole: go.Figure, width: float) -> list[go.Figure]:
     units = whole.layout.meta
     fit = max((width - MARGIN["l"] - MARGIN["r"]) // units["least"], 1) if units else math.inf
     if not units or units["count"] <= fit:
-        return [whole]
+        return [_with_fixed_margins(whole, width) if units else whole]
     each = math.ceil(units["count"] / math.ceil(units["count"] / fit))
     content, rows = whole.to_dict(), []
     layout = content["layout"]
@@ -58,6 +59,19 @@ def in_rows(whole: go.Figure, width: float) -> list[go.Figure]:
             row |= {"height": 270 + 25 * sum(t.get("showlegend", True) for t in content["data"])}
         rows.append(figure(content["data"], layout | row))
     return rows
+
+
+def _with_fixed_margins(whole: go.Figure, width: float) -> go.Figure:
+    """Plotly draws twice to find its margins, which it need not if the legend fits on a line."""
+    content = whole.to_dict()
+    layout, names = (
+        content["layout"],
+        {t["name"] for t in content["data"] if t.get("showlegend", 1)},
+    )
+    legend = MARGIN["l"] + sum(LEGEND_ENTRY + LEGEND_CHARACTER * len(name) for name in names)
+    if legend > width or layout["xaxis"].get("automargin"):
+        return whole
+    return figure(content["data"], layout | {"margin": layout["margin"] | {"autoexpand": False}})
 
 
 def looks_in(table: pd.DataFrame) -> dict[str, Look]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
 from agmodel.analysis.labels import group_label
@@ -25,7 +25,7 @@ def recorded_inputs(group: Group) -> list[Recorded]:
 def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name: str) -> None:
     """Each run's attention on one example at a step, or with None at its checkpoint."""
     panels = [
-        _panel(group, look.color, key, [group.first.record.best_step if step is None else step], 0)
+        _panel(group, look.color, key, (group.first.record.best_step if step is None else step,), 0)
         for group, look in zip(groups, controls.looks(groups), strict=True)
     ]
     stage.show(name, panels)
@@ -42,14 +42,17 @@ def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None
     steps = frames(groups)
     player = stage.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
     panels = [
-        _panel(group, look.color, key, steps, player.frame)
+        _panel(group, look.color, key, tuple(steps), player.frame)
         for group, look in zip(groups, controls.looks(groups), strict=True)
     ]
     legend = stage.legend([panel.heatmap for panel in panels])
     stage.show(name, panels, caption(f"{legend} These are the first seeds."), player=player)
 
 
-def _panel(group: Group, color: str, key: Recorded, steps: list[int], frame: int) -> stage.Panel:
+@lru_cache(maxsize=12)
+def _panel(
+    group: Group, color: str, key: Recorded, steps: tuple[int, ...], frame: int
+) -> stage.Panel:
     """In each frame, the last attention that the run had recorded by then."""
     traces = recorded_steps(group.first, key)
     if not traces:

@@ -2,6 +2,7 @@
 // An element with data-from, and perhaps data-to, shows only in those frames.
 
 const FRAME_MS = 900;
+const URL_MS = 100; // browsers refuse to change the URL as often as a dragged slider moves
 
 export default function ({ data, parentElement: root, setTriggerValue }) {
   const stage = (root.stage ??= createStage(root));
@@ -15,7 +16,7 @@ function createStage(root) {
     .map((selector) => root.querySelector(selector));
   const markStyle = document.head.appendChild(document.createElement("style"));
   const listening = new AbortController();
-  let html, player, framed = [], timer = null, unreported = false;
+  let html, player, framed = [], timer, writing, unreported = false;
 
   function show(frame) {
     slider.value = frame;
@@ -38,6 +39,12 @@ function createStage(root) {
   function move(frame) {
     show(frame);
     unreported = true;
+    clearTimeout(writing);
+    writing = setTimeout(writeUrl, URL_MS);
+  }
+
+  function writeUrl() {
+    writing = clearTimeout(writing);
     const url = new URL(location);
     url.searchParams.set(player.name, player.values[slider.value]);
     history.replaceState(history.state, "", url);
@@ -61,6 +68,7 @@ function createStage(root) {
   function turnAway(event) {
     if (event.composedPath().includes(bar)) return;
     pause();
+    if (writing) writeUrl();
     if (unreported) window.reportChoice(player.name, player.values[slider.value]);
     unreported = false;
   }
@@ -77,6 +85,7 @@ function createStage(root) {
     addEventListener(kind, turnAway, { capture: true, signal: listening.signal });
   addEventListener("popstate", () => {
     pause();
+    writing = clearTimeout(writing);
     unreported = false;
     if (player) showFrameInUrl();
   }, { signal: listening.signal });
@@ -89,6 +98,7 @@ function createStage(root) {
       if (html !== data.html) content.innerHTML = html = data.html;
       framed = [...content.querySelectorAll("[data-from]")].map((element) => (
         { element, from: +element.dataset.from, to: +(element.dataset.to ?? Infinity) }));
+      unreported &&= Boolean(player);
       if (!player) return scrollToFocus(content);
       slider.max = player.values.length - 1;
       slider.ariaLabel = player.label;
@@ -97,6 +107,7 @@ function createStage(root) {
     },
     remove() {
       pause();
+      clearTimeout(writing);
       listening.abort();
       markStyle.remove();
       delete root.stage;
