@@ -64,6 +64,8 @@ status.caption(
     f"Each point decodes up to {table.examples.max()} drawn inputs with a model's first seed; "
     "click one to see them. Bands span the seeds, as far as they were recorded. Trained lengths "
     "are shaded, and may hold training rows. "
+    + f"The sentences skip lengths with under {probes.ENOUGH} inputs. "
+    * bool(table.examples.min() < probes.ENOUGH <= table.examples.max())
     + "Faint lines have the oracle off. " * oracle
     + oracle_note
 )
@@ -95,16 +97,14 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if st.button("Open on Attention", icon=":material/grid_on:"):
         controls.open_on_attention(groups, typed(group.first, example.source), oracle)
 
-with st.container(horizontal=True, gap="medium"):
-    with st.container(width=400):
-        errors = probes.first_errors(group.first, lengths, oracle)
-        if len(errors):
-            display.show_figure(error_map(errors, lengths, task.unit, look), errors, "first-errors")
-        else:
-            st.success("No errors at any of these lengths.")
-    with st.container():
-        steering = Steering.of(oracle)
-        decoded = decodings.decode(group.first, example, steering)
-        panel = decodings.panel(group, look.color, decoded, steering)
-        stage.show("probed-attention", [panel], caption(stage.legend([panel.heatmap])))
+steering = Steering.of(oracle)
+decoded = decodings.decode(group.first, example, steering)
+panel = decodings.panel(group, look.color, decoded, steering)
+stage.show("probed-attention", [panel], caption(stage.legend([panel.heatmap])))
+
+with (by_step := choices.FIRST_ERRORS.expander("The step of the first error, at every length")):
+    if by_step.open and len(errors := probes.first_errors(group.first, lengths, oracle)):
+        display.show_figure(error_map(errors, lengths, task.unit, look), errors, "first-errors")
+    elif by_step.open:
+        st.success("No errors at any of these lengths.")
 lent_rows.ask(available, "Decoding all held-out inputs")

@@ -155,13 +155,21 @@ def test_first_errors_add_up_to_the_failures(guided):
     ],
 )
 def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, words):
-    live = pd.DataFrame({"length": [1, 2] * 2, "oracle": [False, False, True, True]})
+    live = pd.DataFrame(
+        {"length": [1, 2] * 2, "oracle": [False, False, True, True], "examples": 50}
+    )
     live = live.assign(sequence_accuracy=[1, 0.1, *with_oracle], length_given_accuracy=1.0)
     seeds = pd.DataFrame({"length": [1, 2, 2], "sequence_accuracy": [1, 0.1, 0.7]})
     text = lengths.finding(live, seeds, "sequence_accuracy", "tables")
     assert "at 2 tables (10%). Its 2 seeds get 10% to 70% there." in text
     assert words in text
     assert text.endswith("With the length given, it moves the score by under 5 points.")
+
+
+def test_a_length_with_few_inputs_is_left_out_of_the_sentence():
+    live = pd.DataFrame({"length": [2, 5, 9], "examples": [1, 50, 50], "score": [0, 0.8, 0.6]})
+    text = lengths.finding(live.assign(oracle=False), live[:0], "score", "letters")
+    assert text == "gets 80% at 5 letters and 60% at 9 letters."
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,10 @@ def test_the_probed_input_stays_when_the_oracle_is_turned_on():
     [
         ("overview", {"length_given": "1"}),
         ("learning_curves", {"measure": "task_loss", "singles": "1", "splits": "validation"}),
-        ("longer_compositions", {"reach": "4", "model": "lookup-guided", "length": "3"}),
+        (
+            "longer_compositions",
+            {"reach": "4", "model": "lookup-guided", "length": "3", "first_errors": "1"},
+        ),
         ("diagnose", {"slice": "3", "token": "t2", "count": "50", "view": "edit", "try_step": "2"}),
         ("paper", {"section": "Figure 6"}),
     ],

@@ -62,7 +62,7 @@ def test_a_word_is_typed_its_features_are_picked_and_a_word_is_read():
 
 def test_the_oracle_follows_the_inferred_links_of_a_recorded_input():
     app = visit("attention", runs="my-words", oracle="1")
-    assert "replaces attention by the inferred links" in words(app) and "◆" in stages(app)
+    assert "replaces attention by links that were inferred" in words(app) and "◆" in stages(app)
 
 
 def test_attention_accuracy_is_named_as_scored_against_inferred_links():

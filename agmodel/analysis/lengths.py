@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
 
 NOTICEABLE, HOLDING = 0.05, 0.9  # a difference in accuracy, and an accuracy
+ENOUGH = 20  # inputs of a length, to say something about it
 
 
 class ByLength(NamedTuple):
@@ -115,14 +116,17 @@ def verdict(outcome: "Outcome") -> str:
 
 def finding(live: pd.DataFrame, seeds: pd.DataFrame, measure: str, unit: str) -> str:
     """What one run's curves show, in words: by the measure, then with the length given."""
+    live = live[live.examples >= min(ENOUGH, live.examples.max())]
     own = live[live.oracle == live.oracle.all()].set_index("length")[measure]
-    broken = own[own < HOLDING]
-    length = broken.index[0] if len(broken) else own.index[-1]
-    text = (
-        f"first falls below {HOLDING:.0%} at {counted(length, unit)} ({own[length]:.0%})."
-        if len(broken)
-        else f"holds up to {counted(length, unit)}; its lowest is {own.min():.0%}."
-    )
+    broken, length = own[own < HOLDING], own.index[-1]
+    if broken.empty:
+        text = f"holds up to {counted(length, unit)}; its lowest is {own.min():.0%}."
+    elif broken.index[0] != own.index[0]:
+        length = broken.index[0]
+        text = f"first falls below {HOLDING:.0%} at {counted(length, unit)} ({own[length]:.0%})."
+    else:
+        ends = (f"{own[n]:.0%} at {counted(n, unit)}" for n in sorted({own.index[0], length}))
+        text = f"gets {' and '.join(ends)}."
     there = seeds[seeds.length == length][measure]
     if len(there) > 1 and there.max() > there.min():
         text += f" Its {len(there)} seeds get {there.min():.0%} to {there.max():.0%} there."

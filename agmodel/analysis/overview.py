@@ -8,6 +8,7 @@ import pandas as pd
 
 from agmodel.analysis.inputs import Recorded, at_checkpoint
 from agmodel.analysis.labels import counted, group_label, seeds_shown, split_label
+from agmodel.analysis.lengths import ENOUGH
 from agmodel.analysis.tables import final_scores, recorded_lengths
 from agmodel.drawing.heatmap import Heatmap
 from agmodel.runs.catalog import Group
@@ -23,7 +24,7 @@ IDEAS = {
     "oracle": "Given its attention, in training and after.",
 }
 NOTICEABLE, FAILING = 0.02, 0.25  # a difference in accuracy, and an accuracy
-STEPS, POSITIONS = 10, 12  # of a long input, that a card shows
+STEPS, POSITIONS = 14, 22  # of a long input, that a card shows
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def tell(groups: tuple[Group, ...], measure: str) -> Story:
     traces = [at_checkpoint(group.first).get(example) for group in groups]
     window = _window([trace for trace in traces if trace])
     lengths = [group.first.unsteered(recorded_lengths([group])) for group in groups]
+    lengths = [table[table.examples >= ENOUGH] for table in lengths]
     longest = max(set.intersection(*(set(table.length) for table in lengths)), default=None)
     scores = [_headline_scores(group, measure) for group in groups]
     chapters = []

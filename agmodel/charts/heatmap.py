@@ -10,7 +10,7 @@ from agmodel.drawing.text import visible
 
 CHARACTER_WIDTH, NUMBER_WIDTH = 6.4, 20  # in pixels, like all sizes here
 NARROWEST, WIDEST, USUAL_WIDTH = 17, 64, 140  # a column, and all columns together
-MOST_LABEL_WIDTH = 170
+MOST_LABEL_WIDTH, SCROLLING_WIDTH = 170, 340
 
 
 def heatmap_html(heatmap: Heatmap, stepping: bool = False, label_room: int = 0) -> Html:
@@ -26,7 +26,9 @@ def heatmap_html(heatmap: Heatmap, stepping: bool = False, label_room: int = 0) 
 
 
 def least_width(heatmap: Heatmap) -> int:
-    """That it needs in order not to scroll."""
+    """That it needs in order not to scroll or, if it must, to be of use."""
+    if heatmap.is_large:
+        return SCROLLING_WIDTH
     return label_width(heatmap) + _column_width(heatmap) * len(heatmap.positions)
 
 
@@ -72,7 +74,7 @@ def _whole(heatmap: Heatmap, stepping: bool) -> Html:
 
 
 def _column_label(token: str, position: int, room: int) -> Html:
-    turned = CHARACTER_WIDTH * len(visible(token)) > room + 3  # columns mostly get more than that
+    turned = CHARACTER_WIDTH * len(visible(token)) > room
     return tag("div", tag("bdi", token, kind="turned" if turned else None), tag("small", position))
 
 

@@ -35,6 +35,7 @@ REACH = Choice("reach", within=(TASK,))
 PROBED_MODEL = Choice("model", within=(RUNS,))
 PROBED_LENGTH = Choice("length", within=(REACH,))
 PROBED_INPUT = Choice("probed", within=(PROBED_LENGTH,))
+FIRST_ERRORS = Choice("first_errors")
 
 # Diagnose
 SLICE = Choice("slice", within=(TASK,))

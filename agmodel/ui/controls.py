@@ -102,7 +102,7 @@ def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -
     """Whether the oracle is on, and what the page should say about it."""
     locked = all(group.first.needs_oracle for group in groups)
     on = has_guidance and (locked or choices.ORACLE.is_on())
-    links = "the inferred links, which may be wrong" if inferred else "the guidance"
+    links = "links that were inferred from the answers" if inferred else "the guidance"
     reason = f"The oracle replaces attention by {links}. That also gives away when to stop."
     if not has_guidance:
         reason = "The oracle is off: there is no guidance for it to follow here."

@@ -30,7 +30,7 @@ def input_boxes(run: Run, usual: Typed) -> Typed:
         known if features in known else [features, *known],
         format_func=lambda features: features or "None",
         accept_new_options=True,
-        width=210,
+        width=180,
         **choices.FEATURES.bound(features),
     )
     return Typed(text, features)
