@@ -56,6 +56,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         "View",
         diagnosis.views_of(run),
         required=True,
+        wrap=True,
         format_func=diagnosis.VIEWS.__getitem__,
         label_visibility="collapsed",
     )

@@ -47,6 +47,7 @@ looks = controls.looks(groups)
 cards = [card(chapter, look.color) for chapter, look in zip(story.chapters, looks, strict=True)]
 answers = [chapter.trace.answer for chapter in story.chapters if chapter.trace]
 answer = tag("b", brief(run, answers[-1] or []))
+which = "Right" if all(each == answers[0] for each in answers) else "One right"
 own_recipes = any(group.shipped and group.first.settings.kind.needs_guidance for group in groups)
 notes = [
     stage.legend([chapter.heatmap for chapter in story.chapters]),
@@ -69,7 +70,12 @@ stage.show(
         ),
         tag("p", story.finding, kind="finding"),
         tag(
-            "p", "Input: ", tag("b", story.example.input), Html("&emsp;"), "Right answer: ", answer
+            "p",
+            "Input: ",
+            tag("b", story.example.input),
+            Html("&emsp;"),
+            f"{which} answer: ",
+            answer,
         ),
     ],
     cards=True,

@@ -175,7 +175,7 @@ def test_a_length_with_few_inputs_is_left_out_of_the_sentence():
 @pytest.mark.parametrize(
     ("plain", "guided", "words"),
     [
-        ([0.3, 0.5], [0.8, 1.0], "guidance helps: Guided gets 90% right, and Baseline 40%. Scores"),
+        ([0.3, 0.5], [0.8, 1.0], "guidance helps: Guided gets 90% right, and Baseline 40%."),
         ([0.6, 0.8], [0.3, 0.7], "guidance hurts: Guided gets 50% right, and Baseline 70%. Their"),
         ([0.0, 0.0], [0.0, 0.02], "guidance fails:"),
         ([0.0, 0.0], [0.1, 0.1], "guidance helps, but still fails:"),
@@ -197,6 +197,12 @@ def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(tas
     assert len({(c.heatmap.rows[0].step, c.heatmap.positions) for c in story.chapters}) == 1
     differ = len({chapter.trace.correct for chapter in story.chapters}) > 1
     assert ("differ on it" in story.about_example) == differ
+
+
+def test_the_overview_says_that_guidance_hurts_on_long_rewriting():
+    groups = tuple(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
+    said = overview.tell(groups, "sequence_accuracy").finding
+    assert "repeat rows, guidance helps" in said and "symbols, guidance hurts" in said
 
 
 def test_one_of_a_unit_is_singular():

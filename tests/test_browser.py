@@ -2,8 +2,10 @@ import itertools
 import os
 import re
 import shutil
+import time
 from urllib.parse import urlencode
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -93,6 +95,18 @@ def test_a_page_opens_as_a_fresh_servers_first_request(page, name, tmp_path):
         expect(page.locator(".js-plotly-plot, .map, .stMarkdownBadge").first).to_be_visible()
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_torch_loads_behind_the_overview_and_under_a_spinner(page, tmp_path):
+    with real.serve(tmp_path) as server:
+        page.goto(f"{server.url}/attention")
+        shows(page, "Loading the models")
+    with real.serve(tmp_path) as server:
+        page.goto(server.url)
+        process, deadline = psutil.Process(server.pid), time.monotonic() + real.PATIENCE
+        while not any("libtorch" in part.path for part in process.memory_maps()):
+            assert time.monotonic() < deadline
+            time.sleep(0.5)
 
 
 def test_typing_and_the_oracle_change_the_heatmap(page, url, baseline):
@@ -307,6 +321,8 @@ def test_the_scene_goes_along_from_page_to_page(page, url):
     expect(page.get_by_label("Input", exact=True)).to_have_value(re.compile("jump"))
     expect(page).to_have_url(re.compile("/attention"))
     has_in_url(page, "task=scan-jump", "runs=scan-jump-guided", "view=inputs", "input=.*jump.*")
+    page.go_back()
+    expect(page.get_by_role("radio", name="Failing inputs")).to_be_checked()
 
 
 def test_a_click_on_a_curve_picks_its_examples(page, url):

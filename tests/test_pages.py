@@ -196,3 +196,8 @@ def test_runs_with_other_data_settings_are_a_task_of_their_own(changes, runs_fol
         assert not app.error and not app.warning and charts(app)
         task = app.selectbox[0]
         assert task.format_func(task.value) == f"Lookup tables ({name.replace('_', ' ')} {value})"
+
+
+def test_a_label_free_run_stands_beside_the_labelled_one():
+    titles = re.findall("<h4>(.*?)</h4>", stages(visit("overview", task="rewriting")))
+    assert titles == ["Baseline", "Guided", "Two-part", "Two-part, label-free"]

@@ -74,7 +74,7 @@ def test_attention_accuracy_is_named_as_scored_against_inferred_links():
 def test_uploaded_rows_serve_their_visitor_alone(made):
     app = visit("diagnose", runs="my-words", view="inputs")
     upload(app, made / "test")
-    assert "in 4 inputs" in words(app) and "follow inferred links" in words(app)
+    assert "in 4 inputs" in words(app) and "links that were inferred" in words(app)
     failures = app.dataframe[0].value
     assert ["Sau d", "N;PL", "Sau den"] in failures[["Input", "Features", "Answer"]].values.tolist()
     assert "in 4 inputs" not in words(visit("diagnose", runs="my-words"))
@@ -91,3 +91,17 @@ def test_a_read_only_server_takes_no_files(monkeypatch):
     monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
     app = visit("diagnose", runs="my-words")
     assert ORIGIN in words(app) and not app.file_uploader
+
+
+@pytest.mark.parametrize("page", TASK_PAGES)
+def test_the_shipped_inflection_runs_open_on_every_page(page):
+    app = visit(page, task="inflection")
+    assert app.selectbox[0].format_func(app.selectbox[0].value) == "Inflection, English"
+    assert not app.error and not app.warning and (charts(app) or app.file_uploader)
+
+
+def test_the_transducer_copies_an_unseen_letter_and_takes_an_edit():
+    link = {"runs": "inflection-english-transducer", "input": "wałk", "features": "V;PST"}
+    said = words(visit("attention", **link))
+    assert "wałked" in said and "Training never saw 'ł', which can only be copied." in said
+    assert "wałked" not in words(visit("attention", **link, edits="1-5"))

@@ -52,8 +52,8 @@ class Story:
 def tell(groups: tuple[Group, ...], measure: str) -> Story:
     """Compare finished groups of runs on the same data."""
     first = groups[0].first
-    unit, headline = task_type(first.settings.task).unit, split_label(first.headline_split)
-    test = headline if " " in headline else f"{headline} rows"
+    unit = task_type(first.settings.task).unit
+    test = _as_rows(first.headline_split)
     example = telling_input(groups)
     traces = [at_checkpoint(group.first).get(example) for group in groups]
     window = _window([trace for trace in traces if trace])
@@ -69,7 +69,8 @@ def tell(groups: tuple[Group, ...], measure: str) -> Story:
         heatmap = trace.heatmap().cropped(*window) if trace else None
         chapters.append(Chapter(group, _idea(group, groups[0]), trace, heatmap, accuracies))
     about = _about(example, [trace for trace in traces if trace], *window)
-    return Story(finding(groups, scores, test.lower()), example, about, chapters)
+    said = finding(groups, scores, test), _harm(chapters, test), seeds_shown(groups)
+    return Story(" ".join(filter(None, said)), example, about, chapters)
 
 
 def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> str:
@@ -92,7 +93,19 @@ def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> 
             sentences.insert(1, "One seed does not settle that")
         elif effect and max(plain.min(), guided.min()) <= min(plain.max(), guided.max()):
             sentences.insert(1, "Their seeds overlap")
-    return " ".join(f"{sentence}." for sentence in sentences) + f" {seeds_shown(groups)}"
+    return " ".join(f"{sentence}." for sentence in sentences)
+
+
+def _harm(chapters: Sequence[Chapter], headline: str) -> str:
+    """Where else guidance hurts."""
+    if not _is_pair([chapter.group for chapter in chapters]):
+        return ""
+    plain, guided = (chapter.accuracies for chapter in chapters[:2])
+    return " ".join(
+        f"At {test}, guidance hurts: {guided[test]:.0%} against {plain[test]:.0%}."
+        for test in plain
+        if test != headline and guided[test] < plain[test] - NOTICEABLE
+    )
 
 
 @lru_cache(maxsize=32)
@@ -102,11 +115,12 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded:
     means = [_headline_scores(group, usual_measure(groups)).mean() for group in groups[:2]]
     direction = -1 if means[-1] < means[0] else 1
 
-    def telling(key: Recorded) -> tuple[bool, int, int, int]:
+    def telling(key: Recorded) -> tuple[bool, int, int, bool, int]:
         right = [key in found and bool(found[key].correct) for found in traces]
         apart = direction * (right[:2][-1] - right[0])
         held_out = key.split == groups[0].first.headline_split
-        return held_out, apart, sum(right[2:]), -len(key.input.text)
+        is_copy = traces[0][key].text == key.input.text
+        return held_out, apart, sum(right[2:]), not is_copy, -len(key.input.text)
 
     return max(traces[0], key=telling)
 
@@ -114,6 +128,11 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded:
 def usual_measure(groups: Sequence[Group]) -> str:
     """One that all of them have."""
     return min(group.first.settings.headline_measure for group in groups)
+
+
+def _as_rows(split: str) -> str:
+    label = split_label(split).lower()
+    return label if " " in label else f"{label} rows"
 
 
 def _headline_scores(group: Group, measure: str) -> pd.Series:
@@ -161,7 +180,7 @@ def _window(traces: Sequence[Trace]) -> tuple[range, range]:
 
 def _about(example: Recorded, traces: Sequence[Trace], steps: range, positions: range) -> str:
     outcomes = {trace.correct for trace in traces}
-    text = f"The input is from {split_label(example.split).lower()}"
+    text = f"The input is from {_as_rows(example.split)}"
     if len(outcomes) > 1:
         text += ", picked because the models' first seeds differ on it."
     else:

@@ -46,7 +46,7 @@ SPARES = (
     Look("#17a2b0", "3px,7px", "cross", "\\"),
     Look("#a3a31a", "8px,8px", "hexagon", "x"),
     Look("#e0604a", "18px,6px", "bowtie", "-"),
-    Look("#5d7f96", "12px,3px,4px,3px", "pentagon", "."),
+    Look("#5d7f96", "12px,3px,4px,3px", "pentagon", "|"),
 )
 
 

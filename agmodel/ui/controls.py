@@ -10,7 +10,7 @@ from agmodel.analysis.labels import dataset_label, group_label
 from agmodel.charts.style import Look, looks_of
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
-from agmodel.ui import choices, lent_rows, scene, warm_up
+from agmodel.ui import choices, lent_rows, scene, screen, warm_up
 from agmodel.ui.text import complain
 
 MOST_RUNS = 20
@@ -87,6 +87,7 @@ def choose_runs(groups: Sequence[Group], label_free: bool = False) -> list[Group
         list(labels),
         format_func=labels.__getitem__,
         max_selections=MOST_RUNS,
+        width="stretch" if screen.width() == screen.WIDE else 400,  # or its neighbours squeeze it
         **choices.RUNS.bound([group.key for group in chosen]),
     )
     return chosen

@@ -17,7 +17,7 @@ from agmodel.ui.text import complain, plain
 
 
 def added_to(group: Group) -> Group:
-    lent = _lent().get(group.first)
+    lent = _lent().get(_key(group.first))
     return replace(group, runs=(lent, *group.runs[1:])) if lent else group
 
 
@@ -57,15 +57,16 @@ def ask(available: Sequence[Group], purpose: str) -> None:
 
 
 def _lend(groups: Sequence[Group], name: str, content: bytes) -> None:
-    originals = {lent: run for run, lent in _lent().items()}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / (re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".") or "file")
         path.write_bytes(content)
-        for run in (originals.get(group.first, group.first) for group in groups):
-            if not run.has_rows:
-                _lent()[run] = _lent().get(run, run).with_files(path)
-                originals[_lent()[run]] = run
+        for run in (added_to(group).first for group in groups if not group.first.has_rows):
+            _lent()[_key(run)] = run.with_files(path)
 
 
-def _lent() -> dict[Run, Run]:
+def _key(run: Run) -> tuple[Path, str, int]:
+    return run.path, run.record.id, run.record.step
+
+
+def _lent() -> dict[tuple[Path, str, int], Run]:
     return st.session_state.setdefault("lent-rows", {})

@@ -31,7 +31,7 @@ function createStage(root) {
   }
 
   function showFrameInUrl() {
-    const asked = parseInt(new URLSearchParams(location.search).get(player.name) ?? "");
+    const asked = parseInt(new URLSearchParams(location.search).get(player.choice) ?? "");
     const wanted = Number.isNaN(asked) ? player.start : asked;
     show(Math.max(player.values.findLastIndex((value) => value <= wanted), 0));
   }
@@ -46,7 +46,7 @@ function createStage(root) {
   function writeUrl() {
     writing = clearTimeout(writing);
     const url = new URL(location);
-    url.searchParams.set(player.name, player.values[slider.value]);
+    url.searchParams.set(player.choice, player.values[slider.value]);
     history.replaceState(history.state, "", url);
   }
 
@@ -69,7 +69,7 @@ function createStage(root) {
     if (event.composedPath().includes(bar)) return;
     pause();
     if (writing) writeUrl();
-    if (unreported) window.reportChoice(player.name, player.values[slider.value]);
+    if (unreported) window.reportChoice(player.choice, player.values[slider.value]);
     unreported = false;
   }
 

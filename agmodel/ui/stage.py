@@ -90,8 +90,10 @@ def show_html(
 
     data: dict[str, Any] = {"html": joined(parts), "clickable": bool(on_click)}
     if player:
-        fields = player._asdict() | {"name": player.choice.name, "values": list(player.values)}
-        data["player"] = {key: value for key, value in fields.items() if key != "choice"}
+        data["player"] = player._asdict() | {
+            "choice": player.choice.name,
+            "values": [*player.values],
+        }
     _component(key=name, data=data, on_cell_change=clicked)
 
 
