@@ -54,9 +54,7 @@ player = stage.Player(choices.STEP, "Step", range(steps), 0) if stepping else No
 panels = [
     decodings.refusal(group, look.color, refusals[group])
     if group in refusals
-    else decodings.panel(
-        group, look.color, decoded[group], steering, player.frame if player else None, hidden
-    )
+    else decodings.panel(group, look.color, decoded[group], steering, player, hidden)
     for group, look in zip(groups, controls.looks(groups), strict=True)
 ]
 notes = [

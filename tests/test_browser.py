@@ -232,8 +232,8 @@ def test_scrubbing_needs_no_server_and_names_the_step_that_it_shows(page, url, g
     trace = next(s.trace for s in guided.snapshots if (s.step, s.trace.source) == (shown, tokens))
     drawn = panel.locator(".map:visible g").first.locator("rect")
     assert [float(cell.get_attribute("fill-opacity")) for cell in drawn.all()] == trace.attention[0]
-    expect(page.locator('.shapelayer [data-index="3"]')).to_have_css("opacity", "1")
-    expect(page.locator('.shapelayer [data-index="4"]')).to_have_css("opacity", "0")
+    expect(page.locator('.shapelayer path[data-index="3"]')).to_have_css("opacity", "1")
+    expect(page.locator('.shapelayer path[data-index="4"]')).to_have_css("opacity", "0")
 
 
 def test_the_whole_map_of_a_long_input_takes_clicks(page, url):

@@ -115,12 +115,14 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded:
     means = [_headline_scores(group, usual_measure(groups)).mean() for group in groups[:2]]
     direction = -1 if means[-1] < means[0] else 1
 
-    def telling(key: Recorded) -> tuple[bool, int, int, bool, int]:
-        right = [key in found and bool(found[key].correct) for found in traces]
-        apart = direction * (right[:2][-1] - right[0])
-        held_out = key.split == groups[0].first.headline_split
-        is_copy = traces[0][key].text == key.input.text
-        return held_out, apart, sum(right[2:]), not is_copy, -len(key.input.text)
+    def telling(key: Recorded) -> tuple[int, ...]:
+        run, right = (
+            groups[0].first,
+            [key in found and bool(found[key].correct) for found in traces],
+        )
+        is_copy = run.record.data.tokenizer.join(traces[0][key].answer or ()) == key.input.text
+        split = key.split != "train", not is_copy, key.split == run.headline_split
+        return *split, direction * (right[:2][-1] - right[0]), sum(right[2:]), -len(key.input.text)
 
     return max(traces[0], key=telling)
 

@@ -11,6 +11,7 @@ from agmodel.drawing.text import visible
 CHARACTER_WIDTH, NUMBER_WIDTH = 6.4, 20  # in pixels, like all sizes here
 NARROWEST, WIDEST, USUAL_WIDTH = 17, 64, 140  # a column, and all columns together
 MOST_LABEL_WIDTH, SCROLLING_WIDTH = 170, 340
+STEPPED_ROWS = 20  # more would push what is said of a step off the screen
 
 
 def heatmap_html(heatmap: Heatmap, stepping: bool = False, label_room: int = 0) -> Html:
@@ -54,7 +55,8 @@ def _labelled(heatmap: Heatmap, stepping: bool, label_room: int) -> Html:
         kind="map",
         style=f"--least:{width * count}px;--most:{WIDEST * count}px;--height:{height}px",
     )
-    return tag("div", grid, kind="scroll large" if heatmap.is_large else "scroll")
+    scrolls = heatmap.is_large or (stepping and len(heatmap.rows) > STEPPED_ROWS)
+    return tag("div", grid, kind="scroll large" if scrolls else "scroll")
 
 
 def _whole(heatmap: Heatmap, stepping: bool) -> Html:

@@ -13,7 +13,7 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
-from agmodel.ui.stage import Panel, outcome_badges
+from agmodel.ui.stage import Panel, Player, outcome_badges
 
 STEERED = {
     "oracle": "The oracle is on",
@@ -41,13 +41,13 @@ def panel(
     color: str,
     decoded: Decoded,
     wanted: Steering,
-    step: int | None = None,
+    player: Player | None = None,
     hidden: bool = False,
 ) -> Panel:
-    """With a `step`, it holds a frame for every step, and saves the map up to that one."""
+    """For a `player`, it holds a frame for every step, and saves the map up to the one on show."""
     run, (example, steering, trace) = group.first, decoded
     heatmap = trace.heatmap().with_changes(inspection.changed_steps(run, example, steering))
-    heatmap, stepping = heatmap.without_outputs() if hidden else heatmap, step is not None
+    heatmap, stepping = heatmap.without_outputs() if hidden else heatmap, player is not None
     at_the_end = len(trace.steps) - 1 if stepping else None
 
     remarks = [inspection.provenance(run, example)]
@@ -57,7 +57,8 @@ def panel(
     spelling, body = Html(), [heatmap_html(heatmap, stepping)]
     if not hidden:
         badges.insert(0, tag("span", outcome_badges(trace), data_from=at_the_end))
-        body.append(tag("div", _answer(run, trace), data_from=at_the_end))
+        # A model that stops early must not give away what the others have yet to write.
+        body.append(tag("div", _answer(run, trace), data_from=player and player.values[-1]))
         if run.record.data.tokenizer.target_tokens == "characters":
             spelling = _spelling(run, trace, stepping)
     if stepping:
@@ -70,7 +71,7 @@ def panel(
         heatmap,
         captions,
         joined(body),
-        saved=None if step is None else heatmap.cropped(range(step + 1), heatmap.positions),
+        saved=heatmap.cropped(range(player.frame + 1), heatmap.positions) if player else None,
     )
 
 

@@ -26,7 +26,7 @@ function createStage(root) {
       element.classList.toggle("off", frame < from || frame > to);
     // The chart holds an unseen line for each frame.
     markStyle.textContent = player.chart
-      && `[class*=st-key-${player.chart}] .shapelayer [data-index="${frame}"] {opacity: 1 !important}`;
+      && `[class*=st-key-${player.chart}] .shapelayer path[data-index="${frame}"] {opacity: 1 !important}`;
     scrollToFocus(content);
   }
 
