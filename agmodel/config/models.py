@@ -41,6 +41,8 @@ MODELS["seq2seq"] = ModelKind(
 
 
 class TwoPartSettings(Settings):
+    pointer: Literal["walker", "stack"] = "walker"
+    """A recurrent network that moves step by step, or nested loops, which count exactly."""
     relative_moves: bool = True
     """Score positions by their offset from the current one."""
     content_gate: bool = True
@@ -57,6 +59,12 @@ class TwoPartSettings(Settings):
     """The share of batches in which the pointer reads some of its inputs twice."""
     embedding_penalty: float = Field(default=0.001, ge=0)
     """The weight of the penalty on the size of embeddings."""
+
+    @model_validator(mode="after")
+    def _pointer_fits(self) -> Self:
+        if self.pointer == "stack" and not (self.embedding_values and self.teacher_forcing == 1):
+            raise ValueError("the stack pointer needs embedding values and full teacher forcing")
+        return self
 
 
 MODELS["two-part"] = ModelKind(

@@ -12,15 +12,16 @@ from torch.nn.functional import pad
 
 from agmodel.config.models import TwoPartSettings
 from agmodel.data.batches import Source
-from agmodel.data.vocabulary import PAD
+from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import among, one_hot, override
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.layers import embedding
 from agmodel.models.pointer import START, Pointer, View
+from agmodel.models.stack_pointer import Plan, StackPointer
 
 
 class Memory(NamedTuple):
-    view: View
+    view: View | Plan
     values: Tensor  # what the writer reads at each position
 
 
@@ -64,17 +65,21 @@ class TwoPart(Model):
 
     def __init__(self, settings: TwoPartSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
-        self.pointer = Pointer(settings, sources)
+        stack = settings.pointer == "stack"
+        self.pointer = StackPointer(sources) if stack else Pointer(settings, sources)
         self.writer = Writer(settings, sources, targets)
 
     def penalty(self) -> Tensor | float:
         """Empties embeddings that are not needed, so that nothing can come to depend on them."""
         tables = self.pointer.embedding.weight, self.writer.previous.weight
-        return self.settings.embedding_penalty * sum(t.square().sum(1).mean() for t in tables)
+        size = self.settings.embedding_penalty * sum(t.square().sum(1).mean() for t in tables)
+        return size + self.pointer.penalty() if isinstance(self.pointer, StackPointer) else size
 
     def encode(self, source: Source) -> Memory:
-        view, plain = self.pointer.read(source.tokens), self.settings.embedding_values
-        return Memory(view, self.writer.embedding(source.tokens) if plain else view.encoded)
+        view = self.pointer.read(source.tokens)
+        if isinstance(view, View) and not self.settings.embedding_values:
+            return Memory(view, view.encoded)
+        return Memory(view, self.writer.embedding(source.tokens))
 
     def start(self, memory: Memory) -> State:
         zero = memory.values.new_zeros(len(memory.values), self.settings.hidden)
@@ -102,12 +107,25 @@ class TwoPart(Model):
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
         """Possible when training knows every position ahead."""
         given = only_head(given)
-        if not self.training or given is None or not given.any(-1)[teacher != PAD].all():
+        if not self.training or given is None:
             return None
-        chosen, state = among(given, torch.rand_like(given)), self.start(memory)
+        links, state = given, self.start(memory)
+        if isinstance(memory.view, Plan):
+            steps = torch.arange(teacher.size(1), device=teacher.device).expand_as(teacher)
+            links = override(memory.view.attention(steps), given)
+        if not links.any(-1)[teacher != PAD].all():
+            return None
+        chosen = among(links, torch.rand_like(links))
         position = pad(chosen, (1, 0), value=START)
         move = pad(position.diff(), (1, 0))
-        read = one_hot(chosen, given)
+        read = one_hot(chosen, links)
         logits, _ = self.writer(memory.values, state.writer, read, move[:, 1:], shifted(teacher))
-        log_attention, _ = self.pointer(memory.view, state.pointer, position[:, :-1], move[:, :-1])
-        return Step.of_one_head(logits, log_attention, given)
+        if isinstance(self.pointer, StackPointer) and isinstance(memory.view, Plan):
+            # It judges a row's links as a whole, so each link takes an equal share of that.
+            whole = self.pointer.log_chance(memory.view.tokens, given, (teacher > MARKER).sum(1))
+            log_attention = (whole / given.sum((1, 2)).clamp(min=1))[:, None, None].expand_as(given)
+        else:
+            log_attention, _ = self.pointer(
+                memory.view, state.pointer, position[:, :-1], move[:, :-1]
+            )
+        return Step.of_one_head(logits, log_attention, links)
