@@ -107,6 +107,10 @@ def tables() -> dict[str, pd.DataFrame]:
         "reversed": with_lengths(groups("lookup-reversed"), tables, 10, 100, 500),
         "noisy": with_lengths(groups("lookup-noisy"), tables, 10, 100, 500),
         "guidance share": by_share(),
+        "label-free lookup": with_lengths(
+            groups("lookup", "two-part", "two-part-label-free"), tables, 10, 100, 500
+        ),
+        "label-free rewriting": by_split(groups("rewriting", "two-part", "two-part-label-free")),
         "scan jump": scan("jump"),
         "scan length": scan("length"),
     }
