@@ -97,7 +97,7 @@ def tables() -> dict[str, pd.DataFrame]:
         "headline": with_lengths(groups("lookup"), tables, 10, 500).assign(
             **{f"{tables}, length given": told}
         ),
-        "authors": by_split(groups("lookup", "baseline-authors", "guided-authors"), LENGTH_GIVEN),
+        "authors": by_split(groups("lookup", "baseline-authors"), LENGTH_GIVEN),
         "lookup, length given": by_split(lookup, LENGTH_GIVEN),
         "lookup": by_split(lookup),
         "rewriting": by_split(rewriting),

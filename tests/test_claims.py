@@ -93,6 +93,11 @@ def test_our_recipe_gives_findings_and_never_the_verdict_on_the_papers_baseline(
     assert judged("Baselines stay", *ours).verdict == "not measured"
 
 
+def test_the_shipped_runs_measure_every_claim():
+    table = claims.judge(read_catalog())
+    assert all(table.checks) and all(f.checks for row in table.findings for f in row)
+
+
 def test_every_shipped_lookup_run_has_a_seed_of_its_own():
     for group in read_catalog().groups:
         if group.name.startswith("lookup") and not group.is_grid:

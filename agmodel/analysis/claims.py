@@ -17,6 +17,11 @@ HELD_OUT = ("heldout_inputs", "heldout_compositions", "heldout_tables")
 INPUTS, COMPOSITIONS, TABLES = HELD_OUT
 TESTS = ("standard", "repeat", "short", "long")
 NEAR_PERFECT = 0.95
+ASTRAY = "Attention accuracy under 75%."
+DIFFUSE = (
+    "On the few test examples that a run records, the entropy is over 1 bit a step, "
+    "which is that of an even split between two positions."
+)
 SPREAD = "That is the range, both of all the runs and of their closest half."
 KINDS = [("full-focus", "pre-rnn")] + [
     (a, p) for a in ("mlp", "dot") for p in ("pre-rnn", "post-rnn")
@@ -28,12 +33,11 @@ class Setup(NamedTuple):
 
     label: str
     baseline: str
-    guided: str
+    guided: str = ""
 
 
 OURS, SAME_NETWORK = "On our recipe", "On our recipe, with the guided network as the baseline"
 LOOKUP = (
-    Setup("In the authors' setting", "lookup-baseline-authors", "lookup-guided-authors"),
     Setup(OURS, "lookup-baseline-paper", "lookup-guided"),
     Setup(SAME_NETWORK, "lookup-baseline", "lookup-guided"),
 )
@@ -41,7 +45,8 @@ REWRITING = (
     Setup(OURS, "rewriting-baseline-paper", "rewriting-guided"),
     Setup(SAME_NETWORK, "rewriting-baseline", "rewriting-guided"),
 )
-GUIDED_LOOKUP, OUR_LOOKUP, OUR_REWRITING = LOOKUP[:2], LOOKUP[1:2], REWRITING[:1]
+LOOKUP_BASELINES = (Setup("In the authors' setting", "lookup-baseline-authors"), *LOOKUP)
+OUR_LOOKUP, OUR_REWRITING = LOOKUP[:1], REWRITING[:1]
 
 Shipped = Callable[[str], Runs]  # by an experiment's name, or by "baseline" or "guided"
 MakeChecks = Callable[[Shipped], list[Check]]
@@ -102,24 +107,22 @@ def _by_kind(runs: Shipped, supervision: str) -> list[Runs]:
     ]
 
 
-def _looks_right(runs: Shipped, split: str) -> list[Check]:
-    guided, baseline = (runs(n).score(split, measure=ATTENTION) for n in ("guided", "baseline"))
-    return [above(guided, NEAR_PERFECT), below(baseline, 0.75)]
-
-
 @claim(
-    "5.1", "Baselines stay under 30% on held-out data.", "Under 30% over the three sets.", LOOKUP
+    "5.1",
+    "Baselines stay under 30% on held-out data.",
+    "Under 30% over the three sets.",
+    LOOKUP_BASELINES,
 )
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").score(*HELD_OUT), 0.3)]
 
 
-@claim("5.1", "Baselines all but master the training rows.", "Over 95%.", LOOKUP)
+@claim("5.1", "Baselines all but master the training rows.", "Over 95%.", LOOKUP_BASELINES)
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("baseline").score("train"), NEAR_PERFECT)]
 
 
-@claim("5.1", "The chosen baseline does poorly on every test set.", "Under 50%.", LOOKUP)
+@claim("5.1", "The chosen baseline does poorly on every test set.", "Under 50%.", LOOKUP_BASELINES)
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").score(split), 0.5) for split in HELD_OUT]
 
@@ -128,7 +131,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Guided models are almost perfect on held-out inputs and compositions.",
     "Over 95%.",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("guided").score(split), NEAR_PERFECT) for split in (INPUTS, COMPOSITIONS)]
@@ -138,7 +141,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "On held-out tables they slip a little.",
     "Lower than on held-out compositions, by under 15 points.",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(COMPOSITIONS), runs("guided").score(TABLES), at_most=0.15)]
@@ -153,7 +156,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Guided lookup runs vary little.",
     f"A spread under 10 points. {SPREAD}",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("guided").score(split).spread(), 0.1) for split in HELD_OUT]
@@ -163,7 +166,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Baselines overfit.",
     "On held-out tables the task loss ends over 0.05 above its lowest.",
-    LOOKUP,
+    LOOKUP_BASELINES,
 )
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("baseline").rise_in_loss(TABLES), 0.05)]
@@ -173,7 +176,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Guided models do not overfit.",
     "On held-out tables the task loss ends under 0.05 above its lowest.",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("guided").rise_in_loss(TABLES), 0.05)]
@@ -183,7 +186,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "With guidance, held-out loss goes on falling after training loss has settled.",
     "It falls by over a tenth after training loss is down to a twentieth of its start.",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("guided").later_fall(split), 0.1) for split in HELD_OUT]
@@ -306,33 +309,25 @@ def _(runs: Shipped) -> list[Check]:
     return [below(runs("guided").worst(*TESTS), 0.99)]
 
 
-LOOKS_RIGHT = "Attention accuracy over 95%, against under 75%."
-DIFFUSE = "Entropy over 1 bit a step, which is that of an even split between two positions."
-
-
-@claim(
-    "6.1",
-    "On lookup, guided models look where they should, and baselines do not.",
-    LOOKS_RIGHT,
-    LOOKUP,
-)
+@claim("6.1", "Guided models look where they should.", "Attention accuracy over 95%.", OUR_LOOKUP)
 def _(runs: Shipped) -> list[Check]:
-    return _looks_right(runs, COMPOSITIONS)
+    tasks = ("lookup-guided", COMPOSITIONS), ("rewriting-guided", "standard")
+    return [above(runs(name).score(s, measure=ATTENTION), NEAR_PERFECT) for name, s in tasks]
 
 
-@claim("6.1", "On lookup, a baseline's attention is diffuse.", DIFFUSE, LOOKUP)
+@claim("6.1", "On lookup, baselines do not look where they should.", ASTRAY, LOOKUP_BASELINES)
+def _(runs: Shipped) -> list[Check]:
+    return [below(runs("baseline").score(COMPOSITIONS, measure=ATTENTION), 0.75)]
+
+
+@claim("6.1", "On lookup, a baseline's attention is diffuse.", DIFFUSE, LOOKUP_BASELINES)
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("baseline").entropy(*HELD_OUT), 1)]
 
 
-@claim(
-    "6.1",
-    "On rewriting, guided models look where they should, and baselines do not.",
-    LOOKS_RIGHT,
-    REWRITING,
-)
+@claim("6.1", "On rewriting, baselines do not look where they should.", ASTRAY, REWRITING)
 def _(runs: Shipped) -> list[Check]:
-    return _looks_right(runs, "standard")
+    return [below(runs("baseline").score("standard", measure=ATTENTION), 0.75)]
 
 
 @claim("6.1", "On rewriting, a baseline's attention is diffuse.", DIFFUSE, REWRITING)
@@ -354,7 +349,7 @@ def _(runs: Shipped) -> list[Check]:
     "6.3",
     "On longer compositions, guided models lose their place and their accuracy.",
     "Attention accuracy and accuracy are both over 30 points lower at 10 tables than at 2.",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     guided = runs("guided")
@@ -365,7 +360,7 @@ def _(runs: Shipped) -> list[Check]:
     "6.3",
     "On longer compositions, their attention grows more diffuse.",
     "More entropy on the one longer example that a run records than on its held-out ones.",
-    GUIDED_LOOKUP,
+    OUR_LOOKUP,
 )
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").entropy("longer"), runs("guided").entropy(*HELD_OUT))]

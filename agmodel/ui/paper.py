@@ -38,7 +38,7 @@ TOPICS = {
 }
 LENGTH_GIVEN = "length_given_accuracy"
 WHISKERS = "Means over runs, with whiskers to the worst and the best."
-AUTHORS = "lookup-baseline-authors", "lookup-guided-authors"
+AUTHORS = "lookup-baseline-authors"
 REWRITING = [f"rewriting-{name}" for name in ("baseline", "baseline-paper", "guided", "oracle")]
 
 _judged = lru_cache(maxsize=1)(judge)
@@ -50,9 +50,10 @@ def claims() -> None:
     st.markdown(" ".join(_badge(name, f": {counts[name]}") for name in BADGES if name in counts))
     st.caption(f"The rules are ours, and each verdict is computed from the runs. {RULE}")
     st.caption(
-        "A lookup claim is judged in the authors' setting where we have such runs: 100 epochs at "
-        "batch 1, with no stop token. What our shorter recipe gives is shown below it, and does "
-        "not count towards the verdict. Lookup is always scored with the length given."
+        "Claims about the chosen lookup baseline are judged in the authors' setting: 100 epochs at "
+        "batch 1, with no stop token. The others are judged on our shorter recipes, so a failure "
+        "there does not refute the paper. The first finding beside a claim gives its verdict, and "
+        "any others show what our recipe changes. Lookup is always scored with the length given."
     )
     for section, rows in table.groupby("section"):
         st.subheader(f"§{section} {TOPICS[str(section)]}", anchor=False)
@@ -110,13 +111,13 @@ def rewriting_curves() -> None:
 
 def attention_plots() -> None:
     st.caption(f"{display.LEGEND} Each map is from a model's first seed.")
+    baselines = AUTHORS, "lookup-baseline-paper", "lookup-baseline"
     ours = "lookup-baseline", "lookup-guided", "lookup-oracle"
     rewriting = "rewriting-baseline-paper", "rewriting-baseline", "rewriting-guided"
     for spec, names, split, title in (
-        ("authors", AUTHORS, "heldout_tables", "A held-out table, in the authors' setting"),
-        ("authors", AUTHORS, "longer", "A longer composition, in the authors' setting"),
-        ("lookup", ours, "heldout_tables", "A held-out table, on our recipe"),
-        ("lookup", ours, "longer", "A longer composition, on our recipe"),
+        ("authors", baselines, "heldout_tables", "Lookup, the three baselines"),
+        ("lookup", ours, "heldout_tables", "Lookup, a held-out table"),
+        ("lookup", ours, "longer", "Lookup, a longer composition"),
         ("rewriting", rewriting, "standard", "Rewriting"),
     ):
         groups = _groups(spec, *names)
@@ -127,12 +128,9 @@ def attention_plots() -> None:
 
 
 def ablation() -> None:
-    names = [
-        group.name
-        for group in controls.catalog().groups
-        if group.name.startswith("lookup-two-part")
-    ]
-    groups = _groups("two-part", *sorted(set(names)))
+    names = (group.name for group in controls.catalog().groups)
+    ablated = sorted({name for name in names if name.startswith("lookup-two-part-without-")})
+    groups = _groups("two-part", "lookup-two-part", *ablated)
     table = recorded_lengths(groups)
     table = table[~table.oracle]
     st.caption(
@@ -174,7 +172,7 @@ def _finding(finding: Finding) -> str:
 def _lookup_setups(*ours: str) -> Iterator[tuple[str, list[Group]]]:
     """Under a heading each, the runs of both recipes, with an ending for their charts' names."""
     st.subheader("In the authors' setting", anchor=False)
-    yield "-authors", _groups("authors", *AUTHORS)
+    yield "-authors", _groups("authors", AUTHORS)
     st.subheader("On our recipe", anchor=False)
     yield "", _groups("lookup", *(f"lookup-{name}" for name in ours))
 
