@@ -19,7 +19,6 @@ OF_LINKS = ("attention_accuracy", "guidance_loss")  # the measures that are scor
 _EXPERIMENTS = {
     "lookup-guided-lstm": "Guided, LSTM",
     "lookup-baseline-authors": "Paper's baseline, authors' setting",
-    "lookup-guided-authors": "Guided, authors' setting",
 }
 
 
