@@ -210,3 +210,9 @@ def test_one_of_a_unit_is_singular():
         "1 source token",
         "2 source tokens",
     ]
+
+
+def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
+    monkeypatch.setattr(diagnosis, "MOST_REPAIRS", 3)
+    table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
+    assert table.oracle_repairs.count() == 3 and "tried on 3." in diagnosis.finding(table)

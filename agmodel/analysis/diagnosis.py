@@ -1,5 +1,6 @@
 """Why a model fails: the cause of each first error, confirmed by steering its attention."""
 
+import itertools
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,6 +24,7 @@ STOPPED_WRONG = "Stopped at the wrong time"
 UNGUIDED = "Wrote a wrong token"
 CAUSES = (LOOKED_WRONG, WROTE_WRONG, STOPPED_WRONG, UNGUIDED)
 BEAM = 5
+MOST_REPAIRS = 200  # a failure is decoded again for each step that might repair it
 SLICES = ("token", "length", "feature", "unseen")
 
 Edit = tuple[int, int]  # a step, and the position that it is made to look at
@@ -85,6 +87,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     """A row for each example: its outcome, and for a failure its cause and what repairs it."""
     judged = unsteered(run, examples)
     failed = {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance}
+    failed = dict(itertools.islice(failed.items(), MOST_REPAIRS))
     repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
     by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
     repairs, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
@@ -151,7 +154,8 @@ def finding(diagnosis: pd.DataFrame) -> str:
     text += f" A beam of {BEAM} holds the answer to {failed.in_beam.sum()}."
     if failed.oracle_repairs.isna().all():
         return f"{text} Without guidance, no repair can be tried."
-    repaired = failed.oracle_repairs.sum()
+    repaired, tried = failed.oracle_repairs.sum(), failed.oracle_repairs.count()
+    text += f" Repairs were tried on {tried}." * int(tried < len(failed))
     return f"{text} " + (
         f"The oracle repairs {repaired}." if repaired else "The oracle does not help."
     )

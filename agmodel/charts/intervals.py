@@ -14,7 +14,7 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
     axis = alt.Axis(
         format=".1~%",
         tickCount=6,
-        title="Sequence accuracy, with its 95% interval; rings are seeds",
+        title=["Sequence accuracy, with its 95% interval.", "Rings are seeds."],
     )
     scale = alt.Scale(zero=False, padding=12)
     x = alt.X(field="value", type="quantitative", axis=axis, scale=scale)
@@ -26,7 +26,7 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
 
 def difference_chart(table: pd.DataFrame) -> Spec:
     """From the first model. An interval that crosses the line settles nothing."""
-    title = f"Points over {table.run.iloc[0]}, with the 95% interval"
+    title = ["Points over the first model,", "with the 95% interval"]
     x = alt.X(
         field="value",
         type="quantitative",
@@ -47,7 +47,7 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) 
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")
     dots = mean.mark_point(filled=True, size=150, opacity=1).encode(x)
-    y = alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelLimit=260, labelFontSize=13))
+    y = alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelLimit=220, labelFontSize=13))
     color = alt.Color("color:N", scale=None)
     values = points[["run", "value", "low", "high"]].to_dict("records") + rows.to_dict("records")
     values = [row | {"color": looks[row["run"]].color} for row in values]

@@ -52,6 +52,7 @@ def show() -> None:
             "Models",
             offered,
             selection_mode="multi",
+            wrap=True,
             default=[s for s in offered if f"{choice.task}-{s}" in USUAL_MODELS]
             or list(offered)[:2],
             format_func=offered.__getitem__,

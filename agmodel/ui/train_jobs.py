@@ -77,21 +77,22 @@ def _job_row(job: Job, status: Status) -> None:
 
 
 def _live(groups: list[Group]) -> None:
-    history = histories(groups)
-    display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
-    key = recorded_inputs(groups[0])[0]
-    show_recorded(groups, key, int(history.step.max()), "live-attention")
+    history, key = histories(groups), recorded_inputs(groups[0])[0]
     finished = all(run.record.finished for group in groups for run in group.runs)
     if finished:
-        measure = min(
-            group.first.settings.headline_measure for group in groups
-        )  # one that all have
-        scores = score_table(final_scores(groups), measure)
-        stage.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
-        notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
-        display.note(" ".join([f"{MEASURES[measure]}. {seeds_shown(groups)}", *notes]))
+        _scores(groups)
     with st.container(horizontal=True):
         if finished and st.button("Open on Compare", type="primary", icon=":material/balance:"):
             comparison.open_page(groups)
         if st.button("Open on Attention", icon=":material/grid_on:"):
             controls.open_on_attention(groups, key[1])
+    display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
+    show_recorded(groups, key, int(history.step.max()), "live-attention")
+
+
+def _scores(groups: list[Group]) -> None:
+    measure = min(group.first.settings.headline_measure for group in groups)  # one that all have
+    scores = score_table(final_scores(groups), measure)
+    stage.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
+    notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
+    display.note(" ".join([f"{MEASURES[measure]}. {seeds_shown(groups)}", *notes]))
