@@ -156,5 +156,5 @@ def test_the_public_interface_keeps_its_names():
         for kind in ("oracle", "baseline-paper")
     }
     assert names | {"lookup-gumbel"} <= set(presets())
-    pages = "overview learning_curves attention longer_compositions diagnose paper train"
+    pages = "overview learning_curves attention longer_compositions diagnose compare paper train"
     assert set(pages.split()) <= set(dashboard.PAGES)

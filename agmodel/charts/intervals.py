@@ -47,7 +47,7 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) 
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")
     dots = mean.mark_point(filled=True, size=150, opacity=1).encode(x)
-    y = alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelLimit=220, labelFontSize=13))
+    y = alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelFontSize=13))
     color = alt.Color("color:N", scale=None)
     values = points[["run", "value", "low", "high"]].to_dict("records") + rows.to_dict("records")
     values = [row | {"color": looks[row["run"]].color} for row in values]
@@ -56,5 +56,6 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) 
     return spec | {
         "data": {"values": values},
         "encoding": {"y": y.to_dict(), "color": color.to_dict()},
+        "config": {"axisY": {"labelLimit": 0}},  # a cut may halve a character, and end the export
         "title": {"text": str(points.split.iloc[0]), "anchor": "start"},
     }

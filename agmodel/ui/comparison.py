@@ -20,6 +20,11 @@ from agmodel.runs.catalog import Group
 from agmodel.ui import choices, controls, display, lent_rows, scene, stage
 
 MOST_FEATURES = 12
+ON_A_PAGE = {
+    "autosize": {"type": "fit-x", "contains": "padding"},
+    "config": {"axisY": {"labelLimit": 220}},
+    "title": "",
+}
 
 _compared = lru_cache(maxsize=32)(Comparison.of)
 
@@ -54,8 +59,7 @@ def show_intervals(comparison: Comparison, split: str) -> None:
     if len(rows) > 1:
         charts["difference"] = difference_chart(rows), rows.drop(columns="runs")
     for place, (name, (chart, data)) in zip(st.columns(2), charts.items(), strict=False):
-        fitted = chart | {"autosize": {"type": "fit-x", "contains": "padding"}, "title": ""}
-        place.vega_lite_chart(fitted, width="stretch")
+        place.vega_lite_chart(chart | ON_A_PAGE, width="stretch")
         with place.container(horizontal=True):
             display.offer_csv(data, name)
             display.download(f"{name}.svg", partial(_svg, chart), key=f"{name}.svg")
