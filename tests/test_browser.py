@@ -336,11 +336,16 @@ def test_a_click_on_a_curve_picks_its_examples(page, url):
 def test_a_long_probe_shows_progress(page, url):
     page.goto(f"{url}/longer_compositions?runs=lookup-baseline")
     settle(page)
-    for _ in range(3):
-        page.get_by_role("slider").press("ArrowRight")
-    expect(page.get_by_text(re.compile(r"decoding \d+ tables"))).to_be_visible()
+    # The bar may be gone before a test can look, so the page itself keeps watch.
+    page.evaluate("""new MutationObserver(() => {
+        window.decoding ||= /decoding \\d+ tables/.test(document.body.textContent);
+    }).observe(document.body, {subtree: true, childList: true, characterData: true})""")
     points = page.locator(".scatterlayer .point")
-    expect(points).to_have_count(3 * 9)
+    for lengths in (7, 8, 9):
+        page.get_by_role("slider").press("ArrowRight")
+        expect(points).to_have_count(3 * lengths)
+        settle(page)
+    assert page.evaluate("window.decoding")
     points.nth(8).click(force=True)
     expect(page.get_by_label("Tables", exact=True)).to_have_value("100")
 

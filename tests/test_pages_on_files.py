@@ -49,7 +49,7 @@ def test_a_page_works_without_rows_or_says_where_to_get_them(page):
 
 
 def test_a_word_is_typed_its_features_are_picked_and_a_word_is_read():
-    app = visit("attention", runs="my-words", input="Ha und", python="1")
+    app = visit("attention", runs="my-words", input="Ha und", features="N;SG", python="1")
     widget(app.selectbox, "Features").set_value("N;PL").run()
     columns = re.findall("<bdi(?: class=.turned.)?>(.*?)<", stages(app))
     assert columns[-9:] == ["[N]", "[PL]", *"Ha␣und", "&lt;end&gt;"]

@@ -18,7 +18,9 @@ from agmodel.steering import Steering
 from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny, write_data
 
 WITH_WEIGHTS = [
-    name for name in presets() if not name.startswith("custom") and "-paper" not in name
+    name
+    for name in presets()
+    if not name.startswith("custom") and not name.endswith(("-paper", "-stack"))
 ]
 
 

@@ -136,7 +136,7 @@ def test_a_devices_random_state_depends_on_the_step_alone_and_is_put_back(monkey
     monkeypatch.setattr(torch.cuda, "set_rng_state", lambda state, device: states.append(state))
     monkeypatch.setattr(torch.cuda, "manual_seed", states.append)
     for steps in ([1, 2], [2]):  # unbroken, and resumed
-        with loop._own_torch_state(preset("lookup-guided"), cuda):
+        with loop.own_torch_state(preset("lookup-guided"), cuda):
             for step in steps:
                 loop._seed(step, cuda)
     _, first, second, after, resumed, _ = states

@@ -1,8 +1,10 @@
+import contextlib
 import os
 import re
 import shutil
 
 import pytest
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect
 
 from benchmarks import browser as real
@@ -34,6 +36,15 @@ def page():
         expect(page.get_by_test_id("stException")).to_have_count(0)
 
 
+def choose(page, label, option):
+    """A list closes when a part above it loads and moves the page, so it may need opening again."""
+    for _ in range(20):
+        page.get_by_role("combobox", name=label).click()
+        with contextlib.suppress(TimedOut):
+            return page.get_by_role("option", name=option, exact=True).click(timeout=3000)
+    pytest.fail(f"{label} never offered {option}")
+
+
 def test_a_double_click_deletes_one_run(page, url, served, awkward_run):
     names = ["a", "b", "c", "d"]
     for name in names:
@@ -41,8 +52,7 @@ def test_a_double_click_deletes_one_run(page, url, served, awkward_run):
     page.goto(f"{url}/train")
     for pause in (0, 250, None):  # the last waits for the page's answer to the first click
         settle(page)
-        page.get_by_role("combobox", name="Run").click()
-        page.get_by_role("option", name=names.pop(0), exact=True).click()
+        choose(page, "Run", names.pop(0))
         page.get_by_role("button", name="Delete").click()
         button = page.get_by_role("button", name="Delete it")
         button.hover()
