@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/streamlit run dashboard.py
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
