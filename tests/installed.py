@@ -17,5 +17,5 @@ if __name__ == "__main__":
         page = real.new_page(browser)
         page.goto(f"{server.url}/attention?runs=lookup-guided&runs=my-lookup-two-part-seed1")
         real.settle(page)
-        expect(page.locator("svg.marks")).to_have_count(2, timeout=real.PATIENCE * 1000)
+        expect(page.locator(".map:not(.whole)")).to_have_count(2, timeout=real.PATIENCE * 1000)
         print("The installed dashboard shows a shipped run and a new one.")
