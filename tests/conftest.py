@@ -1,3 +1,6 @@
+import errno
+import itertools
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +23,24 @@ torch.set_num_threads(1)
 
 def train_tiny(out, preset="lookup-guided", **changes):
     return agmodel.train(preset, out=out, progress=False, **TINY | changes)
+
+
+def train_until_the_disk_is_full(room, out, **options):
+    """Whether training got to its end on a disk that takes only `room` writes."""
+    writes = itertools.count()
+
+    def fsync(_):
+        if next(writes) >= room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        try:
+            train_tiny(out, **options)
+        except agmodel.InputError as error:
+            assert "No space left" in str(error)
+            return False
+    return True
 
 
 def write_data(folder, **splits):

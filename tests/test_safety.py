@@ -18,7 +18,7 @@ from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.devices import choose_device
 from agmodel.training import loop
-from tests.conftest import ROOT, train_tiny, write_data
+from tests.conftest import ROOT, train_tiny, train_until_the_disk_is_full, write_data
 
 ROWS = "a b\tb a\t1 0\nb a\ta b\t1 0\n"
 
@@ -29,26 +29,16 @@ def options(tmp_path):
     return {"preset": "custom-guided", "data": data, "steps": 2, "evaluations": 1}
 
 
-def test_an_overwrite_cut_short_at_any_write_leaves_one_whole_run(tmp_path, monkeypatch, options):
+def test_an_overwrite_cut_short_at_any_write_leaves_one_whole_run(tmp_path, options):
     old = train_tiny(tmp_path / "old", **options)
     (old.path / "notes.txt").write_text("mine")
     options |= {"seed": 2, "hidden": 4, "overwrite": True}
     answers = {1: old.predict("a b"), 2: train_tiny(tmp_path / "new", **options).predict("a b")}
     found = []
     for room in itertools.count():
-        folder, writes = shutil.copytree(old.path, tmp_path / str(room)), itertools.count()
-
-        def fsync(_, room=room, writes=writes):
-            if next(writes) >= room:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", fsync)
-            try:
-                train_tiny(folder, **options)
-                break
-            except InputError as error:
-                assert "No space left" in str(error)
+        folder = shutil.copytree(old.path, tmp_path / str(room))
+        if train_until_the_disk_is_full(room, folder, **options):
+            break
         run = agmodel.load(folder)
         run.verify()
         assert run.record.finished and run.predict("a b") == answers[run.settings.seed]

@@ -1,4 +1,3 @@
-import errno
 import itertools
 import os
 import signal
@@ -13,7 +12,7 @@ import agmodel
 from agmodel.config import preset
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
-from tests.conftest import ROOT, TINY, train_tiny, write_data
+from tests.conftest import ROOT, TINY, train_tiny, train_until_the_disk_is_full, write_data
 
 RESULTS = files.WEIGHTS, files.HISTORY, files.SNAPSHOTS, files.LENGTHS
 
@@ -131,24 +130,14 @@ def test_after_a_signal_resuming_ends_as_an_unbroken_run(tmp_path, name, sent):
     assert not (broken / files.RESUME).exists()
 
 
-def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch):
+def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path):
     data = write_data(tmp_path / "data", train="a b\tb a\t1 0\nb a\ta b\t1 0\n")
     options = {"preset": "custom-guided", "data": data, "steps": 4, "evaluations": 2}
     train_tiny(tmp_path / "whole", **options)
     for room in itertools.count():
-        folder, writes = tmp_path / str(room), itertools.count()
-
-        def fsync(_, room=room, writes=writes):
-            if next(writes) >= room:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", fsync)
-            try:
-                train_tiny(folder, **options)
-                break
-            except InputError as error:
-                assert "No space left" in str(error)
+        folder = tmp_path / str(room)
+        if train_until_the_disk_is_full(room, folder, **options):
+            break
         if room:
             agmodel.load(folder).verify()
         train_tiny(folder, resume=True, **options)

@@ -73,7 +73,3 @@ def looks_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Look]:
         offered = [wanted[label], *SPARES[first:], *SPARES[:first]]
         looks[label] = next((look for look in offered if look not in looks.values()), SPARES[first])
     return {label: looks[label] for label in wanted}
-
-
-def ink(dark: bool) -> str:
-    return "#fafafa" if dark else "#1c1e26"
