@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from agmodel.config.heads import HeadsSettings
 from agmodel.config.settings import MODELS, ModelKind, Settings, Supervision
 
 
@@ -78,10 +79,12 @@ MODELS["two-part"] = ModelKind(
 )
 
 
-class BiLstmSettings(Settings):
+class DropoutSettings(Settings):
     dropout: float = Field(default=0.25, ge=0, lt=1)
     """The share of embeddings and states that is zeroed in training."""
 
+
+class BiLstmSettings(DropoutSettings):
     @model_validator(mode="after")
     def _both_directions_fit(self) -> Self:
         if self.hidden < 2:
@@ -104,4 +107,28 @@ MODELS["transducer"] = ModelKind(
     network="agmodel.models.transducer:Transducer",
     needs_guidance=True,
     copies=True,
+)
+
+
+class TransformerSettings(HeadsSettings, DropoutSettings):
+    layers: int = Field(default=2, ge=1, le=24)
+    """The number of layers in the encoder, and in the decoder."""
+    heads: int = Field(default=4, ge=1, le=32)
+    """The number of attention heads in each layer. It must divide the hidden size."""
+    widening: int = Field(default=2, ge=1, le=8)
+    """The width of the feed-forward blocks, as a multiple of the hidden size."""
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        if self.hidden % self.heads:
+            raise ValueError(f"{self.heads} heads do not divide a hidden size of {self.hidden}")
+        self.guided_among(self.layers, self.heads)
+        return self
+
+
+MODELS["transformer"] = ModelKind(
+    label="Transformer",
+    idea="Layers of attention with several heads each, of which some can be guided.",
+    settings=TransformerSettings,
+    network="agmodel.models.transformer:Transformer",
 )
