@@ -1,4 +1,4 @@
-"""The docs' examples run, at a tiny size, and their tables are those of the shipped runs."""
+"""The docs' examples run, at a tiny size, and their tables are current."""
 
 import re
 import shlex
@@ -10,10 +10,9 @@ from agmodel import cli
 from agmodel.config import resolve
 from agmodel.data.files import read_file
 from agmodel.jobs.grid import read_grid
-from benchmarks import results
-from tests.conftest import ROOT, TINY
+from benchmarks import results, scores
+from tests.conftest import ROOT, TINY, train_tiny
 
-DOCUMENTS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
 
 
@@ -24,7 +23,7 @@ def run_command(words):
         cli.main(words + FLAGS * (words[0] == "train"))
 
 
-@pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", results.DOCUMENTS, ids=lambda path: path.name)
 def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
     text = path.read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
@@ -46,9 +45,37 @@ def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
         assert (path.parent / target).exists(), target
 
 
-def test_tables_are_those_of_the_shipped_runs():
+def test_tables_are_current():
     made = results.tables()
     texts = [path.read_text(encoding="utf-8") for path in results.DOCUMENTS]
-    assert {name for text in texts for _, name in results.BLOCK.findall(text)} == set(made)
+    marked = {m["name"] for text in texts for m in results.BLOCK.finditer(text)}
+    assert marked >= set(made)
     for text in texts:
         assert results.filled(text, made) == text, "run python -m benchmarks.results"
+
+
+def test_stored_scores_hold_every_seed_that_their_sweep_asks_for():
+    specs = [s for s in scores.EXPERIMENTS.glob("*.toml") if s.with_suffix(".csv").exists()]
+    assert specs
+    for spec in specs:
+        rows = scores.read(spec.stem)
+        stored = set(zip(rows.run, rows.seed, strict=True))
+        planned = {(scores.recipe_name(p.name), p.settings.seed) for p in read_grid(spec)}
+        assert stored == {(run, seed) for run, seed in planned if run in set(rows.run)}, spec.name
+
+
+def test_storing_a_seed_keeps_the_others(tmp_path):
+    spec = tmp_path / "sweep.toml"
+    settings = "".join(f"{name} = {value}\n" for name, value in TINY.items())
+    spec.write_text(f'preset = "lookup-guided"\nseed = [1, 2]\n{settings}')
+    with pytest.raises(agmodel.InputError, match="no finished run"):
+        scores.store(spec, tmp_path)
+    expected = {}
+    for seed in (2, 1):
+        run = train_tiny(tmp_path / f"{seed}/lookup-guided/seed-{seed}", seed=seed)
+        expected[seed] = run.scores.query("name == 'validation' and not oracle").token_accuracy
+    for seed in (2, 1, 1):
+        assert scores.store(spec, tmp_path / str(seed)) == [f"lookup-guided/seed-{seed}"]
+    rows = scores.read("sweep", tmp_path).query("split == 'validation'")
+    assert list(rows.seed) == [1, 2]
+    assert list(rows.token_accuracy) == pytest.approx([*expected[1], *expected[2]], abs=1e-6)

@@ -1,0 +1,84 @@
+"""The scores of runs that are not shipped, kept in a CSV file beside their sweep file.
+
+python -m benchmarks.scores experiments/NAME.toml runs/NAME
+"""
+
+import argparse
+import re
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pandas as pd
+
+from agmodel import InputError, places
+from agmodel.analysis.labels import split_label
+from agmodel.jobs.grid import read_grid
+from agmodel.jobs.results import is_finished
+from agmodel.runs.record import METRICS
+from agmodel.runs.run import Run
+
+EXPERIMENTS = places.APP / "experiments"
+COLUMNS = ["run", "seed", "split", "examples", "device", *METRICS]
+
+
+def recipe_name(folder: str) -> str:
+    """A run's folder under its sweep's, without the seed."""
+    return re.sub(r"[/_]seed-\d+$", "", folder)
+
+
+def rows_of(name: str, run: Run) -> pd.DataFrame:
+    scores = run.unsteered(run.scores).rename(columns={"name": "split"})
+    scores = scores.assign(run=name, seed=run.settings.seed, device=run.record.device)
+    return scores[scores.split != "train"][COLUMNS]
+
+
+def read(sweep: str, folder: Path = EXPERIMENTS) -> pd.DataFrame:
+    return pd.read_csv(folder / f"{sweep}.csv", dtype={"examples": "Int64"})
+
+
+def store(spec: Path, out: Path) -> list[str]:
+    """Write the scores of the sweep's finished runs, and name them. Other runs keep their rows."""
+    points, path = read_grid(spec), spec.with_suffix(".csv")
+    finished = [point for point in points if is_finished(point, out)]
+    if not finished:
+        raise InputError(f"{out} holds no finished run of {spec}.")
+    rows = pd.concat(rows_of(recipe_name(p.name), Run.open(out / p.name)) for p in finished)
+    if path.exists():
+        before = read(spec.stem, spec.parent).set_index(["run", "seed"])
+        kept = before.drop(list(zip(rows.run, rows.seed, strict=True)), errors="ignore")
+        rows = pd.concat([kept.reset_index(), rows]) if len(kept) else rows
+    names = list(dict.fromkeys(recipe_name(point.name) for point in points))
+    rows = rows[rows.run.isin(names)]
+    rows = rows.assign(run=pd.Categorical(rows.run, names)).sort_values(["run", "seed"])
+    rows.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+    return [point.name for point in finished]
+
+
+def mean_and_seeds(shares: pd.Series) -> str:
+    """In per cent."""
+    known = 100 * shares.dropna()
+    if len(known) < 2:
+        return f"{known.iloc[0]:.1f}" if len(known) else "–"
+    return f"{known.mean():.1f} ({', '.join(f'{share:.1f}' for share in known)})"
+
+
+def table(sweep: str, runs: str = "*", measure: str = "sequence_accuracy") -> pd.DataFrame:
+    """A row for each recipe of a sweep whose name fits `runs`, and a column for each split."""
+    rows = read(sweep)
+    rows = rows[[fnmatch(name, runs) for name in rows.run]]
+    if rows.empty:
+        raise InputError(f"No run in {sweep}.csv is called {runs}.")
+    cells = rows.pivot_table(measure, "run", "split", aggfunc=mean_and_seeds, sort=False)
+    cells = cells.fillna("–").rename(index="`{}`".format, columns=split_label)
+    return cells.rename_axis("Run").reset_index()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("spec", type=Path, help="the sweep file")
+    parser.add_argument("out", type=Path, help="the folder that the sweep was trained in")
+    arguments = parser.parse_args()
+    try:
+        print(f"Stored the scores of {len(store(arguments.spec, arguments.out))} runs.")
+    except InputError as error:
+        raise SystemExit(str(error)) from None
