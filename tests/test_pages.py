@@ -207,3 +207,13 @@ def test_runs_with_other_data_settings_are_a_task_of_their_own(changes, runs_fol
 def test_a_label_free_run_stands_beside_the_labelled_one():
     titles = re.findall("<h4>(.*?)</h4>", stages(visit("overview", task="rewriting")))
     assert titles == ["Baseline", "Guided", "Two-part", "Two-part, label-free"]
+
+
+def test_quick_changes_neither_echo_a_value_nor_keep_an_outdated_one():
+    app = visit("longer_compositions", runs="lookup-two-part", reach="2")
+    inputs = widget(app.selectbox, "Input")
+    assert app.select_slider[0].proto.set_value
+    inputs.set_value(inputs.options[-1].partition(": ")[2])  # the browser has not yet redrawn it
+    app.select_slider[0].set_value(3).run()
+    assert app.session_state["scene"] == {"runs": ["lookup-two-part"], "reach": ["3"]}
+    assert app.select_slider[0].value == 3 and not app.select_slider[0].proto.set_value

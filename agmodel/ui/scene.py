@@ -70,13 +70,18 @@ class Choice:
         self, shown: object, unset: object = None, then: Callable[[], object] = lambda: None
     ) -> dict[str, Any]:
         """Arguments that make a widget show a value and change the choice; `unset` needs no URL."""
+        sent, drawn_within = st.session_state.setdefault("sent", {}), self._outer_values()
 
         def changed() -> None:
-            value = st.session_state[self.key]
-            self.set(None if value == unset else value, was=shown)
-            then()
+            # After quick changes to an outer choice, the browser reports a value that is outdated.
+            if self._outer_values() == drawn_within:
+                value = sent[self.key] = st.session_state[self.key]
+                self.set(None if value == unset else value, was=shown)
+                then()
 
-        st.session_state[self.key] = shown
+        # Sending the browser its own value back would undo a key press that it has had since.
+        if self.key not in sent or sent.pop(self.key) != shown:
+            st.session_state[self.key] = shown
         return {"key": self.key, "on_change": changed}
 
     def pick(
@@ -111,6 +116,9 @@ class Choice:
     def expander(self, label: str) -> Any:
         """Its content need only be made when it is `open`."""
         return st.expander(label, self.is_on(), **self.bound(self.is_on(), unset=False))
+
+    def _outer_values(self) -> list[list[str] | None]:
+        return [outer.values for outer in DECLARED.values() if self._lies_within(outer)]
 
     def _lies_within(self, other: "Choice") -> bool:
         return any(outer == other or outer._lies_within(other) for outer in self.within)
