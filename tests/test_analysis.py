@@ -213,6 +213,7 @@ def test_one_of_a_unit_is_singular():
 
 
 def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
-    monkeypatch.setattr(diagnosis, "MOST_REPAIRS", 3)
+    monkeypatch.setattr(diagnosis, "MOST_TRIED", 3)
     table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
     assert table.oracle_repairs.count() == 3 and "tried on 3." in diagnosis.finding(table)
+    assert table.in_beam.count() == 3 and "of the first 3." in diagnosis.finding(table)

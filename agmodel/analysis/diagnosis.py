@@ -24,7 +24,7 @@ STOPPED_WRONG = "Stopped at the wrong time"
 UNGUIDED = "Wrote a wrong token"
 CAUSES = (LOOKED_WRONG, WROTE_WRONG, STOPPED_WRONG, UNGUIDED)
 BEAM = 5
-MOST_REPAIRS = 200  # a failure is decoded again for each step that might repair it
+MOST_TRIED = 200  # failures, since each is decoded again: in a beam, and for each possible repair
 SLICES = ("token", "length", "feature", "unseen")
 
 Edit = tuple[int, int]  # a step, and the position that it is made to look at
@@ -87,7 +87,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     """A row for each example: its outcome, and for a failure its cause and what repairs it."""
     judged = unsteered(run, examples)
     failed = {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance}
-    failed = dict(itertools.islice(failed.items(), MOST_REPAIRS))
+    failed = dict(itertools.islice(failed.items(), MOST_TRIED))
     repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
     by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
     repairs, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
@@ -151,7 +151,9 @@ def finding(diagnosis: pd.DataFrame) -> str:
         return f"No failures in {inputs}."
     usual = failed.cause.mode()[0].lower()
     text = f"{counted(len(failed), 'failures')} in {inputs}. Most often: {usual}."
-    text += f" A beam of {BEAM} holds the answer to {failed.in_beam.sum()}."
+    searched = failed.in_beam.count()
+    among = f" of the first {searched}" if searched < len(failed) else ""
+    text += f" A beam of {BEAM} holds the answer to {failed.in_beam.sum()}{among}."
     if failed.oracle_repairs.isna().all():
         return f"{text} Without guidance, no repair can be tried."
     repaired, tried = failed.oracle_repairs.sum(), failed.oracle_repairs.count()
@@ -199,6 +201,7 @@ def _in_beam(run: Run, judged: "Sequence[Outcome]") -> dict[int, bool]:
     from agmodel.inference.predictions import in_beam
 
     failed = {i: outcome.example for i, outcome in enumerate(judged) if not outcome.correct}
+    failed = dict(itertools.islice(failed.items(), MOST_TRIED))
     return dict(zip(failed, in_beam(run.predictor, list(failed.values()), BEAM), strict=True))
 
 
