@@ -86,7 +86,7 @@ def test_slices_and_rows_add_up(trained):
     ("view", "shown"),
     [
         ("length", "By length"),
-        ("feature", "commonest of 2 features"),
+        ("feature", "By feature, with"),
         ("rows", "wrong on 2 rows"),
         ("settings", "Guidance weight"),
     ],
@@ -100,7 +100,9 @@ def test_every_view_of_compare(served, view, shown):
 
 def test_compare_says_which_runs_it_leaves_out():
     app = visit("compare", task="lookup-noisy")
-    assert "2 runs of 3 left out" in app.warning[0].value and charts(app)
+    assert "9 runs, the page leaves out 6" in words(app) and charts(app) and not app.warning
+    app = visit("compare", runs=["lookup-guided", "lookup-baseline-paper"])
+    assert len(app.warning) == 1 and "baseline is left out" in app.warning[0].value
 
 
 @pytest.mark.parametrize("view", ["feature", "unseen", "edits", "inputs"])

@@ -30,21 +30,27 @@ _compared = lru_cache(maxsize=32)(Comparison.of)
 
 
 def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
-    """The comparison of these groups, and those that are in it. The page says what is left out."""
+    """The comparison of these groups, and those that are in it. A model left out gets a notice."""
     entrants, kept = [], []
     for group in groups:
         label, runs = group_label(group), comparable_runs(group.runs)
-        if left_out := len(group.runs) - len(runs):
-            scene.notice(
-                f"{label}: {counted(left_out, 'runs')} of {len(group.runs)} left out, for being "
-                "unfinished, on another sample of the data, or without results for single rows."
-            )
         if runs:
             entrants.append(Entrant(label, runs))
             kept.append(group)
+        else:
+            scene.notice(f"{label} is left out: it has no finished run with results for each row.")
     with st.spinner("Scoring each row"):
         comparison = _compared(tuple(entrants)) if entrants else None
         return comparison if comparison and len(comparison.table) else None, kept
+
+
+def seeds_left_out(groups: Sequence[Group]) -> str:
+    every = sum(len(group.runs) for group in groups)
+    left_out = every - sum(len(comparable_runs(group.runs)) for group in groups)
+    return (
+        f"Of these models' {every} runs, the page leaves out {left_out} for being unfinished, on "
+        "another sample of the data, or without results for each row."
+    ) * bool(left_out)
 
 
 def open_page(groups: Sequence[Group]) -> None:
@@ -87,7 +93,8 @@ def show_slices(comparison: Comparison, split: str, by: str) -> None:
     names = slices["slice"].unique()
     what = f"By length in {unit}"
     if by == "feature":
-        what = f"The {min(len(names), MOST_FEATURES)} commonest of {len(names)} features"
+        cut = len(names) > MOST_FEATURES
+        what = f"The {MOST_FEATURES} commonest of {len(names)} features" if cut else "By feature"
     display.note(f"{what}, with the number of rows. Whiskers run from the worst seed to the best.")
     shown = slices[slices["slice"].isin(names[:MOST_FEATURES])].rename(columns={"slice": "split"})
     display.show_figure(score_bars(shown, "sequence_accuracy"), slices, f"accuracy-by-{by}")

@@ -89,7 +89,8 @@ def _edits(edits: pd.DataFrame) -> Html:
     if edits.empty:
         return Html()
     rows = edits.head(MOST_EDITS).to_numpy().tolist()
-    told = f"The {len(rows)} commonest of {len(edits)}. {mistakes.NOTHING} stands for nothing."
+    cut = f"The {len(rows)} commonest of {len(edits)}. " if len(rows) < len(edits) else ""
+    told = f"{cut}{mistakes.NOTHING} stands for nothing."
     return joined([table(["Answer → output", "Failures", "Such as"], rows), caption(told)])
 
 
