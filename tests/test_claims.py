@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from agmodel.analysis import claims
-from agmodel.analysis.claim_checks import Check, Measured, above, ahead, alike, below, verdict
-from agmodel.analysis.claim_measures import ATTENTION, Runs, bits
+from agmodel.analysis.claims.checks import Check, Measured, above, ahead, alike, below, verdict
+from agmodel.analysis.claims.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
 from tests.conftest import ROOT
 from tests.test_pages import charts, visit, words

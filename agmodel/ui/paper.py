@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import streamlit as st
 
-from agmodel.analysis.claim_checks import RULE
-from agmodel.analysis.claims import HELD_OUT, TESTS, Finding, judge
+from agmodel.analysis.claims import Finding, judge
+from agmodel.analysis.claims.checks import RULE
+from agmodel.analysis.claims.terms import HELD_OUT, TESTS
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.tables import final_scores, histories, recorded_lengths, score_table
 from agmodel.charts import curves

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.analysis.claim_checks import Measured
+from agmodel.analysis.claims.checks import Measured
 from agmodel.analysis.labels import group_label, split_label
 from agmodel.runs import identity
 from agmodel.runs.catalog import Catalog

@@ -1,0 +1,55 @@
+"""The claims of §5.2, on symbol rewriting."""
+
+from agmodel.analysis.claims.checks import Check, ahead, alike, below
+from agmodel.analysis.claims.terms import OUR_REWRITING, REWRITING, SPREAD, TESTS, Shipped, claim
+
+
+@claim("5.2", "No baseline copes with all four test sets.", "Under 90% on one of them.", REWRITING)
+def _(runs: Shipped) -> list[Check]:
+    return [below(runs("baseline").worst(*TESTS), 0.9)]
+
+
+@claim(
+    "5.2",
+    "A baseline as large as the guided model does about as well as the small one.",
+    "Within 10 points.",
+    OUR_REWRITING,
+)
+def _(runs: Shipped) -> list[Check]:
+    return [
+        alike(runs("rewriting-baseline").score(t), runs("baseline").score(t), 0.1) for t in TESTS
+    ]
+
+
+@claim("5.2", "Guided models are ahead on every rewriting test set.", "By any margin.", REWRITING)
+def _(runs: Shipped) -> list[Check]:
+    return [ahead(runs("guided").score(test), runs("baseline").score(test)) for test in TESTS]
+
+
+@claim(
+    "5.2",
+    "Guided rewriting runs vary less.",
+    f"The baseline has the wider spread. {SPREAD}",
+    REWRITING,
+)
+def _(runs: Shipped) -> list[Check]:
+    baseline, guided = runs("baseline"), runs("guided")
+    return [ahead(baseline.score(test).spread(), guided.score(test).spread()) for test in TESTS]
+
+
+@claim(
+    "5.2",
+    "Guided models converge sooner.",
+    "The baseline reaches 90% on the standard set at a later evaluation.",
+    REWRITING,
+)
+def _(runs: Shipped) -> list[Check]:
+    baseline, guided = (runs(n).step_of_reaching(0.9, "standard") for n in ("baseline", "guided"))
+    return [ahead(baseline, guided)]
+
+
+@claim(
+    "5.2", "Guidance does not wholly solve rewriting.", "Under 99% on one test set.", OUR_REWRITING
+)
+def _(runs: Shipped) -> list[Check]:
+    return [below(runs("guided").worst(*TESTS), 0.99)]
