@@ -3,7 +3,7 @@
 import json as jsonlib
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from tyro.conf import Positional, arg
 
@@ -15,9 +15,6 @@ from agmodel.data.files import as_tsv, describe_row, read_file
 from agmodel.errors import InputError
 from agmodel.runs import disk
 from agmodel.tasks import make_task
-
-if TYPE_CHECKING:
-    pass
 
 
 def check(

@@ -1,7 +1,7 @@
 """The arguments that several commands take."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import create_model
 from pydantic.fields import FieldInfo
@@ -10,9 +10,6 @@ from tyro.conf import Positional, arg
 from agmodel.config import MODELS, Reading, Settings
 from agmodel.config.settings import all_settings
 from agmodel.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 RunName = Annotated[Positional[str], arg(metavar="RUN", help="A run folder, or a preset's name.")]

@@ -15,9 +15,6 @@ from agmodel.ui.text import plain
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-LEGEND = (
-    "Each row is a step: what it wrote, and where it looked. Outlines show where it should look."
-)
 DOWNLOAD_LOOK: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"}
 
 

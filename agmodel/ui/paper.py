@@ -111,7 +111,10 @@ def rewriting_curves() -> None:
 
 
 def attention_plots() -> None:
-    st.caption(f"{display.LEGEND} Each map is from a model's first seed.")
+    st.caption(
+        "Each row is a step: what it wrote, and where it looked. Outlines show where it should "
+        "look. Each map is from a model's first seed."
+    )
     baselines = AUTHORS, "lookup-baseline-paper", "lookup-baseline"
     ours = "lookup-baseline", "lookup-guided", "lookup-oracle"
     rewriting = "rewriting-baseline-paper", "rewriting-baseline", "rewriting-guided"
