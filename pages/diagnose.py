@@ -7,8 +7,8 @@ from agmodel.analysis.labels import counted, split_label
 from agmodel.drawing.text import visible
 from agmodel.ui import choices, controls, diagnosis, lent_rows
 
-LONGEST = 100  # every failure is decoded again for each step that might repair it
-WHOLE = 10_000  # rows; all of nearly any test file
+LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each of its steps
+WHOLE = 10_000  # rows, which is enough for nearly any test file
 
 available = controls.header("Diagnose", weights=True)
 row = st.container(horizontal=True)

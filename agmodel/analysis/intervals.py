@@ -31,7 +31,7 @@ def difference(marks: Marks, baseline: Marks) -> Interval:
 def _interval(by_row: np.ndarray, models: list[Marks], least: int) -> Interval:
     rng, mean = np.random.default_rng(0), float(by_row.mean())
     values, counts = np.unique(by_row, return_counts=True)
-    # Half a row at each extreme, or ten rows that are all right would prove 100%.
+    # Half a row is added at each extreme. Otherwise ten right rows would prove 100%.
     draws = rng.dirichlet([*counts, 0.5, 0.5], DRAWS) @ [*values, least, 1]
     for marks in models:
         if len(marks) > 1:
@@ -41,7 +41,10 @@ def _interval(by_row: np.ndarray, models: list[Marks], least: int) -> Interval:
 
 
 def _seed_error(marks: np.ndarray) -> float:
-    """Of the mean over seeds, without the luck on single rows that the rows' draws already hold."""
+    """The standard error of the mean over seeds.
+
+    Seeds also differ by luck on single rows. Reweighting the rows covers that, so it is taken out.
+    """
     seeds, rows = marks.shape
     luck = (marks - marks.mean(0)).var(axis=1).sum() / (seeds - 1) / rows
     return float(np.sqrt(max(marks.mean(1).var(ddof=1) - luck, 0) / seeds))

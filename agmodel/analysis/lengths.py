@@ -17,13 +17,14 @@ from agmodel.runs.run import Run
 if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
 
-NOTICEABLE, HOLDING = 0.05, 0.9  # a difference in accuracy, and an accuracy
-ENOUGH = 20  # inputs of a length, to say something about it
+NOTICEABLE = 0.05  # a smaller change in accuracy is not told as helping or hurting
+HOLDING = 0.9  # a model holds up at a length where its accuracy is at least this
+ENOUGH = 20  # a length with fewer inputs is left out of the sentences
 
 
 class ByLength(NamedTuple):
-    live: pd.DataFrame  # of the first seed
-    seeds: pd.DataFrame  # as all seeds recorded it, with the oracle as in the bold curve
+    live: pd.DataFrame  # decoded now, with the first seed
+    seeds: pd.DataFrame  # recorded in training by all seeds, with the oracle on if it was asked for
     finding: str
 
 
@@ -53,7 +54,10 @@ def by_length(
     oracle: bool,
     progress: Callable[[int], object] = lambda length: None,
 ) -> ByLength:
-    """With its own attention and, if asked, the oracle's. `progress` is told each new length."""
+    """Accuracy by length, without the oracle and, if asked, with it too.
+
+    `progress` is told each length that has to be decoded.
+    """
     run = group.first
     oracles = tuple(sorted({run.needs_oracle, run.needs_oracle or (oracle and has_guidance(run))}))
     for length, setting in product(lengths, oracles):
@@ -106,7 +110,7 @@ def outcomes_at(run: Run, length: int, oracle: bool) -> "dict[str, Outcome]":
 
 
 def first_failure(run: Run, length: int) -> str:
-    """With the oracle off, so that the example stays when it is turned on."""
+    """An input that fails without the oracle, so that it stays when the oracle is turned on."""
     return next(iter(outcomes_at(run, length, False)))
 
 

@@ -23,8 +23,9 @@ IDEAS = {
     "gumbel": "A baseline made to look at one place at a time.",
     "oracle": "Given its attention, in training and after.",
 }
-NOTICEABLE, FAILING = 0.02, 0.25  # a difference in accuracy, and an accuracy
-STEPS, POSITIONS = 14, 22  # of a long input, that a card shows
+NOTICEABLE = 0.02  # a smaller difference in accuracy is told as none
+FAILING = 0.25  # a model with a lower accuracy is said to fail
+STEPS, POSITIONS = 14, 22  # the most that a card shows of a long input
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Chapter:
     group: Group
     idea: str
     trace: Trace | None
-    heatmap: Heatmap | None  # all chapters' are cropped alike
+    heatmap: Heatmap | None  # cropped to the same window in every chapter
     accuracies: dict[str, float]  # by what was tested
 
     def verdict(self, test: str) -> str:
@@ -74,7 +75,7 @@ def tell(groups: tuple[Group, ...], measure: str) -> Story:
 
 
 def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> str:
-    """What each group's scores, one a seed, say of guidance."""
+    """Whether guidance helps, in words. `scores` holds each group's accuracy by seed."""
     said = [
         f"{group_label(g)} gets {s.mean():.0%} right" for g, s in zip(groups, scores, strict=True)
     ]
@@ -97,7 +98,7 @@ def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> 
 
 
 def _harm(chapters: Sequence[Chapter], headline: str) -> str:
-    """Where else guidance hurts."""
+    """A sentence for each test but the headline one on which guidance hurts."""
     if not _is_pair([chapter.group for chapter in chapters]):
         return ""
     plain, guided = (chapter.accuracies for chapter in chapters[:2])
@@ -128,7 +129,7 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded:
 
 
 def usual_measure(groups: Sequence[Group]) -> str:
-    """One that all of them have."""
+    """Sequence accuracy or, if a model has no stop token, length-given accuracy."""
     return min(group.first.settings.headline_measure for group in groups)
 
 
@@ -143,7 +144,7 @@ def _headline_scores(group: Group, measure: str) -> pd.Series:
 
 
 def _is_pair(groups: Sequence[Group]) -> bool:
-    """Whether they begin with a baseline and a model that may do without its guidance."""
+    """Whether the first is a baseline, and the second a guided model that can run unguided."""
     settings = [group.first.settings for group in groups[:2]]
     kinds = [(each.supervision, each.kind.needs_guidance) for each in settings]
     return kinds == [("none", False), ("guided", False)]

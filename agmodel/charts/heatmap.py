@@ -27,7 +27,7 @@ def heatmap_html(heatmap: Heatmap, stepping: bool = False, label_room: int = 0) 
 
 
 def least_width(heatmap: Heatmap) -> int:
-    """That it needs in order not to scroll or, if it must, to be of use."""
+    """The width at which the map need not scroll. One that always scrolls gets a usable width."""
     if heatmap.is_large:
         return SCROLLING_WIDTH
     return label_width(heatmap) + _column_width(heatmap) * len(heatmap.positions)

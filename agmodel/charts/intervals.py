@@ -56,6 +56,7 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) 
     return spec | {
         "data": {"values": values},
         "encoding": {"y": y.to_dict(), "color": color.to_dict()},
-        "config": {"axisY": {"labelLimit": 0}},  # a cut may halve a character, and end the export
+        # Labels are never cut: Vega may cut through a character, and the export then fails.
+        "config": {"axisY": {"labelLimit": 0}},
         "title": {"text": str(points.split.iloc[0]), "anchor": "start"},
     }

@@ -26,7 +26,7 @@ LAYOUT = {
 
 
 def figure(traces: list[Part], layout: Part) -> go.Figure:
-    # Checking takes longer than all else on the server, so the tests do it instead.
+    # Plotly's validation is the slowest part of making a figure, so only the tests run it.
     return go.Figure(traces, LAYOUT | layout, _validate=False)
 
 

@@ -1,4 +1,4 @@
-"""Panels in a row. They share one pair of axes, which Plotly draws far sooner than subplots."""
+"""Panels in a row. They share one pair of axes, which Plotly draws far faster than subplots."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence

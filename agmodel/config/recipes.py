@@ -8,7 +8,8 @@ from typing import Any
 from agmodel.config.settings import Settings
 from agmodel.errors import InputError, unknown
 
-USUAL_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")  # to compare
+# What a comparison trains unless it is given other presets.
+USUAL_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

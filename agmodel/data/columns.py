@@ -73,7 +73,7 @@ def _chosen_places(table: Table, reading: Reading) -> dict[str, int]:
             continue
         alike = [i for i, name in enumerate(table.header) if plain_name(name) == plain_name(column)]
         places |= _only(role, [i for i in alike if names[i] == column] or alike, table)
-        if role not in places and role != "guidance":  # which a test file may well lack
+        if role not in places and role != "guidance":  # a test file may well have no guidance
             raise LineError(line, f"no column is named '{column}'. Here are: {', '.join(names)}.")
     if len(set(places.values())) < len(places):
         raise LineError(line, "one column is chosen for two things.")
@@ -108,7 +108,8 @@ def _check_widths(table: Table, places: dict[str, int], reading: Reading, notes:
 
 
 def _are_lists(cells: list[str], into: Splitting) -> bool:
-    signs = "'\" " if into == "words" else "'\""  # [7] may be a word, and [1, 2] a text to spell
+    # Brackets alone prove nothing: [7] may be a word, and [1, 2] a text to split into characters.
+    signs = "'\" " if into == "words" else "'\""
     return all(map(LIST.fullmatch, cells)) and any(sign in cell for cell in cells for sign in signs)
 
 

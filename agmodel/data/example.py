@@ -9,7 +9,7 @@ from agmodel.links import Links
 
 MAX_TOKENS = 1000
 LINK = re.compile(r"(\d{1,9})([-p?])(\d{1,9})")  # 0-1 is sure; 0p1 and 0?1 are possible
-POSITION = re.compile(r"(\d{1,9}|-1)(\.0+)?")  # one gap makes pandas save the rest as floats
+POSITION = re.compile(r"(\d{1,9}|-1)(\.0+)?")  # pandas writes 1.0 in a list that has a gap
 GAPS = {"None", "nan", "NaN", "null", "NA"}
 
 Tokens = tuple[str, ...]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from agmodel.drawing.text import visible
 from agmodel.links import END, STOP, Links, links_at
 
-MOST_ROWS, MOST_COLUMNS = 49, 32  # that have room for their tokens all at once
+MOST_ROWS, MOST_COLUMNS = 49, 32  # the largest map that shows all its tokens without scrolling
 FAINT = 0.02  # a large map leaves out cells below this, which would not show
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN = "?"
@@ -52,7 +52,7 @@ class Heatmap:
     source: Sequence[str]
     rows: Sequence[Row]
     positions: range  # those that are shown
-    inferred: bool = False  # the guidance was, and so may be wrong
+    inferred: bool = False  # the guidance was inferred, and so may be wrong
 
     @classmethod
     def of_guidance(

@@ -89,7 +89,7 @@ class Transitions(nn.Module):
         embedded = self.token(source) * (source < self.visible)[..., None]
         if self.training:
             embedded = embedded * (torch.rand(*source.shape, 1) > self.token_dropout)
-        # Two LSTMs and a mirror are several times faster than one over packed rows.
+        # A second LSTM over reversed rows is several times faster than torch's packed rows.
         mirror = (source != PAD).flip(1).cumsum(1).flip(1).sub(1).clamp(min=0)
         mirror = mirror[..., None].expand_as(embedded)
         back = self.back(embedded.gather(1, mirror))[0].gather(1, mirror)

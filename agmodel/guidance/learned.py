@@ -1,8 +1,8 @@
 """Learning links from pairs alone, by fitting the hidden Markov model of hmm.py.
 
-Two short trials, with a plain table of jumps, decide whether the model gets history. Lookup needs
-it; elsewhere it lets a wrong position explain an output. The winner then learns jumps that depend
-on the source.
+Two short trials, with a plain table of jumps, decide whether the model gets *history*: a view of
+the previous output. Lookup needs it; elsewhere it lets a wrong position explain an output. The
+winner then learns jumps that depend on the source.
 """
 
 import itertools
@@ -35,7 +35,7 @@ TRIAL_STEPS, HEAD_START = 150, 30
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 250, 800  # for each third of what follows the trials
 HISTORY_GAIN = 0.6  # history is kept if it brings the loss down to this share
 SHARPNESS = 2.0
-FREQUENT = 20  # occurrences
+FREQUENT = 20  # with history, the jumps see only tokens that occur this often
 
 
 def learn_links(
@@ -62,8 +62,8 @@ def learn_links(
         trials = [Hmm(*sizes, history) for history in histories]
         losses = [fit(trial, TRIAL_STEPS) for trial in trials]
         if losses[-1] < HISTORY_GAIN * losses[0]:
-            # History learns rare rows by heart, wrong links and all. So it starts again, led by
-            # jumps that see too little of the source to do the same.
+            # With history, the emissions learn rare rows by heart, wrong links and all. So they
+            # start again, after jumps that see too little of the source to learn rows by heart.
             model = trials[-1]
             model.transitions.token_dropout = 0.3
             model.transitions.visible = len(_common((row.source for row in rows), FREQUENT))
@@ -71,8 +71,8 @@ def learn_links(
             model.emissions = Emissions(*sizes, history=True)
             fit(model, 3 * steps - HEAD_START)
         else:
-            # Each output first settles on one token and stays there while the jumps learn, or they
-            # would spell it with whatever tokens are at hand.
+            # The emissions first tie each output to one token, and are frozen while the jumps
+            # learn. Otherwise the jumps would explain an output by whatever tokens are near.
             model = trials[0]
             fit(model, steps, SHARPNESS)
             fit(_jumps_only(model), steps)

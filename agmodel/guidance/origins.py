@@ -12,7 +12,7 @@ from agmodel.links import Links
 Progress = Callable[[int, int], None]  # done, and the total
 Linker = Callable[[Sequence[Example]], list[Links]]
 
-_learned: dict[int, Linker] = {}  # the last one, which the runs of a sweep share
+_learned: dict[int, Linker] = {}  # only the latest, for the runs of a sweep to share
 
 
 def diagonal(example: Example) -> Links:

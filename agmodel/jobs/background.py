@@ -152,7 +152,7 @@ def submit(runs: Sequence[tuple[str, Settings]], upload: Upload | None = None) -
 
 
 def rename_run(folder: Path, run_id: str, name: str) -> Path:
-    """Its jobs follow it, so that a cancelled run still resumes."""
+    """The run's jobs get the new name too, so that a cancelled one still resumes."""
     with _in_turn():
         jobs, renamed = _idle_jobs_of(folder), manage.rename(folder, name, run_id)
         for job in jobs:
@@ -162,7 +162,7 @@ def rename_run(folder: Path, run_id: str, name: str) -> Path:
 
 
 def delete_run(folder: Path, run_id: str) -> None:
-    """With its jobs. A run that is gone already is no error."""
+    """Delete a run and its jobs. A run that is gone already is no error."""
     with _in_turn():
         if folder.exists():
             jobs = _idle_jobs_of(folder)
@@ -186,7 +186,7 @@ def _root() -> Path:
 
 
 def _idle_jobs_of(folder: Path) -> list[Job]:
-    """A job that waits for a core does not hold its run's lock yet, so it is asked."""
+    """The run's lock cannot tell, since a job that waits for a core does not hold it yet."""
     found = [(job, status) for job, status in list_jobs() if job.run_folder == folder.absolute()]
     if any(status.active for _, status in found):
         raise InputError(f"{folder.name} is being trained. Cancel it first.")

@@ -52,5 +52,5 @@ class Encoder(nn.Module):
 
 
 def at(vectors: Tensor, positions: Tensor) -> Tensor:
-    """Of [batch, source, width], those at the positions [batch, step]."""
+    """From vectors [batch, source, width], pick those at the positions [batch, step]."""
     return vectors.gather(1, positions.unsqueeze(-1).expand(-1, -1, vectors.size(-1)))

@@ -114,7 +114,7 @@ class Seq2Seq(Model):
     def _weights(self, log_attention: Tensor) -> Tensor:
         if self.settings.attention == "gumbel":
             return gumbel(log_attention, self.settings.gumbel_temperature, self.training)
-        if self.settings.attention == "oracle":  # spares the scorer's backward pass
+        if self.settings.attention == "oracle":  # these weights are unused: skip the gradient
             return log_attention.detach().exp()
         return log_attention.exp()
 

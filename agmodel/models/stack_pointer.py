@@ -14,9 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.models.attention import log_weights
 
-MOVES, REPEATS = 3, 4  # the most in a program
+MOVES, REPEATS = 3, 4  # the most that a program has
 KINDS = 4  # of move: none, left, here and right
-PACE, RANK_PACE = 4.0, 12.0  # ranks must move faster, or programs would fit a wrong nesting
+# A pace multiplies a weight, so that it learns faster.
+PACE, RANK_PACE = 4.0, 12.0  # ranks must learn first, or programs would fit a wrong nesting
 SHARED_PACE = 2.0  # what all tokens have in common is learned first
 RANK_PENALTY = 0.01
 LONGEST_PLAN = 4000
@@ -109,7 +110,7 @@ class StackPointer(nn.Module):
     def _programs(self, source: Tensor) -> Programs:
         weights = self.embedding(source) + SHARED_PACE * self.shared
         rank, moves, repeats = weights.split([1, MOVES * KINDS, REPEATS], -1)
-        fewer = -torch.arange(REPEATS, device=source.device)  # at first, once is likeliest
+        fewer = -torch.arange(REPEATS, device=source.device)  # training starts from no repeats
         return Programs(
             RANK_PACE * rank[..., 0],
             (PACE * moves).unflatten(-1, (MOVES, KINDS)).softmax(-1),

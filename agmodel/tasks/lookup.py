@@ -9,7 +9,8 @@ from agmodel.data.example import Example, Tokens, guide
 from agmodel.errors import InputError
 from agmodel.tasks.base import Task
 
-# The authors' proportions: 8 of 36 pairs, 2 of 8 inputs, and of those 16 of 56.
+# The authors hold out 8 of the 36 pairs of tables, and 2 of the 8 inputs of each other pair.
+# Of those 56 held-out rows, 16 are for validation.
 HELD_COMPOSITIONS, HELD_INPUTS, VALIDATION = 8 / 36, 2 / 8, 16 / 56
 DISTRACTORS = tuple(f"n{number}" for number in range(1, 9))
 
@@ -40,7 +41,7 @@ class Lookup(Task):
 
     @cached_property
     def tables(self) -> dict[str, dict[str, str]]:
-        if self.corpus and self.corpus.fingerprint:  # not generated rows that were cut or linked
+        if self.corpus and self.corpus.fingerprint:  # only rows from files have a fingerprint
             return self._read_tables()
         rng, bits = self.rng("tables"), self.settings.bits
         strings = [format(number, f"0{bits}b") for number in range(2**bits)]
