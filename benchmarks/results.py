@@ -11,14 +11,14 @@ import re
 import pandas as pd
 
 from agmodel import places
-from benchmarks import public_data_tables, scores, shipped_tables
+from benchmarks import public_data_tables, reference_tables, scores, shipped_tables
 
 DOCUMENTS = [places.APP / "README.md", *sorted((places.APP / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- (?P<kind>table|scores): (?P<name>.+?) -->\n)(?:\|.*\n)*", re.MULTILINE)
 
 
 def tables() -> dict[str, pd.DataFrame]:
-    return shipped_tables.tables() | public_data_tables.tables()
+    return shipped_tables.tables() | public_data_tables.tables() | reference_tables.tables()
 
 
 def filled(document: str, made: dict[str, pd.DataFrame]) -> str:

@@ -10,6 +10,7 @@ from agmodel import cli
 from agmodel.config import resolve
 from agmodel.data.files import read_file
 from agmodel.jobs.grid import read_grid
+from agmodel.ui import choices
 from benchmarks import results, scores
 from tests.conftest import ROOT, TINY, train_tiny
 
@@ -52,6 +53,16 @@ def test_tables_are_current():
     assert marked >= set(made)
     for text in texts:
         assert results.filled(text, made) == text, "run python -m benchmarks.results"
+
+
+def test_the_manual_names_every_command_and_all_that_a_url_holds(capsys):
+    manual = "".join(path.read_text(encoding="utf-8") for path in results.DOCUMENTS)
+    with pytest.raises(SystemExit):
+        cli.main(["--help"])
+    commands = re.search(r"\{([\w,]+)\}", capsys.readouterr().out)[1].split(",")
+    assert [name for name in commands if f"| `{name} " not in manual] == []
+    in_url = [value.name for value in vars(choices).values() if isinstance(value, choices.Choice)]
+    assert [name for name in in_url if f"`{name}`" not in manual] == []
 
 
 def test_stored_scores_hold_every_seed_that_their_sweep_asks_for():

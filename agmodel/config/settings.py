@@ -12,6 +12,7 @@ from agmodel.errors import InputError, first_problem, unknown
 
 PAPERS_MODEL = "seq2seq"
 MOST_STEPS = 10**9
+MOST_LOOKUP_ROWS = 500_000
 
 Supervision = Literal["none", "guided", "gumbel", "oracle"]
 SUPERVISIONS: dict[Supervision, str] = {
@@ -125,8 +126,10 @@ class Settings(Reading):
     def _fits_together(self) -> Self:
         if self.kind.needs_guidance and not self.guidance_weight:
             raise ValueError(f"the {self.model} model needs a guidance weight")
-        if 2**self.bits * self.tables**self.depth > 500_000:
-            raise ValueError("these bits, tables and depth make over 500,000 lookup rows")
+        if 2**self.bits * self.tables**self.depth > MOST_LOOKUP_ROWS:
+            raise ValueError(
+                f"these bits, tables and depth make over {MOST_LOOKUP_ROWS:,} lookup rows"
+            )
         return self
 
     @property
