@@ -1,0 +1,1 @@
+"""Pretrained models from the Hugging Face Hub or a folder. Their libraries load only on use."""

@@ -1,0 +1,113 @@
+"""Loading a pretrained model from its files: only safetensors, and never code that came with it."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from agmodel.errors import InputError
+from agmodel.hub.origin import CONFIG, Origin, plain_errors
+
+SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+GB = 2**30
+BYTES_PER_WEIGHT = 5  # four for the weight, and room to decode
+
+_ONE_AT_A_TIME = threading.RLock()  # the library changes global state while it imports and loads
+
+
+def checked_config(folder: Path, name: str) -> Any:
+    """The model's configuration, or an InputError that says why it cannot be used here."""
+    with _quietly(name):
+        import torch
+        from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForSeq2SeqLM
+
+        fields = json.loads((folder / CONFIG).read_bytes())
+        if fields.get("auto_map") and fields.get("model_type") not in CONFIG_MAPPING:
+            raise InputError(f"{name} needs code of its own, which agmodel never runs.")
+        # Both can make the library fetch and run kernels.
+        if fields.get("quantization_config"):
+            raise InputError(f"{name} is quantized. Use the model with plain weights.")
+        config = AutoConfig.from_pretrained(folder, attn_implementation="eager", **SAFELY)
+        if not config.is_encoder_decoder:
+            raise InputError(
+                f"{name} is a decoder-only or encoder-only model ({config.model_type}). agmodel "
+                "needs an encoder-decoder, such as T5, BART or Marian, whose attention goes from "
+                "the output to the input."
+            )
+        with torch.device("meta"):
+            shell = AutoModelForSeq2SeqLM.from_config(config, trust_remote_code=False)
+    needed, free = BYTES_PER_WEIGHT * shell.num_parameters(), psutil.virtual_memory().available
+    if needed > free:
+        raise InputError(
+            f"{name} is too large: its {shell.num_parameters():,} weights need about "
+            f"{needed / GB:,.1f} GB of memory, and {free / GB:,.1f} GB is free. Use a smaller one."
+        )
+    return config
+
+
+def load_network(origin: Origin, attention: str) -> Any:
+    """`attention` names the registered function that all its attention goes through."""
+    folder = origin.folder()
+    config = checked_config(folder, origin.name)
+    with _quietly(origin.name):
+        import torch
+        from transformers import AutoModelForSeq2SeqLM
+
+        _check_weights(folder, config, origin.name)
+        network, loaded = AutoModelForSeq2SeqLM.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            attn_implementation=attention,
+            use_safetensors=True,
+            use_kernels=False,
+            output_loading_info=True,
+            **SAFELY,
+        )
+    if missing := sorted(loaded["missing_keys"]):  # the library would draw them at random
+        raise InputError(f"{origin.name} lacks {len(missing)} weights, such as {missing[0]}.")
+    return network.requires_grad_(False)
+
+
+def load_tokenizer(origin: Origin) -> tuple[Any, int]:
+    """With the number of the model's outputs, which may be more than it has pieces for."""
+    folder = origin.folder()
+    with _quietly(origin.name):
+        from transformers import AutoConfig, AutoTokenizer
+
+        config = AutoConfig.from_pretrained(folder, **SAFELY).get_text_config(decoder=True)
+        tokenizer = AutoTokenizer.from_pretrained(folder, **SAFELY)
+    if not any((folder / name).exists() for name in [*tokenizer.vocab_files_names.values()] or "."):
+        raise InputError(f"{origin.name} has no tokenizer. Save one beside the model.")
+    if getattr(tokenizer, "separate_vocabs", False):
+        raise InputError(f"{origin.name} has a vocabulary for each side, and agmodel needs one.")
+    return tokenizer, config.vocab_size
+
+
+def _check_weights(folder: Path, config: Any, name: str) -> None:
+    """A configuration, an index or an adapter could each lead the library to a pickle."""
+    index = folder / "model.safetensors.index.json"
+    files = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
+    files = {*files, getattr(config, "transformers_weights", None) or "model.safetensors"}
+    if not any(folder.glob("*.safetensors")) or any(not f.endswith(".safetensors") for f in files):
+        raise InputError(f"{name} has no safetensors weights, and no other kind is loaded.")
+    if (folder / "adapter_config.json").exists():
+        raise InputError(f"{name} holds an adapter. Merge it into its model, and save that.")
+
+
+@contextmanager
+def _quietly(name: str) -> Iterator[None]:
+    with _ONE_AT_A_TIME, plain_errors(name):
+        from transformers import logging
+
+        level = logging.get_verbosity()
+        hook = logging.set_tqdm_hook(lambda bar, a, k: bar(*a, **k | {"disable": True}))
+        logging.set_verbosity_error()
+        try:
+            yield
+        finally:
+            logging.set_verbosity(level)
+            logging.set_tqdm_hook(hook)
