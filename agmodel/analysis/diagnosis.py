@@ -104,7 +104,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
             "edits": mistakes.wrong_edits(outcome.answer, outputs[i], join),
             "in_beam": beamed.get(i),
             "unseen": not known.issuperset(outcome.example.source),
-            "feature_tokens": list(filter(tokenizer.is_feature, outcome.example.source)),
+            "feature_tokens": tokenizer.features(outcome.example.source),
             "length": run.task.length(outcome.example),
             "correct": outcome.correct,
             "first_error": outcome.first_error,

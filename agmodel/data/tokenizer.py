@@ -9,8 +9,10 @@ from itertools import islice
 from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.reading import Splitting
-from agmodel.data.example import MAX_TOKENS, Tokens
+from agmodel.data.example import MAX_TOKENS, Example, Tokens
 from agmodel.errors import InputError
+from agmodel.hub.origin import Origin
+from agmodel.links import Links
 
 MAX_TOKEN_LENGTH = 1000
 NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
@@ -28,6 +30,7 @@ class Tokenizer(BaseModel):
     has_features: bool = False
     features_separator: str = Field(default=";", min_length=1)
     dot_is_marker: bool = True  # a final "." among words stands for the end marker
+    pretrained: Origin | None = Field(default=None, exclude_if=lambda origin: origin is None)
 
     def source(self, text: str, features: str = "") -> Tokens:
         """The features, each as `[N]`, then the text's tokens."""
@@ -41,7 +44,7 @@ class Tokenizer(BaseModel):
         names = (" ".join(name.split()) for name in features.split(self.features_separator))
         # No word holds a space, so one after it keeps the word "[N]" apart from the feature.
         words = (f"{token} " if self.is_feature(token) else token for token in tokens)
-        return _within_limits([*(f"[{_composed(name)}]" for name in names if name), *words])
+        return within_limits([*(f"[{_composed(name)}]" for name in names if name), *words])
 
     def target(self, text: str) -> Tokens:
         return split(text, self.target_tokens)
@@ -61,6 +64,31 @@ class Tokenizer(BaseModel):
     def is_feature(self, token: str) -> bool:
         return self.has_features and token.startswith("[") and token.endswith("]")
 
+    def features(self, source: Sequence[str]) -> list[str]:
+        return list(filter(self.is_feature, source))
+
+    # A pretrained model's tokens are not those of its files. See subwords.py.
+
+    def respelled(self, row: Example) -> Example:
+        """A row of a file, in the model's tokens."""
+        return row
+
+    def entered(self, text: str, features: str) -> Tokens:
+        """Typed text, in the model's tokens."""
+        return self.source(text, features)
+
+    def as_read(self, output: Sequence[str]) -> list[str]:
+        """An output, in a file's tokens."""
+        return list(output)
+
+    def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
+        """The links of an output's steps, between a file's tokens, as `source` is."""
+        return links
+
+    def words(self, tokens: Sequence[str]) -> list[tuple[str, range]]:
+        """Each word's text, and the places of its tokens."""
+        return [(token, range(place, place + 1)) for place, token in enumerate(tokens)]
+
     def _ends_in_marker(self, tokens: Sequence[str]) -> bool:
         return self.dot_is_marker and self.source_tokens == "words" and "." in tokens[-1:]
 
@@ -68,10 +96,10 @@ class Tokenizer(BaseModel):
 def split(text: str, into: Splitting) -> Tokens:
     text = _composed(text)
     if into == "words":
-        return _within_limits(word[0] for word in WORD.finditer(text))
+        return within_limits(word[0] for word in WORD.finditer(text))
     # A mark that has no composed form is a token of its own: a model can then put a vowel sign or
     # a tone on a letter that training never showed it on.
-    return _within_limits(LINE_BREAK_OR_TAB.sub(" ", text.strip()))
+    return within_limits(LINE_BREAK_OR_TAB.sub(" ", text.strip()))
 
 
 def _composed(text: str) -> str:
@@ -81,7 +109,7 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _within_limits(tokens: Iterable[str]) -> Tokens:
+def within_limits(tokens: Iterable[str]) -> Tokens:
     kept = tuple(map(sys.intern, islice(tokens, MAX_TOKENS + 1)))
     if len(kept) > MAX_TOKENS:
         raise InputError(f"over {MAX_TOKENS:,} tokens in one sequence, which is the limit.")

@@ -26,7 +26,9 @@ def dataset(record: Record) -> str:
 
 def recipe(record: Record) -> tuple[str, str]:
     """The same for runs that differ only in their seeds."""
-    return dataset(record), record.settings.model_dump_json(exclude=OF_ONE_RUN)
+    origin = record.data.tokenizer.pretrained
+    settings = record.settings.model_dump_json(exclude=OF_ONE_RUN)
+    return dataset(record), settings + (origin.revision if origin else "")
 
 
 def same_network(first: Record, second: Record) -> bool:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.settings import StoredSettings
+from agmodel.data.subwords import SubwordTokenizer
 from agmodel.data.tokenizer import Tokenizer
 
 FORMAT_VERSION = 2
@@ -28,7 +29,7 @@ class DataRecord(BaseModel):
     fingerprint: str = ""
     digests: dict[str, str]  # by split, in order
     pair_digests: dict[str, str] = {}  # without guidance; format 1 has none
-    tokenizer: Tokenizer
+    tokenizer: SubwordTokenizer | Tokenizer = Field(union_mode="left_to_right")
     guidance: str = "given"  # where it came from: a value of the setting, but never auto
     inferred: list[str] = []  # the splits with guidance that the data did not give
     feature_sets: list[str] = []  # as typed, the commonest in training first
@@ -36,7 +37,7 @@ class DataRecord(BaseModel):
     length_ratio: float = Field(gt=0, le=1000)
     trained_lengths: tuple[int, int]
     notes: list[str]
-    source_vocabulary: list[str]
+    source_vocabulary: list[str]  # of the training rows; a pretrained model knows more
     target_vocabulary: list[str]
 
 
@@ -57,3 +58,8 @@ class Record(BaseModel):
     scores: list[Score] = []
     probes: int | None = None  # the rows of lengths.csv; format 1 did not count them
     data: DataRecord
+
+    @property
+    def imported(self) -> bool:
+        """Whether it is a pretrained model as published, with no data and no weights of its own."""
+        return self.data.tokenizer.pretrained is not None and not self.data.digests

@@ -68,8 +68,10 @@ class Run(StoredRun):
         """Score data files, or with none the run's own splits: a row for each."""
         from agmodel.inference.metrics import score
 
+        if self.record.imported and not paths:
+            raise InputError(f"{self.path.name} was imported, so it has no rows. Give it a file.")
         steering = self.steering(Steering.of(oracle))
-        named = [(Path(path).stem, self._read(Path(path))) for path in paths]
+        named = [(Path(path).stem, self._respelled(self._read(Path(path)))) for path in paths]
         rows = []
         for name, examples in named or [(n, self.split(n)) for n in self.record.data.digests]:
             if steering.needs_guidance and not any(example.guidance for example in examples):
@@ -86,7 +88,7 @@ class Run(StoredRun):
         data, found = self.record.data, dict(self.lent)
         for path in map(Path, paths):
             rows = self._read(path)
-            pairs = digest(rows, guided=False)
+            pairs, rows = digest(rows, guided=False), self._respelled(rows)
             splits = [name for name, wanted in data.pair_digests.items() if wanted == pairs]
             if not splits:
                 raise InputError(f"{path.name} is not a file that {self.path.name} was made with.")
@@ -97,8 +99,11 @@ class Run(StoredRun):
         return replace(self, lent={name: found[name] for name in data.digests if name in found})
 
     def _read(self, path: Path) -> list[Example]:
-        examples = read_file(path, self.settings, self.record.data.tokenizer).examples
-        return [self.task.with_guidance(example) for example in examples]
+        return read_file(path, self.settings, self.record.data.tokenizer).examples
+
+    def _respelled(self, rows: list[Example]) -> list[Example]:
+        task = self.task
+        return [task.with_guidance(task.tokenizer.respelled(row)) for row in rows]
 
 
 @lru_cache(maxsize=12)

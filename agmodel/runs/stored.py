@@ -47,7 +47,7 @@ class StoredRun:
 
     @property
     def has_weights(self) -> bool:
-        return self.file(files.WEIGHTS).is_file()
+        return self.record.imported or self.file(files.WEIGHTS).is_file()
 
     @property
     def has_row_results(self) -> bool:
@@ -67,7 +67,10 @@ class StoredRun:
     @property
     def headline_split(self) -> str:
         """The split that tells most."""
-        names, wanted = list(self.record.data.digests), task_type(self.settings.task).headline
+        names, wanted = (
+            list(self.record.data.digests) or [""],
+            task_type(self.settings.task).headline,
+        )
         return wanted if wanted in names else names[-1]
 
     @property
@@ -146,14 +149,16 @@ class StoredRun:
         record, _ = self.record, (self.history, self.lengths, self.row_results)
         kept = [files.data_path(files.home(self.path), split) for split in record.data.digests]
         parts = {
-            files.RECORD: record.scores or not record.finished,
+            files.RECORD: record.scores or not record.finished or record.imported,
             files.SNAPSHOTS: self.snapshots,
             files.DATA: not record.data.kept or all(path.is_file() for path in kept),
         }
         for name, content in parts.items():
             if not content:
                 raise disk.damaged(self.file(name), CUT_SHORT)
-        if self.has_weights or (record.finished and self.settings.weights != "none"):
+        if self.file(files.WEIGHTS).exists() or (
+            record.finished and self.settings.weights != "none"
+        ):
             try:
                 safe_open(self.file(files.WEIGHTS), "numpy")
             except (SafetensorError, OSError) as error:

@@ -9,16 +9,16 @@ from agmodel.runs.stored import StoredRun
 
 def typed_example(run: StoredRun, text: str, features: str) -> Example:
     task, data = run.task, run.record.data
-    is_feature, source = data.tokenizer.is_feature, data.tokenizer.source(text, features)
+    is_feature, source = data.tokenizer.is_feature, data.tokenizer.entered(text, features)
     if all(map(is_feature, source)):
         raise InputError(f"The input is empty. {task.hint}")
     if task.corpus and (found := task.find(source)):
         return task.with_guidance(found[1])
-    if data.feature_sets and "" not in data.feature_sets and not is_feature(source[0]):
+    if data.feature_sets and "" not in data.feature_sets and not data.tokenizer.features(source):
         raise InputError(
             f"This model needs features with its input, such as {data.feature_sets[0]}."
         )
-    for token in source:
+    for token in () if data.tokenizer.pretrained else source:
         if token in data.source_vocabulary or (run.settings.kind.copies and not is_feature(token)):
             continue
         alike = [

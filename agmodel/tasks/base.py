@@ -58,7 +58,9 @@ class Task:
 
     def answer(self, example: Example, output: Sequence[str]) -> list[str]:
         """The right output. Where there are many, the one that agrees longest with `output`."""
-        return list(example.target)
+        join = self.tokenizer.join  # subwords can spell one text in several ways
+        same_text = self.tokenizer.pretrained and join(output) == join(example.target)
+        return list(output if same_text else example.target)
 
     def length(self, example: Example) -> int:
         return len(example.source)

@@ -1,0 +1,96 @@
+"""Rows in a pretrained model's subwords, with their links carried over from the file's tokens."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+
+from agmodel.data.example import Example, Tokens
+from agmodel.data.tokenizer import BETWEEN, Tokenizer, within_limits
+from agmodel.hub.origin import Origin
+from agmodel.hub.pieces import Pieces, pieces_of
+from agmodel.links import Links
+
+FEATURES_THEN_TEXT = re.compile(r"((?:\[[^\]]*\] )*)(.*)", re.DOTALL)
+
+
+class SubwordTokenizer(Tokenizer):
+    """Files are read as for any other model. Their rows are then spelled anew."""
+
+    pretrained: Origin
+
+    @property
+    def pieces(self) -> Pieces:
+        return pieces_of(self.pretrained)
+
+    def respelled(self, row: Example) -> Example:
+        (text, spans), (answer, answer_spans) = self._laid_out(row.source, row.target)
+        source = within_limits(self.pieces.source(text))
+        target = within_limits(self.pieces.target(answer)) if answer else ()
+        if not row.guidance:
+            return Example(source, target)
+        read = _overlaps(spans, self.pieces.spans(source, text))
+        read.append([len(source) - (self.pieces.end is None)])
+        written = _overlaps(self.pieces.spans(target, answer), answer_spans)
+        written.append([len(row.target)])
+        return Example(source, target, _carried(row.guidance, written, read))
+
+    def entered(self, text: str, features: str) -> Tokens:
+        tokens = self.source(text, features)
+        if self.has_features or not tokens or self._ends_in_marker(text.split()):
+            return self.respelled(Example(tokens, ())).source if tokens else ()
+        return within_limits(self.pieces.source(text))  # to the letter: a space may be a piece
+
+    def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
+        (text, spans), (answer, answer_spans) = self._laid_out(source, self.as_read(output))
+        pieces = self.pieces.source(text)
+        read = [*_overlaps(self.pieces.spans(pieces, text), spans), [len(source)]]
+        return _carried(links, _overlaps(answer_spans, self.pieces.spans(output, answer)), read)
+
+    def as_read(self, output: Sequence[str]) -> list[str]:
+        text = self.join(output)
+        return text.split() if self.target_tokens == "words" else list(text)
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return self.pieces.output_text(list(tokens))
+
+    def words(self, tokens: Sequence[str]) -> list[tuple[str, range]]:
+        return self.pieces.words(tokens)
+
+    def typed(self, source: Sequence[str]) -> tuple[str, str]:
+        text = self.pieces.source_text(source)
+        parts = FEATURES_THEN_TEXT.fullmatch(text) if self.has_features else None
+        names = re.findall(r"\[([^\]]*)\]", parts[1]) if parts else []
+        text = parts[2] if parts else text
+        return text + " ." * self._ends_in_marker(text.split()), self.features_separator.join(names)
+
+    def features(self, source: Sequence[str]) -> list[str]:
+        names = self.typed(source)[1].split(self.features_separator) if self.has_features else []
+        return [f"[{name}]" for name in names if name]
+
+    def _laid_out(self, source: Tokens, target: Sequence[str]) -> list[tuple[str, list[range]]]:
+        """Each side as text, and where each token lies in it, with the space before it."""
+        features = sum(map(self.is_feature, source))
+        gaps = [" "] * features + [BETWEEN[self.source_tokens]] * len(source)
+        sides = []
+        for tokens, after in (source, gaps), (target, [BETWEEN[self.target_tokens]] * len(target)):
+            parts = [gap + token for gap, token in zip(["", *after], tokens, strict=False)]
+            ends = itertools.accumulate(map(len, parts), initial=0)
+            sides.append(("".join(parts), list(itertools.starmap(range, itertools.pairwise(ends)))))
+        return sides
+
+
+def _overlaps(spans: Sequence[range], others: Sequence[range]) -> list[list[int]]:
+    """For each span, the places of the others that share a character with it."""
+    owners: dict[int, list[int]] = {}
+    for place, other in enumerate(others):
+        for character in other:
+            owners.setdefault(character, []).append(place)
+    return [sorted({p for character in span for p in owners.get(character, ())}) for span in spans]
+
+
+def _carried(links: Links, steps: list[list[int]], positions: list[list[int]]) -> Links:
+    """`steps` has the old steps of each new one, and `positions` the new ones of each old one."""
+    return tuple(
+        tuple(sorted({new for step in old for p in links[step] for new in positions[p]}))
+        for old in steps
+    )
