@@ -22,7 +22,7 @@ def _as_flags(fields: dict[str, FieldInfo]) -> Any:
     """Each field as a flag that is None unless given, so that the rest come from the preset."""
     flags: dict[str, Any] = {}
     for name, field in fields.items():
-        models = [key for key, kind in MODELS.items() if name in kind.settings.model_fields]
+        models = [key for key, kind in MODELS.items() if name in kind.applying]
         only = f"({', '.join(models)})" if len(models) < len(MODELS) else ""
         kind: Any = Literal[tuple(MODELS)] if name == "model" else field.annotation
         flags[name] = (

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 from pydantic.fields import FieldInfo
@@ -34,6 +34,13 @@ class ModelKind:
     needs_guidance: bool = False  # training follows the guidance, so it has no baseline
     copies: bool = False  # it can write a source token, even one that training never saw
     limit: str = ""  # why it may not fit even its training rows, and what to try then
+    pretrained: bool = False  # it starts from a published model, whose tokens and sizes it keeps
+    sampled_rows: int = 200  # of each split for its curves; fewer if decoding is slow
+
+    @property
+    def applying(self) -> set[str]:
+        """The names of its settings."""
+        return self.settings.model_fields.keys() - self.settings.unused
 
 
 MODELS: dict[str, ModelKind] = {}
@@ -41,6 +48,8 @@ MODELS: dict[str, ModelKind] = {}
 
 class Settings(Reading):
     """All that decides a run. The same settings and data give the same weights."""
+
+    unused: ClassVar[tuple[str, ...]] = ()  # the common settings that a model has no use for
 
     task: str = "custom"
     """The task that makes the data and judges outputs."""
@@ -170,7 +179,7 @@ class Settings(Reading):
         """A validated copy. Asking for a length of training drops what would overrule it."""
         model = changes.get("model", self.model)
         for name, value in changes.items():
-            if name in model_kind(model).settings.model_fields:
+            if name in model_kind(model).applying:
                 continue
             if name not in all_settings():
                 raise unknown("setting", name, all_settings())
@@ -214,9 +223,9 @@ def all_settings() -> dict[str, FieldInfo]:
 
 def applicable(values: dict[str, Any]) -> Settings:
     """The settings of the model that the values name, without those of other models."""
-    own = model_kind(values.get("model", PAPERS_MODEL)).settings
-    foreign = all_settings().keys() - own.model_fields.keys()
-    return own(**{name: value for name, value in values.items() if name not in foreign})
+    kind = model_kind(values.get("model", PAPERS_MODEL))
+    foreign = all_settings().keys() - kind.applying
+    return kind.settings(**{name: value for name, value in values.items() if name not in foreign})
 
 
 StoredSettings = Annotated[

@@ -51,7 +51,9 @@ def outcomes(
     """Decode each example, under one steering or each under its own."""
     steerings = [steering] * len(examples) if isinstance(steering, Steering) else steering
     # No later step can change what greedy decoding has written, so it may end with the answer.
-    to_the_end = predictor.batcher.stop_token and (beam > 1 or distances)
+    # But the same text may take more subwords than the answer does.
+    whole = beam > 1 or distances or predictor.task.tokenizer.pretrained
+    to_the_end = predictor.batcher.stop_token and whole
     found: dict[int, Outcome] = {}
     for places, batch in predictor.batches(examples, beam):
         rows = [(examples[place], steerings[place]) for place in places]
@@ -114,7 +116,11 @@ def _judge(
         steps, stopped = length + stop_token, stop is not None and stop < cap
         output = tokens[:stop] if stopped else tokens[: max(cap, steps) if stop_token else steps]
         answer = task.answer(example, tokens[:length])
-        distance = Levenshtein.distance(output, answer) if distances else None
+        if stopped and task.tokenizer.pretrained:
+            answer = task.answer(example, output)
+            length, steps = len(answer), len(answer) + 1
+        as_read = task.tokenizer.as_read
+        distance = Levenshtein.distance(as_read(output), as_read(answer)) if distances else None
         told = tokens[:length] == answer
         yield Outcome(example, output[:steps], answer, told, looked[:steps], distance)
 

@@ -49,14 +49,16 @@ class Predictor:
         sizes = [(len(example.source), len(example.target)) for example in examples]
         order = sorted(range(len(examples)), key=sizes.__getitem__)
         device = next(model.parameters()).device
+        # Most of a pretrained model's step goes into reading its weights, so rows should share it.
+        room = 4 if model.settings.kind.pretrained else 1
         while order:
             source, target = sizes[order[-1]]
             width = max(model.settings.hidden * beam, target * model.layers * model.heads)
             cells = max((source + 1) * width, target * len(self.batcher.targets) // 4)
-            rows = min(max(BATCH_CELLS // cells, 1), 128)
+            rows = min(max(room * BATCH_CELLS // cells, 1), 128)
             steps = max(max(self._own_cap(examples[p]), sizes[p][1]) for p in order[-rows:])
             results = steps * (len(self.batcher.targets) + 2 * source * model.layers * model.heads)
-            rows = min(max(RESULT_CELLS // (results * beam), 1), rows)
+            rows = min(max(room * RESULT_CELLS // (results * beam), 1), rows)
             order, places = order[:-rows], order[-rows:]
             yield places, self.batcher([examples[place] for place in places], device)
 
@@ -111,7 +113,8 @@ class Predictor:
         return self._trace(example, Steering(), len(example.target) + 3, beam=1)
 
     def _own_cap(self, example: Example) -> int:
-        return min(10 + round(2 * self.length_ratio * len(example.source)), MOST_STEPS)
+        usual = 10 + round(2 * self.length_ratio * len(example.source))
+        return min(self.model.most_steps(usual), MOST_STEPS)
 
     def _trace(self, example: Example, steering: Steering, cap: int, beam: int) -> Trace:
         told = not self.batcher.stop_token and bool(example.target)
@@ -140,6 +143,8 @@ class Predictor:
         )
 
     def _unseen_note(self, token: str) -> str:
+        if self.task.tokenizer.pretrained:
+            return f"The model has no subword for '{token}', so it reads that as unknown."
         copied = self.batcher.can_copy and self.batcher.can_copy(token)
         return f"Training never saw '{token}'" + (", which can only be copied." if copied else ".")
 

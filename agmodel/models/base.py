@@ -73,6 +73,10 @@ class Model(nn.Module):
         """Those that the guidance loss, the oracle and edits act on."""
         return [(self.layers - 1, head) for head in range(self.heads)]
 
+    def most_steps(self, usual: int) -> int:
+        """Where to cut off an output that does not stop."""
+        return usual
+
     def penalty(self) -> Tensor | float:
         """A term of the training loss that depends on the weights alone."""
         return 0.0

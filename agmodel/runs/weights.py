@@ -1,6 +1,8 @@
 """A run's model: making it, and its weights as a safetensors file."""
 
+import pkgutil
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import safetensors.numpy
@@ -11,6 +13,7 @@ from safetensors import SafetensorError
 from agmodel.data.batches import Batcher
 from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
+from agmodel.hub.pieces import pieces_of
 from agmodel.inference.predictor import Predictor
 from agmodel.models import build_model
 from agmodel.models.base import Model
@@ -24,13 +27,25 @@ from agmodel.tasks.base import Task
 def batcher_of(record: Record) -> Batcher:
     data, settings = record.data, record.settings
     sources, targets = Vocabulary(data.source_vocabulary), Vocabulary(data.target_vocabulary)
+    if origin := data.tokenizer.pretrained:
+        sources = targets = Vocabulary(pieces_of(origin).names)
     can_copy = (lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
     return Batcher(sources, targets, settings.stop_token, can_copy)
 
 
 def new_model(record: Record) -> Model:
+    settings, origin = record.settings, record.data.tokenizer.pretrained
+    if settings.kind.pretrained and origin:
+        origin.folder()  # says what is missing, before the model's file imports it
+        return pkgutil.resolve_name(settings.kind.network)(settings, origin, not record.imported)
     batcher = batcher_of(record)
-    return build_model(record.settings, len(batcher.sources), len(batcher.targets))
+    return build_model(settings, len(batcher.sources), len(batcher.targets))
+
+
+def empty_model(record: Record) -> Model:
+    """It takes no memory for weights that a run would hold, whose sizes may be far too large."""
+    with nullcontext() if record.settings.kind.pretrained else torch.device("meta"):
+        return new_model(record)
 
 
 def new_predictor(model: Model, record: Record, task: Task) -> Predictor:
@@ -62,13 +77,12 @@ def write_tensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
 
 def load_weights(folder: Path, record: Record, device: torch.device) -> Model:
     path = folder / files.WEIGHTS
-    if record.settings.weights == "none" and not path.exists():
+    if record.settings.weights == "none" and not (path.exists() or record.imported):
         raise InputError(f"The run {folder.name} keeps scores but no weights. Train it to decode.")
     try:
-        with torch.device("meta"):  # no memory is taken for sizes that the file does not bear out
-            model = new_model(record)
+        model = empty_model(record)
         # Copies, since tensors that map the file would block its replacement.
-        stored = safetensors.torch.load_file(path).items()
+        stored = () if record.imported else safetensors.torch.load_file(path).items()
         tensors = {name: tensor.to(torch.float32, copy=True) for name, tensor in stored}
         model.load_state_dict(tensors, assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:

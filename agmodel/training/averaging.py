@@ -10,4 +10,5 @@ RECENCY = 8  # the average rests on about the last eighth of the updates so far,
 @torch.no_grad()
 def update_average(average: Model, model: Model, step: int) -> None:
     for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
-        mean.lerp_(weight, RECENCY / (RECENCY + step - 1))
+        if weight.requires_grad:
+            mean.lerp_(weight, RECENCY / (RECENCY + step - 1))

@@ -10,16 +10,17 @@ from agmodel.runs.record import Score
 from agmodel.runs.row_results import COLUMNS
 from agmodel.steering import Steering
 
-SCORED_TRAINING_ROWS = 1000  # the other splits are scored whole
+TRAINING_SAMPLES = 5  # times the rows of a curve; the other splits are scored whole
 FITTED = 0.9  # of the training rows
 
 
 def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
     """The scores of each split, and how each held-out row went."""
     task, oracles, stop_token = predictor.task, _oracles(predictor), predictor.batcher.stop_token
+    sampled = TRAINING_SAMPLES * predictor.model.settings.kind.sampled_rows
     scores, results = [], []
     for name in task.split_names:
-        rows = task.subset(name, SCORED_TRAINING_ROWS) if name == "train" else task.split(name)
+        rows = task.subset(name, sampled) if name == "train" else task.split(name)
         rows = [task.with_guidance(row) for row in rows]
         for oracle in oracles:
             by_row = name != "train" and oracle == oracles[0]
@@ -30,7 +31,7 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
                 measured = accuracies(judged, stop_token)
                 scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
             for row, one in enumerate(judged if by_row else ()):
-                features = list(filter(task.tokenizer.is_feature, one.example.source))
+                features = task.tokenizer.features(one.example.source)
                 length = task.length(one.example)
                 results.append((name, row, length, one.correct, one.distance, features))
     return scores, pd.DataFrame(results, columns=[*COLUMNS, "features"])

@@ -16,14 +16,14 @@ from torch.overrides import TorchFunctionMode
 from agmodel.config import Settings
 from agmodel.data.batches import Batch, Batcher
 from agmodel.data.example import Example
-from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
 from agmodel.guidance.origins import diagonal
 from agmodel.inference.predictor import MOST_STEPS
-from agmodel.models import build_model
 from agmodel.models.base import Model
+from agmodel.runs.weights import batcher_of, empty_model, new_model
 from agmodel.tasks.base import Task
 from agmodel.training.loop import own_torch_state
+from agmodel.training.preparation import describe_data, new_record
 
 GB = 2**30
 LIMIT = 8 * GB
@@ -34,27 +34,22 @@ PER_PASSING = 3  # for each byte alive at once: itself, its gradient, and one be
 
 
 def check_memory(settings: Settings, task: Task) -> None:
-    rows = task.split("train")
-    batcher = Batcher(
-        Vocabulary(list({token for row in rows for token in row.source})),
-        Vocabulary(list({token for row in rows for token in row.target})),
-        settings.stop_token,
-        (lambda token: True) if settings.kind.copies else None,
-    )
-    sizes = len(batcher.sources), len(batcher.targets)
-    with torch.device("meta"):
-        shell = build_model(settings, *sizes)
-    weights = sum(weight.numel() for weight in shell.parameters())
-    room = LIMIT - PROCESS - PER_WEIGHT * weights - _longest_decoding(shell, task, sizes[1])
+    """A pretrained model's frozen weights come on top. Loading checks those against free memory."""
+    rows, record = task.split("train"), new_record(settings, "", describe_data(task, "given"), 0)
+    batcher = batcher_of(record)
+    with own_torch_state(settings, torch.device("cpu")):
+        shell, outputs = empty_model(record), len(batcher.targets)
+    weights = sum(weight.numel() for weight in shell.parameters() if weight.requires_grad)
+    room = LIMIT - PROCESS - PER_WEIGHT * weights - _longest_decoding(shell, task, outputs)
     over = f"training would take over {LIMIT // GB} GB of memory"
     if room < 0:
         raise InputError(
-            f"With {weights:,} weights and {sizes[1]:,} kinds of output, {over}. Use smaller "
+            f"With {weights:,} weights and {outputs:,} kinds of output, {over}. Use smaller "
             "hidden and embedding sizes, or smaller tokens, of which there are fewer kinds."
         )
     padded = Example(*(max(side, key=len) for side in zip(*(row[:2] for row in rows), strict=True)))
     with own_torch_state(settings, torch.device("cpu")):
-        fitting = _fitting_rows(build_model(settings, *sizes), batcher, padded, room)
+        fitting = _fitting_rows(new_model(record), batcher, padded, room)
     if min(settings.batch_size, len(rows)) > fitting:
         advice = f"a batch size of {fitting} or less" if fitting else "a smaller hidden size"
         longest = max(len(padded.source), len(padded.target))

@@ -20,12 +20,15 @@ from agmodel.training.loop import fit
 from agmodel.training.memory import check_memory
 from agmodel.training.preparation import (
     describe_data,
+    fetch_pretrained,
     guide_task,
     new_record,
     read_task,
     reading_notes,
+    respell_task,
+    total_steps,
 )
-from agmodel.training.progress import GUIDING, SILENT, Watcher
+from agmodel.training.progress import DOWNLOADING, GUIDING, SILENT, Watcher
 
 
 def train(
@@ -110,12 +113,15 @@ def _begin(
     watch: Watcher,
 ) -> tuple[Record, Task]:
     task = guided[0] if guided else read_task(settings, data)
-    rows = task.split("train")
-    check_memory(settings, task)
-    for note in reading_notes(task):
+    pretrained = fetch_pretrained(settings, task, partial(watch.progress, DOWNLOADING))
+    respelled = respell_task(settings, task, pretrained)
+    check_memory(settings, respelled)
+    for note in reading_notes(task, respelled):
         watch.note(note)
-    task, origin = guided or guide_task(settings, task, partial(watch.progress, GUIDING))
-    record = new_record(settings, preset, describe_data(task, origin), len(rows))
+    as_read, origin = guided or guide_task(settings, task, partial(watch.progress, GUIDING))
+    task = respelled if as_read is task else respell_task(settings, as_read, pretrained)
+    steps = total_steps(settings, len(task.split("train")))
+    record = new_record(settings, preset, describe_data(task, origin, as_read), steps)
     if place.name == files.NEXT:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)

@@ -9,11 +9,15 @@ from importlib.metadata import version
 
 from agmodel import __version__
 from agmodel.config import Settings
+from agmodel.config.models import PretrainedSettings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
 from agmodel.data.files import describe_row
+from agmodel.data.subwords import SubwordTokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.origins import Progress, with_inferred_guidance
+from agmodel.hub.fetching import fetch
+from agmodel.hub.origin import Origin
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task
 from agmodel.tasks.base import Task
@@ -51,7 +55,36 @@ def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task
     return task, origin
 
 
-def describe_data(task: Task, origin: str) -> DataRecord:
+def fetch_pretrained(settings: Settings, task: Task, progress: Progress) -> Origin | None:
+    """The model that the settings start from, if they do."""
+    if not isinstance(settings, PretrainedSettings):
+        return None
+    if task.generated:
+        raise InputError(
+            f"A pretrained model trains on files. Write them with: agmodel data {settings.task} "
+            "--out DIR, and train custom-pretrained with --data DIR."
+        )
+    return fetch(settings.pretrained, progress)
+
+
+def respell_task(settings: Settings, task: Task, pretrained: Origin | None) -> Task:
+    """The task in the model's own tokens."""
+    if not pretrained:
+        return task
+    tokenizer = SubwordTokenizer(**task.tokenizer.model_dump(), pretrained=pretrained)
+    splits = {name: list(map(tokenizer.respelled, task.split(name))) for name in task.split_names}
+    known, corpus = set(tokenizer.pieces.names), _corpus_of(task)
+    lacking = [set(row.target) - known for rows in splits.values() for row in rows]
+    notes = [
+        f"{pretrained.title} has no subwords for {' '.join(sorted(set().union(*lacking))[:10])}, "
+        f"so it cannot get {sum(map(bool, lacking)):,} of the {len(lacking):,} rows right."
+    ] * any(lacking)
+    corpus = replace(corpus, splits=splits, tokenizer=tokenizer, notes=corpus.notes + notes)
+    return make_task(settings, corpus, task.inferred)
+
+
+def describe_data(task: Task, origin: str, as_read: Task | None = None) -> DataRecord:
+    """Rows are paired across runs `as_read`, before any model's tokenizer spells them anew."""
     train, corpus = task.split("train"), task.corpus or Corpus({})
     lengths = [task.length(example) for example in train]
     sources = {token for example in train for token in example.source}
@@ -63,7 +96,7 @@ def describe_data(task: Task, origin: str) -> DataRecord:
         name=corpus.name,
         fingerprint=corpus.fingerprint,
         digests={name: task.digest(name) for name in task.split_names},
-        pair_digests={name: task.digest(name, guided=False) for name in task.split_names},
+        pair_digests={n: (as_read or task).digest(n, guided=False) for n in task.split_names},
         tokenizer=task.tokenizer,
         guidance=origin,
         inferred=list(task.inferred),
@@ -77,19 +110,19 @@ def describe_data(task: Task, origin: str) -> DataRecord:
     )
 
 
-def reading_notes(task: Task) -> list[str]:
+def reading_notes(task: Task, respelled: Task | None = None) -> list[str]:
     """What to tell someone who is about to train, so that a misread file is seen in time."""
     first = f"The first training row, as it was read:\n  {describe_row(task.split('train')[0])}"
-    return [first] * bool(task.corpus and task.corpus.fingerprint) + _data_notes(task)
+    return [first] * bool(task.corpus and task.corpus.fingerprint) + _data_notes(respelled or task)
 
 
-def new_record(settings: Settings, preset: str, data: DataRecord, rows: int) -> Record:
+def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) -> Record:
     return Record(
         id=uuid.uuid4().hex[:16],
         preset=preset,
         settings=settings,
         versions={"agmodel": __version__, "torch": version("torch")},
-        total_steps=total_steps(settings, rows),
+        total_steps=steps,
         data=data,
     )
 
@@ -98,7 +131,7 @@ def _data_notes(task: Task) -> list[str]:
     train, notes = task.split("train"), list(task.corpus.notes) if task.corpus else []
     sources = {token for example in train for token in example.source}
     targets = {token for example in train for token in example.target}
-    for name in task.split_names[1:]:
+    for name in () if task.tokenizer.pretrained else task.split_names[1:]:
         if unknown := unknown_tokens(task.split(name), sources, targets):
             notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
     for name, count in _seen_in_training(task).items():

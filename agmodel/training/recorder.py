@@ -19,7 +19,6 @@ from agmodel.runs.stored import HISTORY_COLUMNS
 from agmodel.runs.weights import save_weights
 from agmodel.tasks.base import Task
 
-WATCHED_ROWS = 200  # of each split but validation, at each evaluation
 PATIENCE = 0.4  # the share of a run's most steps that it goes on without a better score
 HEADLINE_EXAMPLES = 4
 SNAPSHOT_CELLS = 2**21  # of attention in all; the largest map that a row can have is half of this
@@ -35,7 +34,7 @@ class Recorder:
         )
         self.snapshots = [snapshot for snapshot in run.snapshots if snapshot.step <= after_step]
         task = predictor.task
-        sizes = dict.fromkeys(task.split_names, WATCHED_ROWS)
+        sizes = dict.fromkeys(task.split_names, run.settings.kind.sampled_rows)
         sizes["validation"] = run.settings.validation_rows
         self.watched = {
             name: [task.with_guidance(row) for row in task.subset(name, size)]

@@ -39,7 +39,7 @@ def load_state(folder: Path, model: nn.Module, optimizer: Optimizer) -> int | No
         raise disk.damaged(path, str(error).splitlines()[0]) from None
     if _shapes(weights) != _shapes(model.state_dict()):
         raise disk.damaged(path, "its weights are not this model's")
-    model.load_state_dict(weights)  # outside the try, since a device may fail here
+    model.load_state_dict(weights, strict=False)  # outside the try, since a device may fail here
     optimizer.load_state_dict(state)
     return step
 

@@ -12,7 +12,8 @@ from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 def make_optimizer(model: Model) -> torch.optim.AdamW:
     settings = model.settings
     rate, betas, decay = settings.learning_rate, (0.9, settings.beta2), settings.weight_decay
-    return torch.optim.AdamW(model.parameters(), rate, betas, weight_decay=decay, fused=True)
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    return torch.optim.AdamW(trained, rate, betas, weight_decay=decay, fused=True)
 
 
 def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
