@@ -8,19 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agmodel.api import compare, load, train
+    from agmodel.api import compare, import_model, load, train
     from agmodel.errors import InputError
     from agmodel.runs.run import Run
     from agmodel.trace import Trace
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Run", "Trace", "compare", "load", "train"]
+__all__ = ["InputError", "Run", "Trace", "compare", "import_model", "load", "train"]
 
 _HOMES = {
     "InputError": "errors",
     "Run": "runs.run",
     "Trace": "trace",
     "compare": "api",
+    "import_model": "api",
     "load": "api",
     "train": "api",
 }

@@ -51,6 +51,20 @@ def train(
         return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)
 
 
+def import_model(name: str | Path, *, out: str | Path | None = None, progress: bool = True) -> Run:
+    """Make a run of a Hugging Face encoder-decoder: a folder, NAME, or NAME@REVISION."""
+    from agmodel.training import importing
+    from agmodel.training.progress import progress_bars
+
+    with ExitStack() as stack:
+        if out:
+            folder = Path(out).expanduser()
+        else:
+            stack.callback(remove_if_unused, folder := new_folder(importing.run_name(str(name))))
+        watch = stack.enter_context(progress_bars(folder.name, shown=progress))
+        return importing.import_model(str(name), folder, watch)
+
+
 def compare(
     data: Place | None = None,
     *,

@@ -10,7 +10,7 @@ import tyro
 from agmodel.cli.comparing import compare, report
 from agmodel.cli.data_files import align, check, data
 from agmodel.cli.decoding import evaluate, predict
-from agmodel.cli.training import sweep, train
+from agmodel.cli.training import import_, sweep, train
 from agmodel.errors import InputError
 from agmodel.serving import serve
 
@@ -26,6 +26,9 @@ def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0
     serve(port, read_only, address)
 
 
+COMMANDS = dashboard, train, import_, evaluate, predict, compare, report, align, check, data, sweep
+
+
 def _with_text_as_text(arguments: list[str]) -> list[str]:
     """An input such as "-ing a" would be taken for a flag. A space before it changes no token."""
     if arguments[:1] != ["predict"]:
@@ -36,11 +39,10 @@ def _with_text_as_text(arguments: list[str]) -> list[str]:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may not have every token's letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    commands = (dashboard, train, evaluate, predict, compare, report, align, check, data, sweep)
     warnings.formatwarning = lambda message, *_, **__: f"agmodel: warning: {message}\n"
     try:
         tyro.extras.subcommand_cli_from_dict(
-            {command.__name__: command for command in commands},
+            {command.__name__.rstrip("_"): command for command in COMMANDS},
             prog="agmodel",
             description="Attentive guidance for sequence-to-sequence models.",
             args=_with_text_as_text(sys.argv[1:] if arguments is None else arguments),

@@ -1,6 +1,7 @@
 """The commands that train."""
 
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
@@ -54,6 +55,22 @@ def train(
     )
     print_scores(run.unsteered(run.scores).drop(columns="oracle"))
     console.print(f"Saved in {run.path}, with the checkpoint of step {run.record.best_step}.")
+
+
+def import_(
+    model: Annotated[Positional[str], arg(metavar="NAME|FOLDER")], out: Path | None = None
+) -> None:
+    """Make a run of a pretrained encoder-decoder. The run names the model, and holds no copy.
+
+    Args:
+        model: Its name on the Hugging Face Hub, such as google-t5/t5-small, or its folder.
+        out: The run folder. By default a new one under ./runs or AGMODEL_RUNS.
+    """
+    run = agmodel.import_model(model, out=out)
+    trace, tokenizer = run.snapshots[0].trace, run.record.data.tokenizer
+    text = tokenizer.typed(trace.source[:-1])[0]
+    console.print(f"{text}\n{tokenizer.join(trace.output)}")
+    console.print(f"Saved in {run.path}. Decode with: agmodel predict {quote(str(run.path))} TEXT")
 
 
 def sweep(

@@ -40,6 +40,11 @@ class Order(BaseModel):
     batch: str  # shared by jobs that were started together
     upload: str = ""  # the digest of the data
 
+    @property
+    def imports(self) -> str:
+        """The model that is to be imported, if nothing is to be trained."""
+        return dict(self.settings).get("pretrained", "") if self.settings.task == "imported" else ""
+
 
 class Status(BaseModel):
     state: Literal["starting", "queued", "running", "finished", "cancelled", "failed"]

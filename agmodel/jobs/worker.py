@@ -17,8 +17,8 @@ REPORT_EVERY = 0.5  # seconds
 SETTLING = 1  # seconds of training before its pace is known
 
 
-class Cancelled(Exception):
-    pass
+class Cancelled(BaseException):
+    """Like an interrupt, it is not to be caught as an error on its way out."""
 
 
 def work(job: Job) -> None:
@@ -51,8 +51,12 @@ def _wait_for_core(job: Job) -> BaseFileLock:
 
 def _train(job: Job) -> None:
     from agmodel.runs.devices import choose_device
+    from agmodel.training.importing import import_model
     from agmodel.training.pipeline import train
 
+    if job.order.imports:
+        import_model(job.order.imports, job.run_folder, _Reporter(job, ""))
+        return
     data = DataFiles.of(job.folder / job.order.data if job.order.data else None)
     settings, device = job.order.settings, choose_device("auto", job.order.settings).type
     reporter = _Reporter(job, device)

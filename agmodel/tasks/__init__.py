@@ -7,6 +7,7 @@ from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.errors import unknown
 from agmodel.tasks.base import Task
+from agmodel.tasks.imported import Imported
 from agmodel.tasks.inflection import Inflection
 from agmodel.tasks.lookup import Lookup, NoisyLookup, ReversedLookup
 from agmodel.tasks.rewriting import Rewriting
@@ -21,6 +22,7 @@ TASKS: dict[str, type[Task]] = {
     "scan-length": ScanLength,
     "inflection": Inflection,
     "custom": Task,
+    "imported": Imported,
 }
 DATA_SETTINGS = {"task", "data_seed", "bits", "tables", "depth"}
 

@@ -1,0 +1,87 @@
+"""A run made of a pretrained model as it is. It names the model, and holds no copy."""
+
+import hashlib
+import json
+import re
+from functools import partial
+from pathlib import Path
+
+from agmodel.config import Settings
+from agmodel.data.corpus import Corpus
+from agmodel.data.example import Example
+from agmodel.data.subwords import SubwordTokenizer
+from agmodel.errors import InputError
+from agmodel.hub.fetching import fetch
+from agmodel.hub.origin import CONFIG, Origin
+from agmodel.runs import folder as files
+from agmodel.runs.lock import locked
+from agmodel.runs.record import DataRecord
+from agmodel.runs.run import Run
+from agmodel.runs.snapshots import Snapshot, write_snapshots
+from agmodel.runs.stored import HISTORY_COLUMNS, LENGTH_COLUMNS
+from agmodel.runs.weights import new_model, new_predictor
+from agmodel.steering import Steering
+from agmodel.tasks import make_task
+from agmodel.training.pipeline import check_usable
+from agmodel.training.preparation import new_record
+from agmodel.training.progress import DOWNLOADING, Watcher
+from agmodel.training.recorder import write_table
+
+SENTENCE = "The cat sleeps on the red sofa."  # pages open on it
+LENGTH_RATIO = 3  # lets an output be six times as long as its input
+
+
+def import_settings(name: str) -> Settings:
+    return Settings().changed(
+        model="pretrained", pretrained=name, task="imported", guidance_weight=0, weights="none"
+    )
+
+
+def run_name(name: str) -> str:
+    return (
+        re.sub(r"[^\w.-]+", "-", Path(name.partition("@")[0]).name)[:60].strip(".-") or "imported"
+    )
+
+
+def import_model(name: str, folder: Path, watch: Watcher) -> Run:
+    settings = import_settings(name)
+    check_usable(folder)
+    with locked(folder):
+        if (folder / files.RECORD).exists() and not _is_cut_short(folder):
+            raise InputError(f"{folder} already holds a run. Choose another --out.")
+        origin = fetch(name, partial(watch.progress, DOWNLOADING))
+        tokenizer = SubwordTokenizer(pretrained=origin, dot_is_marker=False)
+        data = DataRecord(
+            kept=True,
+            name=origin.title,
+            fingerprint=hashlib.sha256(origin.revision.encode()).hexdigest()[:6],
+            digests={},
+            tokenizer=tokenizer,
+            length_ratio=LENGTH_RATIO,
+            trained_lengths=(0, 0),
+            notes=[],
+            source_vocabulary=[],
+            target_vocabulary=[],
+        )
+        record = new_record(settings, "", data, steps=0).model_copy(update={"finished": True})
+        model = new_model(record).eval()
+        predictor = new_predictor(model, record, make_task(settings, Corpus({}, tokenizer)))
+        example = Example(tokenizer.entered(_prompt(origin) + SENTENCE, ""), ())
+        shot = Snapshot(step=0, split="example", trace=predictor.trace(example, Steering()))
+        files.write_record(folder, record.model_copy(update={"finished": False}))
+        write_table(folder / files.HISTORY, [], HISTORY_COLUMNS)
+        write_table(folder / files.LENGTHS, [], LENGTH_COLUMNS)
+        write_snapshots(folder / files.SNAPSHOTS, [shot])
+        files.write_record(folder, record)
+    return Run.open(folder)
+
+
+def _is_cut_short(folder: Path) -> bool:
+    record = files.read_record(folder)
+    return record.imported and not record.finished
+
+
+def _prompt(origin: Origin) -> str:
+    """T5 and its kin list the prompts that they were trained with."""
+    tasks = json.loads((origin.folder() / CONFIG).read_bytes()).get("task_specific_params") or {}
+    return next((t.get("prefix", "") for name, t in tasks.items() if "translation" in name), "")
