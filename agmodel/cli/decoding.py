@@ -2,7 +2,7 @@
 
 import json as jsonlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from rich.table import Table
 from tyro.conf import Positional, arg
@@ -12,9 +12,6 @@ from agmodel.cli.flags import Beam, Device, Json, Oracle, RunName, check_not_an_
 from agmodel.cli.printing import console, print_scores
 from agmodel.cli.whole_file import predict_file
 from agmodel.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 def evaluate(
