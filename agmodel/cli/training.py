@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from tyro.conf import Positional, arg
 
@@ -10,9 +10,6 @@ import agmodel
 from agmodel.cli.flags import Changes, Device
 from agmodel.cli.printing import console, print_scores
 from agmodel.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 def train(
@@ -90,12 +87,15 @@ def sweep(
         device: Where to train.
     """
     from agmodel.jobs.grid import read_grid
+    from agmodel.jobs.sweep import fetch_models
     from agmodel.jobs.sweep import sweep as run_sweep
-    from agmodel.training.progress import new_progress
+    from agmodel.training.progress import new_progress, progress_bars
 
     if jobs is not None and jobs < 1:
         raise InputError("--jobs must be 1 or more.")
     points, statuses = read_grid(spec), []
+    with progress_bars("", shown=True) as watch:
+        fetch_models(points, out, watch)
     with new_progress() as progress:
         results = run_sweep(points, out, jobs, scheduler, device)
         for name, status, error in progress.track(results, len(points), description="Runs"):

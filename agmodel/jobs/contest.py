@@ -12,7 +12,7 @@ from agmodel.config import Reading, resolve
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
 from agmodel.jobs.grid import Point
-from agmodel.jobs.sweep import sweep
+from agmodel.jobs.sweep import fetch_models, sweep
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
 from agmodel.tasks.base import Task
@@ -52,6 +52,7 @@ def train_all(
     watch: Watcher,
 ) -> list[Run]:
     """Runs that have finished are kept, and others go on from their last save."""
+    fetch_models(points, out, watch)
     points = list(_with_guidance(points, out, watch))
     with _watching(points, out, watch):
         failed = [r for r in sweep(points, out, jobs, scheduler, device) if r.status == "failed"]

@@ -6,17 +6,22 @@ import time
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import joblib
 import psutil
 
+from agmodel.config.models import PretrainedSettings
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
+from agmodel.hub.fetching import fetch
 from agmodel.jobs.cluster import on_cluster
 from agmodel.jobs.grid import Point
 from agmodel.jobs.results import Result, failure, is_finished
+from agmodel.runs import folder as files
 from agmodel.training.pipeline import train
+from agmodel.training.progress import DOWNLOADING, Watcher
 
 
 def sweep(
@@ -36,6 +41,13 @@ def sweep(
         yield from on_cluster(waiting, out, scheduler, device)
     elif waiting:
         yield from _on_cores(waiting, out, jobs or joblib.cpu_count(), device)
+
+
+def fetch_models(points: list[Point], out: Path, watch: Watcher) -> None:
+    """Download pretrained models once and with progress, before any worker needs them."""
+    new = (point.settings for point in points if not (out / point.name / files.RECORD).exists())
+    for name in dict.fromkeys(s.pretrained for s in new if isinstance(s, PretrainedSettings)):
+        fetch(name, partial(watch.progress, DOWNLOADING))
 
 
 def _on_cores(points: list[Point], out: Path, jobs: int, device: str) -> Iterator[Result]:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress, TaskID
 
-DOWNLOADING, GUIDING, TRAINING = "Downloading (MB)", "Learning the guidance", "Training"
+DOWNLOADING, GUIDING, TRAINING = "Downloading the model", "Learning the guidance", "Training"
 
 
 class Watcher:
