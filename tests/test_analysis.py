@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -7,6 +8,7 @@ from agmodel.analysis import diagnosis, inspection, lengths, overview
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
+from agmodel.config import MODELS
 from agmodel.inference.metrics import Outcome
 from agmodel.inference.predictor import Predictor
 from agmodel.runs.catalog import Group, read_catalog
@@ -213,7 +215,7 @@ def test_one_of_a_unit_is_singular():
 
 
 def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
-    monkeypatch.setattr(diagnosis, "MOST_TRIED", 3)
+    monkeypatch.setitem(MODELS, "seq2seq", replace(MODELS["seq2seq"], sampled_rows=3))
     table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
     assert table.oracle_repairs.count() == 3 and "tried on 3." in diagnosis.finding(table)
     assert table.in_beam.count() == 3 and "of the first 3." in diagnosis.finding(table)

@@ -24,7 +24,6 @@ STOPPED_WRONG = "Stopped at the wrong time"
 UNGUIDED = "Wrote a wrong token"
 CAUSES = (LOOKED_WRONG, WROTE_WRONG, STOPPED_WRONG, UNGUIDED)
 BEAM = 5
-MOST_TRIED = 200  # failures, since each is decoded again: in a beam, and for each possible repair
 SLICES = ("token", "length", "feature", "unseen")
 
 Edit = tuple[int, int]  # a step, and the position that it is made to look at
@@ -86,13 +85,16 @@ def unsteered(run: Run, examples: tuple[Example, ...]) -> "list[Outcome]":
 def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     """A row for each example: its outcome, and for a failure its cause and what repairs it."""
     judged = unsteered(run, examples)
-    failed = {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance}
-    failed = dict(itertools.islice(failed.items(), MOST_TRIED))
+    failed = _few(run, {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance})
     repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
     by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
     repairs, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
     tokenizer, known = run.record.data.tokenizer, set(run.record.data.source_vocabulary)
     join, beamed = tokenizer.join, _in_beam(run, judged)
+    compared = [
+        (tokenizer.as_read(outcome.answer), tokenizer.as_read(output), tokenizer.join_as_read)
+        for outcome, output in zip(judged, outputs, strict=True)
+    ]
     table = pd.DataFrame(
         {
             "input": typed(run, outcome.example.source).text,
@@ -100,8 +102,8 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
             "tokens": sorted({t for t in outcome.example.source if not tokenizer.is_feature(t)}),
             "output": join(outputs[i]),
             "answer": join(outcome.answer),
-            "diff": mistakes.diff(outcome.answer, outputs[i], join),
-            "edits": mistakes.wrong_edits(outcome.answer, outputs[i], join),
+            "diff": mistakes.diff(*compared[i]),
+            "edits": mistakes.wrong_edits(*compared[i]),
             "in_beam": beamed.get(i),
             "unseen": not known.issuperset(outcome.example.source),
             "feature_tokens": tokenizer.features(outcome.example.source),
@@ -197,12 +199,17 @@ def try_edit(
     return EditEffect(len(trials), changes.count(1), changes.count(-1))
 
 
+def _few(run: Run, failed: "dict[int, Outcome]") -> "dict[int, Outcome]":
+    """Each is decoded again: in a beam, and for each possible repair."""
+    return dict(itertools.islice(failed.items(), run.settings.kind.sampled_rows))
+
+
 def _in_beam(run: Run, judged: "Sequence[Outcome]") -> dict[int, bool]:
     from agmodel.inference.predictions import in_beam
 
-    failed = {i: outcome.example for i, outcome in enumerate(judged) if not outcome.correct}
-    failed = dict(itertools.islice(failed.items(), MOST_TRIED))
-    return dict(zip(failed, in_beam(run.predictor, list(failed.values()), BEAM), strict=True))
+    failed = _few(run, {i: outcome for i, outcome in enumerate(judged) if not outcome.correct})
+    examples = [outcome.example for outcome in failed.values()]
+    return dict(zip(failed, in_beam(run.predictor, examples, BEAM), strict=True))
 
 
 def _whole_outputs(run: Run, judged: "Sequence[Outcome]") -> list[list[str]]:

@@ -35,7 +35,7 @@ class ModelKind:
     copies: bool = False  # it can write a source token, even one that training never saw
     limit: str = ""  # why it may not fit even its training rows, and what to try then
     pretrained: bool = False  # it starts from a published model, whose tokens and sizes it keeps
-    sampled_rows: int = 200  # of each split for its curves; fewer if decoding is slow
+    sampled_rows: int = 200  # decoded for a curve or a repair; fewer if decoding is slow
 
     @property
     def applying(self) -> set[str]:

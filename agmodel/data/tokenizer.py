@@ -51,6 +51,10 @@ class Tokenizer(BaseModel):
 
     def join(self, tokens: Iterable[str]) -> str:
         """The text of an output."""
+        return self.join_as_read(tokens)
+
+    def join_as_read(self, tokens: Iterable[str]) -> str:
+        """The text of a file's tokens."""
         return _composed(BETWEEN[self.target_tokens].join(tokens))
 
     def typed(self, source: Sequence[str]) -> tuple[str, str]:
