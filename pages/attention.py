@@ -10,7 +10,7 @@ from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, lab, stage
 from agmodel.ui.text import complain
 
-available = controls.header("Attention", weights=True)
+available = controls.header("Attention", weights=True, imported=True)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     usual = telling_input(tuple(controls.story_groups(available)))
     typed = lab.input_boxes(available[0].first, usual.input)

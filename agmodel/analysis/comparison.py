@@ -37,6 +37,11 @@ class Comparison:
     def of(cls, entrants: Sequence[Entrant]) -> "Comparison":
         runs = [run for entrant in entrants for run in entrant.runs]
         for run in runs:
+            if run.record.imported:
+                raise InputError(
+                    f"{run.path.name} was imported, so it has no scores to compare. "
+                    "Score it on a file with agmodel evaluate."
+                )
             if not run.record.finished:
                 raise InputError(f"{run.path.name} has not finished, so it has no scores yet.")
         return cls(tuple(entrants), _shared_splits(runs))
@@ -186,6 +191,9 @@ def _test_rows(run: Run, split: str) -> str:
 
 def _facts(run: Run) -> dict[str, str]:
     data, left_out = run.record.data, identity.OF_ONE_RUN - {"data_seed"}
+    left_out |= set(run.settings.unused)
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
+    if origin := data.tokenizer.pretrained:
+        settings["revision"] = origin.revision[:8]
     splits = {f"{name} rows": _test_rows(run, name)[:6] for name in ("train", "validation")}
     return splits | settings | {"origin of guidance": data.guidance}

@@ -34,4 +34,5 @@ def recipe(record: Record) -> tuple[str, str]:
 def same_network(first: Record, second: Record) -> bool:
     """Whether two runs share their data, network and recipe, and differ only in guidance."""
     differences = first.settings.differences(second.settings).keys()
-    return dataset(first) == dataset(second) and differences <= OF_ONE_RUN | OF_SUPERVISION
+    starts = {(dataset(record), record.data.tokenizer.pretrained) for record in (first, second)}
+    return len(starts) == 1 and differences <= OF_ONE_RUN | OF_SUPERVISION

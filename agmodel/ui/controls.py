@@ -20,10 +20,13 @@ def catalog() -> Catalog:
     return st.session_state["catalog"]
 
 
-def header(title: str, weights: bool = False, usual: str = "") -> list[Group]:
+def header(
+    title: str, weights: bool = False, usual: str = "", imported: bool = False
+) -> list[Group]:
     """The title with the choice of task. Returns that task's runs, or stops the page if none.
 
     Until a task is chosen, it is that of the first run whose name starts with `usual`.
+    `imported` says that the page can show a model that has no data and no training.
     """
     groups = [g for g in catalog().groups if not g.is_grid and g.first.has_begun]
     groups.sort(key=_order)
@@ -48,6 +51,8 @@ def header(title: str, weights: bool = False, usual: str = "") -> list[Group]:
     if not usable:
         st.info("The runs on this task keep scores but no weights, so they cannot decode.")
         st.stop()
+    if usable[0].first.record.imported and not imported:
+        _only_on_attention()
     if weights:
         warm_up.wait()
     return [lent_rows.added_to(group) for group in usable] if weights else usable
@@ -132,6 +137,20 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
     ):
         choice.set(value)
     st.switch_page(places.page("attention"), query_params=scene.query())
+
+
+def _only_on_attention() -> None:
+    st.info(
+        "This model was imported as it was published, so it has no data, curves or scores. "
+        "To get those, fine-tune it on your files with the preset custom-pretrained."
+    )
+    st.page_link(
+        places.page("attention"),
+        label="Try it on Attention",
+        icon=":material/grid_on:",
+        query_params=scene.query(),
+    )
+    st.stop()
 
 
 def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
