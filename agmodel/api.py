@@ -14,6 +14,7 @@ from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import new_folder
 from agmodel.runs.run import Run
+from agmodel.tasks.imported import run_name
 
 
 def load(run: str | Path, device: str = "cpu") -> Run:
@@ -60,7 +61,7 @@ def import_model(name: str | Path, *, out: str | Path | None = None, progress: b
         if out:
             folder = Path(out).expanduser()
         else:
-            stack.callback(remove_if_unused, folder := new_folder(importing.run_name(str(name))))
+            stack.callback(remove_if_unused, folder := new_folder(run_name(str(name))))
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
         return importing.import_model(str(name), folder, watch)
 

@@ -11,6 +11,7 @@ from agmodel.errors import InputError
 from agmodel.hub.loading import checked_config
 from agmodel.hub.origin import CONFIG, FILES, Origin, check_extra
 
+EXAMPLE = "google-t5/t5-small"
 Progress = Callable[[int, int], None]  # megabytes done, and the total
 
 
@@ -18,9 +19,7 @@ def fetch(wanted: str, progress: Progress) -> Origin:
     """A folder, a name on the Hub, or NAME@REVISION. Weights come only if the model can be used."""
     check_extra()
     if not (wanted := wanted.strip()):
-        raise InputError(
-            "Name the pretrained model or its folder, as in --pretrained google-t5/t5-small."
-        )
+        raise InputError(f"Name the pretrained model or its folder, as in --pretrained {EXAMPLE}.")
     path = Path(wanted).expanduser()
     if path.is_dir() or path.is_absolute() or wanted.startswith("."):
         if not (path / CONFIG).is_file():
@@ -61,7 +60,7 @@ def _why_not(name: str, error: Exception) -> str:
     ):
         return (
             f"'{name[:100]}' is neither a folder nor a model that the Hugging Face Hub offers. "
-            "Check the name, such as google-t5/t5-small. A private model needs: hf auth login"
+            f"Check the name, such as {EXAMPLE}. A private model needs: hf auth login"
         )
     if places.read_only():
         return f"{name} is not on this machine, and a read-only server downloads nothing."

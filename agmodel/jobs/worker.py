@@ -26,7 +26,8 @@ def work(job: Job) -> None:
         try:
             job.report(Status(state="queued"))
             core = _wait_for_core(job)
-            job.report(Status(state="running", stage="Reading the data"))
+            stage = "Loading the model" if job.order.imports else "Reading the data"
+            job.report(Status(state="running", stage=stage))
             _train(job)
             core.release()
             job.report(Status(state="finished", done=1))

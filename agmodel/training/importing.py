@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import re
 from functools import partial
 from pathlib import Path
 
-from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.data.subwords import SubwordTokenizer
@@ -22,6 +20,7 @@ from agmodel.runs.stored import HISTORY_COLUMNS, LENGTH_COLUMNS
 from agmodel.runs.weights import new_model, new_predictor
 from agmodel.steering import Steering
 from agmodel.tasks import make_task
+from agmodel.tasks.imported import import_settings
 from agmodel.training.pipeline import check_usable
 from agmodel.training.preparation import new_record
 from agmodel.training.progress import DOWNLOADING, Watcher
@@ -29,18 +28,6 @@ from agmodel.training.recorder import write_table
 
 SENTENCE = "The cat sleeps on the red sofa."  # pages open on it
 LENGTH_RATIO = 3  # lets an output be six times as long as its input
-
-
-def import_settings(name: str) -> Settings:
-    return Settings().changed(
-        model="pretrained", pretrained=name, task="imported", guidance_weight=0, weights="none"
-    )
-
-
-def run_name(name: str) -> str:
-    return (
-        re.sub(r"[^\w.-]+", "-", Path(name.partition("@")[0]).name)[:60].strip(".-") or "imported"
-    )
 
 
 def import_model(name: str, folder: Path, watch: Watcher) -> Run:

@@ -9,9 +9,10 @@ from agmodel.config import MODELS, Settings, preset, presets
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
+from agmodel.hub.origin import check_extra
 from agmodel.jobs.background import submit
 from agmodel.tasks import TASKS
-from agmodel.ui import train_data
+from agmodel.ui import train_data, train_import
 from agmodel.ui.text import complain, plain
 from agmodel.ui.train_data import Choice, Preview, kept
 
@@ -58,13 +59,17 @@ def show() -> None:
             format_func=offered.__getitem__,
             **kept(f"conditions-{choice.task}"),
         )
+        recipes = {suffix: preset(f"{choice.task}-{suffix}") for suffix in suffixes}
+        pretrained = [suffix for suffix in suffixes if recipes[suffix].kind.pretrained]
+        name = train_import.choose_model("Model to fine-tune") if pretrained else ""
+        recipes |= {suffix: recipes[suffix].changed(pretrained=name) for suffix in pretrained}
         changes = _choose_settings()
     with right:
         if choice.upload:
             choice.changes.update(train_data.choose_reading())
         preview = _preview(choice, f"{choice.task}-{next(iter(offered))}")
     with left:
-        _offer_start(choice, preview, suffixes, changes)
+        _offer_start(choice, preview, recipes, changes)
 
 
 def _offered(task: str) -> dict[str, str]:
@@ -129,12 +134,12 @@ def _numbers(numbers: dict[str, Number], columns: int) -> dict[str, Any]:
 
 
 def _offer_start(
-    choice: Choice, preview: Preview | None, suffixes: list[str], changes: dict[str, Any]
+    choice: Choice, preview: Preview | None, recipes: dict[str, Settings], changes: dict[str, Any]
 ) -> None:
     runs = []
     try:
         _check_bounds(changes)
-        runs = _runs(choice, preview, suffixes, changes) if preview else []
+        runs = _runs(choice, preview, recipes, changes) if preview else []
     except InputError as error:
         complain(error)
     if st.button("Start training", type="primary", disabled=not runs) and runs:
@@ -149,13 +154,15 @@ def _check_bounds(changes: dict[str, Any]) -> None:
 
 
 def _runs(
-    choice: Choice, preview: Preview, suffixes: list[str], changes: dict[str, Any]
+    choice: Choice, preview: Preview, recipes: dict[str, Settings], changes: dict[str, Any]
 ) -> list[tuple[str, Settings]]:
     name, runs = choice.upload.name if choice.upload else choice.task, []
     unguided = preview.data.guidance == "given" and not preview.splits["With guidance"][0]
     seeds = changes.pop("seeds", 1)
-    for suffix in suffixes:
-        settings = preset(f"{choice.task}-{suffix}").changed(**choice.changes | changes)
+    for suffix, recipe in recipes.items():
+        settings = recipe.changed(**choice.changes | changes)
+        if settings.kind.pretrained:
+            check_extra()
         if unguided and settings.supervision in ("guided", "oracle"):
             raise InputError(
                 "These rows have no guidance. Choose how to infer it, or train only a baseline."

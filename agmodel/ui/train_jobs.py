@@ -41,7 +41,10 @@ def _jobs(was_busy: bool) -> None:
         for job, status in jobs:
             _job_row(job, status)
         latest = [job.run_folder for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
-        if groups := _pooled(latest):
+        groups = _pooled(latest)
+        if groups and groups[0].first.record.imported:
+            _offer_attention(groups)
+        elif groups:
             _live(groups)
 
 
@@ -84,10 +87,14 @@ def _live(groups: list[Group]) -> None:
     with st.container(horizontal=True):
         if finished and st.button("Open on Compare", type="primary", icon=":material/balance:"):
             comparison.open_page(groups)
-        if st.button("Open on Attention", icon=":material/grid_on:"):
-            controls.open_on_attention(groups, key[1])
+        _offer_attention(groups)
     display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
     show_recorded(groups, key, int(history.step.max()), "live-attention")
+
+
+def _offer_attention(groups: list[Group]) -> None:
+    if st.button("Open on Attention", icon=":material/grid_on:"):
+        controls.open_on_attention(groups, recorded_inputs(groups[0])[0][1])
 
 
 def _scores(groups: list[Group]) -> None:
