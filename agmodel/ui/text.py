@@ -8,7 +8,7 @@ from agmodel.drawing.text import visible
 
 # Emoji codes, links and arrows are found after escapes are undone, so only a break stops them.
 _FOUND_LATER = re.compile(
-    r"(?<=:)(?=[\w+/-])|(?=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])(?=.(\s|$))", re.I
+    r"(?<=:)(?=[\w+/-])|(?=@[\w.-]*\.)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])(?=.(\s|$))", re.I
 )
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _WORD_JOINER = "\u2060"
