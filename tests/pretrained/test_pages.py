@@ -1,0 +1,57 @@
+import shutil
+
+import pytest
+
+from agmodel.jobs import worker
+from agmodel.jobs.background import list_jobs
+from tests.pretrained.conftest import ROWS
+from tests.test_pages import TASK_PAGES, charts, visit, widget, words
+from tests.test_train_page import with_file
+
+
+@pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
+def test_every_page_shows_a_fine_tuned_run(page, tuned, runs_folder):
+    shutil.copytree(tuned.path, runs_folder / "tuned")
+    app = visit(page, runs="my-tuned")
+    assert not app.error and not app.warning and charts(app)
+
+
+@pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
+def test_an_imported_run_shows_on_attention_and_other_pages_lead_there(page, imported, runs_folder):
+    shutil.copytree(imported.path, runs_folder / "bart")
+    app = visit(page, runs="my-bart")
+    assert not app.error and not app.warning
+    assert bool(charts(app)) == (page == "attention") != ("no data, curves or scores" in words(app))
+
+
+def test_the_train_page_imports_a_model(tiny_models, launches):
+    app = visit("train")
+    widget(app.text_input, "Model to import").set_value(str(tiny_models["bart"]))
+    for _ in "double", "click":
+        widget(app.button, "Import the model").click().run()
+    ((job, _),) = list_jobs()
+    worker.work(job)
+    widget(app.run().button, "Open on Attention").click().run()
+    assert not app.exception and not app.error and app.title[0].value == "Attention"
+    assert app.query_params["runs"] in ("my-bart", ["my-bart"]) and charts(app)
+
+
+def test_the_train_page_says_why_an_import_failed(tmp_path, launches):
+    app = visit("train")
+    widget(app.text_input, "Model to import").set_value(str(tmp_path))
+    widget(app.button, "Import the model").click().run()
+    worker.work(list_jobs()[0][0])
+    assert "has no config" in app.run().error[0].value
+
+
+def test_the_train_page_fine_tunes_beside_another_model(tiny_models, launches):
+    app = with_file(ROWS.encode())
+    widget(app.pills, "Models").set_value(["bilstm", "pretrained-guided"]).run()
+    widget(app.text_input, "Model to fine-tune").set_value(str(tiny_models["marian"]))
+    widget(app.number_input, "Steps").set_value(2).run()
+    widget(app.button, "Start training").click().run()
+    for job, _ in list_jobs():
+        worker.work(job)
+    assert [status.state for _, status in list_jobs()] == ["finished"] * 2
+    widget(app.run().button, "Open on Compare").click().run()
+    assert not app.exception and not app.error and "mine-pretrained-guided" in words(app)
