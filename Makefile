@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-pretrained lint
 
 run: .venv/installed
 	$(BIN)/streamlit run dashboard.py
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+test-pretrained: .venv/installed
+	$(BIN)/pip install -c requirements-pretrained.txt -c requirements.txt -e ".[pretrained]"
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile tests/pretrained
 
 lint: .venv/installed
 	$(BIN)/ruff check .
