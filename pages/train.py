@@ -6,11 +6,12 @@ from agmodel.runs.manage import check_writable
 from agmodel.ui import own_runs, train_form, train_import, train_jobs
 
 check_writable()
-st.title("Train", anchor=False)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Train", anchor=False)
+    train_import.show()
 st.caption("Train models with and without guidance on the same data, and see whether it helps.")
 jobs = st.container()
 train_form.show()
-train_import.show()
 with jobs:
     train_jobs.show()
 own_runs.show()

@@ -9,6 +9,8 @@ from agmodel.tasks.imported import import_settings, run_name
 from agmodel.ui.text import plain
 from agmodel.ui.train_data import kept
 
+OPEN, FIELD = "import-model", "Model to import"
+
 
 def choose_model(label: str) -> str:
     explained = (
@@ -19,13 +21,17 @@ def choose_model(label: str) -> str:
 
 
 def show() -> None:
-    st.subheader("Import a pretrained model", anchor=False)
-    if not has_extra():
-        st.caption(plain(NO_EXTRA))
-        return
-    st.caption("Look at a published model's attention heads, and steer them, without any training.")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = choose_model("Model to import")
-        if st.button("Import the model", disabled=not name) and name:
-            started = submit([(run_name(name), import_settings(name))])
-            st.toast(plain(f"Importing {name}." if started else "This import is under way."))
+    label, icon = "Import a pretrained model", ":material/download:"
+    with st.popover(label, icon=icon, key=OPEN, on_change="rerun"):
+        if not has_extra():
+            st.markdown(plain(NO_EXTRA))
+            return
+        st.caption("Look at a published model's attention, and steer it, with no training.")
+        choose_model(FIELD)
+        st.button("Import the model", type="primary", on_click=_start)
+
+
+def _start() -> None:
+    if name := st.session_state[kept(FIELD)["key"]].strip():
+        submit([(run_name(name), import_settings(name))])
+        st.session_state[OPEN] = False  # it would cover the job's progress
