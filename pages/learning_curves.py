@@ -30,7 +30,8 @@ history = history[history.split.isin([split_label(name) for name in splits or na
 st.caption(
     f"{seeds_shown(groups)} "
     + ("Thin lines are the single runs. " if singles else "Bands run from the worst to the best. ")
-    + "Only validation chooses the checkpoint; other splits are watched, on up to 200 rows each."
+    + "Only validation chooses the checkpoint; other splits are watched, on up to "
+    + f"{max(group.first.settings.kind.sampled_rows for group in groups)} rows each."
 )
 figure = learning_curves(history, measure, singles, snapshots.frames(groups))
 display.show_figure(figure, history, "learning-curves")

@@ -55,7 +55,7 @@ def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Ty
             diagnosis.report(g.first, rows) for g, rows in zip(groups, examples, strict=True)
         ]
     edit = _choose_edit(examples[0], reports) if view == "edit" else None
-    across, picked = 2 if screen.width() == screen.WIDE else 1, None
+    across, picked = 2 if screen.width() == screen.WIDE and groups[1:] else 1, None
     places = [place for _ in groups[::across] for place in st.columns(across, gap="medium")]
     for index, (group, look) in enumerate(zip(groups, controls.looks(groups), strict=True)):
         run, report = group.first, reports[index]
