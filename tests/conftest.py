@@ -89,3 +89,11 @@ def awkward_run(tmp_path_factory):
     rows = "".join(f"{a} {b}\t{b} {a}\t1 0\n" for a in tokens for b in tokens)
     data = write_data(folder / "data", train=rows, test=rows)
     return train_tiny(folder / "runs" / "__odd__", "custom-guided", data=data)
+
+
+@pytest.fixture(scope="session")
+def many_heads(tmp_path_factory):
+    """On lookup, with 2 layers of 4 heads, of which 1.0 and 1.1 are guided."""
+    network = {"model": "transformer", "layers": 2, "heads": 4, "guided_heads": "0,1"}
+    recipe = {"steps": 60, "evaluations": 1, "learning_rate": 0.01, "teacher_forcing": 1}
+    return train_tiny(tmp_path_factory.mktemp("heads") / "many", **network | recipe)

@@ -64,6 +64,21 @@ class Run(StoredRun):
         example = self.example(text, features or "")
         return self.predictor.trace(example, Steering.of(oracle, attend, heads), beam)
 
+    def rank_heads(
+        self, text: str = "", features: str = "", split: str = "", rows: int | None = None
+    ) -> pd.DataFrame:
+        """Where each attention head looks and how much it matters, on one input or over a split.
+
+        Of a split it takes `rows` at random, by default as many as the model's cost allows.
+        """
+        from agmodel.inference import head_ranking
+
+        if bool(text) == bool(split):
+            raise InputError("Give either an input or a split to rank the heads on.")
+        if split:
+            return head_ranking.of_rows(self.predictor, self.split(split), rows)
+        return head_ranking.of_trace(self.predictor, self.predict(text, features=features))
+
     def evaluate(self, *paths: str | Path, oracle: bool = False, beam: int = 1) -> pd.DataFrame:
         """Score data files, or with none the run's own splits: a row for each."""
         from agmodel.inference.metrics import score

@@ -1,0 +1,73 @@
+"""Which heads matter: a table with a row for each head, on one input or over several."""
+
+import math
+import random
+from collections.abc import Sequence
+from numbers import Integral
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+import torch
+
+from agmodel.data.example import Example
+from agmodel.errors import InputError
+from agmodel.inference.ablation import Measured, measure, trials
+from agmodel.inference.predictor import Predictor
+from agmodel.trace import Trace
+
+MOST_ROWS = 200
+BUDGET = 1e12  # weights × tokens × trials for a split: about half a minute on one core
+
+
+def of_trace(predictor: Predictor, trace: Trace) -> pd.DataFrame:
+    """On a decoding's answer or, where that is not known, on its own output."""
+    source, known = tuple(trace.source[:-1]), trace.answer is not None
+    example = Example(source, tuple(trace.answer or trace.output), trace.guidance)
+    measured = measure(predictor, [example], stops=known or not trace.capped)
+    table = ranking(predictor, [example], measured)
+    return table.assign(own_output=not known, inferred=trace.inferred)
+
+
+def of_rows(predictor: Predictor, rows: Sequence[Example], count: int | None) -> pd.DataFrame:
+    examples = sample(predictor, rows, count)
+    return ranking(predictor, examples, measure(predictor, examples))
+
+
+def sample(
+    predictor: Predictor, rows: Sequence[Example], count: int | None = None
+) -> tuple[Example, ...]:
+    """By default as many as the model's cost allows. A smaller sample is part of a larger one."""
+    if count is None:
+        weights = sum(weight.numel() for weight in predictor.model.parameters())
+        tokens = fmean(len(row.source) + len(row.target) + 2 for row in rows)
+        affordable = BUDGET / (weights * tokens * len(trials(predictor.model)))
+        count = min(max(int(affordable), 1), MOST_ROWS)
+    if not isinstance(count, Integral) or count < 1:
+        raise InputError(f"rows must be a whole number from 1 up, not {count!r}.")
+    return tuple(random.Random(0).sample(rows, len(rows))[:count])
+
+
+def ranking(
+    predictor: Predictor, examples: Sequence[Example], measured: Sequence[Measured]
+) -> pd.DataFrame:
+    """Means over the examples, with the head whose loss costs most first."""
+    model, each = predictor.model, Measured(*map(torch.stack, zip(*measured, strict=True)))
+    # As logarithms, so that a fall shows even where the probabilities are too small for a float.
+    intact, head_uniform, layer_uniform = (
+        (chances.logsumexp(0) - math.log(len(examples))).numpy() for chances in each[:3]
+    )
+    heads = list(np.ndindex(model.layers, model.heads))
+    guided = model.guided_heads if model.settings.supervision == "guided" else ()
+    table = pd.DataFrame(heads, columns=["layer", "head"]).assign(
+        guided=[head in guided for head in heads],
+        agreement=each.agreement.nanmean(0).flatten().tolist(),
+        tracking=each.tracking.mean(0).flatten().tolist(),
+        fall=1 - np.exp(head_uniform - intact).ravel(),
+        layer_fall=1 - np.exp(layer_uniform - intact).repeat(model.heads),
+        probability=np.exp(intact),
+        rows=len(examples),
+        own_output=False,
+        inferred=any(map(predictor.task.is_inferred, examples)),
+    )
+    return table.sort_values("fall", ascending=False, kind="stable", ignore_index=True)
