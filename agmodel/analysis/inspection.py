@@ -5,15 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from agmodel.analysis.inputs import Typed, at_checkpoint
 from agmodel.analysis.labels import split_label
 from agmodel.data.example import Example
+from agmodel.drawing.heatmap import Heatmap
+from agmodel.drawing.merging import Words, merged, pooled, with_marker
+from agmodel.links import END, STOP
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
 
 LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
+MANY_WEIGHTS = 50_000  # so can that of a shorter one, if it has this many over all heads
 DRAWN = 4000  # inputs of a length, among which to look for a token
 
 
@@ -39,14 +45,53 @@ _short_traces, _long_traces = lru_cache(maxsize=128)(_decode), lru_cache(maxsize
 
 
 def trace_of(run: Run, example: Example, steering: Steering) -> Trace:
-    return (_long_traces if len(example.source) > LONG else _short_traces)(run, example, steering)
+    """Heads that nothing acts on only change the view, and so need no decoding of their own."""
+    if steering.heads and run.steering(steering) == Steering(heads=steering.heads):
+        trace = trace_of(run, example, Steering())
+        rows = [trace.heads[layer][head] for layer, head in steering.heads]
+        return replace(trace, attention=np.mean(rows, axis=0).tolist())
+    model, length = run.predictor.model, len(example.source)
+    large = length > LONG or model.layers * model.heads * length**2 > MANY_WEIGHTS
+    return (_long_traces if large else _short_traces)(run, example, steering)
 
 
-def changed_steps(run: Run, example: Example, steering: Steering) -> set[int]:
+def has_subwords(run: Run) -> bool:
+    return run.record.data.tokenizer.pretrained is not None
+
+
+def _words(run: Run, trace: Trace) -> tuple[Words, Words]:
+    """Of the source and of the output, each with its marker."""
+    words, stop = run.record.data.tokenizer.words, trace.steps[len(trace.output) :]
+    return with_marker(words, trace.source[:-1], [END]), with_marker(words, trace.output, stop)
+
+
+def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
+    """With `words`, a word is wrong if it is not the answer's word in that place."""
+    if not words:
+        return trace.heatmap()
+    source, written = _words(run, trace)
+    right = [word for word, _ in written]
+    if trace.answer is not None:
+        answer = with_marker(run.record.data.tokenizer.words, trace.answer, [STOP])
+        right = [word for word, _ in answer] + ["nothing"] * len(written)
+    return merged(trace.heatmap(), source, written, right)
+
+
+def all_heads(run: Run, trace: Trace, words: bool = False) -> np.ndarray:
+    """[layer, head, row, column], with the rows and columns of the heatmap."""
+    if not words:
+        return np.array(trace.heads)
+    positions, steps = ([span.start for _, span in side] for side in _words(run, trace))
+    return pooled(trace.heads, steps, positions)
+
+
+def changed_steps(run: Run, example: Example, steering: Steering, words: bool = False) -> set[int]:
     """The steps whose output the edits have changed; with no edits, the control."""
-    without = Steering(steering.control) if steering.edits else Steering()
-    before, after = (trace_of(run, example, each).steps for each in (without, steering))
-    return {step for step, token in enumerate(after) if before[step : step + 1] != [token]}
+    without = replace(steering, edits=()) if steering.edits else Steering()
+    traces = (trace_of(run, example, each) for each in (without, steering))
+    before, after = (heatmap_of(run, trace, words).rows for trace in traces)
+    was = [row.wrote for row in before]
+    return {row.step for index, row in enumerate(after) if was[index : index + 1] != [row.wrote]}
 
 
 def provenance(run: Run, example: Example) -> str:

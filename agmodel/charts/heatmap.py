@@ -3,6 +3,8 @@
 It follows the page's theme and width by itself, and a player steps through it in the browser.
 """
 
+from collections.abc import Sequence
+
 from agmodel.charts.markup import Html, caption, joined, tag
 from agmodel.drawing.heatmap import UNKNOWN, Cell, Heatmap, Row
 from agmodel.drawing.picture import round_numbers
@@ -33,9 +35,14 @@ def least_width(heatmap: Heatmap) -> int:
     return label_width(heatmap) + _column_width(heatmap) * len(heatmap.positions)
 
 
+def most_width(heatmap: Heatmap) -> int:
+    return label_width(heatmap) + WIDEST * len(heatmap.positions)
+
+
 def label_width(heatmap: Heatmap) -> int:
     longest = max((len(row.label) for row in heatmap.rows), default=0)
-    return NUMBER_WIDTH + min(round(CHARACTER_WIDTH * longest), MOST_LABEL_WIDTH)
+    numbers = NUMBER_WIDTH * (2 if any(row.pieces > 1 for row in heatmap.rows) else 1)
+    return numbers + min(round(CHARACTER_WIDTH * longest), MOST_LABEL_WIDTH)
 
 
 def _column_width(heatmap: Heatmap) -> int:
@@ -60,15 +67,17 @@ def _labelled(heatmap: Heatmap, stepping: bool, label_room: int) -> Html:
 
 
 def _whole(heatmap: Heatmap, stepping: bool) -> Html:
-    def numbers(count: int, side: str) -> Html:
-        places = round_numbers(range(count))
-        return joined(tag("small", n, style=f"{side}:{(n + 0.5) / count:.2%}") for n in places)
+    def numbers(shown: Sequence[int], side: str) -> Html:
+        return joined(
+            tag("small", shown[place], style=f"{side}:{(place + 0.5) / len(shown):.2%}")
+            for place in round_numbers(range(len(shown)))
+        )
 
     return tag(
         "div",
         tag("div", kind="corner"),
-        tag("div", numbers(len(heatmap.positions), "left"), kind="columns"),
-        tag("div", numbers(len(heatmap.rows), "top"), kind="rows"),
+        tag("div", numbers(heatmap.positions, "left"), kind="columns"),
+        tag("div", numbers([row.step for row in heatmap.rows], "top"), kind="rows"),
         _cells(heatmap, stepping),
         kind="map whole",
         style=f"--least:0px;--most:480px;--height:{min(18 * len(heatmap.rows), 260)}px",
@@ -81,12 +90,12 @@ def _column_label(token: str, position: int, room: int) -> Html:
 
 
 def _row_label(row: Row, stepping: bool) -> Html:
-    first = row.step if stepping else None
+    first = row.last_step if stepping else None
     label = tag(
         "bdi", row.label, kind="wrong" if row.is_wrong else None, data_from=first, dir="ltr"
     )
-    unknown = tag("bdi", UNKNOWN, data_from=0, data_to=row.step - 1) if stepping else Html()
-    return tag("div", tag("small", row.step), unknown, label)
+    unknown = tag("bdi", UNKNOWN, data_from=0, data_to=row.last_step - 1) if stepping else Html()
+    return tag("div", tag("small", row.steps), unknown, label)
 
 
 def _cells(heatmap: Heatmap, stepping: bool) -> Html:
@@ -94,13 +103,15 @@ def _cells(heatmap: Heatmap, stepping: bool) -> Html:
     rows, positions = heatmap.rows, heatmap.positions
     across, down = 100 / len(positions), 100 / max(len(rows), 1)
     first_error = next((row for row in rows if row.is_wrong), None)
+    columns = {position: index for index, position in enumerate(positions)}
+    lines = {row.step: index for index, row in enumerate(rows)}
 
     def corner(step: int, position: int, inset: float = 0) -> str:
-        x, y = position - positions.start + inset, step - rows[0].step + inset
+        x, y = columns[position] + inset, lines[step] + inset
         return f'x="{x * across:.5g}%" y="{y * down:.5g}%"'
 
-    def weight(cell: Cell) -> str:
-        tip = f"<title>Step {cell.step}, position {cell.position}: {cell.weight:.1%}</title>"
+    def weight(row: Row, cell: Cell) -> str:
+        tip = f"<title>Step {row.steps}, position {cell.position}: {cell.weight:.1%}</title>"
         place = corner(cell.step, cell.position)
         return f'<rect {place} {size} fill-opacity="{cell.weight:.3f}">{tip}</rect>'
 
@@ -112,13 +123,12 @@ def _cells(heatmap: Heatmap, stepping: bool) -> Html:
             f'<rect class="guided" {corner(step, c.position)} {size}/>' for c in cells if c.guided
         ]
         marks += [f"<text {corner(step, c.position, 0.5)}>◆</text>" for c in cells if c.forced]
-        if stepping or row is first_error:
-            frames = (
-                f'data-from="{step}" data-to="{step}"' if stepping and row is not rows[-1] else ""
-            )
+        if (stepping or row is first_error) and row.belongs_at in columns:
+            frames = f'data-from="{step}" data-to="{row.last_step}"'
+            frames *= stepping and row is not rows[-1]
             marks.append(f'<rect class="focus" {corner(step, row.belongs_at)} {size} {frames}/>')
-        first = step if stepping else None
-        under.append(tag("g", Html("".join(map(weight, cells))), data_from=first))
+        first = row.last_step if stepping else None
+        under.append(tag("g", Html("".join(weight(row, c) for c in cells)), data_from=first))
         over.append(tag("g", Html("".join(marks)), kind="marks", data_from=first))
     return tag(
         "svg",
@@ -127,6 +137,6 @@ def _cells(heatmap: Heatmap, stepping: bool) -> Html:
         kind="inferred" if heatmap.inferred else None,
         role="img",
         aria_label="Attention by step and position",
-        data_steps=len(rows),
-        data_positions=len(positions),
+        data_steps=" ".join(map(str, lines)),
+        data_positions=" ".join(map(str, columns)),
     )

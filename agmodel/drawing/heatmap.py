@@ -9,6 +9,7 @@ from agmodel.links import END, STOP, Links, links_at
 
 MOST_ROWS, MOST_COLUMNS = 49, 32  # the largest map that shows all its tokens without scrolling
 FAINT = 0.02  # a large map leaves out cells below this, which would not show
+FORCED = 0.5  # the least weight that is marked in a step whose attention was given
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN = "?"
 
@@ -21,6 +22,16 @@ class Row(NamedTuple):
     guided: tuple[int, ...] = ()
     forced: bool = False
     changed: bool = False  # by steering
+    pieces: int = 1  # a word that was merged from subwords took several steps
+    forced_at: tuple[int, ...] = ()  # where one of them was made to look, which their mean may hide
+
+    @property
+    def last_step(self) -> int:
+        return self.step + self.pieces - 1
+
+    @property
+    def steps(self) -> str:
+        return str(self.step) + f"–{self.last_step}" * (self.pieces > 1)
 
     @property
     def is_wrong(self) -> bool:
@@ -51,7 +62,7 @@ class Cell(NamedTuple):
 class Heatmap:
     source: Sequence[str]
     rows: Sequence[Row]
-    positions: range  # those that are shown
+    positions: Sequence[int]  # those that are shown
     inferred: bool = False  # the guidance was inferred, and so may be wrong
 
     @classmethod
@@ -74,12 +85,16 @@ class Heatmap:
         faint = FAINT if self.is_large and not every else 0
         for position in self.positions:
             weight, guided = row.weights[position], position in row.guided
-            if weight >= faint or guided:
-                token, forced = self.source[position], row.forced and weight >= 0.5
+            forced = (row.forced and weight >= FORCED and row.pieces == 1) or (
+                position in row.forced_at
+            )
+            if weight >= faint or guided or forced:
+                token = self.source[position]
                 yield Cell(row.step, row.wrote, position, token, round(weight, 6), guided, forced)
 
-    def cropped(self, steps: range, positions: range) -> Self:
-        return replace(self, rows=[r for r in self.rows if r.step in steps], positions=positions)
+    def cropped(self, steps: range, positions: Sequence[int]) -> Self:
+        rows = [row for row in self.rows if row.last_step in steps]
+        return replace(self, rows=rows, positions=positions)
 
     def with_changes(self, steps: Collection[int]) -> Self:
         return replace(self, rows=[row._replace(changed=row.step in steps) for row in self.rows])

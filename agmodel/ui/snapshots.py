@@ -65,7 +65,8 @@ def _panel(
 
     def in_its_frames(step: int, part: Html) -> Html:
         first = shown.index(step)
-        return during(first, first + shown.count(step) - 1, part) if steps[1:] else part
+        last = first + shown.count(step) - 1
+        return during(steps[first], steps[last], part) if steps[1:] else part
 
     return stage.Panel(
         group_label(group),

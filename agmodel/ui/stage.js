@@ -1,5 +1,5 @@
 // Draws a stage's HTML, reports clicks on cells, and plays frames without the server.
-// An element with data-from, and perhaps data-to, shows only in those frames.
+// An element with data-from, and perhaps data-to, shows only while the player is at those values.
 
 const FRAME_MS = 900;
 const URL_MS = 100; // browsers refuse to change the URL as often as a dragged slider moves
@@ -21,9 +21,10 @@ function createStage(root) {
   function show(frame) {
     slider.value = frame;
     frame = slider.valueAsNumber;
-    slider.ariaValueText = label.value = `${player.label} ${player.values[frame].toLocaleString("en")}`;
+    const value = player.values[frame];
+    slider.ariaValueText = label.value = `${player.label} ${value.toLocaleString("en")}`;
     for (const { element, from, to } of framed)
-      element.classList.toggle("off", frame < from || frame > to);
+      element.classList.toggle("off", value < from || value > to);
     // The chart holds an unseen line for each frame.
     markStyle.textContent = player.chart
       && `[class*=st-key-${player.chart}] .shapelayer path[data-index="${frame}"] {opacity: 1 !important}`;
@@ -118,10 +119,11 @@ function createStage(root) {
 
 function cellAt(map, { clientX, clientY }) {
   const box = map.getBoundingClientRect();
-  const index = (share, count) => Math.min(Math.max(Math.floor(share * count), 0), count - 1);
+  const at = (share, numbers) =>
+    +numbers[Math.min(Math.max(Math.floor(share * numbers.length), 0), numbers.length - 1)];
   return [
-    index((clientY - box.top) / box.height, map.dataset.steps),
-    index((clientX - box.left) / box.width, map.dataset.positions),
+    at((clientY - box.top) / box.height, map.dataset.steps.split(" ")),
+    at((clientX - box.left) / box.width, map.dataset.positions.split(" ")),
   ];
 }
 

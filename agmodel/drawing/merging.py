@@ -1,0 +1,63 @@
+"""Fewer rows and columns: subwords merged into words, or a large map made small."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agmodel.drawing.heatmap import FORCED, Heatmap, Row
+
+Words = list[tuple[str, range]]  # each word's text, and the places of its pieces
+ToWords = Callable[[Sequence[str]], Words]
+
+
+def pooled(attention: ArrayLike, steps: Sequence[int], positions: Sequence[int]) -> np.ndarray:
+    """[..., step, source] in blocks that start at these steps and positions.
+
+    Positions are summed and steps averaged, so that a row still sums to 1.
+    """
+    summed = np.add.reduceat(np.asarray(attention), positions, axis=-1)
+    counts = np.diff([*steps, summed.shape[-2]])
+    return np.add.reduceat(summed, steps, axis=-2) / counts[:, None]
+
+
+def with_marker(to_words: ToWords, tokens: Sequence[str], marker: Sequence[str]) -> Words:
+    """The words of the tokens, then the end marker or the stop, if there is one."""
+    last = range(len(tokens), len(tokens) + 1)
+    return [*to_words(tokens), *((text, last) for text in marker)]
+
+
+def merged(heatmap: Heatmap, source: Words, written: Words, right: Sequence[str]) -> Heatmap:
+    """A row for each written word and a column for each source word.
+
+    Steps and positions keep their numbers, so that edits mean the same in both views. A row has
+    that of its first piece, and a column that of its longest.
+    """
+    places = [max(span, key=lambda p: _letters(heatmap.source[p])) for _, span in source]
+    place_of = {p: place for (_, span), place in zip(source, places, strict=True) for p in span}
+    by_step = np.zeros((len(heatmap.rows), len(heatmap.source)))
+    np.add.at(by_step.T, [*place_of.values()], np.array([r.weights for r in heatmap.rows]).T)
+    rows = []
+    for (word, span), expected in zip(written, right, strict=False):
+        pieces = [heatmap.rows[step] for step in span]
+        forced = by_step[[piece.step for piece in pieces if piece.forced]]
+        rows.append(
+            Row(
+                span.start,
+                word,
+                expected,
+                by_step[span].mean(0).tolist(),
+                tuple(sorted({place_of[p] for piece in pieces for p in piece.guided})),
+                bool(len(forced)),
+                pieces=len(span),
+                forced_at=tuple(np.flatnonzero((forced >= FORCED).any(0)).tolist()),
+            )
+        )
+    words = dict(zip(places, (word for word, _ in source), strict=True))
+    tokens = [words.get(position, "") for position in range(len(heatmap.source))]
+    return replace(heatmap, source=tokens, rows=rows, positions=places)
+
+
+def _letters(piece: str) -> int:
+    return sum(map(str.isalnum, piece))
