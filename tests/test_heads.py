@@ -1,14 +1,25 @@
 """Ranking heads, and what is said and drawn of them."""
 
+import base64
 import itertools
 import math
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+from agmodel.analysis import heads, inspection
+from agmodel.charts.export import to_svg
+from agmodel.charts.head_grid import MOST_CELLS, head_grid
+from agmodel.charts.head_ranking import ranking_chart, ranking_html
+from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.inference import ablation, head_ranking
+from agmodel.inference.predictor import Predictor
+from agmodel.models.attention import override
+from agmodel.models.base import Model, Step
 from agmodel.steering import Steering
 
 EVERY_HEAD = list(itertools.product(range(2), range(4)))
@@ -48,6 +59,95 @@ def test_batched_figures_are_those_of_one_head_at_a_time(many_heads, cells, monk
         assert row.guided == (layer == 1 and head < 2)
 
 
+class Copier(Model):
+    """Head 0 rests, head 1 copies, head 2 looks right but is not read, and head 3 misleads."""
+
+    heads = 4
+
+    def __init__(self, settings, tokens):
+        super().__init__(settings)
+        self.read = torch.nn.Parameter(torch.tensor([0.0, 8, 0, 6]))
+        self.tokens = tokens
+
+    def encode(self, source):
+        return source.tokens
+
+    def all_steps(self, memory, teacher, given):
+        steps = torch.arange(teacher.size(1))
+        places = torch.stack([0 * steps, steps, steps, (steps + 1) % len(steps)], dim=1)
+        own = torch.eye(memory.size(1))[places][None, :, None].expand_as(given)
+        used = override(own, given)
+        read = (used[:, :, 0] * self.read[:, None]).sum(2) @ torch.eye(self.tokens)[memory]
+        return Step(read, own.log(), used)
+
+
+@pytest.fixture
+def copied(guided):
+    batcher = guided.predictor.batcher._replace(targets=guided.predictor.batcher.sources)
+    predictor = Predictor(Copier(guided.settings, len(batcher.sources)), batcher, guided.task, 1)
+    source = ("011", "t1", "t2", "t3")
+
+    def ranked(guidance):
+        return heads.judged(head_ranking.of_rows(predictor, [Example(source, source, guidance)], 1))
+
+    return ranked
+
+
+def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
+    others = len(guided.predictor.batcher.sources) - 2
+    table = copied(tuple((step,) for step in range(5)))
+    assert dict(zip(table["head"], heads.verdicts(table), strict=True)) == {
+        1: "Matters",
+        0: "Changes nothing",
+        2: "Looks right, changes nothing",
+        3: "Hinders",
+    }
+    assert table.sort_values("head").agreement.tolist() == pytest.approx([0.2, 1, 1, 0])
+    intact = (math.exp(8) / (math.exp(8) + math.exp(6) + others)) ** 5
+    said = heads.finding(table)
+    assert said.startswith("Head 0.1 matters most") and f"from {intact:.1%} to" in said
+    assert "Head 0.2 looks right but changes nothing. Head 0.3 hinders the answer" in said
+    for drawn in ranking_html(table, []), to_svg(ranking_chart(table, ["Copier", "011 t1"])):
+        assert drawn.count("Looks right, changes nothing<") == 2
+    assert "Head 0.2 follows the inferred links" in heads.finding(table.assign(inferred=True))
+    assert "Agreement with inferred links" in ranking_html(table.assign(inferred=True), [])
+
+
+def test_without_guidance_it_tells_heads_that_track_from_those_that_rest(copied):
+    table = copied(None)
+    assert table.sort_values("head").tracking.tolist() == pytest.approx([0, 1, 1, 1])
+    assert table.agreement.isna().all() and "no guidance" in heads.reading(table)
+    assert "Head 0.2 tracks the input but changes nothing" in heads.finding(table)
+
+
+def test_a_layer_can_matter_when_none_of_its_heads_does():
+    table = pd.DataFrame({"layer": 0, "head": [0, 1], "fall": [0.01, 0.0], "layer_fall": 0.75})
+    table = table.assign(agreement=0.9, probability=0.8, own_output=False, inferred=False)
+    assert heads.finding(heads.judged(table)) == (
+        "No head alone holds up the answer's probability. Making all of layer 0 uniform takes it "
+        "from 80.0% to 20.0%. Heads 0.0 and 0.1 look right but change nothing."
+    )
+
+
+def test_an_unknown_answer_is_the_models_own_output(many_heads):
+    source = many_heads.example("011 t1 t2").source
+    trace = many_heads.predictor.trace(Example(source, ()), Steering())
+    table = heads.ranked_on(many_heads, Example(source, ()))
+    written, _ = plain_chance(many_heads, Example(source, tuple(trace.output)), [])
+    assert trace.ending == "stopped" and table.probability[0] == pytest.approx(written, rel=1e-4)
+    assert "the output's" in heads.finding(table) and "own output" in heads.reading(table)
+
+
+def test_a_split_is_sampled_by_cost_and_the_page_gets_the_same_table(many_heads, monkeypatch):
+    monkeypatch.setattr(head_ranking, "BUDGET", 3e7)
+    table, told = many_heads.rank_heads(split="train"), []
+    assert 2 < table.rows[0] < 50
+    shown = heads.ranked_over(many_heads, "train", lambda *progress: told.append(progress))
+    pd.testing.assert_frame_equal(shown[table.columns], table, atol=1e-4)
+    assert told[0] == (0, table.rows[0]) and len(told) > 2
+    assert many_heads.rank_heads(split="train", rows=60).rows[0] == 60
+
+
 @pytest.mark.parametrize(
     "wrong",
     [{}, {"text": "000 t1", "split": "train"}, {"split": "x"}, {"split": "train", "rows": 0}],
@@ -55,3 +155,19 @@ def test_batched_figures_are_those_of_one_head_at_a_time(many_heads, cells, monk
 def test_a_bad_request_for_a_ranking_is_refused(many_heads, wrong):
     with pytest.raises(InputError):
         many_heads.rank_heads(**wrong)
+
+
+@pytest.mark.parametrize("control", ["own", "oracle"])
+def test_the_map_of_chosen_heads_is_what_predict_gives(many_heads, control):
+    chosen, example = ((0, 1), (1, 3)), many_heads.example("011 t1 t2")
+    shown = inspection.trace_of(many_heads, example, Steering(control, heads=chosen))
+    trace = many_heads.predict("011 t1 t2", attend=control, heads=chosen)
+    assert np.allclose(shown.attention, trace.attention) and shown.heads == trace.heads
+
+
+def test_small_maps_of_a_long_input_are_bounded_and_keep_their_shape():
+    attention = np.broadcast_to(np.eye(300), (6, 8, 300, 300))
+    grid = head_grid(attention, list(range(300)), [], [])
+    maps = [base64.b64decode(each) for each in re.findall(r'data-weights="(.*?)"', grid)]
+    assert len(maps) == 48 and sum(map(len, maps)) <= MOST_CELLS
+    assert list(maps[0]) == (255 * np.eye(32)).ravel().tolist()

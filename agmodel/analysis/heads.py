@@ -1,0 +1,193 @@
+"""Heads in words: which ones a map shows, and what a ranking of them says."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from agmodel.analysis import inspection
+from agmodel.data.example import Example
+from agmodel.runs.run import Run
+from agmodel.steering import Heads, Steering
+
+if TYPE_CHECKING:  # inference loads torch, which a page does under a spinner
+    from agmodel.inference.ablation import Measured
+
+NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
+LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
+MOST_NAMED = 4  # heads in a sentence
+PARTS = 10  # of a sample, each of which is kept and moves the progress bar
+
+MATTERS, SLIGHT, SPARE, HINDERS = "matters", "changes little", "changes nothing", "hinders"
+PROMISES = {"agreement": "looks right", "tracking": "tracks"}
+
+
+def shape(run: Run) -> tuple[int, int]:
+    """Layers, and heads in each."""
+    return run.predictor.model.layers, run.predictor.model.heads
+
+
+def has_several(run: Run) -> bool:
+    return shape(run) != (1, 1)
+
+
+def usual(run: Run) -> Heads:
+    return sorted(run.predictor.model.guided_heads)
+
+
+def guided(run: Run) -> Heads:
+    """None, for a run that was trained without guidance."""
+    return usual(run) if run.settings.supervision == "guided" else ()
+
+
+def name(layer: int, head: int) -> str:
+    return f"{layer}.{head}"
+
+
+def described(run: Run, chosen: Heads) -> str:
+    """What a map of these heads shows; with none, a map of the usual ones."""
+    heads, (layers, width) = sorted(chosen or usual(run)), shape(run)
+    parts = []
+    for layer, members in groupby(heads, key=lambda head: head[0]):
+        names = [name(*head) for head in members]
+        parts += [f"all of layer {layer}"] if len(names) == width > 1 else names
+    listed = _listed(parts)
+    text = f"Head {listed}" if len(heads) == 1 else f"Mean of {len(heads)} heads: {listed}"
+    if len(heads) == layers * width:
+        text = f"Mean of all {len(heads)} heads"
+    if heads == guided(run):
+        return f"{text} (the guided {'one' if len(heads) == 1 else 'ones'})"
+    return text + " (the default, as no head was guided)" * (not chosen and not guided(run))
+
+
+@lru_cache(maxsize=32)
+def ranked_on(run: Run, example: Example) -> pd.DataFrame:
+    from agmodel.inference import head_ranking
+
+    trace = inspection.trace_of(run, example, Steering())
+    return judged(head_ranking.of_trace(run.predictor, trace))
+
+
+def ranked_over(run: Run, split: str, progress: Callable[[int, int], object]) -> pd.DataFrame:
+    """`progress` is told how many rows are done, and of how many."""
+    from agmodel.inference import head_ranking
+
+    examples, measured = _sample(run, split), []
+    size = -(-len(examples) // PARTS)
+    for start in range(0, len(examples), size):
+        progress(start, len(examples))
+        measured += _measured(run, examples[start : start + size])
+    return judged(head_ranking.ranking(run.predictor, examples, measured))
+
+
+@lru_cache(maxsize=32)
+def _sample(run: Run, split: str) -> tuple[Example, ...]:
+    from agmodel.inference import head_ranking
+
+    return head_ranking.sample(run.predictor, run.split(split))
+
+
+@lru_cache(maxsize=32 * PARTS)
+def _measured(run: Run, examples: tuple[Example, ...]) -> "list[Measured]":
+    from agmodel.inference.ablation import measure
+
+    return measure(run.predictor, examples)
+
+
+def looks_by(table: pd.DataFrame) -> str:
+    """The column that ranks heads by where they look."""
+    return "agreement" if table.agreement.notna().any() else "tracking"
+
+
+def judged(table: pd.DataFrame) -> pd.DataFrame:
+    """A head misleads if it looks right, and yet the answer does about as well without it."""
+    fall, looks = table.fall.round(2), table[looks_by(table)].round(2)  # as they are shown
+    cases = [fall >= LITTLE, fall >= NOTHING, fall > -NOTHING]
+    effect = np.select(cases, [MATTERS, SLIGHT, SPARE], HINDERS)
+    misleads = (looks >= LOOKS_RIGHT) & (effect != MATTERS)
+    return table.assign(effect=effect, misleads=misleads)
+
+
+def verdicts(table: pd.DataFrame) -> pd.Series:
+    promise = PROMISES[looks_by(table)]
+    return table.effect.mask(table.misleads, f"{promise}, " + table.effect).str.capitalize()
+
+
+def finding(table: pd.DataFrame) -> str:
+    """What a ranking says, from its own rows."""
+    top, bottom, aim = table.iloc[0], table.iloc[-1], _aim(table)
+
+    def change(fall: float) -> str:
+        return f"from {chance(top.probability)} to {chance(top.probability * (1 - fall))}"
+
+    first, effect = name(top.layer, top["head"]), f"takes {aim}'s probability {change(top.fall)}"
+    openings = {
+        MATTERS: f"Head {first} matters most: making it uniform {effect}.",
+        SLIGHT: f"No head matters much alone: at most, making {first} uniform {effect}.",
+    }
+    sentences = [openings.get(top.effect, f"No head alone holds up {aim}'s probability.")]
+    layer = table.nlargest(1, "layer_fall").iloc[0]
+    if layer.layer_fall >= max(top.fall, 0) + LITTLE:
+        sentences.append(
+            f"Making all of layer {layer.layer} uniform takes it {change(layer.layer_fall)}."
+        )
+    if len(idle := table[table.misleads & (table.effect != HINDERS)]):
+        sentences.append(_of_idle(idle, looks_by(table)))
+    if bottom.effect == HINDERS:
+        sentences.append(
+            f"Head {name(bottom.layer, bottom['head'])} hinders {aim}: without it, the probability "
+            f"rises {change(bottom.fall)}."
+        )
+    return " ".join(sentences)
+
+
+def _of_idle(idle: pd.DataFrame, by: str) -> str:
+    idle, s = idle.sort_values(by, ascending=False, kind="stable"), "s" * (len(idle) == 1)
+    names = list(map(name, idle.layer, idle["head"]))
+    if len(names) > MOST_NAMED + 1:
+        names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} others"]
+    does = f"follow{s} the inferred links" if idle.inferred.any() else f"look{s} right"
+    does = does if by == "agreement" else f"track{s} the input"
+    amounts = " or ".join(sorted({effect.split()[-1] for effect in idle.effect}))
+    return f"{'Head' if s else 'Heads'} {_listed(names)} {does} but change{s} {amounts}."
+
+
+def _aim(table: pd.DataFrame) -> str:
+    return "the output" if table.own_output.any() else "the answer"
+
+
+def reading(table: pd.DataFrame) -> str:
+    """What a ranking is based on."""
+    top = table.iloc[0]
+    links = "links that were inferred, and may be wrong" if top.inferred else "the guidance"
+    looks = f"Agreement is the share of a head's attention that lies on {links}."
+    if looks_by(table) == "tracking":
+        looks = (
+            "There is no guidance to agree with, so heads are ranked by tracking: how much of "
+            "their attention moves between steps. A head that rests on a prompt has little."
+        )
+    unknown = " The answer is not known, so the model's own output stands in for it."
+    return looks + unknown * bool(top.own_output)
+
+
+def titles(table: pd.DataFrame) -> dict[str, str]:
+    """Of the two rankings, by the column that each follows."""
+    top, by = table.iloc[0], looks_by(table)
+    agreement = f"Agreement with {'inferred links' if top.inferred else 'the guidance'}"
+    return {
+        by: agreement if by == "agreement" else "Tracking of the input",
+        "fall": f"Fall in {_aim(table)}'s probability",
+    }
+
+
+def chance(probability: float) -> str:
+    """With two digits however small it is, so that a change shows."""
+    percent = 100 * probability
+    return f"{percent:.1f}%" if percent >= 1 else f"{percent:.2g}%"
+
+
+def _listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
