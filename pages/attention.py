@@ -2,12 +2,14 @@
 
 import streamlit as st
 
-from agmodel.analysis.inspection import as_python, example_of
+from agmodel.analysis.heads import has_several
+from agmodel.analysis.inspection import as_python, example_of, has_subwords
 from agmodel.analysis.overview import telling_input
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
+from agmodel.links import END
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, lab, stage
+from agmodel.ui import choices, controls, decodings, head_ranking, heads, lab, stage
 from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
@@ -34,39 +36,63 @@ with row:
     control = lab.choose_control(may_be_guided)
     stepping = choices.STEPPING.toggle("Step through")
     hidden = choices.HIDE.toggle("Hide the answer")
+    subwords = any(has_subwords(group.first) for group in groups)
+    words = subwords and choices.WORDS.toggle("Whole words")
 steering = Steering(control or ("oracle" if oracle else "own"), tuple(lab.edits().items()))
 
-decoded = {}
+edited, decoded = lab.edited_run(examples), {}
 for group, example in examples.items():
+    edits = steering.edits if edited and example.source == examples[edited].source else ()
     try:
-        decoded[group] = decodings.decode(group.first, example, steering)
+        with row, lab.under_way(group.first):
+            wanted = Steering(steering.control, edits, heads.chosen(group))
+            decoded[group] = decodings.decode(group.first, example, wanted)
     except InputError as error:
         refusals[group] = error
-traces = [each.trace for each in decoded.values()]
-steps = max((len(trace.steps) for trace in traces), default=0)
+steps = max((len(each.trace.steps) for each in decoded.values()), default=0)
 with row:
-    lab.edit_controls(traces[0].source if traces else [], steps)
+    lab.edit_controls([*examples[edited].source, END] if edited else [], steps)
 if not decoded:
     complain(refusals[groups[0]])
     st.stop()
 
-player = stage.Player(choices.STEP, "Step", range(steps), 0) if stepping else None
+several = {group: each for group, each in decoded.items() if has_several(group.first)}
+heads.notice_if_unused(list(several))
+stops = decodings.stops(decoded, words) if stepping else None
+player = stage.Player(choices.STEP, "Step", stops, stops[0]) if stops else None
+view = decodings.View(player, hidden, words, with_heads=True)
+colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
 panels = [
-    decodings.refusal(group, look.color, refusals[group])
+    decodings.refusal(group, color, refusals[group])
     if group in refusals
-    else decodings.panel(group, look.color, decoded[group], steering, player, hidden)
-    for group, look in zip(groups, controls.looks(groups), strict=True)
+    else decodings.panel(group, color, decoded[group], steering, view)
+    for group, color in colors.items()
 ]
 notes = [
     stage.legend([panel.heatmap for panel in panels]),
     "Click a cell to make that step look there: ◆ marks forced attention, and » an output that it "
-    "changed. These are the first seeds.",
+    "changed.",
+    "These are the first seeds." * any(group.first.record.total_steps > 0 for group in groups),
+    lab.WORDS_NOTE * words,
+    heads.legend(list(several)),
     "" if control else oracle_note,
     groups[0].first.task.origin,
 ]
-legend = caption(" ".join(filter(None, notes)))
-stage.show("attention", panels, legend, player=player, on_click=lab.edit)
+stage.show(
+    "attention",
+    panels,
+    caption(" ".join(filter(None, notes))),
+    player=player,
+    on_click=lambda panel, *cell: lab.click(examples, groups[panel], *cell),
+    on_choose=heads.choose,
+)
+
+ranked, split = [], ""
+if several and (ranking := choices.RANKING.expander("Which heads matter?")).open:
+    with ranking:
+        ranked, split = list(several), head_ranking.show(several, colors)
 
 python = choices.PYTHON.expander("This view in Python")
 if python.open:
-    python.code(as_python(list(decoded), typed, steering), wrap_lines=True)
+    steerings = {group: each.steering for group, each in decoded.items()}
+    python.code(as_python(steerings, typed, ranked, split), wrap_lines=True)

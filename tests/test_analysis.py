@@ -136,8 +136,8 @@ def test_provenance(guided):
 )
 def test_the_python_shown_repeats_the_view(awkward_run, steering):
     names = {}
-    typed, groups = Typed("**b** 猫"), [Group("odd", (awkward_run,), False)]
-    exec(inspection.as_python(groups, typed, steering), names)
+    typed, group = Typed("**b** 猫"), Group("odd", (awkward_run,), False)
+    exec(inspection.as_python({group: steering}, typed), names)
     assert names["trace"] == inspection.trace_of(awkward_run, awkward_run.example(*typed), steering)
 
 

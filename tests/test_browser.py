@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import dashboard
+from agmodel.charts.head_grid import DARKER
 from benchmarks import browser as real
 from benchmarks.browser import cell, heatmap, labels, settle, type_input
 from tests.conftest import ROOT
@@ -27,9 +28,10 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory, awkward_run):
+def url(tmp_path_factory, awkward_run, many_heads):
     runs = tmp_path_factory.mktemp("served")
-    shutil.copytree(awkward_run.path, runs / awkward_run.path.name)
+    for run in awkward_run, many_heads:
+        shutil.copytree(run.path, runs / run.path.name)
     with real.serve(runs) as server:
         yield server.url
 
@@ -244,6 +246,66 @@ def test_the_whole_map_of_a_long_input_takes_clicks(page, url):
     whole.click(position={"x": box["width"] * 10.5 / 82, "y": box["height"] * 60.5 / 82})
     has_in_url(page, "edits=60-10")
     expect(whole.get_by_text("◆")).to_be_visible()
+
+
+def framed(page):
+    return page.locator(".head-grid .head[aria-pressed=true]")
+
+
+def test_heads_are_chosen_by_click_and_key_and_outlast_a_reload_and_back(page, url, many_heads):
+    def shows_heads(*heads):
+        expect(framed(page)).to_contain_text([f"{layer}.{head}" for layer, head in heads])
+        expect(framed(page)).to_have_count(len(heads))
+        weight = many_heads.predict("011 t1 t2", heads=heads).attention[0][0]
+        expect(cell(page, 0, 0)).to_have_attribute("fill-opacity", f"{weight:.3f}")
+
+    page.goto(f"{url}/attention?runs=my-many&input=011+t1+t2")
+    page.get_by_title("Head 0.2").click()
+    shows_heads((0, 2))
+    for key in ("ArrowDown", "ArrowRight", "Shift+Enter"):  # the focus has outlasted the redrawing
+        page.keyboard.press(key)
+    has_in_url(page, "heads=my-many%3A0.2%2C1.3")
+    page.reload()
+    shows_heads((0, 2), (1, 3))
+    press(page, "Choose several")
+    page.get_by_title("Head 0.2").click()
+    shows_heads((1, 3))
+    page.get_by_title("All of layer 0").click()
+    shows_heads((0, 0), (0, 1), (0, 2), (0, 3), (1, 3))
+    press(page, "Default heads")
+    shows_heads((1, 0), (1, 1))
+    expect(page).not_to_have_url(re.compile("heads="))
+    page.go_back()
+    shows(page, "Mean of 5 heads: all of layer 0 and 1.3")
+
+
+def test_a_ranked_head_is_stepped_through_edited_and_saved(page, url, many_heads):
+    def painted_rows():
+        alphas = (
+            framed(page)
+            .locator("canvas")
+            .evaluate("""canvas => [
+            ...canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
+        ].filter((_, index) => index % 4 == 3)""")
+        )
+        return sum((alpha / 255) ** (1 / DARKER) for alpha in alphas)
+
+    page.goto(f"{url}/attention?runs=my-many&input=011+t1+t2&stepping=1")
+    flip(page, "Which heads matter?")
+    page.locator(".ranking").last.get_by_title("Head 0.3").click()
+    shows(page, re.compile("^Head 0.3$"))
+    expect(heatmap(page)).to_be_in_viewport()
+    assert painted_rows() == pytest.approx(1, abs=0.02)
+    press(page, "Next")
+    assert painted_rows() == pytest.approx(2, abs=0.02)
+    cell(page, 1, 3).click()
+    is_forced(page, 1, 3)
+    for name, drawn in ("Download", "Head 0.3"), (None, "Agreement with the guidance"):
+        press(page, name) if name else page.keyboard.press("Escape")
+        within = page.get_by_test_id("stPopoverBody" if name else "stExpander")
+        with page.expect_download() as download:
+            within.get_by_role("button", name="SVG").click()
+        assert f">{drawn}<" in download.value.path().read_text(encoding="utf-8")
 
 
 def test_the_lecture_in_the_manual(page, url, two_part):

@@ -1,7 +1,7 @@
 """Looking at one input: its traces, what steering changed, and the code that repeats it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -127,18 +127,37 @@ def _some(rows: Sequence[Example], count: int, token: str | None) -> tuple[Examp
     return tuple(random.Random(0).sample(distinct, min(count, len(distinct))))
 
 
-def as_python(groups: Sequence[Group], typed: Typed, steering: Steering) -> str:
-    arguments = [repr(typed.text)] + [f"features={typed.features!r}"] * bool(typed.features)
-    arguments += ["oracle=True"] * (steering.control == "oracle")
+def as_python(
+    steerings: Mapping[Group, Steering],
+    typed: Typed,
+    ranked: Sequence[Group] = (),
+    split: str = "",
+) -> str:
+    """A loop for the runs that are steered alike. `ranked` ones also rank their heads."""
+    text = ", ".join([repr(typed.text)] + [f"features={typed.features!r}"] * bool(typed.features))
+    loops: dict[str, list[str]] = {}
+    for group, steering in steerings.items():
+        wanted = "THE FILE THAT HOLDS THIS INPUT" * steering.needs_guidance
+        wanted = f"THE FILE OF {split.upper()}" if split and group in ranked else wanted
+        files = f".with_files({wanted!r})" * bool(wanted and not group.first.has_rows)
+        lines = [
+            f"run = agmodel.load(name){files}",
+            f"trace = run.predict({', '.join([text, *_arguments(steering)])})",
+            "print(trace.text)  # in a notebook, display(trace) draws the heatmap",
+        ]
+        if group in ranked:
+            lines.append(f"print(run.rank_heads({f'split={split!r}' if split else text}))")
+        name = group.name if group.shipped else str(group.first.path)
+        loops.setdefault("".join(f"    {line}\n" for line in lines), []).append(name)
+    return "import agmodel\n" + "".join(
+        f"\nfor name in {n!r}:\n{body}" for body, n in loops.items()
+    )
+
+
+def _arguments(steering: Steering) -> list[str]:
+    arguments = ["oracle=True"] * (steering.control == "oracle")
     layers: list[object] = [steering.control] if steering.control in ("uniform", "shifted") else []
     layers += [dict(steering.edits)] if steering.edits else []
     if layers:
         arguments.append(f"attend={layers[0] if len(layers) == 1 else layers!r}")
-    names = [group.name if group.shipped else str(group.first.path) for group in groups]
-    lacks_links = steering.needs_guidance and not all(group.first.has_rows for group in groups)
-    files = '.with_files("THE FILE THAT HOLDS THIS INPUT")' * lacks_links
-    return (
-        f"import agmodel\n\nfor name in {names!r}:\n"
-        f"    trace = agmodel.load(name){files}.predict({', '.join(arguments)})\n"
-        "    print(trace.text)  # in a notebook, display(trace) draws the heatmap\n"
-    )
+    return arguments + [f"heads={list(steering.heads)!r}"] * bool(steering.heads)

@@ -1,11 +1,14 @@
 """One run's decoding of one input, as a panel: whole, step by step, or with its answer hidden."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from agmodel.analysis import inspection
+from agmodel.analysis.heads import described, has_several
 from agmodel.analysis.inputs import brief, typed
 from agmodel.analysis.labels import group_label
-from agmodel.charts.heatmap import heatmap_html
+from agmodel.charts.heatmap import heatmap_html, least_width, most_width
 from agmodel.charts.markup import Html, badge, caption, during, joined, table, tag
 from agmodel.data.example import Example
 from agmodel.drawing.heatmap import Heatmap
@@ -13,13 +16,15 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
-from agmodel.ui.stage import Panel, Player, outcome_badges
+from agmodel.ui import heads
+from agmodel.ui.stage import WIDEST, Panel, Player, outcome_badges
 
 STEERED = {
     "oracle": "The oracle is on",
     "uniform": "Attention is uniform",
     "shifted": "Attention is the guidance, shifted by one",
 }
+MERGED = "Subwords are merged into words"
 
 
 class Decoded(NamedTuple):
@@ -28,51 +33,77 @@ class Decoded(NamedTuple):
     trace: Trace
 
 
+class View(NamedTuple):
+    player: Player | None = None
+    hidden: bool = False  # the answer
+    words: bool = False  # in place of subwords
+    with_heads: bool = False  # as small maps to choose from
+
+
+PLAIN = View()
+
+
 def decode(run: Run, example: Example, wanted: Steering) -> Decoded:
     """A run that has no guidance for the input keeps its own attention."""
-    steering = (
-        Steering(edits=wanted.edits) if wanted.needs_guidance and not example.guidance else wanted
-    )
+    lacks_guidance = wanted.needs_guidance and not example.guidance
+    steering = replace(wanted, control="own") if lacks_guidance else wanted
     return Decoded(example, run.steering(steering), inspection.trace_of(run, example, steering))
 
 
 def panel(
-    group: Group,
-    color: str,
-    decoded: Decoded,
-    wanted: Steering,
-    player: Player | None = None,
-    hidden: bool = False,
+    group: Group, color: str, decoded: Decoded, wanted: Steering, view: View = PLAIN
 ) -> Panel:
     """For a `player`, it holds a frame for every step, and saves the map up to the one on show."""
     run, (example, steering, trace) = group.first, decoded
-    heatmap = trace.heatmap().with_changes(inspection.changed_steps(run, example, steering))
+    player, hidden, words = view.player, view.hidden, view.words and inspection.has_subwords(run)
+    changed = inspection.changed_steps(run, example, steering, words)
+    heatmap = inspection.heatmap_of(run, trace, words).with_changes(changed)
     heatmap, stepping = heatmap.without_outputs() if hidden else heatmap, player is not None
     at_the_end = len(trace.steps) - 1 if stepping else None
 
     remarks = [inspection.provenance(run, example)]
     if steering.control != wanted.control:
         remarks.append("Oracle always on" if example.guidance else "No guidance: its own attention")
+    if wanted.edits and not steering.edits:
+        remarks.append("Not edited: it splits the input differently")
     badges = [badge(remark) for remark in remarks if remark]
     spelling, body = Html(), [heatmap_html(heatmap, stepping)]
     if not hidden:
         badges.insert(0, tag("span", outcome_badges(trace), data_from=at_the_end))
         # A model that stops early must not give away what the others have yet to write.
         body.append(tag("div", _answer(run, trace), data_from=player and player.values[-1]))
-        if run.record.data.tokenizer.target_tokens == "characters":
+        if run.record.data.tokenizer.target_tokens == "characters" or inspection.has_subwords(run):
             spelling = _spelling(run, trace, stepping)
     if stepping:
         body += _steps(run, trace, heatmap, hidden)
-    captions = [str(typed(run, example.source)), STEERED.get(steering.control, "")]
+    shown = described(run, steering.heads) if has_several(run) else ""
+    line = tag("p", shown, kind="shown") if shown else Html()
+    if shown and view.with_heads:
+        grid = heads.grid(group, inspection.all_heads(run, trace, words), heatmap, steering.heads)
+        widths = f"--least:{min(least_width(heatmap), WIDEST)}px;--most:{most_width(heatmap)}px"
+        body = [tag("div", tag("div", *body, style=widths), grid, kind="with-heads")]
+    steered = STEERED.get(steering.control, "")
+    steered += " (only in what is shown)" * bool(steered and shown)
+    captions = [str(typed(run, example.source)), shown, steered, MERGED * words]
+    reached = range(player.values[player.frame] + 1) if player else None
     return Panel(
         group_label(group),
         color,
-        joined([spelling, tag("p", *badges), *map(caption, trace.notes)]),
+        joined([spelling, tag("p", *badges), *map(caption, trace.notes), line]),
         heatmap,
         captions,
         joined(body),
-        saved=heatmap.cropped(range(player.frame + 1), heatmap.positions) if player else None,
+        saved=heatmap.cropped(reached, heatmap.positions) if reached else None,
     )
+
+
+def stops(decoded: Mapping[Group, Decoded], words: bool) -> list[int]:
+    """The steps that a player goes through: those at which some run ends a row of its map."""
+    found: set[int] = set()
+    for group, (_, _, trace) in decoded.items():
+        merge = words and inspection.has_subwords(group.first)
+        found |= {row.last_step for row in inspection.heatmap_of(group.first, trace, merge).rows}
+    return sorted(found)
 
 
 def refusal(group: Group, color: str, error: Exception) -> Panel:
@@ -80,7 +111,7 @@ def refusal(group: Group, color: str, error: Exception) -> Panel:
 
 
 def _spelling(run: Run, trace: Trace, stepping: bool) -> Html:
-    """The word that the letters make, which grows step by step."""
+    """The text that the letters or subwords make, which grows step by step."""
     last = len(trace.steps) - 1
     words = (
         tag(
@@ -102,18 +133,19 @@ def _answer(run: Run, trace: Trace) -> Html:
 
 def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:
     """What each step looked at and weighed up. Hiding hides the row too: it is the last output."""
-    frames, last = [], len(trace.steps) - 1
-    for step, row in enumerate(trace.attention):
-        position = trace.looked_at(step)
+    frames, untils = [], [*(row.last_step - 1 for row in heatmap.rows[1:]), None]
+    for row, until in zip(heatmap.rows, untils, strict=True):
+        step, position = row.step, max(heatmap.positions, key=row.weights.__getitem__)
         words = [
-            f"Step {step} looks at ",
-            tag("b", trace.source[position]),
-            f" ({row[position]:.0%})",
+            f"Steps {row.steps} look at " if row.pieces > 1 else f"Step {step} looks at ",
+            tag("b", heatmap.source[position]),
+            f" ({row.weights[position]:.0%})",
         ]
         tables = []
-        if not hidden:
-            chances = [(token, f"{chance:.1%}") for token, chance in trace.candidates[step]]
-            tables.append(table(["Output", "Chance"], chances))
+        for piece in () if hidden else range(step, row.last_step + 1):
+            chances = [(token, f"{chance:.1%}") for token, chance in trace.candidates[piece]]
+            title = f"Step {piece}" if row.pieces > 1 else "Output"
+            tables.append(table([title, "Chance"], chances))
         if rule := run.task.rule_used(tuple(trace.source[:-1]), trace.output[:step]):
             name, marked = rule[0], None if hidden else rule[1]
             row_of = [] if hidden else ["row ", tag("b", marked), " of "]
@@ -123,5 +155,5 @@ def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]
                     table(["Input", name], run.task.rules().get(name, {}).items(), marked)
                 )
         parts = tag("p", *words, "."), tag("div", *tables, kind="beside")
-        frames.append(during(step, step if step < last else None, *parts))
+        frames.append(during(row.last_step, until, *parts))
     return frames

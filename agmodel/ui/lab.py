@@ -1,7 +1,8 @@
 """The controls of the Attention page: the input, an example to pick, and edits of attention."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import streamlit as st
 
@@ -9,6 +10,7 @@ from agmodel.analysis import inspection
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
 from agmodel.analysis.labels import group_label, split_label
+from agmodel.data.example import Example
 from agmodel.drawing.text import visible
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
@@ -17,6 +19,10 @@ from agmodel.ui import choices, lent_rows
 
 OFFERED = 200
 CONTROLS: dict[Control, str] = {"uniform": "Uniform", "shifted": "Shifted by one"}
+WORDS_NOTE = (
+    "A word's column is the sum of its pieces, and its row the mean of its steps. A click forces "
+    "the row's first step to the column's longest piece."
+)
 
 
 def input_boxes(run: Run, usual: Typed) -> Typed:
@@ -85,6 +91,11 @@ def choose_control(has_guidance: bool) -> Control | None:
     return control
 
 
+def under_way(run: Run) -> AbstractContextManager[object]:
+    """Only a pretrained model takes long enough to need a spinner."""
+    return st.spinner("Decoding") if inspection.has_subwords(run) else nullcontext()
+
+
 def edits() -> dict[int, int]:
     """The position that each edited step looks at, in the order of editing."""
     pairs = re.findall(r"(\d{1,6})-(\d{1,6})", choices.EDITS.text or "")
@@ -93,6 +104,19 @@ def edits() -> dict[int, int]:
 
 def edit(step: int, position: int) -> None:
     _keep([*(pair for pair in edits().items() if pair[0] != step), (step, position)])
+
+
+def edited_run(examples: Mapping[Group, Example]) -> Group | None:
+    """Edits count this run's tokens, and so act only on runs that split the input as it does."""
+    named = (group for group in examples if group.key == choices.EDITED_RUN.text)
+    return next(named, next(iter(examples), None))
+
+
+def click(examples: Mapping[Group, Example], group: Group, step: int, position: int) -> None:
+    edited = edited_run(examples)
+    if edited and examples[group].source != examples[edited].source:
+        choices.EDITED_RUN.set(group.key, was=edited.key)
+    edit(step, position)
 
 
 def _keep(pairs: Sequence[tuple[int, int]]) -> None:

@@ -7,6 +7,7 @@ const URL_MS = 100; // browsers refuse to change the URL as often as a dragged s
 export default function ({ data, parentElement: root, setTriggerValue }) {
   const stage = (root.stage ??= createStage(root));
   stage.click = (cell) => setTriggerValue("cell", cell);
+  stage.choose = (heads) => setTriggerValue("heads", heads);
   stage.draw(data);
   return stage.remove;
 }
@@ -17,6 +18,7 @@ function createStage(root) {
   const markStyle = document.head.appendChild(document.createElement("style"));
   const listening = new AbortController();
   let html, player, framed = [], timer, writing, unreported = false;
+  const heads = createHeads(content, (choice) => stage.choose(choice), listening.signal);
 
   function show(frame) {
     slider.value = frame;
@@ -25,6 +27,7 @@ function createStage(root) {
     slider.ariaValueText = label.value = `${player.label} ${value.toLocaleString("en")}`;
     for (const { element, from, to } of framed)
       element.classList.toggle("off", value < from || value > to);
+    heads.paint(value);
     // The chart holds an unseen line for each frame.
     markStyle.textContent = player.chart
       && `[class*=st-key-${player.chart}] .shapelayer path[data-index="${frame}"] {opacity: 1 !important}`;
@@ -80,7 +83,7 @@ function createStage(root) {
   play.onclick = () => (timer ? pause() : start());
   content.onclick = (event) => {
     const map = event.target.closest(".clickable svg");
-    if (map) stage.click(cellAt(map, event));
+    if (map) stage.click([panelOf(map), ...cellAt(map, event)]);
   };
   for (const kind of ["pointerdown", "focusin"])
     addEventListener(kind, turnAway, { capture: true, signal: listening.signal });
@@ -96,11 +99,14 @@ function createStage(root) {
       player = data.player;
       bar.hidden = !player;
       content.classList.toggle("clickable", data.clickable);
-      if (html !== data.html) content.innerHTML = html = data.html;
+      if (html !== data.html) heads.keep(() => (content.innerHTML = html = data.html));
       framed = [...content.querySelectorAll("[data-from]")].map((element) => (
         { element, from: +element.dataset.from, to: +(element.dataset.to ?? Infinity) }));
       unreported &&= Boolean(player);
-      if (!player) return scrollToFocus(content);
+      if (!player) {
+        heads.paint(Infinity);
+        return scrollToFocus(content);
+      }
       slider.max = player.values.length - 1;
       slider.ariaLabel = player.label;
       if (unreported) move(slider.valueAsNumber);
@@ -115,6 +121,11 @@ function createStage(root) {
     },
   };
   return stage;
+}
+
+function panelOf(map) {
+  const section = map.closest("section");
+  return [...section.parentElement.children].indexOf(section);
 }
 
 function cellAt(map, { clientX, clientY }) {

@@ -28,12 +28,13 @@ SKELETON = """<form hidden>
 </form><main></main>
 """
 
-_component = st.components.v2.component(
-    "stage",
-    html=SKELETON,
-    css=Path(__file__).with_suffix(".css").read_text(encoding="utf-8"),
-    js=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
-)
+
+def _read(suffix: str) -> str:
+    paths = (Path(__file__).with_name(name + suffix) for name in ("stage", "heads"))
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+
+
+_component = st.components.v2.component("stage", html=SKELETON, css=_read(".css"), js=_read(".js"))
 
 
 class Panel(NamedTuple):
@@ -44,6 +45,7 @@ class Panel(NamedTuple):
     captions: Sequence[str] = ()  # of the saved picture, under the title; the first names the file
     body: Html | None = None  # by default the heatmap
     saved: Heatmap | None = None  # by default the heatmap; under a player, the frame on show
+    width: int = NARROWEST  # the least that it asks for, besides what its heatmap does
 
 
 class Player(NamedTuple):
@@ -65,15 +67,16 @@ def show(
     *below: Html,
     above: Sequence[Html] = (),
     player: Player | None = None,
-    on_click: Callable[[int, int], None] | None = None,
+    on_click: Callable[[int, int, int], None] | None = None,
+    on_choose: Callable[[str, str], None] | None = None,
     cards: bool = False,
 ) -> None:
     saved = [panel for panel in panels if panel.heatmap]
-    widths = [least_width(panel.heatmap) for panel in saved if panel.heatmap]
-    width = min(max([NARROWEST, *widths]), WIDEST) + 24 * cards
+    widths = [min(least_width(panel.heatmap), WIDEST) for panel in saved if panel.heatmap]
+    width = max([NARROWEST, *widths, *(panel.width for panel in panels)]) + 24 * cards
     kind = "panels cards" if cards else "panels"
     row = tag("div", *map(_section, panels), kind=kind, style=f"--panel:{width}px")
-    show_html(name, *above, row, *below, player=player, on_click=on_click)
+    show_html(name, *above, row, *below, player=player, on_click=on_click, on_choose=on_choose)
     if saved:
         _downloads(name, saved)
 
@@ -82,8 +85,15 @@ def show_html(
     name: str,
     *parts: Html,
     player: Player | None = None,
-    on_click: Callable[[int, int], None] | None = None,
+    on_click: Callable[[int, int, int], None] | None = None,
+    on_choose: Callable[[str, str], None] | None = None,
 ) -> None:
+    """`on_click` is told a cell's panel, step and position, and `on_choose` a run and heads."""
+
+    def chose() -> None:
+        if on_choose:
+            on_choose(*map(str, st.session_state[name]["heads"]))
+
     def clicked() -> None:
         if on_click:
             on_click(*map(int, st.session_state[name]["cell"]))
@@ -94,7 +104,7 @@ def show_html(
             "choice": player.choice.name,
             "values": [*player.values],
         }
-    _component(key=name, data=data, on_cell_change=clicked)
+    _component(key=name, data=data, on_cell_change=clicked, on_heads_change=chose)
 
 
 def outcome_badges(trace: Trace) -> Html:
@@ -126,6 +136,10 @@ def legend(heatmaps: Sequence[Heatmap | None]) -> str:
     return " ".join(sentences)
 
 
+def file_stem(*parts: str) -> str:
+    return re.sub(r"\W+", "-", " ".join(parts))[:80].strip("-").lower()
+
+
 def _section(panel: Panel) -> Html:
     body = panel.body or (heatmap_html(panel.heatmap) if panel.heatmap else Html())
     head = tag("header", tag("h4", panel.title), panel.head)
@@ -136,12 +150,12 @@ def _section(panel: Panel) -> Html:
 def _downloads(name: str, panels: Sequence[Panel]) -> None:
     menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
     for index, panel in enumerate(panels if menu.open else ()):
-        stem = re.sub(r"\W+", "-", " ".join([panel.title, *panel.captions[:1]]))[:80].strip("-")
+        stem = file_stem(panel.title, *panel.captions[:1])
         menu.markdown(f"**{plain(panel.title)}**")
         with menu.container(horizontal=True):
             for suffix in ("csv", *FORMATS):
                 make = partial(_file, panel, suffix)
-                download(f"{stem.lower()}.{suffix}", make, key=f"{name}-{index}-{suffix}")
+                download(f"{stem}.{suffix}", make, key=f"{name}-{index}-{suffix}")
 
 
 def _file(panel: Panel, suffix: str) -> bytes:

@@ -1,0 +1,83 @@
+"""Which heads matter? Each run's heads, ranked on the page's input or over a split."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from agmodel.analysis import heads
+from agmodel.analysis.inputs import typed
+from agmodel.analysis.labels import counted, group_label, split_label
+from agmodel.charts.export import to_csv
+from agmodel.charts.head_ranking import ranking_chart, ranking_html
+from agmodel.charts.markup import caption, joined, tag
+from agmodel.drawing.picture import convert
+from agmodel.runs.catalog import Group
+from agmodel.ui import choices, display, stage
+from agmodel.ui.decodings import Decoded
+from agmodel.ui.heads import choose, choosing
+from agmodel.ui.text import plain
+
+THIS_INPUT = ""
+READING = (
+    "The fall is the share of the probability that is lost when that head alone is made uniform; "
+    f"under {heads.NOTHING:.0%} counts as nothing, and under {heads.LITTLE:.0%} as little. Heads "
+    "that share a job can each be spared, which their whole layer may show. Edits and "
+    "the oracle play no part here. Click a head to see it above."
+)
+
+
+def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
+    """Returns the split that it ranks over, or THIS_INPUT."""
+    runs = [group.first for group in decoded]
+    splits = [s for s in runs[0].task.split_names if all(s in r.task.split_names for r in runs)]
+    split = choices.RANKED_OVER.among(splits, THIS_INPUT, "Rank over")
+    if splits:
+        st.selectbox(
+            "Rank over",
+            [THIS_INPUT, *splits],
+            format_func=lambda split: split_label(split) or "This input",
+            width=260,
+            **choices.RANKED_OVER.bound(split, unset=THIS_INPUT),
+        )
+    status, panels, files = st.empty(), [], {}
+    for group, (example, steering, _) in decoded.items():
+        run, label = group.first, group_label(group)
+        if split:
+            table = heads.ranked_over(run, split, partial(_show_progress, status, label))
+            rows = f"{table.rows[0]:,} of {counted(len(run.task.split(split)), 'rows')}"
+            scope = f"{split_label(split)}: means over {rows}"
+        else:
+            with status, st.spinner(plain(f"{label}: making each head uniform in turn")):
+                table = heads.ranked_on(run, example)
+            scope = str(typed(run, example.source))
+        head = [tag("p", heads.finding(table), kind="finding"), caption(scope if split else "")]
+        lists = choosing(group, ranking_html(table, steering.heads or heads.usual(run)))
+        body = joined([lists, caption(heads.reading(table))])
+        panels.append(stage.Panel(label, colors[group], joined(head), body=body, width=560))
+        files[group] = table, scope
+    status.empty()
+    stage.show("head-ranking", panels, caption(READING), on_choose=choose)
+    for group, (table, scope) in files.items():
+        _downloads(group, table, scope, named=len(files) > 1)
+    return split
+
+
+def _show_progress(status: Any, label: str, done: int, rows: int) -> None:
+    status.progress(done / rows, plain(f"{label}: {done} of {counted(rows, 'rows')} done"))
+
+
+def _downloads(group: Group, table: pd.DataFrame, scope: str, named: bool) -> None:
+    label = group_label(group)
+    stem = stage.file_stem("heads", label, scope)
+    makers: dict[str, Callable[[], bytes]] = {
+        "csv": partial(to_csv, table),
+        "svg": lambda: convert(ranking_chart(table, [label, scope]), "svg"),
+    }
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for suffix, make in makers.items():
+            display.download(f"{stem}.{suffix}", make, key=f"ranking-{group.key}-{suffix}")
+        if named:
+            st.caption(plain(label))
