@@ -128,6 +128,26 @@ class Model(nn.Module):
         return torch.stack(rows).mean(0)
 
 
+class ParallelModel(Model):
+    """One method takes a single step or all steps from the first, so the two cannot drift apart."""
+
+    def steps(
+        self, memory: Any, state: Any, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, Any]:
+        """As `step`, with a step axis after the batch."""
+        raise NotImplementedError
+
+    def step(
+        self, memory: Any, state: Any, previous: Tensor, given: Tensor | None
+    ) -> tuple[Step, Any]:
+        given = None if given is None else given[:, None]
+        steps, state = self.steps(memory, state, previous[:, None], given)
+        return Step(*(part[:, 0] for part in steps)), state
+
+    def all_steps(self, memory: Any, teacher: Tensor, given: Tensor | None) -> Step:
+        return self.steps(memory, self.start(memory), shifted(teacher), given)[0]
+
+
 def only_head(given: Tensor | None) -> Tensor | None:
     return None if given is None else given[..., 0, 0, :]
 

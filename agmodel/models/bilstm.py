@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from agmodel.config.models import BiLstmSettings
 from agmodel.data.batches import Source
 from agmodel.models.attention import log_weights, override
-from agmodel.models.base import Model, Step, only_head, shifted
+from agmodel.models.base import ParallelModel, Step, only_head
 from agmodel.models.copying import CopyingWriter, History
 from agmodel.models.encoder import Encoded, Encoder
 
@@ -21,7 +21,7 @@ class State(NamedTuple):
     history: Tensor
 
 
-class BiLstm(Model):
+class BiLstm(ParallelModel):
     def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
         self.encoder = Encoder(settings, sources)
@@ -36,17 +36,7 @@ class BiLstm(Model):
     def start(self, memory: Memory) -> State:
         return State(self.history.start(memory.encoded))
 
-    def step(
-        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
-    ) -> tuple[Step, State]:
-        given = None if given is None else given[:, None]
-        steps, state = self._steps(memory, state, previous[:, None], given)
-        return Step(*(part[:, 0] for part in steps)), state
-
-    def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step:
-        return self._steps(memory, self.start(memory), shifted(teacher), given)[0]
-
-    def _steps(
+    def steps(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
         encoded = memory.encoded

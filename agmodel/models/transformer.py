@@ -14,7 +14,7 @@ from agmodel.config.models import TransformerSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import log_weights, override
-from agmodel.models.base import Model, Step, shifted
+from agmodel.models.base import ParallelModel, Step
 from agmodel.models.layers import embedding
 from agmodel.steering import Heads
 
@@ -28,7 +28,7 @@ class State(NamedTuple):
     cache: Tensor  # the keys and values of the steps so far: [batch, layer, 2, head, step, width]
 
 
-class Transformer(Model):
+class Transformer(ParallelModel):
     settings: TransformerSettings
 
     def __init__(self, settings: TransformerSettings, sources: int, targets: int) -> None:
@@ -62,17 +62,7 @@ class Transformer(Model):
     def start(self, memory: Memory) -> State:
         return State(torch.stack([layer[..., :0, :] for layer in memory.projected], dim=1))
 
-    def step(
-        self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
-    ) -> tuple[Step, State]:
-        given = None if given is None else given[:, None]
-        steps, state = self._steps(memory, state, previous[:, None], given)
-        return Step(*(part[:, 0] for part in steps)), state
-
-    def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step:
-        return self._steps(memory, self.start(memory), shifted(teacher), given)[0]
-
-    def _steps(
+    def steps(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
         """All steps from the first, or one step after those in the cache."""
