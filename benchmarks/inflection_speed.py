@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from agmodel import places
+from benchmarks.measured import publish
 
 SIZES = {"medium": 1_000, "high": 10_000}
 
@@ -30,12 +31,11 @@ def measure(size: str, out: Path) -> tuple[float, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         costs = [measure(size, Path(scratch, size)) for size in SIZES]
-    print("| Rows | CPU seconds | Ratio | MB | Ratio |\n|---|---|---|---|---|")
-    for rows, cost in zip(SIZES.values(), costs, strict=True):
-        cells = (
-            f"{own:.0f} | {own / first:.1f}×" for own, first in zip(cost, costs[0], strict=True)
-        )
-        print(f"| {rows:,} | {' | '.join(cells)} |")
+    rows = [
+        [f"{n:,}", round(cpu), f"{cpu / costs[0][0]:.1f}×", round(mb), f"{mb / costs[0][1]:.1f}×"]
+        for n, (cpu, mb) in zip(SIZES.values(), costs, strict=True)
+    ]
+    publish("inflection speed", ["Rows", "CPU seconds", "Ratio", "MB", "Ratio"], rows)
 
 
 if __name__ == "__main__":

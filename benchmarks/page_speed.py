@@ -16,6 +16,7 @@ import psutil
 from playwright.sync_api import Browser, Page
 
 from benchmarks import browser as real
+from benchmarks.measured import publish
 
 BARE = Path(__file__).with_name("bare_page.py")
 WARM_UPS, REPEATS, COLD_REPEATS, FRAMES = 2, 6, 3, 20
@@ -185,37 +186,36 @@ def first_paint(browser: Browser, runs: Path, bare: bool) -> float:
     return drawn
 
 
-def report(page: str, action: str, bare: float, ours: float) -> None:
-    names = " | ".join(name.replace("_", " ").capitalize() for name in (page, action))
-    print(f"| {names} | {bare:.0f} | {ours:.0f} | {ours / bare:.1f}× |", flush=True)
+def row(page: str, action: str, bare: float, ours: float) -> list[object]:
+    names = (name.replace("_", " ").capitalize() for name in (page, action))
+    return [*names, round(bare), round(ours), f"{ours / bare:.1f}×"]
 
 
 def main(pages: list[str], cpu: bool) -> None:
-    print("| Page | Interaction | Bare, ms | agmodel, ms | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch, real.chromium() as browser:
         runs = Path(scratch)
         with real.serve(runs, BARE) as bare, real.serve(runs) as ours:
             opened(browser, f"{ours.url}/attention").context.close()  # loads torch
-            for case in CASES:
-                if case.page in pages or not pages:
-                    report(case.page, case.action.__name__, *warm(browser, case, [bare, ours], cpu))
-            played = {
-                name: frames(browser, f"{ours.url}/{path}")
+            rows = [
+                row(case.page, case.action.__name__, *warm(browser, case, [bare, ours], cpu))
+                for case in CASES
+                if case.page in pages or not pages
+            ]
+            played = [
+                [name, *map(round, frames(browser, f"{ours.url}/{path}"))]
                 for name, path in PLAYERS.items()
                 if "frames" in pages or not pages
-            }
+            ]
         if "cold" in pages or not pages:
             turns = [
                 (first_paint(browser, runs, bare=True), first_paint(browser, runs, bare=False))
                 for _ in range(COLD_REPEATS)
             ]
-            report("overview", "cold first paint", *map(median, zip(*turns, strict=True)))
-    print(
-        "\n| Player | Median frame, ms | Slowest, ms | Messages to the server |\n|---|---|---|---|"
-    )
-    for name, (usual, slowest, sent) in played.items():
-        print(f"| {name} | {usual:.0f} | {slowest:.0f} | {sent} |")
+            rows.append(row("overview", "cold first paint", *map(median, zip(*turns, strict=True))))
+    publish("page speed", ["Page", "Interaction", "Bare, ms", "agmodel, ms", "Ratio"], rows)
+    columns = ["Player", "Median frame, ms", "Slowest, ms", "Messages to the server"]
+    publish("frames", columns, played)
 
 
 if __name__ == "__main__":
-    main([name for name in sys.argv[1:] if name != "--cpu"], "--cpu" in sys.argv)
+    main([name for name in sys.argv[1:] if not name.startswith("--")], "--cpu" in sys.argv)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from agmodel import places
 from benchmarks import public_data_tables, reference_tables, scores, shipped_tables
+from benchmarks.measured import as_markdown
 
 DOCUMENTS = [places.APP / "README.md", *sorted((places.APP / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- (?P<kind>table|scores): (?P<name>.+?) -->\n)(?:\|.*\n)*", re.MULTILINE)
@@ -30,8 +31,7 @@ def filled(document: str, made: dict[str, pd.DataFrame]) -> str:
             table = scores.table(sweep, **dict(option.split("=") for option in options))
         else:
             table = made[match["name"]]
-        rows = [list(table.columns), ["---"] * len(table.columns), *table.to_numpy().tolist()]
-        return match[1] + "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
+        return match[1] + as_markdown(list(table.columns), table.to_numpy().tolist())
 
     return BLOCK.sub(markdown, document)
 

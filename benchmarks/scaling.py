@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agmodel import places
+from benchmarks.measured import publish
 
 ROWS = 100_000
 OVERVIEW = """
@@ -64,14 +65,16 @@ CASES: dict[str, Callable[[Path, int], list[str]]] = {
 
 
 def main() -> None:
-    print("| Work | Seconds | At ten times | MB | At ten times |\n|---|---|---|---|---|")
+    rows = []
     for name, prepare in CASES.items():
         costs = []
         for times in (1, 10):
             with tempfile.TemporaryDirectory() as scratch:
                 costs.append(measure(prepare(Path(scratch), times), Path(scratch, "runs")))
-        cells = (f"{small:.1f} | {large / small:.1f}×" for small, large in zip(*costs, strict=True))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        (seconds, memory), (longer, more) = costs
+        ratios = f"{longer / seconds:.1f}×", f"{more / memory:.1f}×"
+        rows.append([name, f"{seconds:.1f}", ratios[0], round(memory), ratios[1]])
+    publish("scaling", ["Work", "Seconds", "At ten times", "MB", "At ten times"], rows)
 
 
 if __name__ == "__main__":

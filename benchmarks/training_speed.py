@@ -19,6 +19,7 @@ from agmodel.data.vocabulary import Vocabulary
 from agmodel.models import build_model
 from agmodel.tasks import make_task
 from agmodel.training.update import make_optimizer, update
+from benchmarks.measured import publish
 from benchmarks.textbook import Textbook, textbook_update
 
 # preset, batch size, steps a round
@@ -54,10 +55,11 @@ def compare(settings: Settings, steps: int) -> tuple[float, float]:
 
 def main() -> None:
     torch.set_num_threads(1)
-    print("| Setting | Textbook, ms | agmodel, ms | Ratio |\n|---|---|---|---|")
+    rows = []
     for name, size, steps in CASES:
         slow, fast = compare(preset(name).changed(batch_size=size), steps)
-        print(f"| `{name}`, batch {size} | {slow:.0f} | {fast:.0f} | {slow / fast:.1f}× |")
+        rows.append([f"`{name}`, batch {size}", round(slow), round(fast), f"{slow / fast:.1f}×"])
+    publish("training speed", ["Setting", "Textbook, ms", "agmodel, ms", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,23 @@
+"""Printing a benchmark's table. With --write, it also goes under `<!-- measured: NAME -->`."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from agmodel import places
+
+RESULTS = places.APP / "docs" / "results.md"
+
+
+def as_markdown(columns: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
+
+
+def publish(name: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(table := as_markdown(columns, rows))
+    if "--write" in sys.argv:
+        before, marker, after = RESULTS.read_text("utf-8").partition(f"<!-- measured: {name} -->\n")
+        if not marker:
+            raise SystemExit(f"{RESULTS} has no place for the table '{name}'.")
+        RESULTS.write_text(before + marker + table + re.sub(r"\A(\|.*\n)*", "", after), "utf-8")
