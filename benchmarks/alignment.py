@@ -1,6 +1,6 @@
 """Learned links against links made by people: `python -m benchmarks.alignment`.
 
-It needs the two files below in downloads/, each with a source, a target and Pharaoh links on a line.
+It needs the two files below in downloads/, each with source, target and Pharaoh links.
 """
 
 import json
