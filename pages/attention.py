@@ -3,27 +3,26 @@
 import streamlit as st
 
 from agmodel.analysis.heads import has_several
-from agmodel.analysis.inspection import as_python, example_of, has_subwords
-from agmodel.analysis.overview import telling_input
+from agmodel.analysis.inspection import as_python, has_subwords
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
 from agmodel.links import END
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, head_ranking, heads, lab, stage
+from agmodel.ui import choices, controls, decodings, head_ranking, heads, lab, pretrained, stage
 from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
+usual = lab.usual_input(available)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    usual = telling_input(tuple(controls.story_groups(available)))
-    typed = lab.input_boxes(available[0].first, usual.input)
-    lab.example_picker(controls.chosen_runs(available), available)
+    typed = lab.input_boxes(available[0].first, usual)
+    lab.example_picker(controls.chosen_runs(available), available, usual)
     groups = controls.choose_runs(available)
 controls.require(groups)
 
 examples, refusals = {}, {}
 for group in groups:
     try:
-        examples[group] = example_of(group.first, typed)
+        examples[group] = lab.example_of(group.first, typed)
     except InputError as error:
         refusals[group] = error
 guided = [group for group, example in examples.items() if example.guidance]
@@ -44,7 +43,7 @@ edited, decoded = lab.edited_run(examples), {}
 for group, example in examples.items():
     edits = steering.edits if edited and example.source == examples[edited].source else ()
     try:
-        with row, lab.under_way(group.first):
+        with row, pretrained.under_way(group.first, "Decoding"):
             wanted = Steering(steering.control, edits, heads.chosen(group))
             decoded[group] = decodings.decode(group.first, example, wanted)
     except InputError as error:

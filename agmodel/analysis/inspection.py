@@ -97,11 +97,12 @@ def changed_steps(run: Run, example: Example, steering: Steering, words: bool = 
 def provenance(run: Run, example: Example) -> str:
     """Empty where the run lacks the rows that would tell."""
     found = run.task.find(example.source) or _recorded(run, example)
+    trained = "fine-tuned" if has_subwords(run) else "trained"  # what pretraining saw is not known
     if not found:
-        return "Never trained on" * ("train" in run.task.split_names)
-    return (
-        "Trained on" if found[0] == "train" else f"Not trained on: {split_label(found[0]).lower()}"
-    )
+        return f"Never {trained} on" * ("train" in run.task.split_names)
+    if found[0] == "train":
+        return f"{trained.capitalize()} on"
+    return f"Not {trained} on: {split_label(found[0]).lower()}"
 
 
 @lru_cache(maxsize=32)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 import streamlit as st
 
@@ -10,12 +9,15 @@ from agmodel.analysis import inspection
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
 from agmodel.analysis.labels import group_label, split_label
+from agmodel.analysis.overview import telling_input
 from agmodel.data.example import Example
 from agmodel.drawing.text import visible
+from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Control
-from agmodel.ui import choices, lent_rows
+from agmodel.ui import choices, controls, lent_rows, pretrained
+from agmodel.ui.text import complain, plain
 
 OFFERED = 200
 CONTROLS: dict[Control, str] = {"uniform": "Uniform", "shifted": "Shifted by one"}
@@ -23,6 +25,26 @@ WORDS_NOTE = (
     "A word's column is the sum of its pieces, and its row the mean of its steps. A click forces "
     "the row's first step to the column's longest piece."
 )
+
+
+def usual_input(available: Sequence[Group]) -> Typed:
+    """A run that cannot spell its inputs on this machine leaves the choice to the others."""
+    story = controls.story_groups(available)
+    for group in story:
+        try:
+            pretrained.load_tokenizer(group.first)
+        except InputError:
+            if others := [other for other in available if other != group]:
+                return usual_input(others)
+            raise
+    return telling_input(tuple(story)).input
+
+
+def example_of(run: Run, text: Typed) -> Example:
+    pretrained.load(run)
+    example = inspection.example_of(run, text)
+    pretrained.check_length(run, example)
+    return example
 
 
 def input_boxes(run: Run, usual: Typed) -> Typed:
@@ -42,7 +64,10 @@ def input_boxes(run: Run, usual: Typed) -> Typed:
     return Typed(text, features)
 
 
-def example_picker(groups: Sequence[Group], available: Sequence[Group]) -> None:
+def example_picker(groups: Sequence[Group], available: Sequence[Group], usual: Typed) -> None:
+    if groups[0].first.record.imported:  # it has one example, and no answers
+        st.button("Sample input", on_click=choices.INPUT.set, args=[None], help=plain(usual))
+        return
     picker = st.popover("Pick an example", key="picker", on_change="rerun")
     if not picker.open:
         return
@@ -51,31 +76,47 @@ def example_picker(groups: Sequence[Group], available: Sequence[Group]) -> None:
         key = choices.PICKED_MODEL.pick(
             st.selectbox, "Model", list(by_key), format_func=lambda key: group_label(by_key[key])
         )
-        outcomes = _outcomes(by_key[key].first)
-        wanted = choices.PICKED_OUTCOME.pick(
-            st.segmented_control, "Outcome", ["Any", "Right", "Wrong"], required=True
-        )
-        inputs = [i for i, right in outcomes if wanted in ("Any", "Right" if right else "Wrong")]
-
-        def pick() -> None:
-            if picked := st.session_state["picked"]:
-                choices.INPUT.set(picked.text)
-                choices.FEATURES.set(picked.features or None)
-            st.session_state["picker"] = False
-
-        label = f"Input ({len(inputs)} of {len(outcomes)})"
-        st.selectbox(label, inputs, None, key="picked", on_change=pick)
+        try:
+            _pick_input(by_key[key].first)
+        except InputError as error:
+            complain(error)
         lent_rows.ask(available, "A wider choice")
 
 
-def _outcomes(run: Run) -> list[tuple[Typed, bool]]:
-    """Of a split that the visitor chooses or, without rows, of the inputs that the run recorded."""
-    if not (splits := run.task.split_names):
-        return [(key.input, bool(trace.correct)) for key, trace in at_checkpoint(run).items()]
-    usual = run.headline_split if run.headline_split in splits else splits[-1]
-    split = choices.PICKED_SPLIT.pick(st.selectbox, "Split", splits, usual, format_func=split_label)
-    judged = unsteered(run, inspection.examples_of(run, split, OFFERED))
-    return [(typed(run, outcome.example.source), outcome.correct) for outcome in judged]
+def _pick_input(run: Run) -> None:
+    """From a split that the visitor chooses or, without rows, from what the run recorded."""
+    split, splits = "", run.task.split_names
+    if splits:
+        usual = run.headline_split if run.headline_split in splits else splits[-1]
+        split = choices.PICKED_SPLIT.pick(
+            st.selectbox, "Split", splits, usual, format_func=split_label
+        )
+    wanted = choices.PICKED_OUTCOME.pick(
+        st.segmented_control, "Outcome", ["Any", "Right", "Wrong"], required=True
+    )
+    with pretrained.under_way(run, "Trying the examples"):
+        inputs, tried = _offered(run, split, None if wanted == "Any" else wanted == "Right")
+
+    def pick() -> None:
+        if picked := st.session_state["picked"]:
+            choices.INPUT.set(picked.text)
+            choices.FEATURES.set(picked.features or None)
+        st.session_state["picker"] = False
+
+    st.selectbox(f"Input ({len(inputs)} of {tried})", inputs, None, key="picked", on_change=pick)
+
+
+def _offered(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int]:
+    """The inputs with this outcome, and how many were tried. Any outcome needs no decoding."""
+    if not split:
+        traces = at_checkpoint(run)
+        return [k.input for k, t in traces.items() if right in (None, t.correct)], len(traces)
+    count = OFFERED if right is None else run.settings.kind.sampled_rows
+    rows = inspection.examples_of(run, split, count)
+    kept = (
+        rows if right is None else [o.example for o in unsteered(run, rows) if o.correct == right]
+    )
+    return [typed(run, example.source) for example in kept], len(rows)
 
 
 def choose_control(has_guidance: bool) -> Control | None:
@@ -89,11 +130,6 @@ def choose_control(has_guidance: bool) -> Control | None:
         **choices.CONTROL.bound(control, then=lambda: choices.ORACLE.set(None)),
     )
     return control
-
-
-def under_way(run: Run) -> AbstractContextManager[object]:
-    """Only a pretrained model takes long enough to need a spinner."""
-    return st.spinner("Decoding") if inspection.has_subwords(run) else nullcontext()
 
 
 def edits() -> dict[int, int]:

@@ -109,10 +109,9 @@ def show_html(
 
 def outcome_badges(trace: Trace) -> Html:
     """Right or wrong, and how."""
-    step = trace.first_error
+    step, cut_off = trace.first_error, badge("Cut off", "orange") if trace.capped else Html()
     if trace.correct is None:
-        endless = badge("Never stops", "orange") if trace.capped else Html()
-        return joined([badge("The answer is not known"), endless])
+        return joined([badge("The answer is not known"), cut_off])
     if step is None:
         return badge("✓ Right", "green")
     how = f"Wrong at step {step}"
@@ -120,9 +119,7 @@ def outcome_badges(trace: Trace) -> Html:
         how = "Does not stop in time"
     elif step == len(trace.output):
         how = f"Stops too soon, at step {step}"
-    return joined(
-        [badge(f"✕ {how}", "red"), badge("Cut off", "orange") if trace.capped else Html()]
-    )
+    return joined([badge(f"✕ {how}", "red"), cut_off])
 
 
 def legend(heatmaps: Sequence[Heatmap | None]) -> str:

@@ -1,0 +1,41 @@
+"""A pretrained model on a page: it is slow to load and to decode, and may not be on the machine."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import streamlit as st
+
+from agmodel.analysis.inspection import has_subwords
+from agmodel.data.example import Example
+from agmodel.errors import InputError
+from agmodel.hub.pieces import pieces_of
+from agmodel.runs.run import Run
+from agmodel.ui.text import plain
+
+LONGEST = 256  # subwords; a trace grows with the square of this, for each of many heads
+
+
+def under_way(run: Run, work: str) -> AbstractContextManager[object]:
+    """Other models are too quick to need a spinner."""
+    return st.spinner(plain(work)) if has_subwords(run) else nullcontext()
+
+
+def load_tokenizer(run: Run) -> None:
+    """The first one takes seconds, as it imports the library."""
+    if origin := run.record.data.tokenizer.pretrained:
+        with under_way(run, f"Loading {origin.title}"):
+            pieces_of(origin)
+
+
+def load(run: Run) -> None:
+    if origin := run.record.data.tokenizer.pretrained:
+        with under_way(run, f"Loading {origin.title}"):
+            _ = run.predictor
+
+
+def check_length(run: Run, example: Example) -> None:
+    """A row of the run's own files is shown whatever its length."""
+    if has_subwords(run) and not example.target and len(example.source) > LONGEST:
+        raise InputError(
+            f"This input has {len(example.source):,} subwords, and the page draws at most "
+            f"{LONGEST}. Shorten it, or decode it with agmodel predict."
+        )
