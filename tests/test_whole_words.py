@@ -20,7 +20,9 @@ def words(pieces):
 
 
 RUN = SimpleNamespace(
-    record=SimpleNamespace(data=SimpleNamespace(tokenizer=SimpleNamespace(words=words)))
+    record=SimpleNamespace(
+        data=SimpleNamespace(tokenizer=SimpleNamespace(words=words, pretrained="t5"))
+    )
 )
 TRACE = Trace(
     source=["▁red", "▁", "sof", "a", "<end>"],
@@ -52,7 +54,7 @@ def test_marks_follow_the_pieces_and_errors_the_words():
     assert [row.label for row in heatmap.rows] == ["rotes", "Sofa ≠ Sofas", "<stop>"]
     assert table[table.forced][["wrote", "token"]].to_numpy().tolist() == [["rotes", "sofa"]]
     outlined = table[table.guided][["wrote", "token"]].to_numpy().tolist()
-    assert outlined[:2] == [["rotes", "red"], ["Sofa", "sofa"]]
+    assert outlined == [["rotes", "red"], ["Sofa", "sofa"], ["<stop>", "<end>"]]
     svg = picture(heatmap, "svg").decode()
     assert all(f">{text}<" in svg for text in ("sofa", "rotes", "Sofa ≠ Sofas"))
 

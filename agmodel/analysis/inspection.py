@@ -21,6 +21,7 @@ from agmodel.trace import Trace
 LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
 MANY_WEIGHTS = 50_000  # so can that of a shorter one, if it has this many over all heads
 DRAWN = 4000  # inputs of a length, among which to look for a token
+MERGED = "Subwords are merged into words"
 
 
 def example_of(run: Run, typed: Typed) -> Example:
@@ -67,19 +68,18 @@ def _words(run: Run, trace: Trace) -> tuple[Words, Words]:
 
 def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     """With `words`, a word is wrong if it is not the answer's word in that place."""
-    if not words:
+    if not (words and has_subwords(run)):
         return trace.heatmap()
     source, written = _words(run, trace)
-    right = [word for word, _ in written]
+    right = written
     if trace.answer is not None:
-        answer = with_marker(run.record.data.tokenizer.words, trace.answer, [STOP])
-        right = [word for word, _ in answer] + ["nothing"] * len(written)
-    return merged(trace.heatmap(), source, written, right)
+        right = with_marker(run.record.data.tokenizer.words, trace.answer, [STOP])
+    return merged(trace.heatmap(), source, written, right, trace.guidance)
 
 
 def all_heads(run: Run, trace: Trace, words: bool = False) -> np.ndarray:
     """[layer, head, row, column], with the rows and columns of the heatmap."""
-    if not words:
+    if not (words and has_subwords(run)):
         return np.array(trace.heads)
     positions, steps = ([span.start for _, span in side] for side in _words(run, trace))
     return pooled(trace.heads, steps, positions)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agmodel.drawing.heatmap import FORCED, Heatmap, Row
+from agmodel.links import Links, links_at
 
 Words = list[tuple[str, range]]  # each word's text, and the places of its pieces
 ToWords = Callable[[Sequence[str]], Words]
@@ -28,18 +29,22 @@ def with_marker(to_words: ToWords, tokens: Sequence[str], marker: Sequence[str])
     return [*to_words(tokens), *((text, last) for text in marker)]
 
 
-def merged(heatmap: Heatmap, source: Words, written: Words, right: Sequence[str]) -> Heatmap:
+def merged(
+    heatmap: Heatmap, source: Words, written: Words, right: Words, guidance: Links | None
+) -> Heatmap:
     """A row for each written word and a column for each source word.
 
     Steps and positions keep their numbers, so that edits mean the same in both views. A row has
-    that of its first piece, and a column that of its longest.
+    that of its first piece, and a column that of its longest. A row's links are those of the
+    `right` word in its place, which may have taken other steps.
     """
     places = [max(span, key=lambda p: _letters(heatmap.source[p])) for _, span in source]
     place_of = {p: place for (_, span), place in zip(source, places, strict=True) for p in span}
     by_step = np.zeros((len(heatmap.rows), len(heatmap.source)))
     np.add.at(by_step.T, [*place_of.values()], np.array([r.weights for r in heatmap.rows]).T)
     rows = []
-    for (word, span), expected in zip(written, right, strict=False):
+    padded = [*right, *[("nothing", range(0))] * len(written)]
+    for (word, span), (expected, linked) in zip(written, padded, strict=False):
         pieces = [heatmap.rows[step] for step in span]
         forced = by_step[[piece.step for piece in pieces if piece.forced]]
         rows.append(
@@ -48,7 +53,7 @@ def merged(heatmap: Heatmap, source: Words, written: Words, right: Sequence[str]
                 word,
                 expected,
                 by_step[span].mean(0).tolist(),
-                tuple(sorted({place_of[p] for piece in pieces for p in piece.guided})),
+                tuple(sorted({place_of[p] for step in linked for p in links_at(guidance, step)})),
                 bool(len(forced)),
                 pieces=len(span),
                 forced_at=tuple(np.flatnonzero((forced >= FORCED).any(0)).tolist()),
