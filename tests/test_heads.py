@@ -106,7 +106,7 @@ def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
     intact = (math.exp(8) / (math.exp(8) + math.exp(6) + others)) ** 5
     said = heads.finding(table)
     assert said.startswith("Head 0.1 matters most") and f"from {intact:.1%} to" in said
-    assert "Head 0.2 looks right but changes nothing. Head 0.3 hinders the answer" in said
+    assert "Head 0.2 looks right but, on its own, changes nothing. Head 0.3 hinders" in said
     for drawn in ranking_html(table, []), to_svg(ranking_chart(table, ["Copier", "011 t1"])):
         assert drawn.count("Looks right, changes nothing<") == 2
     assert "Head 0.2 follows the inferred links" in heads.finding(table.assign(inferred=True))
@@ -117,16 +117,25 @@ def test_without_guidance_it_tells_heads_that_track_from_those_that_rest(copied)
     table = copied(None)
     assert table.sort_values("head").tracking.tolist() == pytest.approx([0, 1, 1, 1])
     assert table.agreement.isna().all() and "no guidance" in heads.reading(table)
-    assert "Head 0.2 tracks the input but changes nothing" in heads.finding(table)
+    assert "Head 0.2 tracks the input but, on its own, changes nothing" in heads.finding(table)
 
 
 def test_a_layer_can_matter_when_none_of_its_heads_does():
     table = pd.DataFrame({"layer": 0, "head": [0, 1], "fall": [0.01, 0.0], "layer_fall": 0.75})
     table = table.assign(agreement=0.9, probability=0.8, own_output=False, inferred=False)
     assert heads.finding(heads.judged(table)) == (
-        "No head alone holds up the answer's probability. Making all of layer 0 uniform takes it "
-        "from 80.0% to 20.0%. Heads 0.0 and 0.1 look right but change nothing."
+        "No head alone holds up the answer's probability of 80.0%. Making all of layer 0 uniform "
+        "takes it from 80.0% to 20.0%. Heads 0.0 and 0.1 look right but, "
+        "one at a time, change nothing."
     )
+
+
+def test_a_ranking_tells_its_progress_and_is_not_made_twice(many_heads, monkeypatch):
+    monkeypatch.setattr(ablation, "CHUNK_CELLS", 1)
+    told = []
+    for _ in range(2):
+        heads.ranked_on(many_heads, many_heads.example("111 t3"), lambda *done: told.append(done))
+    assert told == [(trial, 1 + 8 + 2) for trial in range(11)]
 
 
 def test_an_unknown_answer_is_the_models_own_output(many_heads):

@@ -45,7 +45,7 @@ def test_each_run_starts_on_its_guided_heads_or_says_that_it_has_none(attention)
     assert framed(app) == ["1.0, guided", "1.1, guided", "0.0", "0.1"]
     assert stages(app).count("<canvas") == 10 and stages(app).count(" ★<") == 2
     assert "Mean of 2 heads: 1.0 and 1.1 (the guided ones)" in words(app)
-    assert "no head was guided" in words(app)
+    assert "Mean of all 2 heads (the default)" in words(app)
     assert charts(app) == 3 and not app.warning and "ranking" not in stages(app)
 
 

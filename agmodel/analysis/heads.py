@@ -1,20 +1,23 @@
-"""Heads in words: which ones a map shows, and what a ranking of them says."""
+"""Heads in words: which ones a map shows, and what a ranking of them says.
+
+Inference is imported late, since it loads torch, which a page does under a spinner.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agmodel.analysis import inspection
+from agmodel.config.heads import HeadsSettings
 from agmodel.data.example import Example
 from agmodel.runs.run import Run
 from agmodel.steering import Heads, Steering
 
-if TYPE_CHECKING:  # inference loads torch, which a page does under a spinner
-    from agmodel.inference.ablation import Measured
+Progress = Callable[[int, int], object]  # told how much is done, and of how much
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
@@ -60,26 +63,38 @@ def described(run: Run, chosen: Heads) -> str:
         text = f"Mean of all {len(heads)} heads"
     if heads == guided(run):
         return f"{text} (the guided {'one' if len(heads) == 1 else 'ones'})"
-    return text + " (the default, as no head was guided)" * (not chosen and not guided(run))
+    return text + " (the default)" * (not chosen and not guided(run))
 
 
-@lru_cache(maxsize=32)
-def ranked_on(run: Run, example: Example) -> pd.DataFrame:
+def recorded(run: Run) -> str:
+    """What the attention recorded in training shows, told without loading the model."""
+    if not isinstance(run.settings, HeadsSettings):
+        return ""
+    which = "guided heads" if run.settings.guidance_weight else "last layer's heads"
+    return f"Mean of the {which}"
+
+
+def ranked_on(run: Run, example: Example, progress: Progress | None = None) -> pd.DataFrame:
+    """`progress` counts trials: one for each head and layer, and one with none uniform."""
     from agmodel.inference import head_ranking
 
-    trace = inspection.trace_of(run, example, Steering())
-    return judged(head_ranking.of_trace(run.predictor, trace))
+    if not (kept := _kept(run, example)):
+        trace = inspection.trace_of(run, example, Steering())
+        kept[0] = judged(head_ranking.of_trace(run.predictor, trace, progress))
+    return kept[0]
 
 
-def ranked_over(run: Run, split: str, progress: Callable[[int, int], object]) -> pd.DataFrame:
-    """`progress` is told how many rows are done, and of how many."""
-    from agmodel.inference import head_ranking
+def ranked_over(run: Run, split: str, progress: Progress) -> pd.DataFrame:
+    """`progress` counts rows. If it raises, as a page's does on a click, no part is lost."""
+    from agmodel.inference import ablation, head_ranking
 
-    examples, measured = _sample(run, split), []
+    examples, kept = _sample(run, split), _kept(run, split)
     size = -(-len(examples) // PARTS)
     for start in range(0, len(examples), size):
-        progress(start, len(examples))
-        measured += _measured(run, examples[start : start + size])
+        if start not in kept:
+            progress(start, len(examples))
+            kept[start] = ablation.measure(run.predictor, examples[start : start + size])
+    measured = [each for start in sorted(kept) for each in kept[start]]
     return judged(head_ranking.ranking(run.predictor, examples, measured))
 
 
@@ -90,11 +105,10 @@ def _sample(run: Run, split: str) -> tuple[Example, ...]:
     return head_ranking.sample(run.predictor, run.split(split))
 
 
-@lru_cache(maxsize=32 * PARTS)
-def _measured(run: Run, examples: tuple[Example, ...]) -> "list[Measured]":
-    from agmodel.inference.ablation import measure
-
-    return measure(run.predictor, examples)
+@lru_cache(maxsize=64)
+def _kept(run: Run, ranked: Example | str) -> dict[int, Any]:
+    """A place for results, which keeps the caller's `progress` out of the cache's key."""
+    return {}
 
 
 def looks_by(table: pd.DataFrame) -> str:
@@ -109,6 +123,12 @@ def judged(table: pd.DataFrame) -> pd.DataFrame:
     effect = np.select(cases, [MATTERS, SLIGHT, SPARE], HINDERS)
     misleads = (looks >= LOOKS_RIGHT) & (effect != MATTERS)
     return table.assign(effect=effect, misleads=misleads)
+
+
+def highest_first(table: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Heads that are shown to look equally right, as guided ones often are, go by name."""
+    scores = table.fall if by == "fall" else table[by].round(2)
+    return table.iloc[np.lexsort([table["head"], table.layer, -scores])]
 
 
 def verdicts(table: pd.DataFrame) -> pd.Series:
@@ -128,7 +148,8 @@ def finding(table: pd.DataFrame) -> str:
         MATTERS: f"Head {first} matters most: making it uniform {effect}.",
         SLIGHT: f"No head matters much alone: at most, making {first} uniform {effect}.",
     }
-    sentences = [openings.get(top.effect, f"No head alone holds up {aim}'s probability.")]
+    none = f"No head alone holds up {aim}'s probability of {chance(top.probability)}."
+    sentences = [openings.get(top.effect, none)]
     layer = table.nlargest(1, "layer_fall").iloc[0]
     if layer.layer_fall >= max(top.fall, 0) + LITTLE:
         sentences.append(
@@ -138,21 +159,22 @@ def finding(table: pd.DataFrame) -> str:
         sentences.append(_of_idle(idle, looks_by(table)))
     if bottom.effect == HINDERS:
         sentences.append(
-            f"Head {name(bottom.layer, bottom['head'])} hinders {aim}: without it, the probability "
-            f"rises {change(bottom.fall)}."
+            f"Head {name(bottom.layer, bottom['head'])} hinders {aim}: making it uniform raises "
+            f"the probability {change(bottom.fall)}."
         )
     return " ".join(sentences)
 
 
 def _of_idle(idle: pd.DataFrame, by: str) -> str:
-    idle, s = idle.sort_values(by, ascending=False, kind="stable"), "s" * (len(idle) == 1)
+    idle, s = highest_first(idle, by), "s" * (len(idle) == 1)
     names = list(map(name, idle.layer, idle["head"]))
     if len(names) > MOST_NAMED + 1:
         names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} others"]
     does = f"follow{s} the inferred links" if idle.inferred.any() else f"look{s} right"
     does = does if by == "agreement" else f"track{s} the input"
     amounts = " or ".join(sorted({effect.split()[-1] for effect in idle.effect}))
-    return f"{'Head' if s else 'Heads'} {_listed(names)} {does} but change{s} {amounts}."
+    alone = "on its own" if s else "one at a time"
+    return f"{'Head' if s else 'Heads'} {_listed(names)} {does} but, {alone}, change{s} {amounts}."
 
 
 def _aim(table: pd.DataFrame) -> str:

@@ -99,14 +99,14 @@ def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
             "words": f"{_percent(row[by])}  {row['verdict']}",
             "color": COLORS.get(row["effect"], MISLEADING if row["misleads"] else PLAIN),
         }
-        for row in table.sort_values(by, ascending=False, kind="stable").to_dict("records")
+        for row in heads.highest_first(table, by).to_dict("records")
     ]
 
 
 def _percent(share: float) -> str:
     """A fall below −100% is given as the factor by which the probability rises."""
     if share <= -1:
-        return f"×{1 - share:.2g}"
+        return f"×{1 - share:.{0 if share < -9 else 1}f}" if share > -999 else "×999+"
     return f"{round(100 * share)}%".replace("-", "−")
 
 

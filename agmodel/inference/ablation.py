@@ -3,7 +3,7 @@
 The answer is fed to the model, so all the heads are tried at once, a row of the batch for each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -36,14 +36,17 @@ def trials(model: Model) -> Tensor:
 
 @torch.no_grad()
 def measure(
-    predictor: Predictor, examples: Sequence[Example], stops: bool = True
+    predictor: Predictor,
+    examples: Sequence[Example],
+    stops: bool = True,
+    progress: Callable[[int, int], object] | None = None,
 ) -> list[Measured]:
-    """Unless the answers `stop`, as one that was cut off does not, the stop step is left out."""
+    """Answers that were cut off have no `stops`. `progress` counts the trials of each batch."""
     model, found = predictor.model, {}
     for places, batch in predictor.batches(examples):
         positions = [len(examples[place].source) + 1 for place in places]
         steps = [len(examples[p].target) + (stops and predictor.batcher.stop_token) for p in places]
-        chances, attention = _try_all(predictor, batch, positions, steps)
+        chances, attention = _try_all(predictor, batch, positions, steps, progress)
         for row, place in enumerate(places):
             intact, heads, layers = chances[row].split(
                 [1, model.layers * model.heads, model.layers]
@@ -78,7 +81,11 @@ def tracking(attention: Tensor) -> Tensor:
 
 
 def _try_all(
-    predictor: Predictor, batch: Batch, positions: list[int], steps: list[int]
+    predictor: Predictor,
+    batch: Batch,
+    positions: list[int],
+    steps: list[int],
+    progress: Callable[[int, int], object] | None,
 ) -> tuple[Tensor, Tensor]:
     """The answers' log probabilities [row, trial], and attention with no head made uniform."""
     model, device = predictor.model, batch.target.device
@@ -89,8 +96,11 @@ def _try_all(
     cells = length * (len(predictor.batcher.targets) + 3 * flattened[0].numel() * width)
     cells += (width + length) * (4 * model.settings.hidden + model.heads * (width + length))
     pairs = torch.cartesian_prod(torch.arange(rows), torch.arange(len(flattened))).to(device)
-    chances, attention = [], []
+    chances: list[Tensor] = []
+    attention = []
     for chunk in pairs.split(max(CHUNK_CELLS // cells, 1)):
+        if progress:
+            progress(sum(map(len, chances)), len(pairs))
         row, trial = chunk.T
         given = flattened[trial, None, :, :, None] * uniform[row, None, None, None]
         source, target = Source(*(part[row] for part in batch.source)), batch.target[row]

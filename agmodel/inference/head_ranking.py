@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from statistics import fmean
 
@@ -20,11 +20,13 @@ MOST_ROWS = 200
 BUDGET = 1e12  # weights × tokens × trials for a split: about half a minute on one core
 
 
-def of_trace(predictor: Predictor, trace: Trace) -> pd.DataFrame:
+def of_trace(
+    predictor: Predictor, trace: Trace, progress: Callable[[int, int], object] | None = None
+) -> pd.DataFrame:
     """On a decoding's answer or, where that is not known, on its own output."""
     source, known = tuple(trace.source[:-1]), trace.answer is not None
     example = Example(source, tuple(trace.answer or trace.output), trace.guidance)
-    measured = measure(predictor, [example], stops=known or not trace.capped)
+    measured = measure(predictor, [example], known or not trace.capped, progress)
     table = ranking(predictor, [example], measured)
     return table.assign(own_output=not known, inferred=trace.inferred)
 

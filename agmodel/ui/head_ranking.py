@@ -23,9 +23,10 @@ from agmodel.ui.text import plain
 THIS_INPUT = ""
 READING = (
     "The fall is the share of the probability that is lost when that head alone is made uniform; "
-    f"under {heads.NOTHING:.0%} counts as nothing, and under {heads.LITTLE:.0%} as little. Heads "
-    "that share a job can each be spared, which their whole layer may show. Edits and "
-    "the oracle play no part here. Click a head to see it above."
+    f"under {heads.NOTHING:.0%} counts as nothing, and under {heads.LITTLE:.0%} as little. A "
+    "negative fall is a rise, and ×2 a rise to double. Heads that share a job can each be spared, "
+    "which their whole layer may show. Edits and the oracle play no part here. Click a head to "
+    "see it above."
 )
 
 
@@ -46,12 +47,11 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
     for group, (example, steering, _) in decoded.items():
         run, label = group.first, group_label(group)
         if split:
-            table = heads.ranked_over(run, split, partial(_show_progress, status, label))
+            table = heads.ranked_over(run, split, partial(_show_progress, status, label, "rows"))
             rows = f"{table.rows[0]:,} of {counted(len(run.task.split(split)), 'rows')}"
             scope = f"{split_label(split)}: means over {rows}"
         else:
-            with status, st.spinner(plain(f"{label}: making each head uniform in turn")):
-                table = heads.ranked_on(run, example)
+            table = heads.ranked_on(run, example, partial(_show_progress, status, label, "trials"))
             scope = str(typed(run, example.source))
         head = [tag("p", heads.finding(table), kind="finding"), caption(scope if split else "")]
         lists = choosing(group, ranking_html(table, steering.heads or heads.usual(run)))
@@ -65,8 +65,9 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
     return split
 
 
-def _show_progress(status: Any, label: str, done: int, rows: int) -> None:
-    status.progress(done / rows, plain(f"{label}: {done} of {counted(rows, 'rows')} done"))
+def _show_progress(status: Any, label: str, unit: str, done: int, total: int) -> None:
+    text = f"{label}: making each head uniform in turn, {done} of {counted(total, unit)} done"
+    status.progress(done / total, plain(text))
 
 
 def _downloads(group: Group, table: pd.DataFrame, scope: str, named: bool) -> None:
