@@ -40,6 +40,11 @@ def test_models_with_one_head_get_nothing_new():
     assert len(app.toggle) == 3 and not app.warning
 
 
+def test_the_training_player_says_which_heads_it_shows(attention):
+    said = words(visit("learning_curves", runs=["my-many", "my-two", "lookup-guided"]))
+    assert re.findall("Mean of the (.*?) heads", said) == ["guided", "last layer's"]
+
+
 def test_each_run_starts_on_its_guided_heads_or_says_that_it_has_none(attention):
     app = attention(["my-many", "my-two", "lookup-guided"])
     assert framed(app) == ["1.0, guided", "1.1, guided", "0.0", "0.1"]

@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
+from agmodel.analysis.heads import recorded
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
+from agmodel.analysis.inspection import MERGED, has_subwords, heatmap_of
 from agmodel.analysis.labels import group_label
 from agmodel.charts.heatmap import heatmap_html, label_width
 from agmodel.charts.markup import Html, badge, caption, during, joined, tag
@@ -40,9 +42,12 @@ def frames(groups: Sequence[Group]) -> list[int]:
 def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None:
     """A player over training, which moves a line in the `chart` along."""
     steps = frames(groups)
+    words = any(has_subwords(g.first) for g in groups) and choices.WORDS.toggle("Whole words")
     player = stage.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
     panels = [
-        _panel(group, look.color, key, tuple(steps), player.frame)
+        _panel(
+            group, look.color, key, tuple(steps), player.frame, words and has_subwords(group.first)
+        )
         for group, look in zip(groups, controls.looks(groups), strict=True)
     ]
     legend = stage.legend([panel.heatmap for panel in panels])
@@ -51,14 +56,14 @@ def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None
 
 @lru_cache(maxsize=12)
 def _panel(
-    group: Group, color: str, key: Recorded, steps: tuple[int, ...], frame: int
+    group: Group, color: str, key: Recorded, steps: tuple[int, ...], frame: int, words: bool = False
 ) -> stage.Panel:
     """In each frame, the last attention that the run had recorded by then."""
     traces = recorded_steps(group.first, key)
     if not traces:
         return stage.Panel(group_label(group), color, caption("It has not recorded that input."))
     shown = [max((s for s in traces if s <= step), default=min(traces)) for step in steps]
-    heatmaps = {step: traces[step].heatmap() for step in shown}
+    heatmaps = {step: heatmap_of(group.first, traces[step], words) for step in shown}
 
     widest = max(heatmaps.values(), key=label_width)
     draw = partial(heatmap_html, label_room=label_width(widest))
@@ -68,12 +73,14 @@ def _panel(
         last = first + shown.count(step) - 1
         return during(steps[first], steps[last], part) if steps[1:] else part
 
+    heads = recorded(group.first)
+    badges = (in_its_frames(step, _head(step, traces[step])) for step in heatmaps)
     return stage.Panel(
         group_label(group),
         color,
-        joined(in_its_frames(step, _head(step, traces[step])) for step in heatmaps),
+        joined([*badges, caption(heads)]),
         widest,
-        [str(key.input), f"At training step {shown[frame]:,}"],
+        [str(key.input), f"At training step {shown[frame]:,}", heads, MERGED * words],
         joined(in_its_frames(step, draw(each)) for step, each in heatmaps.items()),
         saved=heatmaps[shown[frame]],
     )

@@ -79,6 +79,13 @@ def test_the_picker_decodes_only_to_tell_right_from_wrong(attention, tuned, deco
     assert app.selectbox(key="picked").label == "Input (0 of 4)" and decodings == [1, 4]
 
 
+def test_the_training_player_merges_words_too(tuned, runs_folder):
+    shutil.copytree(tuned.path, runs_folder / "it")
+    app = visit("learning_curves", runs="my-it")
+    assert "▁" in stages(app)
+    assert ">sees<" in stages(widget(app.toggle, "Whole words").set_value(True).run())
+
+
 def test_text_that_is_too_long_gets_a_message(attention, imported):
     app = attention(imported, input="the cat " * 50)
     assert "has positions for" in app.error[0].value
