@@ -72,15 +72,14 @@ notes = [
     "Click a cell to make that step look there: ◆ marks forced attention, and » an output that it "
     "changed.",
     "These are the first seeds." * any(group.first.record.total_steps > 0 for group in groups),
-    lab.WORDS_NOTE * words,
-    heads.legend(list(several)),
     "" if control else oracle_note,
     groups[0].first.task.origin,
 ]
+more_notes = [heads.legend(list(several)), pretrained.legend(words) * subwords]
 stage.show(
     "attention",
     panels,
-    caption(" ".join(filter(None, notes))),
+    *(caption(" ".join(filter(None, each))) for each in (notes, more_notes)),
     player=player,
     on_click=lambda panel, *cell: lab.click(examples, groups[panel], *cell),
     on_choose=heads.choose,

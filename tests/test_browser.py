@@ -306,6 +306,7 @@ def test_a_ranked_head_is_stepped_through_edited_and_saved(page, url, many_heads
         with page.expect_download() as download:
             within.get_by_role("button", name="SVG").click()
         assert f">{drawn}<" in download.value.path().read_text(encoding="utf-8")
+        assert download.value.suggested_filename.endswith("-head-0-3.svg") == bool(name)
 
 
 def test_the_lecture_in_the_manual(page, url, two_part):

@@ -7,6 +7,8 @@ from agmodel.analysis.labels import split_label
 from agmodel.runs.run import Run
 from agmodel.trace import Trace
 
+MOST_TOKENS = 24  # of an output in a line of text
+
 
 class Typed(NamedTuple):
     text: str
@@ -28,7 +30,7 @@ def typed(run: Run, source: Sequence[str]) -> Typed:
     return Typed(*run.record.data.tokenizer.typed(source))
 
 
-def brief(run: Run, output: Sequence[str], most: int = 24) -> str:
+def brief(run: Run, output: Sequence[str], most: int = MOST_TOKENS) -> str:
     """An output as text. One that is cut says so."""
     text = run.record.data.tokenizer.join(output[:most])
     return text + f" … ({len(output)} tokens)" * (len(output) > most)

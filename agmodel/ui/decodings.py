@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from agmodel.analysis import inspection
-from agmodel.analysis.heads import described, has_several
-from agmodel.analysis.inputs import brief, typed
+from agmodel.analysis.heads import described, has_several, shape
+from agmodel.analysis.inputs import MOST_TOKENS, brief, typed
 from agmodel.analysis.labels import group_label
 from agmodel.charts.heatmap import heatmap_html, least_width, most_width
 from agmodel.charts.markup import Html, badge, caption, during, joined, table, tag
@@ -17,14 +17,15 @@ from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
 from agmodel.ui import heads
-from agmodel.ui.stage import WIDEST, Panel, Player, outcome_badges
+from agmodel.ui.stage import NARROWEST, WIDEST, Panel, Player, outcome_badges
 
 STEERED = {
     "oracle": "The oracle is on",
     "uniform": "Attention is uniform",
     "shifted": "Attention is the guidance, shifted by one",
 }
-MERGED = "Subwords are merged into words"
+FEW_LAYERS = 3
+MOST_SUBWORDS = 300  # of an output that is spelled out: a paragraph
 
 
 class Decoded(NamedTuple):
@@ -74,17 +75,17 @@ def panel(
         body.append(tag("div", _answer(run, trace), data_from=player and player.values[-1]))
         if run.record.data.tokenizer.target_tokens == "characters" or inspection.has_subwords(run):
             spelling = _spelling(run, trace, stepping)
-    if stepping:
-        body += _steps(run, trace, heatmap, hidden)
+    steps = _steps(run, trace, heatmap, hidden) if stepping else []
     shown = described(run, steering.heads) if has_several(run) else ""
     line = tag("p", shown, kind="shown") if shown else Html()
     if shown and view.with_heads:
         grid = heads.grid(group, inspection.all_heads(run, trace, words), heatmap, steering.heads)
-        widths = f"--least:{min(least_width(heatmap), WIDEST)}px;--most:{most_width(heatmap)}px"
-        body = [tag("div", tag("div", *body, style=widths), grid, kind="with-heads")]
+        body = _beside(grid, shape(run)[0], heatmap, body, steps)
+    else:
+        body += steps
     steered = STEERED.get(steering.control, "")
     steered += " (only in what is shown)" * bool(steered and shown)
-    captions = [str(typed(run, example.source)), shown, steered, MERGED * words]
+    captions = [str(typed(run, example.source)), shown, steered, inspection.MERGED * words]
     reached = range(player.values[player.frame] + 1) if player else None
     return Panel(
         group_label(group),
@@ -94,6 +95,7 @@ def panel(
         captions,
         joined(body),
         saved=heatmap.cropped(reached, heatmap.positions) if reached else None,
+        variant=shown * bool(steering.heads) + " words" * words,
     )
 
 
@@ -101,8 +103,7 @@ def stops(decoded: Mapping[Group, Decoded], words: bool) -> list[int]:
     """The steps that a player goes through: those at which some run ends a row of its map."""
     found: set[int] = set()
     for group, (_, _, trace) in decoded.items():
-        merge = words and inspection.has_subwords(group.first)
-        found |= {row.last_step for row in inspection.heatmap_of(group.first, trace, merge).rows}
+        found |= {row.last_step for row in inspection.heatmap_of(group.first, trace, words).rows}
     return sorted(found)
 
 
@@ -110,13 +111,23 @@ def refusal(group: Group, color: str, error: Exception) -> Panel:
     return Panel(group_label(group), color, body=tag("p", error, kind="refusal red", role="alert"))
 
 
+def _beside(
+    grid: Html, layers: int, heatmap: Heatmap, large: list[Html], steps: list[Html]
+) -> list[Html]:
+    """The steps' tables fill the room under the large map if the grid is tall, or go below both."""
+    inside, below = (steps, []) if layers > FEW_LAYERS else ([], steps)
+    least = min(max(least_width(heatmap), NARROWEST), WIDEST)
+    column = tag("div", *large, *inside, style=f"--least:{least}px;--most:{most_width(heatmap)}px")
+    return [tag("div", column, grid, kind="with-heads"), *below]
+
+
 def _spelling(run: Run, trace: Trace, stepping: bool) -> Html:
     """The text that the letters or subwords make, which grows step by step."""
-    last = len(trace.steps) - 1
+    last, most = len(trace.steps) - 1, MOST_SUBWORDS if inspection.has_subwords(run) else 60
     words = (
         tag(
             "bdi",
-            brief(run, trace.output[: step + 1], most=60) or "–",
+            brief(run, trace.output[: step + 1], most) or "–",
             data_from=step if stepping else None,
             data_to=step if step < last else None,
         )
@@ -128,7 +139,8 @@ def _spelling(run: Run, trace: Trace, stepping: bool) -> Html:
 def _answer(run: Run, trace: Trace) -> Html:
     if trace.correct is not False:
         return Html()
-    return tag("p", "Answer: ", tag("b", brief(run, trace.answer or [])))
+    most = MOST_SUBWORDS if inspection.has_subwords(run) else MOST_TOKENS
+    return tag("p", "Answer: ", tag("b", brief(run, trace.answer or [], most)))
 
 
 def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:

@@ -21,10 +21,6 @@ from agmodel.ui.text import complain, plain
 
 OFFERED = 200
 CONTROLS: dict[Control, str] = {"uniform": "Uniform", "shifted": "Shifted by one"}
-WORDS_NOTE = (
-    "A word's column is the sum of its pieces, and its row the mean of its steps. A click forces "
-    "the row's first step to the column's longest piece."
-)
 
 
 def usual_input(available: Sequence[Group]) -> Typed:

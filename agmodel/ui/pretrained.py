@@ -32,6 +32,15 @@ def load(run: Run) -> None:
             _ = run.predictor
 
 
+def legend(words: bool) -> str:
+    if not words:
+        return "Rows and columns are the model's own subwords, which Whole words merges."
+    return (
+        "A word's column is the sum of its pieces, and its row the mean of its steps. A click "
+        "forces the row's first step to the column's longest piece."
+    )
+
+
 def check_length(run: Run, example: Example) -> None:
     """A row of the run's own files is shown whatever its length."""
     if has_subwords(run) and not example.target and len(example.source) > LONGEST:

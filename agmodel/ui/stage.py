@@ -46,6 +46,7 @@ class Panel(NamedTuple):
     body: Html | None = None  # by default the heatmap
     saved: Heatmap | None = None  # by default the heatmap; under a player, the frame on show
     width: int = NARROWEST  # the least that it asks for, besides what its heatmap does
+    variant: str = ""  # ends its files' names, to tell apart views of one input
 
 
 class Player(NamedTuple):
@@ -147,7 +148,8 @@ def _section(panel: Panel) -> Html:
 def _downloads(name: str, panels: Sequence[Panel]) -> None:
     menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
     for index, panel in enumerate(panels if menu.open else ()):
-        stem = file_stem(panel.title, *panel.captions[:1])
+        parts = file_stem(panel.title, *panel.captions[:1]), file_stem(panel.variant)
+        stem = "-".join(filter(None, parts))
         menu.markdown(f"**{plain(panel.title)}**")
         with menu.container(horizontal=True):
             for suffix in ("csv", *FORMATS):
