@@ -13,6 +13,7 @@ from agmodel.analysis.tables import recorded_lengths
 from agmodel.charts.curves import length_curves
 from agmodel.charts.error_map import error_map
 from agmodel.charts.markup import caption
+from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, lent_rows, stage
 from agmodel.ui.text import plain
@@ -23,8 +24,9 @@ with row:
     groups = controls.choose_runs(available)
 controls.require(groups)
 task, trained = groups[0].first.task, groups[0].first.record.data.trained_lengths
-lengths = task.lengths()
-if not lengths:
+own = {group: group.first.task.lengths() for group in groups}  # subwords give other lengths
+lengths = sorted({length for each in own.values() for length in each})
+if not all(own.values()):
     recorded = pd.concat(group.first.unsteered(recorded_lengths([group])) for group in groups)
     if len(recorded):
         st.caption(f"As recorded after training. {seeds_shown(groups)} Trained lengths are shaded.")
@@ -36,16 +38,16 @@ with row:
     if len(lengths) > 1:
         label, start = f"Up to this many {task.unit}", probes.first_reach(groups[0].first)
         reach = choices.REACH.pick(st.select_slider, label, lengths, start, width=380)
-        lengths = [length for length in lengths if length <= reach]
+        own = {g: [n for n in each if n <= reach] or each[:1] for g, each in own.items()}
     guided = [group.first for group in groups if probes.has_guidance(group.first)]
     inferred = any(run.headline_split in run.record.data.inferred for run in guided)
     oracle, oracle_note = controls.oracle_toggle(groups, bool(guided), inferred)
 by_key, status = {group.key: group for group in groups}, st.empty()
 
 
-def show_progress(label: str, length: int) -> None:
-    text = plain(f"{label}: decoding {counted(length, task.unit)}")
-    status.progress(lengths.index(length) / len(lengths), text)
+def show_progress(group: Group, length: int) -> None:
+    text = plain(f"{group_label(group)}: decoding {counted(length, task.unit)}")
+    status.progress(own[group].index(length) / len(own[group]), text)
 
 
 def pick_point(point: dict[str, Any]) -> None:
@@ -56,7 +58,7 @@ def pick_point(point: dict[str, Any]) -> None:
 
 
 found = [
-    probes.by_length(group, tuple(lengths), oracle, partial(show_progress, group_label(group)))
+    probes.by_length(group, tuple(own[group]), oracle, partial(show_progress, group))
     for group in groups
 ]
 table, seeds = pd.concat(each.live for each in found), pd.concat(each.seeds for each in found)
@@ -66,6 +68,8 @@ status.caption(
     "are shaded, and may hold training rows. "
     + f"The sentences skip lengths with under {probes.ENOUGH} inputs. "
     * bool(table.examples.min() < probes.ENOUGH <= table.examples.max())
+    + "These models split an input differently, and each counts its own tokens. "
+    * (len({group.first.record.data.tokenizer.pretrained for group in groups}) > 1)
     + "Faint lines have the oracle off. " * oracle
     + oracle_note
 )
@@ -82,6 +86,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox, "Model", list(by_key), format_func=lambda k: group_label(by_key[k]), width=240
     )
     group, look = by_key[key], controls.looks(groups)[list(by_key).index(key)]
+    lengths = own[group]
     length = choices.PROBED_LENGTH.pick(
         st.selectbox, task.unit.capitalize(), lengths, lengths[-1], width=110
     )

@@ -4,6 +4,7 @@ import pytest
 
 from agmodel.jobs import worker
 from agmodel.jobs.background import list_jobs
+from tests.conftest import train_tiny
 from tests.pretrained.conftest import ROWS
 from tests.test_pages import TASK_PAGES, charts, visit, widget, words
 from tests.test_train_page import with_file
@@ -55,3 +56,18 @@ def test_the_train_page_fine_tunes_beside_another_model(tiny_models, launches):
     assert [status.state for _, status in list_jobs()] == ["finished"] * 2
     widget(app.run().button, "Open on Compare").click().run()
     assert not app.exception and not app.error and "mine-pretrained-guided" in words(app)
+
+
+@pytest.fixture
+def mixed(tuned, animals, runs_folder):
+    """A model that reads subwords, and one that reads words."""
+    shutil.copytree(tuned.path, runs_folder / "tuned")
+    train_tiny(runs_folder / "plain", "custom-baseline", data=animals, steps=1, evaluations=1)
+    return ["my-tuned", "my-plain"]
+
+
+def test_each_model_is_probed_at_lengths_in_its_own_tokens(mixed):
+    for runs in mixed, mixed[::-1]:
+        app = visit("longer_compositions", runs=runs, model=runs[1])
+        assert "counts its own tokens" in words(app) and "nan" not in words(app)
+        assert (widget(app.selectbox, "Source tokens").options == ["5"]) == (runs == mixed)
