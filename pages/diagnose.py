@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from agmodel.analysis.inspection import examples_at_length, examples_of
+from agmodel.analysis.inspection import examples_at_length, examples_of, same_rows
 from agmodel.analysis.labels import counted, split_label
 from agmodel.drawing.text import visible
 from agmodel.ui import choices, controls, diagnosis, lent_rows
@@ -49,6 +49,10 @@ examples = [
     else examples_at_length(group.first, chosen, count, token)
     for group in groups
 ]
+for place, other in enumerate(group.first for group in groups):
+    # The token and the length are the first model's, and may mean nothing in other subwords.
+    if other.record.data.tokenizer.pretrained != run.record.data.tokenizer.pretrained:
+        examples[place] = same_rows(run, other, examples[0]) or examples[place]
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     view = choices.VIEW.pick(

@@ -1,7 +1,7 @@
 """Looking at one input: its traces, what steering changed, and the code that repeats it."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -109,6 +109,16 @@ def provenance(run: Run, example: Example) -> str:
 def examples_of(run: Run, split: str, count: int, token: str | None = None) -> tuple[Example, ...]:
     """Up to `count` distinct rows of a split, perhaps only those whose source holds a token."""
     return _some(run.split(split), count, token)
+
+
+def same_rows(run: Run, other: Run, examples: Iterable[Example]) -> tuple[Example, ...]:
+    """A run's rows in the tokens of another that read the same files."""
+    ours, theirs = run.record.data.pair_digests, other.record.data.pair_digests
+    twins: dict[Example, Example] = {}
+    for split in run.task.split_names:
+        if split in other.task.split_names and ours.get(split) == theirs.get(split):
+            twins.update(zip(run.split(split), other.split(split), strict=True))
+    return tuple(twins[example] for example in examples if example in twins)
 
 
 @lru_cache(maxsize=32)

@@ -71,3 +71,9 @@ def test_each_model_is_probed_at_lengths_in_its_own_tokens(mixed):
         app = visit("longer_compositions", runs=runs, model=runs[1])
         assert "counts its own tokens" in words(app) and "nan" not in words(app)
         assert (widget(app.selectbox, "Source tokens").options == ["5"]) == (runs == mixed)
+
+
+@pytest.mark.parametrize(("query", "rows"), [({"token": "dog"}, 1), ({"slice": "5"}, 4)])
+def test_diagnose_gives_models_that_split_differently_the_same_rows(mixed, query, rows):
+    app = visit("diagnose", runs=mixed[::-1], **query)
+    assert words(app).count(f" in {rows} input") == 2 and not app.warning
