@@ -14,7 +14,7 @@ available = controls.header("Diagnose", weights=True)
 row = st.container(horizontal=True)
 with row:
     groups = controls.choose_runs(available)
-controls.require(groups)
+controls.require(groups, weights=True)
 run, task = groups[0].first, groups[0].first.task
 splits = [s for s in task.split_names if all(s in group.first.task.split_names for group in groups)]
 if not splits:

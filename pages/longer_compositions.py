@@ -22,7 +22,7 @@ available = controls.header("Longer compositions", weights=True)
 row = st.container(horizontal=True, gap="medium", vertical_alignment="center")
 with row:
     groups = controls.choose_runs(available)
-controls.require(groups)
+controls.require(groups, weights=True)
 task, trained = groups[0].first.task, groups[0].first.record.data.trained_lengths
 own = {group: group.first.task.lengths() for group in groups}  # subwords give other lengths
 lengths = sorted({length for each in own.values() for length in each})

@@ -23,6 +23,7 @@ if not groups:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
 groups = controls.story_groups(groups, label_free=True)
+controls.require(groups)
 run, must_be_told = groups[0].first, usual_measure(groups) == "length_given_accuracy"
 told = must_be_told or choices.LENGTH_GIVEN.is_on()
 measure = "length_given_accuracy" if told else "sequence_accuracy"

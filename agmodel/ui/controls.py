@@ -10,7 +10,7 @@ from agmodel.analysis.labels import dataset_label, group_label
 from agmodel.charts.style import Look, looks_of
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
-from agmodel.ui import choices, lent_rows, scene, screen, warm_up
+from agmodel.ui import choices, lent_rows, pretrained, scene, screen, warm_up
 from agmodel.ui.text import complain
 
 MOST_RUNS = 20
@@ -98,10 +98,12 @@ def choose_runs(groups: Sequence[Group], label_free: bool = False) -> list[Group
     return chosen
 
 
-def require(groups: Sequence[Group]) -> None:
+def require(groups: Sequence[Group], weights: bool = False) -> None:
+    """Stop the page if no model is chosen, and wait for those that are slow to load."""
     if not groups:
         st.info("Choose one or more models.")
         st.stop()
+    pretrained.prepare(groups, weights)
 
 
 def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -> tuple[bool, str]:

@@ -1,6 +1,7 @@
 """A pretrained model on a page: it is slow to load and to decode, and may not be on the machine."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import streamlit as st
 
@@ -8,6 +9,7 @@ from agmodel.analysis.inspection import has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.hub.pieces import pieces_of
+from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui.text import plain
 
@@ -30,6 +32,13 @@ def load(run: Run) -> None:
     if origin := run.record.data.tokenizer.pretrained:
         with under_way(run, f"Loading {origin.title}"):
             _ = run.predictor
+
+
+def prepare(groups: Iterable[Group], weights: bool = False) -> None:
+    """Load now what a page will need. If a model is missing, the part that needs it says so."""
+    for group in groups:
+        with suppress(InputError):
+            (load if weights else load_tokenizer)(group.first)
 
 
 def legend(words: bool) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from agmodel.jobs import worker
 from agmodel.jobs.background import list_jobs
+from agmodel.ui import pretrained
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import ROWS
 from tests.test_pages import TASK_PAGES, charts, visit, widget, words
@@ -11,10 +12,14 @@ from tests.test_train_page import with_file
 
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
-def test_every_page_shows_a_fine_tuned_run(page, tuned, runs_folder):
+def test_every_page_shows_a_fine_tuned_run(page, tuned, runs_folder, monkeypatch):
+    spinners, spinner = [], pretrained.st.spinner
+    monkeypatch.setattr(pretrained.st, "spinner", lambda t: spinners.append(t) or spinner(t))
     shutil.copytree(tuned.path, runs_folder / "tuned")
     app = visit(page, runs="my-tuned")
     assert not app.error and not app.warning and charts(app)
+    spinners.clear()  # a visit passes through Overview
+    assert not app.run().exception and "Loading marian" in spinners
 
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
