@@ -429,3 +429,11 @@ def test_users_tokens_stay_text(page, url):
         unbroken = "\u2060?".join(map(re.escape, f"'{token}' is not a token"))
         expect(page.get_by_test_id("stAlert")).to_contain_text(re.compile(unbroken))
         expect(markup).to_have_count(0)
+
+
+def test_one_table_stands_clear_of_the_next(page, url):
+    page.goto(f"{url}/diagnose?runs=lookup-guided&count=50&view=edits")
+    tables = page.locator("section table")
+    expect(tables).to_have_count(2)
+    upper, lower = (table.bounding_box() for table in tables.all())
+    assert lower["y"] - upper["y"] - upper["height"] >= 12
