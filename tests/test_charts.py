@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 import pytest
 
 from agmodel.analysis.tables import histories, recorded_lengths
-from agmodel.charts import curves, export
+from agmodel.charts import curves, export, intervals
 from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import heatmap_html
 from agmodel.charts.plotly_base import in_rows
@@ -177,3 +177,12 @@ def test_bars_show_the_mean_and_range():
     (bar,) = figure.data
     assert (bar.y, bar.error_y.array, bar.error_y.arrayminus) == ((0.4375,), (0.5625,), (0.4375,))
     assert figure.layout.xaxis.ticktext == ("&lt;i&gt;<br>b",)
+
+
+def test_wide_intervals_get_plain_ticks_and_no_accuracy_over_100():
+    row = {"run": "a", "model": "seq2seq", "supervision": "none", "split": "test", "seed": 1}
+    row |= {"sequence_accuracy": 0.75, "low": 0.34, "high": 1.0}
+    table = pd.DataFrame([row | {"difference": 0, "difference_low": -0.4, "difference_high": 0.4}])
+    accuracy = export.to_svg(intervals.accuracy_chart(table, table))
+    assert ">100%<" in accuracy and ">110%<" not in accuracy
+    assert ">+40<" in export.to_svg(intervals.difference_chart(table))

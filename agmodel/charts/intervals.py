@@ -16,7 +16,7 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
         tickCount=6,
         title=["Sequence accuracy, with its 95% interval.", "Rings are seeds."],
     )
-    scale = alt.Scale(zero=False, padding=12)
+    scale = alt.Scale(zero=False, padding=12, nice=False)  # rounding it could reach 110%
     x = alt.X(field="value", type="quantitative", axis=axis, scale=scale)
     rings = alt.Chart().mark_point(size=36, yOffset=12, opacity=1).encode(x)
     points = table.assign(value=table.sequence_accuracy)
@@ -30,7 +30,7 @@ def difference_chart(table: pd.DataFrame) -> Spec:
     x = alt.X(
         field="value",
         type="quantitative",
-        axis=alt.Axis(format="+", tickCount=6, title=title),
+        axis=alt.Axis(format="+.2~f", tickCount=6, title=title),
         scale=alt.Scale(padding=12),
     )
     points = table.assign(
