@@ -101,6 +101,7 @@ def test_every_view_of_compare(served, view, shown):
 def test_compare_says_which_runs_it_leaves_out():
     app = visit("compare", task="lookup-noisy")
     assert "9 runs, the page leaves out 6" in words(app) and charts(app) and not app.warning
+    assert "Held-out inputs" in words(app) and "heldout_" not in words(app)
     app = visit("compare", runs=["lookup-guided", "lookup-baseline-paper"])
     assert len(app.warning) == 1 and "baseline is left out" in app.warning[0].value
 

@@ -10,7 +10,7 @@ from agmodel import places
 from agmodel.analysis import comparison_slices, report
 from agmodel.analysis.comparison import Comparison, Entrant, comparable_runs
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.labels import counted, group_label
+from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.intervals import accuracy_chart, difference_chart
@@ -72,7 +72,8 @@ def show_intervals(comparison: Comparison, split: str) -> None:
 
 
 def show_table(comparison: Comparison) -> None:
-    _show("comparison-table", report.readable(comparison))
+    rows = report.readable(comparison)
+    _show("comparison-table", rows.assign(Split=rows.Split.map(split_label)))
     with st.container(horizontal=True):
         for form, suffix in report.SUFFIXES.items():
             display.download(f"comparison.{suffix}", partial(table_file, comparison, form), form)
