@@ -9,6 +9,8 @@ from rapidfuzz.distance import Levenshtein
 from agmodel.hub.loading import load_tokenizer
 from agmodel.hub.origin import Origin
 
+UNKNOWN = "\ufffd"  # how an unknown piece is spelled, to align it with the text
+
 
 class Pieces:
     def __init__(self, origin: Origin) -> None:
@@ -69,9 +71,12 @@ class Pieces:
         surfaces = ["" if self._numbers.get(p) in self._added else self._surface(p) for p in pieces]
         spelled, text = "".join(surfaces), f" {text}"  # a first piece may begin with a space
         places = [len(text)] * (len(spelled) + 1)
-        for block in Levenshtein.opcodes(spelled, text):
+        for block in (blocks := Levenshtein.opcodes(spelled, text)):
             for offset in range(block.src_end - block.src_start):
                 places[block.src_start + offset] = min(block.dest_start + offset, block.dest_end)
+        for block in blocks:  # one unknown piece stands for a whole run of characters
+            if block.tag == "insert" and spelled[block.src_start : block.src_start + 1] == UNKNOWN:
+                places[block.src_start] = block.dest_start
         ends = (places[n] for n in itertools.accumulate(map(len, surfaces), initial=0))
         return [
             range(max(start - 1, 0), max(end, start + 1) - 1) if surface else range(0)
@@ -98,7 +103,7 @@ class Pieces:
     def _surface(self, piece: str) -> str:
         """Between two letters, where a space that it begins with is not trimmed."""
         if piece == self._library.unk_token:
-            return "\ufffd"
+            return UNKNOWN
         return self._spelled(["a", piece, "a"])[1:-1]
 
     def _spelled(self, pieces: Sequence[str]) -> str:

@@ -108,3 +108,8 @@ def test_steps_one_by_one_equal_all_steps_at_once(tuned):
     for step, previous in enumerate(shifted(batch.target).unbind(1)):
         one, state = model.step(memory, state, previous, given[:, step])
         torch.testing.assert_close(one.logits, whole.logits[:, step], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("text", ["say 日本語 now", "你好 world", "a 😀😀", "Tokyo東京is big"])
+def test_characters_without_a_subword_all_stay_in_the_source(text, t5_small):
+    assert t5_small.task.tokenizer.typed(t5_small.example(text).source)[0] == text
