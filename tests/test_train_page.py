@@ -8,7 +8,7 @@ import agmodel
 from agmodel.errors import InputError
 from agmodel.jobs.background import list_jobs
 from agmodel.runs import archives
-from tests.conftest import train_tiny, write_data
+from tests.conftest import ROOT, train_tiny, write_data
 from tests.test_pages import visit, widget, words
 
 
@@ -55,6 +55,22 @@ def test_the_choice_follows_a_renamed_run(awkward_run, runs_folder):
         widget(app.button, "Rename it").click().run()
         assert widget(app.selectbox, "Run").value == chosen
         assert bool(app.error) == (name == "a")
+
+
+def test_other_pages_follow_a_renamed_run_and_forget_a_deleted_one(awkward_run, runs_folder):
+    def on(page):
+        return app.switch_page(str(ROOT / "pages" / f"{page}.py")).run()
+
+    shutil.copytree(awkward_run.path, runs_folder / "old")
+    app = visit("train", runs="my-old", heads="my-old:0.0", input="<i> 猫")
+    widget(app.selectbox, "Run").set_value("old").run()
+    widget(app.text_input, "New name").set_value("new")
+    widget(app.button, "Rename it").click().run()
+    assert not on("attention").warning and "new (mine)" in words(app)
+    assert app.session_state["scene"]["heads"] == ["my-new:0.0"]
+    widget(on("train").selectbox, "Run").set_value("new").run()
+    widget(app.button, "Delete it").click().run()
+    assert not on("attention").warning and not app.error and "Baseline" in words(app)
 
 
 def test_an_invalid_setting_starts_nothing(launches):

@@ -18,6 +18,11 @@ from agmodel.runs.run import Run
 from agmodel.tasks import TASKS
 
 
+def own_key(name: str) -> str:
+    """How a URL names a user's run."""
+    return f"my-{name}"
+
+
 @dataclass(frozen=True)
 class Group:
     """A user's runs that differ only in seed, or the runs of one shipped experiment."""
@@ -38,7 +43,7 @@ class Group:
     @property
     def key(self) -> str:
         """How a URL names it."""
-        return self.name if self.shipped else f"my-{self.name}"
+        return self.name if self.shipped else own_key(self.name)
 
     @cached_property
     def is_grid(self) -> bool:
@@ -52,7 +57,7 @@ class Group:
     def called(self, key: str) -> "Group | None":
         """The group, if a URL means it. The name of one of its runs puts that run first."""
         for name, run in self.other_names if key != self.key else ():
-            if key == f"my-{name}":
+            if key == own_key(name):
                 return replace(self, name=name, runs=(run, *(r for r in self.runs if r is not run)))
         return self if key == self.key else None
 

@@ -58,3 +58,5 @@ WRONG_MODEL = Choice("wrong", within=(RIGHT_MODEL,))
 
 # Paper
 SECTION = Choice("section")
+
+NAMING_RUNS = RUNS, EDITED_RUN, HEADS, PICKED_MODEL, PROBED_MODEL

@@ -10,7 +10,8 @@ from agmodel import places
 from agmodel.errors import InputError
 from agmodel.jobs.background import delete_run, list_jobs, rename_run
 from agmodel.runs import archives, manage
-from agmodel.ui import controls
+from agmodel.runs.catalog import own_key, read_catalog
+from agmodel.ui import choices, controls, scene
 from agmodel.ui.text import complain, plain
 
 CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
@@ -67,11 +68,11 @@ def _actions(folder: Path, run_id: str) -> None:
 def _rename(folder: Path, run_id: str, field: str) -> None:
     name = st.session_state[field].strip()
     if folder.exists() and name != folder.name:
-        _attempt(lambda: rename_run(folder, run_id, name))
+        _attempt(lambda: rename_run(folder, run_id, name), folder)
 
 
 def _delete(folder: Path, run_id: str) -> None:
-    _attempt(lambda: delete_run(folder, run_id))
+    _attempt(lambda: delete_run(folder, run_id), folder)
 
 
 def _import(field: str) -> None:
@@ -80,7 +81,7 @@ def _import(field: str) -> None:
         _attempt(lambda: archives.from_zip(uploaded.getvalue()))
 
 
-def _attempt(change: Callable[[], Path | None]) -> None:
+def _attempt(change: Callable[[], Path | None], was: Path | None = None) -> None:
     """The choice follows the run to where the change leaves it."""
     try:
         folder = change()
@@ -88,6 +89,23 @@ def _attempt(change: Callable[[], Path | None]) -> None:
         st.session_state[PROBLEM] = str(error)
     else:
         st.session_state[CHOSEN] = folder and _name(folder)
+        if was:
+            _follow(own_key(_name(was)), own_key(_name(folder)) if folder else "")
+
+
+def _follow(old: str, new: str) -> None:
+    """The visitor's choices take a run's new key or drop its old one, so no page misses it."""
+    left = {group.dataset for group in read_catalog().groups}
+    for group in controls.catalog().groups:
+        shown = group.dataset == choices.TASK.text or group.key in (choices.RUNS.values or ())
+        if shown and group.dataset not in left:
+            choices.TASK.set(None, was=group.dataset)
+    query = scene.query()
+    for name in query.keys() & {choice.name for choice in choices.NAMING_RUNS}:
+        parts = [value.partition(":") for value in query.pop(name)]
+        kept = [(new if key == old else key, *rest) for key, *rest in parts if new or key != old]
+        if kept:
+            query[name] = ["".join(value) for value in kept]
 
 
 def _name(folder: Path) -> str:
