@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import train_tiny
-from tests.test_pages import charts, stages, visit, words
+from tests.test_pages import charts, stages, visit, widget, words
 
 TEXT = "011 t1 t2"
 
@@ -94,3 +94,9 @@ def test_hiding_the_answer_hides_it_in_the_ranking_too(attention, many_heads):
     app = attention(hide="1", ranking="1")
     assert not [token for token in answer[1:] if token != "011" and f">{token}<" in stages(app)]
     assert "Agreement with the guidance" in words(app)
+
+
+def test_an_input_opens_on_attention_with_the_heads_that_were_steered(attention):
+    app = visit("longer_compositions", runs="my-many", heads="my-many:0.0", oracle="1", reach="1")
+    widget(app.button, "Open on Attention").click().run()
+    assert framed(app) == ["1.0, guided", "1.1, guided"]

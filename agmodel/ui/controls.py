@@ -136,6 +136,7 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
         (choices.ORACLE, oracle or None),
         (choices.CONTROL, None),
         (choices.EDITS, None),
+        (choices.HEADS, None),
     ):
         choice.set(value)
     st.switch_page(places.page("attention"), query_params=scene.query())
