@@ -100,3 +100,8 @@ def test_an_input_opens_on_attention_with_the_heads_that_were_steered(attention)
     app = visit("longer_compositions", runs="my-many", heads="my-many:0.0", oracle="1", reach="1")
     widget(app.button, "Open on Attention").click().run()
     assert framed(app) == ["1.0, guided", "1.1, guided"]
+
+
+def test_diagnose_says_which_heads_it_judges(attention):
+    said = words(visit("diagnose", runs=["my-many", "my-two", "lookup-guided"], count="50"))
+    assert re.findall("those of the (.*?) heads alone", said) == ["guided", "last layer's"]

@@ -68,10 +68,11 @@ def described(run: Run, chosen: Heads) -> str:
 
 def recorded(run: Run) -> str:
     """What the attention recorded in training shows, told without loading the model."""
-    if not isinstance(run.settings, HeadsSettings):
-        return ""
-    which = "guided heads" if run.settings.guidance_weight else "last layer's heads"
-    return f"Mean of the {which}"
+    return f"Mean of the {usual_name(run)}" * isinstance(run.settings, HeadsSettings)
+
+
+def usual_name(run: Run) -> str:
+    return "guided heads" if run.settings.guidance_weight else "last layer's heads"
 
 
 def ranked_on(run: Run, example: Example, progress: Progress | None = None) -> pd.DataFrame:

@@ -84,7 +84,7 @@ def panel(
     else:
         body += steps
     steered = STEERED.get(steering.control, "")
-    steered += " (only in what is shown)" * bool(steered and shown)
+    steered += " (only in the heads shown)" * bool(steered and shown)
     captions = [str(typed(run, example.source)), shown, steered, inspection.MERGED * words]
     reached = range(player.values[player.frame] + 1) if player else None
     return Panel(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from agmodel.analysis import diagnosis, mistakes
+from agmodel.analysis import diagnosis, heads, mistakes
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import group_label
 from agmodel.charts.bars import cause_bars
@@ -80,9 +80,10 @@ def _causes(run: Run, examples: Examples, report: diagnosis.Report) -> Html:
         return Html()
     inferred = any(map(run.task.is_inferred, examples))
     note = "The repairs follow links that were inferred from the answers, and may be wrong."
-    return joined(
-        [table(CAUSE_COLUMNS, report.causes.to_numpy().tolist()), caption(note * inferred)]
-    )
+    which = f"Looks and repairs are those of the {heads.usual_name(run)} alone."
+    notes = filter(None, [note * inferred, which * heads.has_several(run)])
+    causes = table(CAUSE_COLUMNS, report.causes.to_numpy().tolist())
+    return joined([causes, caption(" ".join(notes))])
 
 
 def _edits(edits: pd.DataFrame) -> Html:
