@@ -69,8 +69,7 @@ panels = [
 ]
 notes = [
     stage.legend([panel.heatmap for panel in panels]),
-    "Click a cell to make that step look there: ◆ marks forced attention, and » an output that it "
-    "changed.",
+    "Click a cell to make that step look there.",
     "These are the first seeds." * any(group.first.record.total_steps > 0 for group in groups),
     "" if control else oracle_note,
     groups[0].first.task.origin,

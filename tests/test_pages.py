@@ -217,3 +217,10 @@ def test_quick_changes_neither_echo_a_value_nor_keep_an_outdated_one():
     app.select_slider[0].set_value(3).run()
     assert app.session_state["scene"] == {"runs": ["lookup-two-part"], "reach": ["3"]}
     assert app.select_slider[0].value == 3 and not app.select_slider[0].proto.set_value
+
+
+@pytest.mark.parametrize("page", ["attention", "longer_compositions"])
+def test_forced_attention_is_explained_wherever_it_is_drawn(page):
+    app = visit(page, runs="lookup-two-part", reach="1")
+    assert "◆" not in words(app)
+    assert "◆ marks forced" in words(widget(app.toggle, "Oracle").set_value(True).run())
