@@ -27,9 +27,10 @@ with row:
     singles = choices.SINGLES.toggle("Single runs")
 history = history[history.split.isin([split_label(name) for name in splits or names])]
 
+spread = "Thin lines are the single runs. " if singles else "Bands run from the worst to the best. "
 st.caption(
     f"{seeds_shown(groups)} "
-    + ("Thin lines are the single runs. " if singles else "Bands run from the worst to the best. ")
+    + spread * any(group.runs[1:] for group in groups)
     + "Only validation chooses the checkpoint; other splits are watched, on up to "
     + f"{max(group.first.settings.kind.sampled_rows for group in groups)} rows each."
 )

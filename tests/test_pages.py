@@ -62,6 +62,7 @@ def test_every_page_shows_a_users_runs_beside_a_damaged_one(page, runs_folder, t
     assert not app.error
     assert ["broken is damaged" in warning.value for warning in app.warning] == [True]
     assert "Your data" in app.selectbox[0].format_func(app.selectbox[0].value)
+    assert "Bands run" not in words(app)  # one seed has none
     if page in ("attention", "longer_compositions"):
         assert widget(app.toggle, "Oracle").disabled
         assert "no guidance" in words(app)
