@@ -1,5 +1,6 @@
 import inspect
 import json
+import shutil
 import subprocess
 import sys
 
@@ -106,6 +107,16 @@ def test_a_mistake_exits_with_one_message(run, capsys, arguments, message):
     with pytest.raises(SystemExit, match=message):
         run(*arguments)
     assert capsys.readouterr().out == ""
+
+
+def test_a_wrong_name_leads_to_the_run_that_was_meant(run, awkward_run, runs_folder):
+    mine = shutil.copytree(awkward_run.path, runs_folder / "t5-small")
+    for name in "t5-small", "my-t5-small", "google-t5/t5-small", f"{mine}l", runs_folder:
+        with pytest.raises(SystemExit) as refusal:
+            run("predict", name, "a")
+        assert str(refusal.value).rstrip(".?").endswith(f" {mine}")
+    with pytest.raises(SystemExit, match="agmodel import someone/bart"):
+        run("predict", "someone/bart", "a")
 
 
 def test_stored_results_need_no_torch():

@@ -1,5 +1,6 @@
 """Finding runs, the shipped ones and a user's own, and pooling those that differ only in seed."""
 
+import difflib
 import itertools
 import os
 from collections import Counter
@@ -88,8 +89,18 @@ def find_run(name: str | Path) -> Path:
         return next((f for f in folders if (f / files.WEIGHTS).exists()), folders[0])
     if str(name) in presets():
         raise InputError(f"No {name} run is shipped. Make one with: agmodel train {name}")
-    if path.exists() or not plain:
-        raise InputError(f"{path} is not a run folder: it has no {files.RECORD}.")
+    if path.exists():
+        inside = [str(folder) for folder in itertools.islice(run_folders(path), 1)]
+        hint = f" Name one of the runs in it, such as {inside[0]}." if inside else ""
+        raise InputError(f"{path} is not a run folder: it has no {files.RECORD}.{hint}")
+    root = places.user_runs()
+    own = {str(folder.relative_to(root)): folder for folder in run_folders(root)}
+    if near := difflib.get_close_matches(path.name, own, n=1, cutoff=0.8):
+        raise InputError(f"{path} is not a run folder. Did you mean {own[near[0]]}?")
+    if not plain:
+        like_a_model = len(path.parts) == 2 and not path.parent.exists()
+        hint = f" If it is a Hugging Face model, first run: agmodel import {name}" * like_a_model
+        raise InputError(f"{path} is not a run folder: it does not exist.{hint}")
     shipped = (folder.name for folder in places.CHECKPOINTS.glob("*"))
     raise unknown("run folder or preset", str(name), {*presets(), *shipped})
 
