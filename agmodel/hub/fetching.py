@@ -21,6 +21,8 @@ def fetch(wanted: str, progress: Progress) -> Origin:
     if not (wanted := wanted.strip()):
         raise InputError(f"Name the pretrained model or its folder, as in --pretrained {EXAMPLE}.")
     path = Path(wanted).expanduser()
+    if path.is_file():
+        raise InputError(f"{path} is a file. Give the model's folder, which holds its {CONFIG}.")
     if path.is_dir() or path.is_absolute() or wanted.startswith("."):
         if not (path / CONFIG).is_file():
             raise InputError(f"{path} is not a model's folder: it has no {CONFIG}.")

@@ -56,6 +56,11 @@ def test_a_folder_without_a_model(tmp_path, runs_folder):
     assert "has no config.json" in refusal(tmp_path, runs_folder)
 
 
+def test_a_file_in_place_of_its_folder_is_not_looked_up(hub, folder, runs_folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert "is a file" in refusal("model.safetensors", runs_folder) and not hub.asked
+
+
 def test_pickled_weights(folder, runs_folder):
     tensors = safetensors.torch.load_file(folder / "model.safetensors")
     torch.save(tensors, folder / "pytorch_model.bin")
