@@ -57,7 +57,9 @@ def compare(
 
 
 def report(
-    runs: Annotated[Positional[tuple[str, ...]], arg(metavar="RUN [RUN ...]")],
+    runs: Annotated[
+        Positional[tuple[str, ...]], arg(metavar="RUN [RUN ...]", help_behavior_hint="")
+    ],
     format: Format = "markdown",
     json: Json = False,
 ) -> None:

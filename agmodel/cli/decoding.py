@@ -8,7 +8,7 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel.cli.flags import Beam, Device, Json, Oracle, RunName, check_not_an_input
+from agmodel.cli.flags import Beam, DecodingDevice, Json, Oracle, RunName, check_not_an_input
 from agmodel.cli.printing import console, print_scores
 from agmodel.cli.whole_file import predict_file
 from agmodel.errors import InputError
@@ -16,10 +16,13 @@ from agmodel.errors import InputError
 
 def evaluate(
     run: RunName,
-    files: Annotated[Positional[tuple[Path, ...]], arg(metavar="[FILE ...]")] = (),
+    files: Annotated[
+        Positional[tuple[Path, ...]],
+        arg(metavar="[FILE ...]", help="Data files with targets.", help_behavior_hint=""),
+    ] = (),
     oracle: Oracle = False,
     json: Json = False,
-    device: Device = "auto",
+    device: DecodingDevice = "auto",
     beam: Beam = 1,
 ) -> None:
     """Score a run on data files, or on its own splits."""
@@ -37,7 +40,7 @@ def predict(
     ] = None,
     oracle: Oracle = False,
     json: Json = False,
-    device: Device = "auto",
+    device: DecodingDevice = "auto",
     features: Annotated[str, arg(help='For a run with features, such as "N;DAT;PL".')] = "",
     beam: Beam = 1,
     input: Annotated[Path | None, arg(help="A file of inputs, with or without targets.")] = None,

@@ -12,7 +12,10 @@ from agmodel.config.settings import all_settings
 from agmodel.errors import InputError
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
-RunName = Annotated[Positional[str], arg(metavar="RUN", help="A run folder, or a preset's name.")]
+DecodingDevice = Annotated[Device, arg(help="Where to decode. auto is the CPU.")]
+RunName = Annotated[
+    Positional[str], arg(metavar="RUN", help="A run folder, or a shipped run's name.")
+]
 Json = Annotated[bool, arg(help="Print JSON, and nothing else.")]
 Beam = Annotated[int, arg(help="How many outputs to keep while searching; 1 is greedy.")]
 Oracle = Annotated[bool, arg(help="Replace attention by the guidance.")]
