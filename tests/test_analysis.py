@@ -31,7 +31,7 @@ def faulty(run, predictor=None, glances=()):
             return super().links(example, wanted if wanted.control == "oracle" else own)
 
     glancing = Glancing(**vars(predictor or run.predictor))
-    return Faulty(predictor=glancing, task=run.task, record=run.record)
+    return Faulty(predictor=glancing, task=run.task, record=run.record, settings=run.settings)
 
 
 @pytest.fixture
