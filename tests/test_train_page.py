@@ -81,6 +81,17 @@ def test_an_invalid_setting_starts_nothing(launches):
     assert widget(app.button, "Start training").disabled and not launches
 
 
+@pytest.mark.filterwarnings("ignore:The setting guided_heads")
+def test_heads_to_guide_reach_the_models_that_have_them(launches):
+    app = visit("train")
+    widget(app.pills, "Models").set_value(["two-part", "transformer-guided"])
+    assert "no head 9" in widget(app.text_input, "Guided heads").set_value("9").run().error[0].value
+    widget(app.text_input, "Guided heads").set_value("2, 0").run()
+    assert "Guided heads does not apply to: Two-part." in words(app)
+    widget(app.button, "Start training").click().run()
+    assert list_jobs()[1][0].order.settings.guided_heads == "0,2"
+
+
 def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
     app = with_file(b"N;PL\tcats\t**cat\n")
     for role, column in (("Source", "3"), ("Target", "2"), ("Features", "1")):

@@ -41,6 +41,8 @@ MORE = {
     "guidance_share": Number("Share of rows guided", 0, 1, 0.1),
     "guidance_noise": Number("Noise in the guidance", 0, 1, 0.1),
 }
+HEADS = {"guided_layers": "Guided layers", "guided_heads": "Guided heads"}
+NUMBERED = "For a model with several heads: all, last, or numbers from 0 such as 0,2."
 
 
 def show() -> None:
@@ -64,6 +66,7 @@ def show() -> None:
         name = train_import.choose_model("Model to fine-tune") if pretrained else ""
         recipes |= {suffix: recipes[suffix].changed(pretrained=name) for suffix in pretrained}
         changes = _choose_settings()
+        _note_unused(recipes, changes)
     with right:
         if choice.upload:
             choice.changes.update(train_data.choose_reading())
@@ -114,7 +117,18 @@ def _choose_settings() -> dict[str, Any]:
         changes["alignment"] = right.selectbox(
             "Alignment", ["dot", "mlp", "full-focus"], **usual, **kept("alignment")
         )
+        for place, (name, label) in zip((left, right), HEADS.items(), strict=True):
+            text = place.text_input(label, placeholder="Usual", help=NUMBERED, **kept(name))
+            changes[name] = text.strip() or None
     return {name: value for name, value in changes.items() if value is not None}
+
+
+def _note_unused(recipes: dict[str, Settings], changes: dict[str, Any]) -> None:
+    labels = {name: number.label for name, number in (MAIN | MORE).items()} | HEADS
+    for name in (name for name in changes if name != "seeds"):
+        if models := [each.label for each in recipes.values() if name not in each.kind.applying]:
+            label = labels.get(name, name.capitalize())
+            st.caption(f"{label} does not apply to: {'; '.join(models)}.")
 
 
 def _numbers(numbers: dict[str, Number], columns: int) -> dict[str, Any]:
