@@ -218,4 +218,4 @@ def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
     monkeypatch.setitem(MODELS, "seq2seq", replace(MODELS["seq2seq"], sampled_rows=3))
     table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
     assert table.oracle_repairs.count() == 3 and "tried on 3." in diagnosis.finding(table)
-    assert table.in_beam.count() == 3 and "of the first 3." in diagnosis.finding(table)
+    assert table.in_beam.count() == 3 and "of the first 3," in diagnosis.finding(table)

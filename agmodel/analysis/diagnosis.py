@@ -154,8 +154,8 @@ def finding(diagnosis: pd.DataFrame) -> str:
     usual = failed.cause.mode()[0].lower()
     text = f"{counted(len(failed), 'failures')} in {inputs}. Most often: {usual}."
     searched = failed.in_beam.count()
-    among = f" of the first {searched}" if searched < len(failed) else ""
-    text += f" A beam of {BEAM} holds the answer to {failed.in_beam.sum()}{among}."
+    among = f" of the first {searched}" if searched < len(failed) else " of them"
+    text += f" For {failed.in_beam.sum()}{among}, the answer is among a beam search's best {BEAM}."
     if failed.oracle_repairs.isna().all():
         return f"{text} Without guidance, no repair can be tried."
     repaired, tried = failed.oracle_repairs.sum(), failed.oracle_repairs.count()
