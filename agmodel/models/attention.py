@@ -29,7 +29,9 @@ class MlpScore(nn.Module):
 
     def forward(self, states: Tensor) -> Scorer:
         keys, project, energy = self.key(states), Reused(self.query.weight), self.energy.weight[0]
-        return lambda query: (keys + project(query).unsqueeze(1)).relu_() @ energy
+        # A new sum at each step of a long decoding leaves gigabytes of gaps in the heap.
+        room = None if torch.is_grad_enabled() else torch.empty_like(keys)
+        return lambda query: torch.add(keys, project(query)[:, None], out=room).relu_() @ energy
 
 
 def log_weights(scores: Tensor, padding: Tensor) -> Tensor:
