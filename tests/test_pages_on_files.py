@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.conftest import train_tiny
+from tests.conftest import train_tiny, write_data
 from tests.test_pages import TASK_PAGES, charts, stages, visit, widget, words
 
 STEMS = ["Haus", "Maus", "Hund", "Mund", "Sand", "Hand", "Saum", "Ha us"]
@@ -105,3 +105,10 @@ def test_the_transducer_copies_an_unseen_letter_and_takes_an_edit():
     said = words(visit("attention", **link))
     assert "wałked" in said and "Training never saw 'ł', which can only be copied." in said
     assert "wałked" not in words(visit("attention", **link, edits="1-5"))
+
+
+def test_an_input_with_several_answers_in_the_files_says_so(runs_folder, tmp_path):
+    data = write_data(tmp_path / "data", train="a b\tB A\nb a\tA B\n", test="a b\tA A\nb a\tA B\n")
+    train_tiny(runs_folder / "twice", "custom-baseline", data=data)
+    said = [words(visit("attention", runs="my-twice", input=text)) for text in ("a b", "b a")]
+    assert ["other answers too" in text for text in said] == [True, False]

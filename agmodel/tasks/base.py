@@ -108,6 +108,10 @@ class Task:
         """The first split that holds this input, and its row."""
         return self._rows.get(source)
 
+    def is_disputed(self, source: Tokens) -> bool:
+        """Whether the rows give this input several answers, of which `find` has only one."""
+        return not self.generated and source in self._disputed
+
     def is_inferred(self, example: Example) -> bool:
         """Whether the row's guidance was inferred, and so may be wrong."""
         found = self.find(example.source) if self.inferred and example.guidance else None
@@ -127,6 +131,11 @@ class Task:
     def _rows(self) -> dict[Tokens, tuple[str, Example]]:
         names = reversed(self.split_names)
         return {row.source: (name, row) for name in names for row in self.split(name)}
+
+    @cached_property
+    def _disputed(self) -> set[Tokens]:
+        rows = (row for name in self.split_names for row in self.split(name))
+        return {row.source for row in rows if row.target != self._rows[row.source][1].target}
 
     @cached_property
     def _held_out_by_length(self) -> dict[int, list[Example]]:

@@ -63,6 +63,8 @@ def panel(
     at_the_end = len(trace.steps) - 1 if stepping else None
 
     remarks = [inspection.provenance(run, example)]
+    if run.task.is_disputed(example.source):
+        remarks.append("The files give it other answers too")
     if steering.control != wanted.control:
         remarks.append("Oracle always on" if example.guidance else "No guidance: its own attention")
     if wanted.edits and not steering.edits:
