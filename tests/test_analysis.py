@@ -201,6 +201,13 @@ def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(tas
     assert ("differ on it" in story.about_example) == differ
 
 
+def test_the_overviews_cards_say_which_heads_they_show():
+    names = "lookup-transformer", "lookup-transformer-guided", "lookup-two-part"
+    story = overview.tell(tuple(read_catalog().shipped(*names)), "sequence_accuracy")
+    said = [chapter.idea.partition("The map is the mean of ")[2] for chapter in story.chapters]
+    assert said == ["the last layer's heads.", "the guided heads.", ""]
+
+
 def test_the_overview_says_that_guidance_hurts_on_long_rewriting():
     groups = tuple(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
     said = overview.tell(groups, "sequence_accuracy").finding

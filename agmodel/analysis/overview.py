@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import pandas as pd
 
+from agmodel.analysis.heads import recorded
 from agmodel.analysis.inputs import Recorded, at_checkpoint
 from agmodel.analysis.labels import counted, group_label, seeds_shown, split_label
 from agmodel.analysis.lengths import ENOUGH
@@ -68,7 +69,10 @@ def tell(groups: tuple[Group, ...], measure: str) -> Story:
         if longest is not None and longest > first.record.data.trained_lengths[1]:
             accuracies[counted(longest, unit)] = table[table.length == longest][measure].mean()
         heatmap = trace.heatmap().cropped(*window) if trace else None
-        chapters.append(Chapter(group, _idea(group, groups[0]), trace, heatmap, accuracies))
+        idea = _idea(group, groups[0])
+        if heatmap and (heads := recorded(group.first)):
+            idea += f" The map is the {heads.lower()}."
+        chapters.append(Chapter(group, idea, trace, heatmap, accuracies))
     about = _about(example, [trace for trace in traces if trace], *window)
     said = finding(groups, scores, test), _harm(chapters, test), seeds_shown(groups)
     return Story(" ".join(filter(None, said)), example, about, chapters)
