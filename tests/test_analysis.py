@@ -13,6 +13,7 @@ from agmodel.inference.metrics import Outcome
 from agmodel.inference.predictor import Predictor
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
+from agmodel.ui.controls import story_groups
 from tests.test_inference import with_stop_bias
 
 
@@ -226,3 +227,11 @@ def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
     table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
     assert table.oracle_repairs.count() == 3 and "tried on 3." in diagnosis.finding(table)
     assert table.in_beam.count() == 3 and "of the first 3," in diagnosis.finding(table)
+
+
+def test_the_overview_credits_guidance_only_within_one_model():
+    names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
+    groups = read_catalog().shipped(*names)
+    assert [group.name for group in story_groups(groups)] == [names[2], names[1]]
+    assert "guidance helps" in overview.tell((groups[2], groups[1]), "sequence_accuracy").finding
+    assert "guidance" not in overview.tell(tuple(groups[:2]), "sequence_accuracy").finding

@@ -148,10 +148,10 @@ def _headline_scores(group: Group, measure: str) -> pd.Series:
 
 
 def _is_pair(groups: Sequence[Group]) -> bool:
-    """Whether the first is a baseline, and the second a guided model that can run unguided."""
+    """Whether the first is a baseline, and the second the same model with guidance."""
     settings = [group.first.settings for group in groups[:2]]
-    kinds = [(each.supervision, each.kind.needs_guidance) for each in settings]
-    return kinds == [("none", False), ("guided", False)]
+    kinds = [(each.model, each.supervision) for each in settings]
+    return kinds == [(settings[0].model, "none"), (settings[0].model, "guided")]
 
 
 def _idea(group: Group, first: Group) -> str:

@@ -71,9 +71,13 @@ def no_runs() -> None:
 def story_groups(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
     """The first unguided, guided and always guided runs; failing those, the first there is.
 
+    A model that has both of the first two goes before others, so that the pair shows guidance.
     With `label_free`, also a shipped run that had to infer the links which the last was given.
     """
-    firsts = {_role(group): group for group in reversed(groups)}
+    unguided, guided = ([g.first.settings.model for g in groups if _role(g) == r] for r in (0, 1))
+    paired = next((model for model in unguided if model in guided), None)
+    ordered = sorted(groups, key=lambda group: group.first.settings.model != paired)
+    firsts = {_role(group): group for group in reversed(ordered)}
     story = [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
     if label_free and not story[-1].first.record.data.inferred:
         story += [g for g in groups if g.shipped and g.first.record.data.inferred][:1]
