@@ -102,6 +102,12 @@ def test_an_input_opens_on_attention_with_the_heads_that_were_steered(attention)
     assert framed(app) == ["1.0, guided", "1.1, guided"]
 
 
+@pytest.mark.parametrize(("run", "several"), [("my-many", True), ("lookup-guided", False)])
+def test_the_oracle_says_that_other_heads_stay_free(attention, run, several):
+    app = visit("longer_compositions", runs=run, oracle="1", reach="1")
+    assert ("stay free" in words(app)) == several
+
+
 def test_diagnose_says_which_heads_it_judges(attention):
     said = words(visit("diagnose", runs=["my-many", "my-two", "lookup-guided"], count="50"))
     assert re.findall("those of the (.*?) heads alone", said) == ["guided", "last layer's"]
