@@ -86,6 +86,7 @@ def tables() -> dict[str, pd.DataFrame]:
     ideas = "relative-moves", "content-gate", "embedding-values", "state-reset"
     ablation = groups("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
     rewriting = groups("rewriting", "baseline-paper", "baseline", "guided", "oracle", "two-part")
+    transformers = groups("lookup", "transformer", "transformer-guided")
     tables = "Held-out tables"
     told = by_split(groups("lookup"), LENGTH_GIVEN)[tables]
     return {
@@ -106,6 +107,7 @@ def tables() -> dict[str, pd.DataFrame]:
             groups("lookup", "two-part", "two-part-label-free"), tables, 10, 100, 500
         ),
         "label-free rewriting": by_split(groups("rewriting", "two-part", "two-part-label-free")),
+        "lookup transformers": by_split(transformers).merge(by_length(transformers, 3, 10)),
         "scan jump": scan("jump"),
         "scan length": scan("length"),
     }
