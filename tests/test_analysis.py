@@ -183,7 +183,7 @@ def test_a_length_with_few_inputs_is_left_out_of_the_sentence():
         ([0.0, 0.0], [0.0, 0.02], "guidance fails:"),
         ([0.0, 0.0], [0.1, 0.1], "guidance helps, but still fails:"),
         ([0.9, 1.0], [0.9, 1.0], "guidance makes no difference:"),
-        ([0.3], [0.9], "One seed does not settle that."),
+        ([0.3], [0.9], "That is not settled."),
     ],
 )
 def test_the_overviews_finding_follows_the_scores(plain, guided, words):

@@ -112,3 +112,9 @@ def test_an_input_with_several_answers_in_the_files_says_so(runs_folder, tmp_pat
     train_tiny(runs_folder / "twice", "custom-baseline", data=data)
     said = [words(visit("attention", runs="my-twice", input=text)) for text in ("a b", "b a")]
     assert ["other answers too" in text for text in said] == [True, False]
+
+
+def test_pages_do_not_open_on_an_input_with_several_answers(runs_folder, tmp_path):
+    data = write_data(tmp_path / "data", train="a\tA\nb a\tA B\n", test="a\tB\nb a\tA B\n")
+    train_tiny(runs_folder / "twice", "custom-baseline", data=data, steps=1)
+    assert widget(visit("attention", runs="my-twice").text_input, "Input").value == "b a"

@@ -95,7 +95,7 @@ def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> 
             f"On {test}, guidance {verdict}: {said[1]}, and {label} {plain.mean():.0%}"
         ]
         if effect and min(len(plain), len(guided)) < 2:
-            sentences.insert(1, "One seed does not settle that")
+            sentences.insert(1, "That is not settled")
         elif effect and max(plain.min(), guided.min()) <= min(plain.max(), guided.max()):
             sentences.insert(1, "Their seeds overlap")
     return " ".join(f"{sentence}." for sentence in sentences)
@@ -126,7 +126,8 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded:
             [key in found and bool(found[key].correct) for found in traces],
         )
         is_copy = run.record.data.tokenizer.join(traces[0][key].answer or ()) == key.input.text
-        split = key.split != "train", not is_copy, key.split == run.headline_split
+        disputed = run.task.is_disputed(tuple(traces[0][key].source[:-1]))
+        split = key.split != "train", not is_copy, not disputed, key.split == run.headline_split
         return *split, direction * (right[:2][-1] - right[0]), sum(right[2:]), -len(key.input.text)
 
     return max(traces[0], key=telling)
