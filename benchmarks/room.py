@@ -15,6 +15,7 @@ from benchmarks import browser as real
 
 VISITORS, ROUNDS = 20, 3
 MOST_BYTES = 1.5e9
+TRAINING = "training on CPU"
 TASKS = ["lookup", "rewriting", "scan-jump", "lookup-reversed", "lookup-noisy"]
 PAGES = ["longer_compositions", "diagnose", "learning_curves", ""]
 
@@ -57,7 +58,7 @@ def start_job(page: Page, url: str) -> None:
     page.get_by_role("button", name="Baseline").click()
     real.settle(page)
     page.get_by_role("button", name="Start training").click()
-    page.get_by_text("training, about").wait_for()
+    page.get_by_text(TRAINING).first.wait_for()
 
 
 def together(pages: list[Page], url: str, expected: dict[str, list[str]]) -> tuple[int, int]:
@@ -103,7 +104,7 @@ def main() -> None:
                 start_job(host, server.url)
                 pages = [real.new_page(browser) for _ in range(VISITORS)]
                 differing, shown = together(pages, server.url, expected)
-                host.get_by_text("training, about").wait_for()
+                host.get_by_text(TRAINING).first.wait_for()
             finally:
                 for job in process.children():
                     job.kill()
