@@ -2,7 +2,13 @@
 
 import streamlit as st
 
-from agmodel.analysis.inspection import examples_at_length, examples_of, same_rows
+from agmodel.analysis.inspection import (
+    examples_at_length,
+    examples_of,
+    same_rows,
+    same_subwords,
+    shared_splits,
+)
 from agmodel.analysis.labels import counted, split_label
 from agmodel.drawing.text import visible
 from agmodel.ui import choices, controls, diagnosis, lent_rows
@@ -16,7 +22,7 @@ with row:
     groups = controls.choose_runs(available)
 controls.require(groups, weights=True)
 run, task = groups[0].first, groups[0].first.task
-splits = [s for s in task.split_names if all(s in group.first.task.split_names for group in groups)]
+splits = shared_splits(groups)
 if not splits:
     lent_rows.ask(available, "A diagnosis")
     st.stop()
@@ -51,7 +57,7 @@ examples = [
 ]
 for place, other in enumerate(group.first for group in groups):
     # The token and the length are the first model's, and may mean nothing in other subwords.
-    if other.record.data.tokenizer.pretrained != run.record.data.tokenizer.pretrained:
+    if not same_subwords(run, other):
         examples[place] = same_rows(run, other, examples[0]) or examples[place]
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

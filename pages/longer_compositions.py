@@ -8,6 +8,7 @@ import streamlit as st
 
 from agmodel.analysis import lengths as probes
 from agmodel.analysis.inputs import typed
+from agmodel.analysis.inspection import same_subwords
 from agmodel.analysis.labels import counted, group_label, seeds_shown
 from agmodel.analysis.tables import recorded_lengths
 from agmodel.charts.curves import length_curves
@@ -69,7 +70,7 @@ status.caption(
     + f"The sentences skip lengths with under {probes.ENOUGH} inputs. "
     * bool(table.examples.min() < probes.ENOUGH <= table.examples.max())
     + "These models split an input differently, and each counts its own tokens. "
-    * (len({group.first.record.data.tokenizer.pretrained for group in groups}) > 1)
+    * (not same_subwords(*(group.first for group in groups)))
     + "Faint lines have the oracle off. " * oracle
     + oracle_note
 )

@@ -3,10 +3,10 @@
 Inference is imported late, since it loads torch, which a page does under a spinner.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ from agmodel.data.example import Example
 from agmodel.runs.run import Run
 from agmodel.steering import Heads, Steering
 
-Progress = Callable[[int, int], object]  # told how much is done, and of how much
+if TYPE_CHECKING:
+    from agmodel.inference.ablation import Progress
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
@@ -35,6 +36,11 @@ def shape(run: Run) -> tuple[int, int]:
 
 def has_several(run: Run) -> bool:
     return shape(run) != (1, 1)
+
+
+def may_have_several(run: Run) -> bool:
+    """Told without loading the model, which is slow and may be missing."""
+    return isinstance(run.settings, HeadsSettings)
 
 
 def usual(run: Run) -> Heads:
@@ -67,15 +73,15 @@ def described(run: Run, chosen: Heads) -> str:
 
 
 def recorded(run: Run) -> str:
-    """What the attention recorded in training shows, told without loading the model."""
-    return f"Mean of the {usual_name(run)}" * isinstance(run.settings, HeadsSettings)
+    """What the attention recorded in training shows."""
+    return f"Mean of the {usual_name(run)}" * may_have_several(run)
 
 
 def usual_name(run: Run) -> str:
     return "guided heads" if run.settings.guidance_weight else "last layer's heads"
 
 
-def ranked_on(run: Run, example: Example, progress: Progress | None = None) -> pd.DataFrame:
+def ranked_on(run: Run, example: Example, progress: "Progress | None" = None) -> pd.DataFrame:
     """`progress` counts trials: one for each head and layer, and one with none uniform."""
     from agmodel.inference import head_ranking
 
@@ -85,7 +91,7 @@ def ranked_on(run: Run, example: Example, progress: Progress | None = None) -> p
     return kept[0]
 
 
-def ranked_over(run: Run, split: str, progress: Progress) -> pd.DataFrame:
+def ranked_over(run: Run, split: str, progress: "Progress") -> pd.DataFrame:
     """`progress` counts rows. If it raises, as a page's does on a click, no part is lost."""
     from agmodel.inference import ablation, head_ranking
 

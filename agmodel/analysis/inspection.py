@@ -60,6 +60,16 @@ def has_subwords(run: Run) -> bool:
     return run.record.data.tokenizer.pretrained is not None
 
 
+def same_subwords(*runs: Run) -> bool:
+    """Runs that have none count as the same."""
+    return len({run.record.data.tokenizer.pretrained for run in runs}) == 1
+
+
+def shared_splits(groups: Iterable[Group]) -> list[str]:
+    first, *others = (group.first.task.split_names for group in groups)
+    return [split for split in first if all(split in names for names in others)]
+
+
 def _words(run: Run, trace: Trace) -> tuple[Words, Words]:
     """Of the source and of the output, each with its marker."""
     words, stop = run.record.data.tokenizer.words, trace.steps[len(trace.output) :]

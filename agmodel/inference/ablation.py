@@ -14,6 +14,8 @@ from agmodel.data.example import Example
 from agmodel.inference.predictor import Predictor
 from agmodel.models.base import Model
 
+Progress = Callable[[int, int], object]  # told how much is done, and of how much
+
 CHUNK_CELLS = 2**23  # in the logits, attention and states of one pass; this bounds its memory
 
 
@@ -39,7 +41,7 @@ def measure(
     predictor: Predictor,
     examples: Sequence[Example],
     stops: bool = True,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> list[Measured]:
     """Answers that were cut off have no `stops`. `progress` counts the trials of each batch."""
     model, found = predictor.model, {}
@@ -85,7 +87,7 @@ def _try_all(
     batch: Batch,
     positions: list[int],
     steps: list[int],
-    progress: Callable[[int, int], object] | None,
+    progress: Progress | None,
 ) -> tuple[Tensor, Tensor]:
     """The answers' log probabilities [row, trial], and attention with no head made uniform."""
     model, device = predictor.model, batch.target.device

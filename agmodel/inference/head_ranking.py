@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from statistics import fmean
 
@@ -12,7 +12,7 @@ import torch
 
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.inference.ablation import Measured, measure, trials
+from agmodel.inference.ablation import Measured, Progress, measure, trials
 from agmodel.inference.predictor import Predictor
 from agmodel.trace import Trace
 
@@ -20,9 +20,7 @@ MOST_ROWS = 200
 BUDGET = 1e12  # weights × tokens × trials for a split: about half a minute on one core
 
 
-def of_trace(
-    predictor: Predictor, trace: Trace, progress: Callable[[int, int], object] | None = None
-) -> pd.DataFrame:
+def of_trace(predictor: Predictor, trace: Trace, progress: Progress | None = None) -> pd.DataFrame:
     """On a decoding's answer or, where that is not known, on its own output."""
     source, known = tuple(trace.source[:-1]), trace.answer is not None
     example = Example(source, tuple(trace.answer or trace.output), trace.guidance)

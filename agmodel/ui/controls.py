@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import streamlit as st
 
 from agmodel import places
+from agmodel.analysis.heads import may_have_several
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_label, group_label
 from agmodel.charts.style import Look, looks_of
-from agmodel.config.heads import HeadsSettings
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
 from agmodel.ui import choices, lent_rows, pretrained, scene, screen, warm_up
@@ -117,7 +117,7 @@ def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -
     on = has_guidance and (locked or choices.ORACLE.is_on())
     links = "links that were inferred from the answers" if inferred else "the guidance"
     reason = f"The oracle replaces attention by {links}. That also gives away when to stop."
-    if any(isinstance(group.first.settings, HeadsSettings) for group in groups):
+    if any(may_have_several(group.first) for group in groups):
         reason += " In a model with several heads, those that it does not replace stay free."
     if not has_guidance:
         reason = "The oracle is off: there is no guidance for it to follow here."

@@ -9,6 +9,7 @@ import streamlit as st
 
 from agmodel.analysis import heads
 from agmodel.analysis.inputs import typed
+from agmodel.analysis.inspection import shared_splits
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.charts.export import to_csv
 from agmodel.charts.head_ranking import ranking_chart, ranking_html
@@ -32,8 +33,7 @@ READING = (
 
 def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
     """Returns the split that it ranks over, or THIS_INPUT."""
-    runs = [group.first for group in decoded]
-    splits = [s for s in runs[0].task.split_names if all(s in r.task.split_names for r in runs)]
+    splits = shared_splits(decoded)
     split = choices.RANKED_OVER.among(splits, THIS_INPUT, "Rank over")
     if splits:
         st.selectbox(
