@@ -1,20 +1,13 @@
-import contextlib
-import os
 import re
 import shutil
 
 import pytest
-from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect
 
 from benchmarks import browser as real
 from benchmarks.browser import labels, settle, type_input
+from tests.browser.conftest import choose
 from tests.conftest import INPUTS
-
-pytestmark = pytest.mark.skipif(
-    not real.CHROMIUM and not os.environ.get("CI"), reason="there is no Chromium on the PATH"
-)
-expect.set_options(timeout=real.PATIENCE * 1000)
 
 
 @pytest.fixture(scope="module")
@@ -26,23 +19,6 @@ def served(tmp_path_factory):
 def url(served):
     with real.serve(served) as server:
         yield server.url
-
-
-@pytest.fixture
-def page():
-    with real.chromium() as browser:
-        page = real.new_page(browser)
-        yield page
-        expect(page.get_by_test_id("stException")).to_have_count(0)
-
-
-def choose(page, label, option):
-    """A list closes when a part above it loads and moves the page, so it may need opening again."""
-    for _ in range(20):
-        page.get_by_role("combobox", name=label).click()
-        with contextlib.suppress(TimedOut):
-            return page.get_by_role("option", name=option, exact=True).click(timeout=3000)
-    pytest.fail(f"{label} never offered {option}")
 
 
 def test_a_double_click_deletes_one_run(page, url, served, awkward_run):

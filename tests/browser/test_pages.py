@@ -1,0 +1,172 @@
+"""Pages open, draw and fit the screen."""
+
+import itertools
+import re
+import time
+from urllib.parse import urlencode
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+import dashboard
+from benchmarks import browser as real
+from benchmarks.browser import cell, labels, settle, type_input
+from tests.browser.conftest import flip, go_to, has_in_url, press, shows
+from tests.conftest import ROOT
+
+
+@pytest.mark.parametrize("name", dashboard.PAGES)
+def test_a_page_opens_as_a_fresh_servers_first_request(page, name, tmp_path):
+    with real.serve(tmp_path) as server:
+        page.goto(f"{server.url}/{name}".removesuffix("overview"))
+        settle(page)
+        expect(page.locator("h1")).to_have_text(
+            dashboard.PAGES[name].replace("Overview", "Attentive guidance")
+        )
+        expect(page.get_by_role("link", name="Learning curves")).to_be_visible()
+        expect(page.locator(".js-plotly-plot, .map, .stMarkdownBadge").first).to_be_visible()
+        expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_torch_loads_behind_the_overview_and_under_a_spinner(page, tmp_path):
+    with real.serve(tmp_path) as server:
+        page.goto(f"{server.url}/attention")
+        shows(page, "Loading the models")
+    with real.serve(tmp_path) as server:
+        page.goto(server.url)
+        process, deadline = psutil.Process(server.pid), time.monotonic() + real.PATIENCE
+        while not any("libtorch" in part.path for part in process.memory_maps()):
+            assert time.monotonic() < deadline
+            time.sleep(0.5)
+
+
+def test_scrubbing_needs_no_server_and_names_the_step_that_it_shows(page, url, guided):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    page.goto(f"{url}/learning_curves?runs=lookup-guided&runs=lookup-two-part&training_step=0")
+    settle(page)
+    press(page, "Next")
+    sent.clear()
+    steps = [shot.step for shot in guided.snapshots]
+    press(page, "Play")
+    expect(page.get_by_role("slider")).not_to_have_value("1")
+    page.get_by_role("slider").press("End")
+    has_in_url(page, f"training_step={steps[-1]}")
+    page.get_by_role("slider").fill("3")
+    assert not sent
+
+    named = int(page.get_by_role("status").inner_text().split()[-1])
+    panel = page.locator("section", has_text="Guided").last
+    shown = max(step for step in steps if step <= named)
+    expect(panel.locator(".badge:visible").first).to_have_text(f"Training step {shown}")
+    tokens = labels(page).all_text_contents()[:4]
+    trace = next(s.trace for s in guided.snapshots if (s.step, s.trace.source) == (shown, tokens))
+    drawn = panel.locator(".map:visible g").first.locator("rect")
+    assert [float(cell.get_attribute("fill-opacity")) for cell in drawn.all()] == trace.attention[0]
+    expect(page.locator('.shapelayer path[data-index="3"]')).to_have_css("opacity", "1")
+    expect(page.locator('.shapelayer path[data-index="4"]')).to_have_css("opacity", "0")
+
+
+def test_the_lecture_in_the_manual(page, url, two_part):
+    lecture = (ROOT / "docs" / "pages.md").read_text(encoding="utf-8").split("minute lecture")[1]
+    text = re.search(r"such as `(.*?)`", lecture)[1]
+    answer = two_part.predict(text).answer
+    page.goto(url)
+    shows(page, "guidance helps")
+    shows(page, re.compile("Input: .*t7"))
+    go_to(page, "Attention")
+    flip(page, "Hide the answer")
+    type_input(page, text)
+    flip(page, "Step through")
+    press(page, "Next")
+    shows(page, re.compile(f"Step 1 looks at {text.split()[1]}"))
+    flip(page, "Hide the answer")
+    expect(labels(page)).to_have_text([*text.split(), "<end>", *answer[:2], "?", "?"])
+    flip(page, "Step through")
+    expect(labels(page).last).to_have_text("<stop>")
+    cell(page, 1, 2).click()
+    in_its_place = two_part.task.tables[text.split()[2]][answer[0]]
+    expect(labels(page).nth(5)).to_have_text(f"» {in_its_place} ≠ {answer[1]}")
+    go_to(page, "Longer compositions")
+    flip(page, "Oracle")
+    shows(page, re.compile("Guided left to itself first falls below"))
+
+
+def test_labels_follow_the_theme_and_panels_the_width(page, url):
+    page.goto(f"{url}/learning_curves")
+    light = labels(page).first.evaluate("label => getComputedStyle(label).color")
+    page.emulate_media(color_scheme="dark")
+    expect(labels(page).first).to_have_css("color", re.compile(r"rgb\(2[2-5]\d, "))
+    assert re.match(r"rgb\(\d\d, ", light)
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    boxes = [panel.bounding_box() for panel in page.locator(".panels section").all()]
+    assert len({box["x"] for box in boxes}) == 1 and all(300 < box["width"] < 390 for box in boxes)
+
+
+def test_diagnoses_labels_do_not_overlap_at_1024_pixels(page, url):
+    page.set_viewport_size({"width": 1024, "height": 768})
+    page.goto(f"{url}/diagnose?runs=lookup-baseline&runs=lookup-guided")
+    expect(page.locator(".js-plotly-plot .xtitle")).to_have_count(2)
+    boxes = page.locator(".xtick text, .ytick text, .xtitle, .ytitle, .legendtext").evaluate_all(
+        "all => all.map(label => label.getBoundingClientRect().toJSON())"
+    )
+    assert len(boxes) > 30
+    for a, b in itertools.combinations(boxes, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+        assert min(across, down) < 2
+
+
+def test_a_click_on_a_curve_picks_its_examples(page, url):
+    page.goto(f"{url}/longer_compositions?runs=lookup-guided")
+    settle(page)
+    page.locator(".scatterlayer .point").nth(2).click(force=True)
+    expect(labels(page).nth(4)).to_have_text("<end>")  # after a bit string and three tables
+    has_in_url(page, "length=3")
+
+
+def test_a_long_probe_shows_progress(page, url):
+    page.goto(f"{url}/longer_compositions?runs=lookup-baseline")
+    settle(page)
+    # The bar may be gone before a test can look, so the page itself keeps watch.
+    page.evaluate("""new MutationObserver(() => {
+        window.decoding ||= /decoding \\d+ tables/.test(document.body.textContent);
+    }).observe(document.body, {subtree: true, childList: true, characterData: true})""")
+    points = page.locator(".scatterlayer .point")
+    for lengths in (7, 8, 9):
+        page.get_by_role("slider").press("ArrowRight")
+        expect(points).to_have_count(3 * lengths)
+        settle(page)
+    assert page.evaluate("window.decoding")
+    points.nth(8).click(force=True)
+    expect(page.get_by_label("Tables", exact=True)).to_have_value("100")
+
+
+def test_users_tokens_stay_text(page, url):
+    tokens = "**b** <i> ![x](y) =SUM(A1) :smile:"
+    markup = page.get_by_test_id("stMain").locator(
+        "img, i, strong:text-is('b'), strong:text-is('odd'), a[href*='x.org']"
+    )
+    for name in ("", "learning_curves", "longer_compositions", "diagnose", "attention"):
+        page.goto(f"{url}/{name}?" + urlencode({"runs": "my-__odd__", "input": tokens}))
+        settle(page)
+        expect(page.get_by_text("__odd__").first).to_be_visible()
+        expect(markup).to_have_count(0)
+    expect(labels(page)).to_contain_text(tokens.split())
+    for token in ("![z](http://x.org/a.png)", ":tada:", "www.x.org", "->", ":red[a]", "$a$", "`a`"):
+        type_input(page, token)
+        unbroken = "\u2060?".join(map(re.escape, f"'{token}' is not a token"))
+        expect(page.get_by_test_id("stAlert")).to_contain_text(re.compile(unbroken))
+        expect(markup).to_have_count(0)
+
+
+def test_one_table_stands_clear_of_the_next(page, url):
+    page.goto(f"{url}/diagnose?runs=lookup-guided&count=50&view=edits")
+    tables = page.locator("section table")
+    expect(tables).to_have_count(2)
+    upper, lower = (table.bounding_box() for table in tables.all())
+    assert lower["y"] - upper["y"] - upper["height"] >= 12
