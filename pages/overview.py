@@ -98,7 +98,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         "Tell the model how many tokens to write",
         help="The paper's lookup models never had to stop by themselves.",
         disabled=must_be_told,
-        **choices.LENGTH_GIVEN.bound(told, unset=False),
+        **choices.LENGTH_GIVEN.bound(told, unset=False, takes_value=True),
     )
 scores = final_scores(groups)
 display.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")

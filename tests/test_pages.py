@@ -225,3 +225,11 @@ def test_forced_attention_is_explained_wherever_it_is_drawn(page):
     app = visit(page, runs="lookup-two-part", reach="1")
     assert "◆" not in words(app)
     assert "◆ marks forced" in words(widget(app.toggle, "Oracle").set_value(True).run())
+
+
+def test_a_rerun_sends_no_text_or_switch_back_to_the_browser():
+    """A late echo would undo what the visitor has typed or flipped since."""
+    app = visit("attention", runs="lookup-two-part", input="011 t7 t2", oracle="1", hide="1").run()
+    widgets = [widget(app.text_input, "Input"), *app.toggle]
+    assert [each.value for each in widgets] == ["011 t7 t2", True, False, True]
+    assert not any(each.proto.set_value for each in widgets)

@@ -123,7 +123,9 @@ def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -
         reason = "The oracle is off: there is no guidance for it to follow here."
     elif locked:
         reason = f"Locked on: an oracle-trained model has no attention of its own. {reason}"
-    bound = choices.ORACLE.bound(on, unset=False, then=lambda: choices.CONTROL.set(None))
+    bound = choices.ORACLE.bound(
+        on, unset=False, then=lambda: choices.CONTROL.set(None), takes_value=True
+    )
     st.toggle("Oracle", disabled=locked or not has_guidance, help=reason, **bound)
     return on, reason if on or not has_guidance else ""
 

@@ -45,7 +45,7 @@ def example_of(run: Run, text: Typed) -> Example:
 
 def input_boxes(run: Run, usual: Typed) -> Typed:
     text = usual.text if choices.INPUT.text is None else choices.INPUT.text
-    st.text_input("Input", **choices.INPUT.bound(text))
+    st.text_input("Input", **choices.INPUT.bound(text, takes_value=True))
     if not (known := run.record.data.feature_sets):
         return Typed(text)
     features = usual.features if choices.FEATURES.text is None else choices.FEATURES.text

@@ -67,9 +67,17 @@ class Choice:
             scene.pop(self.name, None)
 
     def bound(
-        self, shown: object, unset: object = None, then: Callable[[], object] = lambda: None
+        self,
+        shown: object,
+        unset: object = None,
+        then: Callable[[], object] = lambda: None,
+        takes_value: bool = False,
     ) -> dict[str, Any]:
-        """Arguments that make a widget show a value and change the choice; `unset` needs no URL."""
+        """Arguments that make a widget show a value and change the choice; `unset` needs no URL.
+
+        A widget that `takes_value`, as a text box or a toggle does, has no options that could
+        change under it. So it is told its value only when it holds another.
+        """
         sent, drawn_within = st.session_state.setdefault("sent", {}), self._outer_values()
 
         def changed() -> None:
@@ -80,9 +88,13 @@ class Choice:
                 then()
 
         # Sending the browser its own value back would undo a key press that it has had since.
-        if self.key not in sent or sent.pop(self.key) != shown:
+        just_sent = self.key in sent and sent.pop(self.key) == shown
+        arguments = {"key": self.key, "on_change": changed}
+        if takes_value and st.session_state.get(self.key, shown) == shown:
+            return arguments | {"value": shown}
+        if not just_sent:
             st.session_state[self.key] = shown
-        return {"key": self.key, "on_change": changed}
+        return arguments
 
     def pick(
         self,
@@ -110,7 +122,7 @@ class Choice:
         return chosen
 
     def toggle(self, label: str) -> bool:
-        st.toggle(label, **self.bound(self.is_on(), unset=False))
+        st.toggle(label, **self.bound(self.is_on(), unset=False, takes_value=True))
         return self.is_on()
 
     def expander(self, label: str) -> Any:
