@@ -1,6 +1,6 @@
 """Settings, the registry of models, and the presets that name common settings."""
 
-from agmodel.config import models  # noqa: F401  (fills the registry)
+from agmodel.config import models, pretrained  # noqa: F401  (they fill the registry)
 from agmodel.config.reading import Reading
 from agmodel.config.recipes import preset, presets, resolve
 from agmodel.config.settings import MODELS, ModelKind, Settings

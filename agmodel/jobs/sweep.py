@@ -12,7 +12,7 @@ from pathlib import Path
 import joblib
 import psutil
 
-from agmodel.config.models import PretrainedSettings
+from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
 from agmodel.hub.fetching import fetch

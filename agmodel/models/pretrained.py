@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache, EncoderDecoderCache
 
-from agmodel.config.models import PretrainedSettings
+from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED, UNKNOWN
 from agmodel.errors import InputError

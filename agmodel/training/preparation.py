@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from agmodel import __version__
 from agmodel.config import Settings
-from agmodel.config.models import PretrainedSettings
+from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
 from agmodel.data.files import describe_row
 from agmodel.data.subwords import SubwordTokenizer

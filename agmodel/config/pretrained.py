@@ -1,0 +1,25 @@
+"""A pretrained model's own settings, and its entry in the registry."""
+
+from pydantic import Field
+
+from agmodel.config.heads import HeadsSettings
+from agmodel.config.settings import MODELS, ModelKind
+
+
+class PretrainedSettings(HeadsSettings):
+    unused = ("embedding", "hidden", "init_range", "made_up_rows")
+
+    pretrained: str = ""
+    """The encoder-decoder to fine-tune: a folder, or NAME or NAME@REVISION on Hugging Face."""
+    lora_rank: int = Field(default=16, ge=1, le=256)
+    """The rank of the LoRA adapter that is trained beside each linear layer."""
+
+
+MODELS["pretrained"] = ModelKind(
+    label="Pretrained",
+    idea="A published encoder-decoder, of which only a small adapter is trained.",
+    settings=PretrainedSettings,
+    network="agmodel.models.pretrained:Pretrained",
+    pretrained=True,
+    sampled_rows=40,
+)
