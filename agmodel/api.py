@@ -52,7 +52,9 @@ def train(
         return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)
 
 
-def import_model(name: str | Path, *, out: str | Path | None = None, progress: bool = True) -> Run:
+def import_model(
+    name: str | Path, *, out: str | Path | None = None, progress: bool = True, **settings: Any
+) -> Run:
     """Make a run of a Hugging Face encoder-decoder: a folder, NAME, or NAME@REVISION."""
     from agmodel.training import importing
     from agmodel.training.progress import progress_bars
@@ -63,7 +65,7 @@ def import_model(name: str | Path, *, out: str | Path | None = None, progress: b
         else:
             stack.callback(remove_if_unused, folder := new_folder(run_name(str(name))))
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
-        return importing.import_model(str(name), folder, watch)
+        return importing.import_model(str(name), folder, watch, **settings)
 
 
 def compare(

@@ -7,12 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from agmodel import places
+from agmodel.config.pretrained import PretrainedSettings
 from agmodel.errors import InputError
 from agmodel.hub.loading import checked_config
 from agmodel.hub.origin import CONFIG, FILES, Origin, check_extra
 
 EXAMPLE = "google-t5/t5-small"
 Progress = Callable[[int, int], None]  # megabytes done, and the total
+
+
+def fetch_for(settings: PretrainedSettings, progress: Progress) -> Origin:
+    """The model that a run starts from."""
+    return fetch(settings.pretrained, progress)
 
 
 def fetch(wanted: str, progress: Progress) -> Origin:

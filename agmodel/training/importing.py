@@ -4,6 +4,7 @@ import hashlib
 import json
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
@@ -30,8 +31,8 @@ SENTENCE = "The cat sleeps on the red sofa."  # pages open on it
 LENGTH_RATIO = 3  # lets an output be six times as long as its input
 
 
-def import_model(name: str, folder: Path, watch: Watcher) -> Run:
-    settings = import_settings(name)
+def import_model(name: str, folder: Path, watch: Watcher, **changes: Any) -> Run:
+    settings = import_settings(name).changed(**changes)
     check_usable(folder)
     with locked(folder):
         if (folder / files.RECORD).exists() and not _is_cut_short(folder):

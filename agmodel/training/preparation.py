@@ -16,7 +16,7 @@ from agmodel.data.subwords import SubwordTokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.origins import Progress, with_inferred_guidance
-from agmodel.hub.fetching import fetch
+from agmodel.hub.fetching import fetch_for
 from agmodel.hub.origin import Origin
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task
@@ -64,7 +64,7 @@ def fetch_pretrained(settings: Settings, task: Task, progress: Progress) -> Orig
             f"A pretrained model trains on files. Write them with: agmodel data {settings.task} "
             "--out DIR, and train custom-pretrained with --data DIR."
         )
-    return fetch(settings.pretrained, progress)
+    return fetch_for(settings, progress)
 
 
 def respell_task(settings: Settings, task: Task, pretrained: Origin | None) -> Task:
