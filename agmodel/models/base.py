@@ -97,7 +97,17 @@ class Model(nn.Module):
         must stop by itself and when it is told the length. After `at_least` steps, decoding ends
         once every row has stopped.
         """
-        memory = self.encode(source)
+        return self.decode(self.encode(source), source, steps, teacher, given, at_least)
+
+    def decode(
+        self,
+        memory: Any,
+        source: Source,
+        steps: int,
+        teacher: Tensor | None,
+        given: Tensor | None,
+        at_least: int | None,
+    ) -> Decoding:
         if teacher is not None and (whole := self.all_steps(memory, teacher, given)):
             return Decoding(*whole, teacher, teacher == MARKER)
         state, previous = self.start(memory), torch.full_like(source.tokens[:, 0], MARKER)
