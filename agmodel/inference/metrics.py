@@ -26,6 +26,7 @@ class Outcome(NamedTuple):
     length_given: bool  # right when told how many tokens to write
     looked: list[int]
     distance: int | None = None  # in edits from the whole output to the answer, if asked for
+    capped: bool = False  # it never stopped; known only where the distance is asked for
 
     @property
     def correct(self) -> bool:
@@ -65,7 +66,7 @@ def outcomes(
 
 def accuracies(judged: Sequence[Outcome], stop_token: bool) -> Scores:
     return {
-        "sequence_accuracy": _mean(o.correct for o in judged) if stop_token else None,
+        "sequence_accuracy": _mean(o.correct if stop_token else o.length_given for o in judged),
         "length_given_accuracy": _mean(o.length_given for o in judged),
         "final_accuracy": _mean(o.output[-1:] == o.answer[-1:] for o in judged),
         "token_accuracy": _mean(
@@ -121,8 +122,8 @@ def _judge(
             length, steps = len(answer), len(answer) + 1
         as_read = task.tokenizer.as_read
         distance = Levenshtein.distance(as_read(output), as_read(answer)) if distances else None
-        told = tokens[:length] == answer
-        yield Outcome(example, output[:steps], answer, told, looked[:steps], distance)
+        told, capped = tokens[:length] == answer, distances and stop_token and not stopped
+        yield Outcome(example, output[:steps], answer, told, looked[:steps], distance, capped)
 
 
 def _mean(marks: Iterable[bool]) -> float | None:

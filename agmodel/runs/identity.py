@@ -6,7 +6,7 @@ from agmodel.config import Reading, Settings, presets
 from agmodel.runs.record import Record
 
 OF_THE_DATA = ("bits", "tables", "depth", "train_rows", *Reading.model_fields)
-OF_ONE_RUN = {"seed", "data_seed", "weights", "keep_data"}
+OF_ONE_RUN = {"seed", "data_seed", "weights", "keep_data", "keep_examples"}
 OF_SUPERVISION = {"guidance", "guidance_weight", "guidance_share", "guidance_noise"}
 
 

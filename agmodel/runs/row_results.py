@@ -6,18 +6,31 @@ import pandas as pd
 
 from agmodel.links import Links
 from agmodel.runs.arrays import opened_arrays, write_arrays
+from agmodel.tasks.base import Task
 
 COLUMNS = ["split", "row", "length", "correct", "edit_distance"]
+NEWER_COLUMNS = ["capped", "source", "seen"]  # older runs lack them
 FEATURE_COLUMNS = ["split", "feature", "rows", "right"]
 
 KeptLinks = dict[str, list[Links | None]]
 """By split and row. A run that does not keep its rows keeps the links inferred for them."""
 
 
+def source_columns(task: Task) -> dict[str, list[int] | list[bool]]:
+    """For each held-out row, a number for its source within its split, and if training has it."""
+    trained = {row.source for row in task.split("train")}
+    numbers, seen = [], []
+    for split in task.split_names[1:]:
+        known: dict[object, int] = {}
+        numbers += [known.setdefault(row.source, len(known)) for row in task.split(split)]
+        seen += [row.source in trained for row in task.split(split)]
+    return {"source": numbers, "seen": seen}
+
+
 def write_row_results(path: Path, table: pd.DataFrame, links: KeptLinks) -> None:
     """Of the table's `features`, only totals are kept, since a row's own are part of the data."""
     codes, splits = table.split.factorize()
-    numbers = {column: table[column].to_numpy() for column in COLUMNS[1:]}
+    numbers = {column: table[column].to_numpy() for column in COLUMNS[1:] + NEWER_COLUMNS}
     marks = table.explode("features").groupby(["split", "features"]).correct
     totals = marks.agg(["size", "sum"]).reset_index().to_numpy().tolist()
     index = {"splits": list(splits), "features": totals, "links": links}
@@ -31,7 +44,8 @@ def read_feature_results(path: Path) -> pd.DataFrame:
 
 def read_row_results(path: Path) -> pd.DataFrame:
     with opened_arrays(path) as (index, arrays):
-        table = pd.DataFrame({column: arrays[column] for column in COLUMNS})
+        columns = COLUMNS + [column for column in NEWER_COLUMNS if column in arrays]
+        table = pd.DataFrame({column: arrays[column] for column in columns})
         return table.assign(split=[index["splits"][code] for code in table.split])
 
 

@@ -7,7 +7,7 @@ from agmodel.inference.lengths import probe, summary
 from agmodel.inference.metrics import Scores, accuracies, outcomes
 from agmodel.inference.predictor import Predictor
 from agmodel.runs.record import Score
-from agmodel.runs.row_results import COLUMNS
+from agmodel.runs.row_results import COLUMNS, source_columns
 from agmodel.steering import Steering
 
 TRAINING_SAMPLES = 5  # times the rows of a curve; the other splits are scored whole
@@ -33,8 +33,9 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
             for row, one in enumerate(judged if by_row else ()):
                 features = task.tokenizer.features(one.example.source)
                 length = task.length(one.example)
-                results.append((name, row, length, one.correct, one.distance, features))
-    return scores, pd.DataFrame(results, columns=[*COLUMNS, "features"])
+                results.append((name, row, length, one.correct, one.distance, one.capped, features))
+    table = pd.DataFrame(results, columns=[*COLUMNS, "capped", "features"])
+    return scores, table.assign(**source_columns(task))
 
 
 def by_length(predictor: Predictor) -> list[Scores]:
