@@ -49,6 +49,22 @@ def test_finished_runs_are_skipped(local):
     assert [result.status for result in sweep(*local, 2, None, "cpu")] == ["skipped"] * 4
 
 
+def test_only_the_median_run_keeps_its_weights_and_the_sweep_stays_finished(tmp_path):
+    spec = 'preset = "lookup-guided"\nhidden = 16\nsteps = 40\nevaluations = 1\nprobe_up_to = 0\n'
+    spec += 'learning_rate = 0.03\nweights = "median"\nseed = [1, 2, 3]'
+    (tmp_path / "spec.toml").write_text(spec)
+    points = read_grid(tmp_path / "spec.toml")
+    for status in ("trained", "skipped"):
+        assert [r.status for r in sweep(points, tmp_path / "out", 1, None, "cpu")] == [status] * 3
+    runs = [agmodel.load(tmp_path / "out" / point.name) for point in points]
+    runs.sort(
+        key=lambda run: run.scores.query("name == 'heldout_tables'").sequence_accuracy.iloc[0]
+    )
+    assert [run.has_weights for run in runs] == [False, True, False]
+    for run in runs:
+        run.verify()
+
+
 def test_a_failed_run_loses_no_other(tmp_path, capsys):
     spec = 'preset = "lookup-guided"\nhidden = 8\nsteps = 3\nlearning_rate = [1e30, 0.01]'
     (tmp_path / "spec.toml").write_text(spec)

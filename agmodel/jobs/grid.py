@@ -30,6 +30,7 @@ class Point:
     preset: str
     data: dict[str, Any]  # the keys that name files, as DataFiles.of takes them
     guided: tuple[Task, str] | None = None  # the task with its guidance, if that is shared
+    weights_if_median: bool = False  # it loses its weights if another run is more typical
 
 
 def read_grid(spec: Path) -> list[Point]:
@@ -75,15 +76,16 @@ def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
         start = str(changes.pop("preset"))
         data = {key: _paths(changes.pop(key), base) for key in FILE_KEYS if changes.get(key)}
         group = _folder_name(changes.pop("name", start))
-        if changes.get("weights") == "first":
-            changes["weights"] = "none" if group in groups else "float16"
+        weights = changes.get("weights")
+        if weights in ("first", "median"):
+            changes["weights"] = "none" if weights == "first" and group in groups else "float16"
         groups.add(group)
         settings = preset(start).changed(**changes)
         task_type(settings.task)
         parts = [start] if varied.pop("preset", group) != group else []
         parts += [f"{k}-{Path(str(v)).name}" for k, v in varied.items() if k != "seed"]
         variant = "_".join(map(_folder_name, [*parts, f"seed-{settings.seed}"]))
-        yield Point(f"{group}/{variant}", settings, start, data)
+        yield Point(f"{group}/{variant}", settings, start, data, None, weights == "median")
 
 
 def _paths(named: object, base: Path) -> Path | list[Path]:

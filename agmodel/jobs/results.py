@@ -20,7 +20,10 @@ def is_finished(point: Point, out: Path) -> bool:
     if not (out / point.name / files.RECORD).exists():
         return False
     record = files.read_record(out / point.name)
-    check_same(record, point.settings, DataFiles.of(**point.data), out / point.name)
+    settings = point.settings
+    if point.weights_if_median and record.finished:
+        settings = settings.changed(weights=record.settings.weights)
+    check_same(record, settings, DataFiles.of(**point.data), out / point.name)
     return record.finished
 
 

@@ -18,6 +18,7 @@ from agmodel.errors import InputError
 from agmodel.hub.fetching import fetch
 from agmodel.jobs.cluster import on_cluster
 from agmodel.jobs.grid import Point
+from agmodel.jobs.median_run import keep_median_weights
 from agmodel.jobs.results import Result, failure, is_finished
 from agmodel.runs import folder as files
 from agmodel.training.pipeline import train
@@ -28,6 +29,17 @@ def sweep(
     points: list[Point], out: Path, jobs: int | None, scheduler: str | None, device: str
 ) -> Iterator[Result]:
     """A result for every point, as each ends. A failure stops no other run."""
+    failed = set()
+    for result in _results(points, out, jobs, scheduler, device):
+        if result.status == "failed":
+            failed.add(Path(result.name).parent)
+        yield result
+    keep_median_weights([p for p in points if Path(p.name).parent not in failed], out)
+
+
+def _results(
+    points: list[Point], out: Path, jobs: int | None, scheduler: str | None, device: str
+) -> Iterator[Result]:
     waiting = []
     for point in points:
         try:

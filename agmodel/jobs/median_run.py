@@ -1,0 +1,46 @@
+"""`weights = "median"`: of the runs in a sweep's folder, the most typical one keeps its weights."""
+
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean, median
+
+from agmodel.jobs.grid import Point
+from agmodel.runs import folder as files
+from agmodel.runs.lock import locked
+from agmodel.runs.run import Run
+
+
+def keep_median_weights(points: list[Point], out: Path) -> None:
+    """All of a folder's runs set the median, even those that were not asked to keep weights."""
+    folders = defaultdict(list)
+    for point in points:
+        folders[Path(point.name).parent].append(point)
+    for together in folders.values():
+        if any(point.weights_if_median for point in together):
+            runs = [Run.open(out / point.name) for point in together]
+            asked = [r for r, p in zip(runs, together, strict=True) if p.weights_if_median]
+            for run in [run for run in by_distance_from_median(runs) if run in asked][1:]:
+                _drop_weights(run)
+
+
+def by_distance_from_median(runs: list[Run]) -> list[Run]:
+    """Those with weights, by their score on the main test, and then on all held-out splits."""
+    scores = {run: _held_out_scores(run) for run in runs}
+    medians = [median(column) for column in zip(*scores.values(), strict=True)]
+
+    def distance(run: Run) -> list[float]:
+        return [round(abs(own - mid), 6) for own, mid in zip(scores[run], medians, strict=True)]
+
+    return sorted((run for run in runs if run.has_weights), key=distance)
+
+
+def _held_out_scores(run: Run) -> tuple[float, float]:
+    scores = run.unsteered(run.scores).set_index("name").sequence_accuracy
+    return scores[run.headline_split], fmean(scores.drop("train"))
+
+
+def _drop_weights(run: Run) -> None:
+    with locked(run.path):
+        settings = run.settings.changed(weights="none")
+        files.write_record(run.path, run.record.model_copy(update={"settings": settings}))
+        run.file(files.WEIGHTS).unlink()
