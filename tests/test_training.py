@@ -49,9 +49,11 @@ def test_a_seed_repeats_and_leaves_the_callers_random_numbers(tmp_path):
         {"task_weight": 0.1},
         {"guidance_weight": 1},
         {"teacher_forcing": 0.5},
-        {"cooldown": 0.5},
+        {"cooldown": 0.9},
         {"clip_norm": 1e-7},
         {"guidance_noise": 0.5},
+        {"forced_share": 0.5},
+        {"state_swap": 0.5},
     ],
     ids=str,
 )
@@ -74,6 +76,9 @@ def test_the_checkpoint_is_the_latest_best_on_validation(tmp_path):
     assert curve.iloc[-1] == 0
     assert run.record.best_step == curve.index[curve == 1][-1]
     assert run.predict("a").output == ["x"]
+    options = {"steps": 120, "evaluations": 30, "learning_rate": 0.01, "choose_after": 0.9}
+    late = train_tiny(tmp_path / "late", "custom-guided", data=data, **options)
+    assert run.record.best_step < 108 <= late.record.best_step
 
 
 def test_a_run_is_not_overwritten_unasked(tmp_path):

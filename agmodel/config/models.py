@@ -19,6 +19,11 @@ class Seq2SeqSettings(Settings):
     """Attend by softmax, by a Gumbel sample, or as the guidance says."""
     gumbel_temperature: float = Field(default=1.0, gt=0)
     """The temperature of Gumbel-softmax."""
+    forced_share: float = Field(default=0.0, ge=0, le=1)
+    """Our addition: the share of training rows that attend as the guidance says."""
+    state_swap: float = Field(default=0.0, ge=0, le=1)
+    """Our addition: the chance at each training step that a forced row gets another row's state.
+    With no forced share, this holds for every row."""
 
     @model_validator(mode="after")
     def _attention_fits(self) -> Self:
@@ -30,7 +35,19 @@ class Seq2SeqSettings(Settings):
     def supervision(self) -> Supervision:
         if self.attention == "oracle" or (self.attention == "gumbel" and not self.guidance_weight):
             return self.attention
-        return super().supervision
+        return "guided" if self.forced_share else super().supervision
+
+    @property
+    def share_following_guidance(self) -> float:
+        return super().share_following_guidance or self.forced_share
+
+    @property
+    def condition(self) -> str:
+        return f"{super().condition}-swap" if self.state_swap else super().condition
+
+    @property
+    def label(self) -> str:
+        return super().label.replace("-swap", " + state swap (our addition)")
 
 
 MODELS["seq2seq"] = ModelKind(

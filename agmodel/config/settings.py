@@ -122,6 +122,8 @@ class Settings(Reading):
 
     evaluations: int = Field(default=10, ge=1, le=1000)
     """How often to score every split, record attention and save."""
+    choose_after: float = Field(default=0.0, ge=0, le=1)
+    """The share of training that must be done before validation may choose a checkpoint."""
     validation_rows: int = Field(default=200, ge=1)
     """The most validation rows on which the checkpoint is chosen."""
     probe_up_to: int = Field(default=20, ge=0, le=1000)
@@ -154,6 +156,10 @@ class Settings(Reading):
     def follows_guidance(self) -> bool:
         """Whether training gives the model its attention."""
         return self.kind.needs_guidance or self.supervision == "oracle"
+
+    @property
+    def share_following_guidance(self) -> float:
+        return float(self.follows_guidance)
 
     @property
     def condition(self) -> str:

@@ -15,10 +15,11 @@ from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import DotScore, MlpScore, Scorer, gumbel, log_weights, override
-from agmodel.models.base import Model, Step, only_head
+from agmodel.models.base import Decoding, Model, Step, only_head
 from agmodel.models.cells import Cell, State, Update
 from agmodel.models.layers import embedding, linear
 from agmodel.models.reused import Reused
+from agmodel.models.state_swap import StatePool
 
 
 class Memory(NamedTuple):
@@ -31,6 +32,7 @@ class Memory(NamedTuple):
     projected_values: Reused | None  # for attention before the cell
     from_focus: Reused | None
     output: Reused
+    swap_chances: Tensor | None  # for each row, in training with state swapping
 
 
 class Encoder(nn.Module):
@@ -39,13 +41,17 @@ class Encoder(nn.Module):
         self.embedding = embedding(sources, settings.embedding)
         self.cell = Cell(settings.cell, settings.hidden)
         self.input = self.cell.projection(settings.embedding)
+        self.pool = StatePool()
 
-    def forward(self, source: Tensor) -> tuple[Tensor, State]:
+    def forward(self, source: Tensor, swap_chances: Tensor | None = None) -> tuple[Tensor, State]:
         """The state at each position [batch, source, hidden], and each row's last."""
         cell = self.cell.begin()
         states: list[State] = []
         for projected in self.input(self.embedding(source.T)):
-            states.append(cell(projected, states[-1] if states else None))
+            state = states[-1] if states else None
+            if state and swap_chances is not None:
+                state = self.pool(state, swap_chances)
+            states.append(cell(projected, state))
         parts = State(*(torch.stack(part, dim=1) for part in zip(*states, strict=True)))
         rows, ends = torch.arange(len(source)), (source != PAD).sum(1) - 1
         return parts.hidden, State(*(part[rows, ends] for part in parts))
@@ -72,9 +78,27 @@ class Seq2Seq(Model):
             if self.pre_rnn:
                 self.from_context = self.cell.projection(hidden, bias=False)
         self.output = nn.Linear(hidden if self.pre_rnn else 2 * hidden, targets)
+        self.pool = StatePool()
 
-    def encode(self, source: Source) -> Memory:
-        states, last = self.encoder(source.tokens)
+    def forward(
+        self,
+        source: Source,
+        steps: int,
+        teacher: Tensor | None = None,
+        given: Tensor | None = None,
+        at_least: int | None = None,
+    ) -> Decoding:
+        chances = None
+        if self.training and self.settings.state_swap:
+            chances = torch.full_like(
+                source.tokens[:, 0], self.settings.state_swap, dtype=torch.float
+            )
+            if given is not None:  # rows that are not forced need their states to find their place
+                chances *= given.flatten(1).any(1)
+        return self.decode(self.encode(source, chances), source, steps, teacher, given, at_least)
+
+    def encode(self, source: Source, swap_chances: Tensor | None = None) -> Memory:
+        states, last = self.encoder(source.tokens, swap_chances)
         return Memory(
             last,
             padding=source.tokens == PAD,
@@ -86,6 +110,7 @@ class Seq2Seq(Model):
             projected_values=Reused(self.from_context(states).mT) if self.pre_rnn else None,
             from_focus=Reused(self.from_focus.weight) if self.full_focus else None,
             output=Reused(self.output.weight),
+            swap_chances=swap_chances,
         )
 
     def start(self, memory: Memory) -> State:
@@ -94,6 +119,8 @@ class Seq2Seq(Model):
     def step(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
+        if memory.swap_chances is not None:
+            state = self.pool(state, memory.swap_chances)
         if not self.pre_rnn:
             state = memory.cell(functional.embedding(previous, memory.tokens), state)
         log_attention = log_weights(memory.score(state.hidden), memory.padding)

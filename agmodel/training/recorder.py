@@ -29,6 +29,7 @@ class Recorder:
         """Go on from `after_step`, forgetting whatever a broken run wrote later."""
         self.folder, self.predictor = run.path, predictor
         self.patience = max(math.floor(PATIENCE * steps[-1]), 1)
+        self.earliest = round(run.settings.choose_after * steps[-1])
         self.history: list[dict[Any, Any]] = run.history[run.history.step <= after_step].to_dict(
             "records"
         )
@@ -47,10 +48,11 @@ class Recorder:
 
     @property
     def best_step(self) -> int:
-        """The best on validation; the latest wins ties."""
+        """The best on validation of those that are late enough; the latest wins ties."""
         measure = self.predictor.model.settings.headline_measure
         validation = (row for row in self.history if row["split"] == "validation")
-        return int(max((row[measure], row["step"]) for row in validation)[1])
+        ranks = ((row["step"] >= self.earliest, row[measure], row["step"]) for row in validation)
+        return int(max(ranks)[-1])
 
     @property
     def stalled(self) -> bool:

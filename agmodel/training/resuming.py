@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
+from agmodel.models.state_swap import StatePool
 from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.weights import write_tensors
@@ -17,6 +18,7 @@ def save_state(folder: Path, step: int, model: nn.Module, optimizer: Optimizer) 
     tensors |= {f"model/{name}": weight for name, weight in model.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
+    tensors |= {f"pool/{n}": pool.states for n, pool in _pools(model) if pool.states is not None}
     write_tensors(folder / files.RESUME, tensors)
 
 
@@ -34,6 +36,8 @@ def load_state(folder: Path, model: nn.Module, optimizer: Optimizer) -> int | No
                     weights[weight] = tensor
                 case ["optimizer", index, moment]:
                     state["state"].setdefault(int(index), {})[moment] = tensor.clone()
+                case ["pool", owner]:
+                    dict(_pools(model))[owner].states = tensor.clone()
         step = int(tensors["step"])
     except (safetensors.SafetensorError, KeyError, OSError) as error:
         raise disk.damaged(path, str(error).splitlines()[0]) from None
@@ -42,6 +46,10 @@ def load_state(folder: Path, model: nn.Module, optimizer: Optimizer) -> int | No
     model.load_state_dict(weights, strict=False)  # outside the try, since a device may fail here
     optimizer.load_state_dict(state)
     return step
+
+
+def _pools(model: nn.Module) -> list[tuple[str, StatePool]]:
+    return [(name, part) for name, part in model.named_modules() if isinstance(part, StatePool)]
 
 
 def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:

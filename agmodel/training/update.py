@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from agmodel.config import Settings
 from agmodel.data.batches import Batch
 from agmodel.data.vocabulary import PAD
 from agmodel.models.base import Decoding, Model
@@ -19,11 +20,12 @@ def make_optimizer(model: Model) -> torch.optim.AdamW:
 def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
+    given, batch = _forced(settings, batch)
     decoding = model(
         batch.source,
         batch.target.size(1),
         teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
-        given=model.to_heads(batch.guidance) if settings.follows_guidance else None,
+        given=None if given is None else model.to_heads(given),
     )
     loss = _loss(model, decoding, batch)
     optimizer.zero_grad()
@@ -35,6 +37,15 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
     if norm > settings.clip_norm:  # rare, and scaling by 1 would cost a pass over all gradients
         torch.nn.utils.clip_grads_with_norm_(weights, settings.clip_norm, norm)
     optimizer.step()
+
+
+def _forced(settings: Settings, batch: Batch) -> tuple[Tensor | None, Batch]:
+    """The attention that training gives, and the batch with the guidance that is left to learn."""
+    share, guidance = settings.share_following_guidance, batch.guidance
+    if share in (0, 1):
+        return guidance if share else None, batch
+    forced = torch.rand(len(guidance), 1, 1, device=guidance.device) < share
+    return guidance * forced, batch._replace(guidance=guidance * ~forced)
 
 
 def _loss(model: Model, decoding: Decoding, batch: Batch) -> Tensor:
