@@ -46,10 +46,14 @@ def test_predict(run):
     assert run("predict", "lookup-guided", "000 t1 t2").startswith(" ".join(trace["output"]))
 
 
-@pytest.mark.parametrize("text", ["-ing a", "-ing", "-h a", "-- a", "--x a"])
-def test_an_input_may_start_with_a_dash(run, text):
-    with pytest.raises(SystemExit, match=f"'{text.split()[0]}' is not a token"):
-        run("predict", "lookup-guided", text, "--json")
+@pytest.mark.parametrize(
+    "text", ["-ing a", "-ing", "-h a", "-- a", "--x a", "-5 a", "-5", "-", "~"]
+)
+def test_an_input_may_start_with_a_dash(run, text, monkeypatch):
+    monkeypatch.setattr(agmodel.Run, "example", lambda _, *typed: sys.exit(repr(typed)))
+    with pytest.raises(SystemExit) as given:
+        run("predict", "lookup-guided", text, "--json", "--features", "-x")
+    assert str(given.value) == repr((text, "-x"))
 
 
 def test_files_as_published(run, tmp_path):

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from agmodel.cli.flags import AS_USUAL, Json, ReadingArguments, check_not_an_input, reading_of
-from agmodel.cli.printing import aside, console, deliver
+from agmodel.cli.flags import AS_USUAL, Json, Overwrite, ReadingArguments, reading_of
+from agmodel.cli.outputs import STDOUT, check_outputs, deliver
+from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
 from agmodel.data import pharaoh
 from agmodel.data.files import as_tsv, describe_row, read_file
@@ -40,6 +41,7 @@ def align(
     file: Annotated[Positional[Path], arg(metavar="FILE")],
     out: Annotated[Path | None, arg(help="The file for the links, in place of the screen.")] = None,
     json: Json = False,
+    overwrite: Overwrite = False,
     *,
     reading: ReadingArguments = AS_USUAL,
 ) -> None:
@@ -47,7 +49,8 @@ def align(
     from agmodel.guidance.learned import learn_links
     from agmodel.training.progress import GUIDING, progress_bars
 
-    check_not_an_input(file, out)
+    out = None if out == STDOUT else out
+    check_outputs([out], overwrite, [file])
     read = read_file(file, reading_of(reading))
     for note in [*read.notes, f"The first row, as it was read: {describe_row(read.examples[0])}"]:
         aside.print(note)
@@ -59,7 +62,7 @@ def align(
     lines, scores = list(map(pharaoh.as_pharaoh, found)), pharaoh.agreement(found, own)
     scored = scores["alignment_error_rate"] is not None
     if out or not json:
-        deliver("".join(f"{line}\n" for line in lines), out)
+        deliver("".join(f"{line}\n" for line in lines).encode(), out or STDOUT)
     if json:
         print(jsonlib.dumps(scores if out or scored else scores | {"links": lines}))
         return
@@ -82,11 +85,15 @@ def data(
         seed: Which sample of the data.
         overwrite: Replace files that are there and differ.
     """
+    if out == STDOUT:
+        raise InputError("Each split is a file of its own, so --out must name a folder.")
     settings = presets().get(f"{task}-guided", Settings()).changed(task=task, data_seed=seed)
     made = make_task(settings)
-    contents = {out / f"{name}.tsv": as_tsv(made.split(name)).encode() for name in made.split_names}
+    paths = {name: out / f"{name}.tsv" for name in made.split_names}
+    check_outputs(paths.values(), overwrite=True)  # a file with the same rows may be there
+    contents = {path: as_tsv(made.split(name)).encode() for name, path in paths.items()}
     for path, content in contents.items():
-        if path.exists() and not overwrite and path.read_bytes() != content:
+        if path.is_file() and not overwrite and path.read_bytes() != content:
             raise InputError(f"{path} holds other data. Choose another --out, or add --overwrite.")
     for path, content in contents.items():
         disk.write(path, content)

@@ -8,7 +8,8 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel.cli.flags import Beam, DecodingDevice, Json, Oracle, RunName, check_not_an_input
+from agmodel.cli.flags import NOT_A_FLAG, Beam, DecodingDevice, Json, Oracle, Overwrite, RunName
+from agmodel.cli.outputs import STDOUT, check_outputs
 from agmodel.cli.printing import console, print_scores
 from agmodel.cli.whole_file import predict_file
 from agmodel.errors import InputError
@@ -46,18 +47,21 @@ def predict(
     input: Annotated[Path | None, arg(help="A file of inputs, with or without targets.")] = None,
     out: Annotated[Path | None, arg(help="Where the file's rows go, with their outputs.")] = None,
     alignments: Annotated[Path | None, arg(help="Where its Pharaoh links go.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Decode one input, or a file of them. An input that looks like a flag goes last, after --."""
-    loaded = agmodel.load(run, device)
     if input and text is None and not (json or features):
-        check_not_an_input(input, out, alignments)
-        predict_file(loaded, input, out, alignments, oracle, beam)
+        out = out or STDOUT
+        check_outputs([out, alignments], overwrite, [input])
+        predict_file(agmodel.load(run, device), input, out, alignments, oracle, beam)
         return
     if text is None or input or out or alignments:
         raise InputError(
             "Give one input in quotes, perhaps with --features and --json; or give a file with "
             "--input, perhaps with --out and --alignments."
         )
+    loaded = agmodel.load(run, device)
+    text, features = text.removeprefix(NOT_A_FLAG), features.removeprefix(NOT_A_FLAG)
     trace = loaded.predict(text, oracle, features=features, beam=beam)
     if json:
         fields = "source output attention ending capped answer correct text notes".split()  # noqa: SIM905

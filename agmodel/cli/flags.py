@@ -1,6 +1,5 @@
 """The arguments that several commands take."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import create_model
@@ -9,7 +8,6 @@ from tyro.conf import Positional, arg
 
 from agmodel.config import MODELS, Reading, Settings
 from agmodel.config.settings import all_settings
-from agmodel.errors import InputError
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 DecodingDevice = Annotated[Device, arg(help="Where to decode. auto is the CPU.")]
@@ -19,6 +17,8 @@ RunName = Annotated[
 Json = Annotated[bool, arg(help="Print JSON, and nothing else.")]
 Beam = Annotated[int, arg(help="How many outputs to keep while searching; 1 is greedy.")]
 Oracle = Annotated[bool, arg(help="Replace attention by the guidance.")]
+Overwrite = Annotated[bool, arg(help="Replace an output file that exists.")]
+NOT_A_FLAG = "\0"  # put before text that starts with a dash; no real argument can hold it
 
 
 def _as_flags(fields: dict[str, FieldInfo]) -> Any:
@@ -42,10 +42,3 @@ AS_USUAL = ReadingFlags()
 
 def reading_of(flags: Any) -> Reading:
     return Settings().changed(**flags.model_dump(exclude_none=True))
-
-
-def check_not_an_input(read: Path, *written: Path | None) -> None:
-    """Writing over the input would lose its targets or links."""
-    paths = [path.resolve() for path in (read, *written) if path]
-    if len(set(paths)) < len(paths):
-        raise InputError("The input and each output need a file of their own.")

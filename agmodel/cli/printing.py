@@ -1,12 +1,9 @@
 """Printing to a terminal. Users' text is never read as markup."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
-
-from agmodel.runs import disk
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,10 +23,3 @@ def print_scores(scores: "pd.DataFrame") -> None:
         )
         table.add_row(*map(str, cells))
     console.print(table)
-
-
-def deliver(text: str, file: Path | None) -> None:
-    if file:
-        disk.write(file, text)
-    else:
-        print(text, end="")

@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agmodel.cli.printing import aside, deliver
+from agmodel.cli.outputs import deliver
+from agmodel.cli.printing import aside
 from agmodel.data import pharaoh
 from agmodel.data.example import Example
 from agmodel.data.inputs import read_inputs
@@ -21,7 +22,7 @@ NAMED = 20
 
 
 def predict_file(
-    run: "Run", path: Path, out: Path | None, alignments: Path | None, oracle: bool, beam: int
+    run: "Run", path: Path, out: Path, alignments: Path | None, oracle: bool, beam: int
 ) -> None:
     from agmodel.inference.predictions import predictions
     from agmodel.training.progress import progress_bars
@@ -37,11 +38,11 @@ def predict_file(
         found = predictions(
             run.predictor, rows, steering, beam, partial(watch.progress, "Decoding")
         )
-    deliver(file.filled([task.tokenizer.join(one.output) for one in found]), out)
+    deliver(file.filled([task.tokenizer.join(one.output) for one in found]).encode(), out)
     pairs = list(zip(rows, found, strict=True))
     if alignments:
         lines = map(partial(_pharaoh_line, task.tokenizer), file.examples, found)
-        deliver("".join(lines), alignments)
+        deliver("".join(lines).encode(), alignments)
 
     known = run.predictor.batcher.sources
     unseen = [[token for token in dict.fromkeys(row.source) if token not in known] for row in rows]

@@ -11,6 +11,7 @@ from pathlib import Path
 from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.example import Example, Tokens
 from agmodel.data.files import read_bytes, read_file
+from agmodel.data.paths import expanded
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 
@@ -43,7 +44,7 @@ class DataFiles:
         if data and (train_file or validation_file or tests):
             raise InputError("Give a folder with --data or files with --train-file, not both.")
         if data:
-            name, paths = Path(data).resolve().name, _folder_files(Path(data), notes)
+            name, paths = expanded(data).resolve().name, _folder_files(expanded(data), notes)
         elif train_file:
             name, paths = Path(train_file).stem, _named_files(train_file, validation_file, tests)
         elif validation_file or tests:
@@ -120,8 +121,10 @@ def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:
 
 
 def _named_files(train: Place, validation: Place | None, tests: list[Place]) -> dict[str, Path]:
-    paths = {"train": Path(train)} | ({"validation": Path(validation)} if validation else {})
-    for path in map(Path, tests):
+    paths = {"train": expanded(train)} | (
+        {"validation": expanded(validation)} if validation else {}
+    )
+    for path in map(expanded, tests):
         # A run keeps a file for each split, and some file systems do not tell cases apart.
         if path.stem.lower() in {*NOT_TESTS, *map(str.lower, paths)}:
             raise InputError(

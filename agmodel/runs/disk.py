@@ -1,10 +1,12 @@
 """Reading and writing single files, so that a crash or a full disk damages none."""
 
 import os
+import shutil
 import sys
 import time
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,6 +15,7 @@ from agmodel.errors import InputError, first_problem
 
 MAX_BYTES = 4 * 2**30  # a data file of 200 MB grows many times over as rows with links
 PATIENCE = 10.0  # seconds to wait for a reader to close a file
+PARTIAL = ".agmodel-*.partial"  # a file while it is written, which only a kill leaves behind
 
 
 def read(path: Path) -> bytes:
@@ -36,18 +39,26 @@ def write(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which then replaces `path` whole or not at all."""
-    partial = path.with_name(path.name + ".partial")
+    """A file to write, which then replaces `path` whole or not at all. Links and modes stay."""
+    real = Path(os.path.realpath(path))
+    partial = real.parent / PARTIAL.replace("*", uuid.uuid4().hex)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # a pipe or a device is written, never replaced
+            yield path
+            return
+        real.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(0o600 if real.exists() else 0o666, exist_ok=False)
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        replace(partial, path)
+        if real.exists():
+            shutil.copymode(real, partial)
+        replace(partial, real)
     except OSError as error:
-        if partial.is_file():
-            partial.unlink()
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def replace(new: Path, old: Path) -> None:

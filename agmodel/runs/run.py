@@ -9,6 +9,7 @@ import pandas as pd
 
 from agmodel.data.example import Example
 from agmodel.data.files import read_file
+from agmodel.data.paths import expanded
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
@@ -86,7 +87,7 @@ class Run(StoredRun):
         if self.record.imported and not paths:
             raise InputError(f"{self.path.name} was imported, so it has no rows. Give it a file.")
         steering = self.steering(Steering.of(oracle))
-        named = [(Path(path).stem, self._respelled(self._read(Path(path)))) for path in paths]
+        named = [(path.stem, self._respelled(self._read(path))) for path in map(expanded, paths)]
         rows = []
         for name, examples in named or [(n, self.split(n)) for n in self.record.data.digests]:
             if steering.needs_guidance and not any(example.guidance for example in examples):
@@ -101,7 +102,7 @@ class Run(StoredRun):
     def with_files(self, *paths: str | Path) -> Self:
         """A run that does not keep its data, with the splits that these files hold."""
         data, found = self.record.data, dict(self.lent)
-        for path in map(Path, paths):
+        for path in map(expanded, paths):
             rows = self._read(path)
             pairs, rows = digest(rows, guided=False), self._respelled(rows)
             splits = [name for name, wanted in data.pair_digests.items() if wanted == pairs]

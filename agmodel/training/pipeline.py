@@ -1,6 +1,8 @@
 """One run from start to finish: claim its folder, read the data, find the guidance, train."""
 
+import json
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -77,9 +79,28 @@ def check_same(saved: Record, settings: Settings, data: DataFiles | None, folder
 
 
 def check_usable(folder: Path) -> None:
-    foreign = any(path.suffix != ".partial" for path in folder.glob("[!.]*"))
-    if folder.is_file() or (foreign and not (folder / files.RECORD).exists()):
+    record = folder / files.RECORD
+    foreign = _is_foreign(record) if record.exists() else any(folder.glob("[!.]*"))
+    if folder.is_file() or foreign:
         raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one.")
+
+
+def _is_foreign(record: Path) -> bool:
+    """Other tools write a run.json too. One that is not even JSON is a damaged run's."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return "format_version" not in json.loads(disk.read(record))
+    return False
+
+
+def _others_in_data(folder: Path) -> list[Path]:
+    """What a user has put among a run's kept rows."""
+    paths = sorted((folder / files.DATA).glob("[!.]*"))
+    try:
+        data = files.read_record(folder).data
+    except InputError:
+        return [path for path in paths if path.suffix != ".jsonl"]
+    own = [files.data_path(folder, split) for split in data.digests if data.kept]
+    return [path for path in paths if path not in own]
 
 
 def _place(
@@ -101,6 +122,8 @@ def _place(
             f"{folder} already holds a run. Go on with --resume, replace it with --overwrite, "
             "or choose another --out."
         )
+    if others := _others_in_data(folder):
+        raise InputError(f"Replacing the run would remove {others[0]}. Move that first.")
     return folder / files.NEXT, None
 
 
@@ -137,5 +160,11 @@ def _tidy(run: Run) -> None:
         run.file(files.WEIGHTS).unlink(missing_ok=True)
     if run.file(files.SNAPSHOTS).exists():
         run.file(format_1.TRACES).unlink(missing_ok=True)
+    for path in run.path.glob(disk.PARTIAL):
+        path.unlink()
     if not run.settings.keep_data:
-        shutil.rmtree(run.file(files.DATA), ignore_errors=True)
+        kept = [files.data_path(run.path, split) for split in run.record.data.digests]
+        for path in [*kept, *run.file(files.DATA).glob(disk.PARTIAL)]:
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            run.file(files.DATA).rmdir()
