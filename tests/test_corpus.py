@@ -4,9 +4,11 @@ import pickle
 
 import pytest
 
+from agmodel.config import Reading, Settings
 from agmodel.data.corpus import DataFiles, read_corpus
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
+from agmodel.training.preparation import read_task
 from tests.conftest import write_data
 
 
@@ -44,11 +46,55 @@ def test_files_that_make_no_corpus(given, message):
         read_corpus(DataFiles.of(**given))
 
 
-def test_the_training_file_decides_what_a_final_dot_is(tmp_path):
-    mixed = write_data(tmp_path / "mixed", train="a .\tx\na\ty\n", test="a .\tx\n")
-    bare = write_data(tmp_path / "bare", train="a\tx\n", test="a .\tx\n")
-    assert read_folder(mixed).splits["test"][0].source == ("a", ".")
-    assert read_folder(bare).splits["test"][0].source == ("a",)
+AUTHORS = "a b .\tx y\t0 1 2\n"
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "last"),
+    [
+        (AUTHORS, "a b .\tx y\n", "b"),
+        ("a b\tx y\n", AUTHORS, "b"),
+        ("a b\tx y\n", "a b .\tx y .\n", "."),
+        ("a b .\tx y .\n", None, "."),
+        ("a b .\tx y .\t0-0 1-1 2-2\n", None, "."),
+        ("A cat ran .\trun ( cat )\n", None, "."),
+        ("a b .\tx y\n", AUTHORS, "."),
+        ("a .\tx\t0 1\na\ty\n", AUTHORS, "."),
+    ],
+)
+def test_only_the_authors_final_dot_is_the_end_marker(tmp_path, train, test, last):
+    folder = write_data(tmp_path / "data", train=train, test=test or train)
+    assert read_folder(folder).splits["test"][0].source[-1] == last
+
+
+def test_a_built_in_task_takes_the_dot_for_the_marker_without_guidance(tmp_path):
+    files = DataFiles.of(write_data(tmp_path / "data", train="jump .\tI_JUMP\n"))
+    assert read_task(Settings(task="scan-jump"), files).split("train")[0].source == ("jump",)
+
+
+def test_a_folder_of_parallel_files(tmp_path):
+    for name in "train", "test.v2":
+        for suffix, text in {"de": "rot , ja", "en": "red", "fr": "rouge", "align": "0-0"}.items():
+            (tmp_path / f"{name}.{suffix}").write_text(text + "\n")
+    files, reading = DataFiles.of(tmp_path), Reading(source_suffix="de", target_suffix=".en")
+    corpus = read_corpus(files, reading)
+    assert corpus.splits["test.v2"] == [(("rot", ",", "ja"), ("red",), ((0,), (3,)))]
+    with pytest.raises(InputError, match=r"train\.de, .* with --source-suffix"):
+        read_corpus(files)
+    (tmp_path / "train.en").write_text("blue\n")
+    assert files.fingerprint(reading) != corpus.fingerprint
+    (tmp_path / "train.en").write_text("red\nblue\n")
+    with pytest.raises(InputError, match=r"as many lines: train\.de 1, train\.en 2"):
+        read_corpus(files, reading)
+
+
+def test_files_of_other_kinds_beside_a_training_table_are_not_read(tmp_path):
+    folder = write_data(tmp_path / "data", train="a\tx\n")
+    before = read_folder(folder).fingerprint
+    for name in "train.src", "train.tgt", "all.parquet":
+        (folder / name).write_text("b\n")
+    assert read_folder(folder).fingerprint == before
+    assert "all.parquet is not read" in read_folder(folder).notes[0]
 
 
 def test_validation_is_held_out_and_said(tmp_path):

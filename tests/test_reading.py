@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from agmodel.config import Reading
-from agmodel.data import files
+from agmodel.data import loading
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
 from agmodel.data.kept import dump_examples, load_examples
@@ -58,7 +58,7 @@ def test_files_as_people_save_them(name):
     [
         "a b\tx y\t1 0\r",
         " a  b \t x\u00a0 y \t 1 0 2\t\t\n",
-        "a b .\tx y\t1-0 0-1\n",
+        "a b .\tx y\t1 0 2\n",
         '"a b","x y","[1, 0]"\n',
         '"a b", "x y", "1 0"\n',
         '"a b"\t"x y"\t"1 0"\n',
@@ -120,7 +120,7 @@ def test_a_bad_file_names_its_cause(read, text, message):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.tsv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
+        file.truncate(loading.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 200 MB"):
         read_file(tmp_path / "huge.tsv")
 
@@ -286,7 +286,10 @@ def test_any_text_goes_through_the_reader_and_comes_back(read, source, target, t
     line = json.dumps({"lemma": source, "form": target, "tags": tags})
     file = read(line, source_tokens=left, target_tokens=right, **NAMED)
     (row,), tokenizer = file.examples, file.tokenizer
-    assert tokenizer.join(row.target).split() == unicodedata.normalize("NFC", target).split()
+    written, wanted = (
+        unicodedata.normalize("NFC", t) for t in (tokenizer.join(row.target), target)
+    )
+    assert written.split() == wanted.split()
     assert tokenizer.target(tokenizer.join(row.target)) == row.target
     assert tokenizer.source(*tokenizer.typed(row.source)) == row.source
     assert load_examples(dump_examples([row]).encode().decode()) == [row]

@@ -10,6 +10,7 @@ from agmodel.data import pharaoh
 from agmodel.data.files import read_file
 from agmodel.data.inputs import read_inputs
 from agmodel.data.tokenizer import Tokenizer
+from agmodel.data.writing import filled
 from tests.conftest import INPUTS, ROOT
 
 REVERSER = str(ROOT / "tests" / "format_1")
@@ -18,13 +19,23 @@ REVERSER = str(ROOT / "tests" / "format_1")
 @pytest.mark.parametrize(
     ("name", "given", "written"),
     [
-        ("in.txt", "a b\r\n\r\nc , d\r\n", "a b\tX\nc , d\tY, Z\n"),
+        ("in.txt", "a b\r\n\r\nc , d\r\n", "a b\tX\n\nc , d\tY, Z\n"),
         ("in.txt", "a , b\nc , d\n", "a , b\tX\nc , d\tY, Z\n"),
         ("in.tsv", 'a "\t\nc\told\t0\n', 'a "\tX\nc\tY, Z\t0\n'),
         ("in.tsv", "source\na\nc\n", "source\ttarget\na\tX\nc\tY, Z\n"),
         ("in.csv", "id,Source\n1,a\n2,c\n", 'id,Source,target\n1,a,X\n2,c,"Y, Z"\n'),
         ("in.txt", "tgt;src\n;a\nold;c\n", "tgt;src\nX;a\nY, Z;c\n"),
         ("in.csv", "a,\nc,old\n", 'a,X\nc,"Y, Z"\n'),
+        (
+            "in.csv",
+            "sep=;\nMine\n\nsource;target\n;\na;\nc;\n\n",
+            "sep=;\nMine\n\nsource;target\n\na;X\nc;Y, Z\n\n",
+        ),
+        ("in.csv", '"a\nb","old\nold"\nc,\n', '"a\nb",X\n\nc,"Y, Z"\n'),
+        ("in.csv", "source\na\nc\n", 'source,target\na,X\nc,"Y, Z"\n'),
+        ("in.txt", "source\na , b\nc\n", "source\ttarget\na , b\tX\nc\tY, Z\n"),
+        ("in.txt", "a ||| b\t0-0\nc ||| d\t\n", "a ||| X\t0-0\nc ||| Y, Z\t\n"),
+        ("in.tsv", "a , b\t\nc\t\n", "a , b\tX\nc\tY, Z\n"),
         ("in.txt", "a |||\nc ||| old\n", "a ||| X\nc ||| Y, Z\n"),
         ("in.txt", "IN: a\nIN: c OUT: old\n", "IN: a OUT: X\nIN: c OUT: Y, Z\n"),
         (
@@ -38,7 +49,7 @@ def test_a_file_comes_back_in_its_own_shape(tmp_path, name, given, written):
     (tmp_path / name).write_bytes(given.encode())
     file = read_inputs(tmp_path / name, Reading(), Tokenizer(), guided=False)
     assert [example.source[0] for example in file.examples] == ["a", "c"]
-    assert file.filled(["X", "Y, Z"]) == written
+    assert filled(file, ["X", "Y, Z"]).decode() == written
 
 
 def test_a_covered_test_file_comes_out_ready_to_submit(tmp_path):
@@ -46,7 +57,9 @@ def test_a_covered_test_file_comes_out_ready_to_submit(tmp_path):
     tokenizer = Tokenizer(source_tokens="characters", has_features=True)
     file = read_inputs(tmp_path / "covered", Reading(features_column=3), tokenizer, guided=False)
     assert file.examples[0].source == ("[N]", "[PL]", *"Haus")
-    assert file.filled(["Häuser", "gab ab"]) == "Haus\tHäuser\tN;PL\nab geben\tgab ab\tV\n"
+    assert (
+        filled(file, ["Häuser", "gab ab"]).decode() == "Haus\tHäuser\tN;PL\nab geben\tgab ab\tV\n"
+    )
 
 
 def test_predict_writes_outputs_and_links_and_names_unknown_tokens(tmp_path, capsys):
@@ -63,7 +76,7 @@ def test_predict_writes_outputs_and_links_and_names_unknown_tokens(tmp_path, cap
 
 def test_the_error_rate_tells_sure_links_from_possible_ones():
     file = read_file(INPUTS / "possible-links.tsv")  # 0-0 1-1 2-2 0p2, and 0-0 1-1 0?1
-    own = list(map(pharaoh.own_links, file.examples, file.guidance_cells))
+    own = list(map(pharaoh.own_links, file.examples, (row.guidance for row in file.rows)))
     found = [{(0, 0), (2, 1), (0, 2)}, {(0, 0), (1, 1)}]
     expected = {"alignment_error_rate": 1 - (3 + 4) / (5 + 5), "precision": 4 / 5, "recall": 3 / 5}
     assert pharaoh.agreement(found, own) == pytest.approx(expected)

@@ -13,6 +13,8 @@ from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
 from agmodel.data import pharaoh
 from agmodel.data.files import as_tsv, describe_row, read_file
+from agmodel.data.paths import files_of
+from agmodel.data.writing import by_line
 from agmodel.errors import InputError
 from agmodel.runs import disk
 from agmodel.tasks import make_task
@@ -50,21 +52,23 @@ def align(
     from agmodel.training.progress import GUIDING, progress_bars
 
     out = None if out == STDOUT else out
-    check_outputs([out], overwrite, [file])
-    read = read_file(file, reading_of(reading))
+    chosen = reading_of(reading)
+    check_outputs([out], overwrite, files_of(file, chosen))
+    read = read_file(file, chosen, gaps=True)
     for note in [*read.notes, f"The first row, as it was read: {describe_row(read.examples[0])}"]:
         aside.print(note)
     bare = [example._replace(guidance=None) for example in read.examples]
     with progress_bars("", shown=True) as watch:
         link = learn_links(bare, Settings().data_seed, partial(watch.progress, GUIDING))
         found = list(map(pharaoh.pairs, bare, link(bare)))
-    own = list(map(pharaoh.own_links, read.examples, read.guidance_cells))
-    lines, scores = list(map(pharaoh.as_pharaoh, found)), pharaoh.agreement(found, own)
+    own = list(map(pharaoh.own_links, read.examples, (row.guidance for row in read.rows)))
+    placed = zip((row.line for row in read.rows), map(pharaoh.as_pharaoh, found), strict=True)
+    text, scores = by_line(placed, read.line_count), pharaoh.agreement(found, own)
     scored = scores["alignment_error_rate"] is not None
     if out or not json:
-        deliver("".join(f"{line}\n" for line in lines).encode(), out or STDOUT)
+        deliver(text.encode(), out or STDOUT)
     if json:
-        print(jsonlib.dumps(scores if out or scored else scores | {"links": lines}))
+        print(jsonlib.dumps(scores if out or scored else scores | {"links": text.splitlines()}))
         return
     for name, value in scores.items():
         if value is not None:

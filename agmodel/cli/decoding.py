@@ -8,7 +8,18 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel.cli.flags import NOT_A_FLAG, Beam, DecodingDevice, Json, Oracle, Overwrite, RunName
+from agmodel.cli.flags import (
+    AS_TRAINED,
+    NOT_A_FLAG,
+    Beam,
+    DecodingDevice,
+    FileArguments,
+    Json,
+    Oracle,
+    Overwrite,
+    RunName,
+    given,
+)
 from agmodel.cli.outputs import STDOUT, check_outputs
 from agmodel.cli.printing import console, print_scores
 from agmodel.cli.whole_file import predict_file
@@ -25,9 +36,11 @@ def evaluate(
     json: Json = False,
     device: DecodingDevice = "auto",
     beam: Beam = 1,
+    *,
+    reading: FileArguments = AS_TRAINED,
 ) -> None:
     """Score a run on data files, or on its own splits."""
-    scores = agmodel.load(run, device).evaluate(*files, oracle=oracle, beam=beam)
+    scores = agmodel.load(run, device).evaluate(*files, oracle=oracle, beam=beam, **given(reading))
     if json:
         print(scores.to_json(orient="records", double_precision=15))
     else:
@@ -48,14 +61,18 @@ def predict(
     out: Annotated[Path | None, arg(help="Where the file's rows go, with their outputs.")] = None,
     alignments: Annotated[Path | None, arg(help="Where its Pharaoh links go.")] = None,
     overwrite: Overwrite = False,
+    *,
+    reading: FileArguments = AS_TRAINED,
 ) -> None:
     """Decode one input, or a file of them. An input that looks like a flag goes last, after --."""
     if input and text is None and not (json or features):
         out = out or STDOUT
         check_outputs([out, alignments], overwrite, [input])
-        predict_file(agmodel.load(run, device), input, out, alignments, oracle, beam)
+        predict_file(
+            agmodel.load(run, device), input, out, alignments, oracle, beam, given(reading)
+        )
         return
-    if text is None or input or out or alignments:
+    if text is None or input or out or alignments or given(reading):
         raise InputError(
             "Give one input in quotes, perhaps with --features and --json; or give a file with "
             "--input, perhaps with --out and --alignments."

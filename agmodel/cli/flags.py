@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 from tyro.conf import Positional, arg
 
 from agmodel.config import MODELS, Reading, Settings
+from agmodel.config.reading import OF_A_FILE
 from agmodel.config.settings import all_settings
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -37,8 +38,14 @@ def _as_flags(fields: dict[str, FieldInfo]) -> Any:
 
 Changes, ReadingFlags = _as_flags(all_settings()), _as_flags(Reading.model_fields)
 ReadingArguments = Annotated[ReadingFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
-AS_USUAL = ReadingFlags()
+FileFlags = _as_flags({name: Reading.model_fields[name] for name in OF_A_FILE})
+FileArguments = Annotated[FileFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
+AS_USUAL, AS_TRAINED = ReadingFlags(), FileFlags()
+
+
+def given(flags: Any) -> dict[str, Any]:
+    return flags.model_dump(exclude_none=True)
 
 
 def reading_of(flags: Any) -> Reading:
-    return Settings().changed(**flags.model_dump(exclude_none=True))
+    return Settings().changed(**given(flags))

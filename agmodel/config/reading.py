@@ -1,5 +1,6 @@
 """How a data file is read: which columns hold what, and how text is split into tokens."""
 
+import codecs
 import re
 from typing import Literal, Self
 
@@ -30,6 +31,12 @@ class Reading(BaseModel):
     """How sources are split, if not as tokens says."""
     target_tokens: Splitting | None = None
     """How targets are split, if not as tokens says."""
+    source_suffix: str = "src"
+    """Parallel files: the sources are in NAME.src, or in NAME.de with de."""
+    target_suffix: str = "tgt"
+    """Parallel files: the suffix of the targets' file."""
+    encoding: str | None = None
+    """The code page of files that are not UTF-8, such as cp1254. By default it is cp1252."""
 
     @property
     def columns(self) -> dict[str, int | str]:
@@ -52,8 +59,26 @@ class Reading(BaseModel):
             raise ValueError("a column is a number, counted from 1, or a name in the header")
         return column
 
+    @field_validator("source_suffix", "target_suffix")
+    @classmethod
+    def _without_dot(cls, suffix: str) -> str:
+        if not re.fullmatch(r"\.?[\w-]+", suffix):
+            raise ValueError("a suffix is what follows the last dot of a file's name, such as de")
+        return suffix.removeprefix(".")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "ascii")  # codecs also knows some that are not for text
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"'{name}' is not an encoding, as cp1254 and shift_jis are") from None
+
     @model_validator(mode="after")
-    def _columns_differ(self) -> Self:
+    def _sides_differ(self) -> Self:
+        if self.source_suffix == self.target_suffix:
+            raise ValueError(f"source_suffix and target_suffix are both {self.source_suffix!r}")
         roles: dict[str, str] = {}
         for role, column in self.columns.items():
             other = roles.setdefault(str(column), role)
@@ -63,3 +88,7 @@ class Reading(BaseModel):
 
 
 PLAIN = Reading()  # no column is chosen, and tokens are words
+# What a later file may be given anew. How text is split belongs to the run.
+OF_A_FILE = [
+    name for name in Reading.model_fields if name.endswith(("column", "suffix", "encoding"))
+]

@@ -1,11 +1,12 @@
 """From a table to rows: which column holds the source, target, guidance and features."""
 
 import re
+from collections.abc import Container
 from types import NoneType
 from typing import Any, NamedTuple
 
 from agmodel.config.reading import Reading, Splitting
-from agmodel.data.formats import COLUMNS, LineError, Table, plain_name
+from agmodel.data.formats import COLUMNS, ROLES, LineError, Table, plain_name
 from agmodel.data.tokenizer import BETWEEN, split
 from agmodel.errors import InputError
 
@@ -44,6 +45,27 @@ def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
     return rows
 
 
+def fitted(reading: Reading, header: list[str], given: Container[str] = ()) -> Reading:
+    """The reading, with what a header says in place of every column that was not just `given`."""
+    names, changes = list(map(plain_name, header)), dict[str, str | None]()
+    for role, column in reading.columns.items():
+        setting = f"{role}_column"
+        if setting in given or (isinstance(column, str) and plain_name(column) in names):
+            continue
+        if role in names:
+            changes[setting] = role
+        elif isinstance(column, int) and column <= len(names) and names[column - 1] in ROLES:
+            changes[setting] = role  # which is then reported missing
+    return reading.model_copy(update=changes)
+
+
+def overrules(reading: Reading, header: list[str]) -> bool:
+    """Whether columns are chosen against the header's own names, as to swap source and target."""
+    names = dict(enumerate(map(plain_name, header), start=1))
+    numbered = [(role, n) for role, n in reading.columns.items() if isinstance(n, int)]
+    return any(role in names.values() and names.get(n) != role for role, n in numbered)
+
+
 def column_places(table: Table, reading: Reading) -> dict[str, int]:
     """Each role's index: as chosen, else as the header names it, else the first that is free."""
     places = _chosen_places(table, reading)
@@ -74,7 +96,11 @@ def _chosen_places(table: Table, reading: Reading) -> dict[str, int]:
         alike = [i for i, name in enumerate(table.header) if plain_name(name) == plain_name(column)]
         places |= _only(role, [i for i in alike if names[i] == column] or alike, table)
         if role not in places and role != "guidance":  # a test file may well have no guidance
-            raise LineError(line, f"no column is named '{column}'. Here are: {', '.join(names)}.")
+            raise LineError(
+                line,
+                f"no column is named '{column}'. Here are: {', '.join(names)}. Choose one with "
+                f"--{role}-column.",
+            )
     if len(set(places.values())) < len(places):
         raise LineError(line, "one column is chosen for two things.")
     return places

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.example import Example, Tokens
-from agmodel.data.files import read_bytes, read_file
-from agmodel.data.paths import expanded
+from agmodel.data.files import read_file
+from agmodel.data.loading import read_bytes
+from agmodel.data.paths import LINKS_SUFFIX, expanded, files_of
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 
@@ -60,10 +61,12 @@ class DataFiles:
     def paths(self) -> dict[str, Path]:
         return dict(self.splits)
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, reading: Reading = PLAIN) -> str:
+        """A file that is missing is left for the reader to report."""
         digest = hashlib.sha256()
         for split, path in sorted(self.splits):
-            digest.update(os.fsencode(split) + read_bytes(path))
+            found = filter(Path.exists, files_of(path, reading))
+            digest.update(os.fsencode(split) + b"".join(map(read_bytes, found)))
         return digest.hexdigest()[:6]
 
 
@@ -76,9 +79,9 @@ class Corpus:
     fingerprint: str = ""  # of its files; runs that share it can be compared
 
 
-def read_corpus(files: DataFiles, reading: Reading = PLAIN) -> Corpus:
+def read_corpus(files: DataFiles, reading: Reading = PLAIN, dot_is_marker: bool = False) -> Corpus:
     paths = files.paths
-    train = read_file(paths.pop("train"), reading)
+    train = read_file(paths.pop("train"), reading, dot_is_marker=dot_is_marker)
     others = {split: read_file(path, reading, train.tokenizer) for split, path in paths.items()}
     notes = [*files.notes, *(note for file in (train, *others.values()) for note in file.notes)]
     splits = {"train": train.examples, "validation": []}
@@ -91,7 +94,7 @@ def read_corpus(files: DataFiles, reading: Reading = PLAIN) -> Corpus:
             if held
             else "There is no validation file and no row to spare: the training rows serve as both."
         )
-    return Corpus(splits, train.tokenizer, notes, files.name, files.fingerprint())
+    return Corpus(splits, train.tokenizer, notes, files.name, files.fingerprint(reading))
 
 
 def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:
@@ -100,22 +103,32 @@ def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:
             f"{folder} is not a folder. Give the folder that holds train.tsv, or name a file "
             "with --train-file."
         )
+    skipped = (".", "~$", *NOT_DATA)
+    found = [
+        p
+        for p in sorted(folder.iterdir())
+        if p.is_file() and not p.name.lower().startswith(skipped)
+    ]
+    of_train = {path.suffix.lower() for path in found if path.stem.lower() == "train"}
+    is_text = not of_train.isdisjoint(SUFFIXES)
+    suffixes = SUFFIXES if is_text else (*SUFFIXES, ".parquet")
+    sides = set() if is_text else of_train - {".parquet", f".{LINKS_SUFFIX}"}
+    parallel = Counter(path.stem for path in found if path.suffix.lower() in sides)
     paths: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        stem = path.stem.lower()
-        if not path.is_file() or stem.startswith((".", "~$", *NOT_DATA)):
+    for path in found:
+        stem = path.stem
+        if parallel[stem] > 1:
+            path = folder / stem  # the reading says which suffix is the source's
+        elif path.suffix.lower() not in suffixes:
+            notes.append(f"{path.name} is not read: data files end in {', '.join(suffixes)}.")
             continue
-        if path.suffix.lower() not in SUFFIXES:
-            notes.append(f"{path.name} is not read: data files end in {', '.join(SUFFIXES)}.")
-            continue
-        name = stem if stem in NOT_TESTS else path.stem
-        if name in paths:
+        name = stem.lower() if stem.lower() in NOT_TESTS else stem
+        if paths.setdefault(name, path) != path:
             raise InputError(f"{paths[name].name} and {path.name} are one split. Keep one.")
-        paths[name] = path
     if "train" not in paths:
         raise InputError(
-            f"{folder} holds no train.tsv (or train.csv, .txt or .jsonl). A file of another "
-            "name is given with --train-file."
+            f"{folder} holds no train.tsv (or train.csv, .txt, .jsonl or .parquet, or train.src "
+            "with train.tgt). A file of another name is given with --train-file."
         )
     return paths
 

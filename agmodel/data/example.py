@@ -1,6 +1,7 @@
 """One row of data, and how its guidance is written down."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +23,11 @@ class Example(NamedTuple):
     """Empty only for typed input whose answer is not known."""
     guidance: Links | None = None
     """An entry for each target token, and one for the stop step."""
+
+
+def with_several_targets(examples: Sequence[Example]) -> set[Tokens]:
+    last = {example.source: example.target for example in examples}
+    return {example.source for example in examples if example.target != last[example.source]}
 
 
 @lru_cache(maxsize=4096)  # rows share a few patterns, so they can share the tuples too

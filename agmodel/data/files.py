@@ -2,24 +2,24 @@
 
 import csv
 import io
-import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from agmodel.config.reading import PLAIN, Reading
-from agmodel.data.columns import Row, table_rows
+from agmodel.data import advice
+from agmodel.data.columns import Row, fitted, overrules, table_rows
 from agmodel.data.example import Example, format_guidance, parse_guidance
-from agmodel.data.formats import LineError, parse_table
-from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer
+from agmodel.data.formats import LineError, Lines, Table, filled_lines, parse_table
+from agmodel.data.loading import MAX_BYTES as MAX_BYTES
+from agmodel.data.loading import decode, is_parquet, parallel_table, parquet_table, read_bytes
+from agmodel.data.paths import files_of
+from agmodel.data.spelling import Spelling
+from agmodel.data.tokenizer import Tokenizer, visible
 from agmodel.errors import InputError
 from agmodel.links import END
 
-MAX_BYTES = 200 * 2**20
 SHOWN = 40  # tokens or links of a row that is described
 
 
@@ -28,7 +28,8 @@ class DataFile:
     examples: list[Example]
     tokenizer: Tokenizer
     notes: list[str]
-    guidance_cells: list[str]  # as written, since an example does not keep possible links apart
+    rows: list[Row]  # as written, since an example keeps neither its line nor possible links
+    line_count: int
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -43,43 +44,53 @@ class DataFile:
         }
 
 
-def read_file(path: Path, reading: Reading = PLAIN, tokenizer: Tokenizer | None = None) -> DataFile:
+def read_file(
+    path: Path,
+    reading: Reading = PLAIN,
+    tokenizer: Tokenizer | None = None,
+    given: Container[str] = (),  # the settings chosen for this very file, which no header overrides
+    gaps: bool = False,  # pass over rows that lack a source or a target
+    dot_is_marker: bool = False,  # known from the task, whatever the rows look like
+) -> DataFile:
     """Read a file. Only a training file decides the tokenizer; any other is given it."""
     notes: list[str] = []
+    lines: Lines = []
     try:
-        table = parse_table(read_text(path, notes), reading, notes)
+        if len(paths := files_of(path, reading)) > 1:
+            table, line_count = parallel_table(paths, reading, notes)
+        elif is_parquet(content := read_bytes(path)):
+            table = parquet_table(content, path)
+            line_count = len(table.records)
+        else:
+            text = decode(content, path, reading, notes)
+            lines, line_count = filled_lines(text.lines), len(text.lines)
+            table = parse_table(lines, reading, notes)
+        if tokenizer and tuple(table.header) != tokenizer.overruled:
+            reading = fitted(reading, table.header, given)
         rows = table_rows(table, reading, notes)
-        splitter = tokenizer or _tokenizer_for(rows, reading)
+        rows = _without_gaps(rows, table, notes) if gaps else rows
+        if tokenizer:
+            splitter = for_rows(tokenizer, rows)
+        else:
+            splitter = _tokenizer_for(rows, reading, table.header, dot_is_marker)
         examples = [example_of(row, splitter) for row in rows]
+        if not (tokenizer or table.header or reading.columns):
+            advice.check_not_counts(rows, examples)
     except LineError as error:
-        raise InputError(f"{path.name}, {error}") from None
+        raise InputError(f"{path.name}, {advice.without_columns(lines) or error}") from None
     if not examples:
         raise InputError(f"{path.name} holds no examples.")
     if splitter.has_features and not any(row.features for row in rows):
         raise InputError(f"{path.name} has no features. Check --features-column.")
     if reading.guidance_column and not tokenizer and not any(row.guidance for row in rows):
         raise InputError(f"{path.name} has no guidance in column {reading.guidance_column!r}.")
-    notes += _doubts(examples, splitter)
-    return DataFile(
-        examples,
-        splitter,
-        [f"{path.name}: {note}" for note in notes],
-        [row.guidance for row in rows],
-    )
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path.name} is over the limit of {MAX_BYTES // 2**20} MB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    notes += advice.doubts(examples, splitter)
+    return DataFile(examples, splitter, [f"{path.name}: {n}" for n in notes], rows, line_count)
 
 
 def describe_row(example: Example) -> str:
     """A row as it was read, for the misreadings that only a person can see."""
-    source, target = ([*map(_visible, side)] for side in (example.source, example.target))
+    source, target = ([*map(visible, side)] for side in (example.source, example.target))
     steps = zip(target, example.guidance or (), strict=False)
     links = [f"{[*source, END][p]} → {token}" for token, linked in steps for p in linked]
     described = f"source: {_listed(source, ' ')}  |  target: {_listed(target, ' ')}"
@@ -96,76 +107,73 @@ def _cells(example: Example) -> tuple[str, str, str]:
     return " ".join(example.source), " ".join(example.target), format_guidance(example.guidance)
 
 
-def read_text(path: Path, notes: list[str]) -> str:
-    content = read_bytes(path)
-    matches = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf
-    )
-    # Tokens need not look like prose, so no reading is too messy, and valid UTF-8 always wins.
-    decoded = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
-    if decoded is None:
-        raise InputError(f"{path.name} is not text. Save it as tab-separated UTF-8 or as CSV.")
-    if decoded.encoding == "cp1252" and not content.isascii():
-        notes.append("It is not UTF-8, so it is read as Windows-1252.")
-    return str(decoded)
+def example_of(row: Row, tokenizer: Tokenizer, needs_target: bool = True) -> Example:
+    try:
+        source, target = tokenizer.source(row.source, row.features), tokenizer.target(row.target)
+    except InputError as error:
+        raise LineError(row.line, error) from None
+    has_source = not all(map(tokenizer.is_feature, source))
+    if not has_source or (needs_target and not target):
+        raise LineError(
+            row.line,
+            f"the {'target' if has_source else 'source'} is missing. A line is source, target and "
+            "perhaps guidance, separated by tabs, commas or semicolons. A title needs a header "
+            "row below it.",
+        )
+    try:
+        return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
+    except InputError as error:
+        raise LineError(row.line, f"{error}{advice.likely_cause(row, tokenizer)}") from None
 
 
-def _tokenizer_for(rows: list[Row], reading: Reading) -> Tokenizer:
-    return Tokenizer(
+def for_rows(tokenizer: Tokenizer, rows: list[Row]) -> Tokenizer:
+    """If training left open what a final dot is, these rows say."""
+    if tokenizer.dot_is_marker is None and _stop_at_a_dot(rows, tokenizer):
+        return tokenizer.model_copy(update={"dot_is_marker": True})
+    return tokenizer
+
+
+def _tokenizer_for(rows: list[Row], reading: Reading, header: list[str], marked: bool) -> Tokenizer:
+    tokenizer = Tokenizer(
         source_tokens=reading.splitting("source"),
         target_tokens=reading.splitting("target"),
         has_features=reading.features_column is not None,
         features_separator=reading.features_separator,
-        dot_is_marker=len({row.source.rsplit(maxsplit=1)[-1:] == ["."] for row in rows}) == 1,
+        dot_is_marker=False,
+        spelling=Spelling.of([row.target for row in rows]),
+        overruled=tuple(header) if overrules(reading, header) else (),
     )
+    if marked or _stop_at_a_dot(rows, tokenizer):
+        return tokenizer.model_copy(update={"dot_is_marker": True})
+    has_dots = any(_ends_in_dot(row.source) for row in rows)
+    return tokenizer if has_dots else tokenizer.model_copy(update={"dot_is_marker": None})
 
 
-def example_of(row: Row, tokenizer: Tokenizer, needs_target: bool = True) -> Example:
-    try:
-        source, target = tokenizer.source(row.source, row.features), tokenizer.target(row.target)
-        has_source = not all(map(tokenizer.is_feature, source))
-        if not has_source or (needs_target and not target):
-            raise InputError(
-                f"the {'target' if has_source else 'source'} is missing. A line is source, target "
-                "and perhaps guidance, separated by tabs, commas or semicolons. A title needs a "
-                "header row below it."
-            )
-        return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
-    except InputError as error:
-        raise LineError(row.line, f"{error}{_likely_cause(row, tokenizer)}") from None
+def _stop_at_a_dot(rows: list[Row], tokenizer: Tokenizer) -> bool:
+    """In the authors' files, the dot that ends every source is there for the stop step alone."""
+    if not all(_ends_in_dot(row.source) and not _ends_in_dot(row.target) for row in rows):
+        return False
+    guided = (example_of(row, tokenizer, needs_target=False) for row in rows if row.guidance)
+    return any(e.guidance and e.guidance[-1] == (len(e.source) - 1,) for e in guided)
 
 
-def _likely_cause(row: Row, tokenizer: Tokenizer) -> str:
-    has_letters = re.search(r"[^\W\d_p]", row.guidance)  # but for the p of a possible link
-    if has_letters and not tokenizer.has_features:
-        return (
-            " If that column holds features, say so, as for a SIGMORPHON file: "
-            "--features-column 3 --tokens characters."
+def _ends_in_dot(text: str) -> bool:
+    return text.rsplit(maxsplit=1)[-1:] == ["."]
+
+
+def _without_gaps(rows: list[Row], table: Table, notes: list[str]) -> list[Row]:
+    """A line without a comma is no gap, but a sign that commas do not part the columns."""
+    gaps = {
+        row.line
+        for row, (_, cells) in zip(rows, table.records, strict=True)
+        if not (row.source and row.target) and (len(cells) > 1 or table.delimiter == "\t")
+    }
+    if gaps:
+        notes.append(
+            f"Lines that lack a source or a target, and are left blank: {len(gaps):,}. The first "
+            f"is line {min(gaps)}."
         )
-    if row.guidance and NO_BREAK_SPACE.search(row.source + row.target):
-        return " The line holds a no-break space, which does not split a word."
-    return ""
-
-
-def _doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
-    """Notes on what fits the rules, yet may not be what was meant."""
-    guided = [(len(e.source), e.guidance[:-1]) for e in examples if e.guidance]
-    if guided and not any(0 in step for _, steps in guided for step in steps):
-        reaches_end = any(end in step for end, steps in guided for step in steps)
-        if reaches_end or not any(steps[0] for _, steps in guided):
-            yield "The guidance never uses 0, as if counted from 1. Positions count from 0."
-    if guided and tokenizer.has_features:
-        yield "The features come first in a source, so the guidance's positions count them too."
-    single = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
-    if single and tokenizer.has_features and tokenizer.target_tokens == "words":
-        yield "Most targets are one word. To have them spelled, give --tokens characters."
-    tokens = {token for example in examples for token in example.source + example.target}
-    if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
-        yield f"A no-break space is not read as a space, as in the token {_visible(joined)}."
-
-
-def _visible(token: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token).replace(" ", "␣")
+    return [row for row in rows if row.line not in gaps]
 
 
 def _listed(items: list[str], between: str) -> str:

@@ -3,22 +3,27 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agmodel.config import Reading
+from agmodel.data.example import LINK
 from agmodel.errors import InputError
 
 COLUMNS = ("source", "target", "guidance")
+ROLES = (*COLUMNS, "features")
 ALIASES = {"input": "source", "src": "source", "output": "target", "tgt": "target"}
 SCAN_LINE = re.compile(r"\s*IN:(.*?)\sOUT:(.*)")
 JSON_LINE = re.compile(r'\s*\{\s*"[^"]+"\s*:')
 BARS = "|||"  # fast_align's delimiter
+BARS_THEN_TAB = "|||\t"  # an aligner's input, with its output pasted beside it
 # A whole cell between tabs, as a spreadsheet quotes it. A quote followed by a space is a token.
 QUOTED = re.compile(r'(?<![^\t\n])"(?!\s)(?:[^"\t]|"")*+"(?![^\t\n])')
 SAMPLE = 50  # the lines in which the delimiter and a header are looked for
-MAX_KEYS = 1000
+MAX_KEYS, MAX_DEPTH = 1000, 10
 
+Object = dict[str, Any]
 Lines = list[tuple[int, str]]
 Records = list[tuple[int, list[Any]]]  # a line's number and its cells, which are text but in JSON
 
@@ -27,7 +32,8 @@ class Table(NamedTuple):
     records: Records
     header: list[str]  # empty if there is none
     header_line: int = 0
-    delimiter: str = ""  # empty for JSON Lines and SCAN
+    delimiter: str = ""  # empty for JSON Lines, Parquet, SCAN and parallel files
+    objects: Sequence[Object] = ()  # the records of the first two, as they were nested
 
 
 class LineError(InputError):
@@ -35,14 +41,32 @@ class LineError(InputError):
         super().__init__(f"line {line}: {cause}")
 
 
-def parse_table(text: str, reading: Reading, notes: list[str]) -> Table:
-    """Every row of the text. What is passed over, other than blank lines, goes into `notes`."""
-    lines = list(_lines(text))
+def split_lines(text: str) -> list[str]:
+    newline = "\n" if "\n" in text.rstrip("\n") else "\r"
+    lines = [line.strip("\r\n") for line in text.split(newline)]
+    for number, line in enumerate(lines, start=1):
+        if "\0" in line:
+            raise LineError(
+                number, "a NUL byte, which is not text. Save the file as tab-separated UTF-8."
+            )
+        if "\r" in line.strip():
+            raise LineError(
+                number, "a carriage return stands inside the line. Make it a space or a new line."
+            )
+    return lines if lines[-1] else lines[:-1]
+
+
+def filled_lines(lines: list[str]) -> Lines:
+    return [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
+
+
+def parse_table(lines: Lines, reading: Reading, notes: list[str]) -> Table:
+    """Every row of the lines. What is passed over goes into `notes`."""
     first = lines[0][1] if lines else ""
-    if re.match(r'\s*\[\s*\{\s*"', text):
+    if re.match(r'\s*\[\s*\{\s*"', "".join(line for _, line in lines[:3])):
         raise LineError(lines[0][0], "this is a JSON array. Save it with one object on each line.")
     if JSON_LINE.match(first) or _most(lines, JSON_LINE.match):
-        return _json_table(lines)
+        return object_table([(number, _json_object(number, line)) for number, line in lines])
     if SCAN_LINE.match(first):
         return Table([(number, _scan_cells(number, line)) for number, line in lines], [])
     delimiter = _delimiter(lines[:SAMPLE], reading)
@@ -59,19 +83,25 @@ def plain_name(name: str) -> str:
     return ALIASES.get(name, name)
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    newline = "\n" if "\n" in text.rstrip("\n") else "\r"
-    for number, line in enumerate(text.split(newline), start=1):
-        if "\0" in line:
-            raise LineError(
-                number, "a NUL byte, which is not text. Save the file as tab-separated UTF-8."
-            )
-        if "\r" in line.strip():
-            raise LineError(
-                number, "a carriage return stands inside the line. Make it a space or a new line."
-            )
-        if line.strip():
-            yield number, line.strip("\r\n")
+def object_table(objects: list[tuple[int, Object]]) -> Table:
+    """Of JSON Lines or Parquet. A nested value's column is named by its path: translation.de."""
+    rows = [(number, dict(_flat(fields))) for number, fields in objects]
+    keys: dict[str, None] = {}
+    for number, fields in rows:
+        keys |= dict.fromkeys(fields)
+        if len(keys) > MAX_KEYS:
+            raise LineError(number, f"over {MAX_KEYS:,} different keys, which is the limit.")
+    header = [key.encode(errors="replace").decode() for key in keys]  # an escape can be anything
+    records = [(number, [*map(fields.get, keys)]) for number, fields in rows]
+    return Table(records, header, rows[0][0] if rows else 0, objects=[row for _, row in objects])
+
+
+def _flat(fields: Object, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        if isinstance(value, dict) and prefix.count(".") < MAX_DEPTH:
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def _most(lines: Lines, test: Callable[[str], object]) -> bool:
@@ -79,20 +109,11 @@ def _most(lines: Lines, test: Callable[[str], object]) -> bool:
     return sum(passed) > len(passed) / 2
 
 
-def _json_table(lines: Lines) -> Table:
-    objects = []
-    keys: dict[str, None] = {}
-    for number, line in lines:
-        try:
-            fields = json.loads(line)
-            keys |= dict.fromkeys(fields.keys())
-        except (ValueError, AttributeError, RecursionError):
-            raise LineError(number, "this is not a JSON object, as other lines are.") from None
-        if len(keys) > MAX_KEYS:
-            raise LineError(number, f"over {MAX_KEYS:,} different keys, which is the limit.")
-        objects.append((number, fields))
-    header = [key.encode(errors="replace").decode() for key in keys]  # an escape can be anything
-    return Table([(n, [*map(fields.get, keys)]) for n, fields in objects], header, lines[0][0])
+def _json_object(number: int, line: str) -> Object:
+    with suppress(ValueError, RecursionError):
+        if isinstance(fields := json.loads(line), dict):
+            return fields
+    raise LineError(number, "this is not a JSON object, as other lines are.")
 
 
 def _scan_cells(number: int, line: str) -> list[str]:
@@ -105,10 +126,12 @@ def _scan_cells(number: int, line: str) -> list[str]:
 def _delimiter(lines: Lines, reading: Reading) -> str:
     for delimiter in "\t;,":
         rows = (line.replace('"', "").split(delimiter) for _, line in lines if delimiter in line)
-        if any(_is_header(cells, reading) for cells in rows):
+        if any(is_header(cells, reading) for cells in rows):
             return delimiter
     if any("\t" in line.strip() for _, line in lines):
-        return "\t"
+        parts = (line.partition("\t") for _, line in lines)
+        pasted = all(BARS in pair and not LINK.sub("", links).strip() for pair, _, links in parts)
+        return BARS_THEN_TAB if pasted else "\t"
     if _most(lines, lambda line: BARS in line):
         return BARS
     bare = re.sub(r'"[^"]*"', "", "\n".join(line for _, line in lines)).split("\n")
@@ -124,6 +147,8 @@ def _delimiter(lines: Lines, reading: Reading) -> str:
 
 
 def _records(lines: Lines, delimiter: str, reading: Reading) -> Records:
+    if delimiter == BARS_THEN_TAB:
+        return _records([(n, line.replace("\t", BARS)) for n, line in lines], BARS, reading)
     if delimiter == BARS or (delimiter == "\t" and not _is_quoted(lines, reading)):
         return [(n, [cell.strip() for cell in line.split(delimiter)]) for n, line in lines]
     texts = (line.strip(" ") + "\n" for _, line in lines)
@@ -150,21 +175,21 @@ def _is_quoted(lines: Lines, reading: Reading) -> bool:
     return needed or all('"' in line for _, line in lines)
 
 
-def _is_header(cells: list[str], reading: Reading) -> bool:
+def is_header(cells: list[str], reading: Reading) -> bool:
     found = set(map(plain_name, cells))
     named = {plain_name(column) for column in reading.columns.values() if isinstance(column, str)}
-    return {"source", "target"} <= found or bool(named & found)
+    return ("source" in found and len(found.intersection(ROLES)) > 1) or bool(named & found)
 
 
 def _under_header(records: Records, reading: Reading, notes: list[str]) -> Table:
-    headers = (i for i, (_, cells) in enumerate(records[:SAMPLE]) if _is_header(cells, reading))
+    headers = (i for i, (_, cells) in enumerate(records[:SAMPLE]) if is_header(cells, reading))
     start = next(headers, None)
     if start is None:
         number, cells = records[0] if records else (0, [])
         names = set(map(plain_name, cells))
-        if reading.columns and names & {*COLUMNS, "features"}:
+        if reading.columns and names.intersection(ROLES):
             notes.append(f"Line {number} is read as a row. If it is a header, name the columns.")
-        elif names & set(COLUMNS):
+        elif names & set(COLUMNS) and all(cells[1:2]):
             raise LineError(
                 number,
                 "this looks like a header, but does not name both source and target. Choose them "

@@ -1,20 +1,30 @@
-"""A file of inputs to decode, and the same file again with outputs as its targets."""
+"""A file of inputs to decode, read so that its outputs can be put into it."""
 
-import csv
-import io
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
 from agmodel.config import Reading
-from agmodel.data.columns import column_places, table_rows
+from agmodel.data.columns import column_places, fitted, table_rows
 from agmodel.data.example import Example
-from agmodel.data.files import example_of, read_text
-from agmodel.data.formats import BARS, JSON_LINE, LineError, Table, parse_table, plain_name
+from agmodel.data.files import example_of, for_rows
+from agmodel.data.formats import (
+    BARS,
+    JSON_LINE,
+    LineError,
+    Lines,
+    Table,
+    filled_lines,
+    is_header,
+    parse_table,
+    plain_name,
+)
+from agmodel.data.loading import Text, decode, is_parquet, parquet_table, read_bytes
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
+
+COVERED_SCAN_LINE = re.compile(r"\s*IN:(?!.*\sOUT:)")
 
 
 @dataclass(frozen=True)
@@ -23,76 +33,92 @@ class InputFile:
     table: Table
     target_place: int
     notes: list[str]
+    text: Text | None  # None for Parquet
 
     @property
     def lines(self) -> list[int]:
         return [line for line, _ in self.table.records]
 
-    def filled(self, outputs: Sequence[str]) -> str:
-        """The file's rows and columns, in its format."""
-        table, place = self.table, self.target_place
-        rows = [
-            [*cells[:place], output, *cells[place + 1 :]]
-            for (_, cells), output in zip(table.records, outputs, strict=True)
-        ]
-        if not table.delimiter and table.header:
-            objects = (dict(zip(table.header, row, strict=True)) for row in rows)
-            return "".join(json.dumps(fields, ensure_ascii=False) + "\n" for fields in objects)
-        if not table.delimiter:
-            return "".join(f"IN: {source.strip()} OUT: {output}\n" for source, output in rows)
-        rows = [table.header] * bool(table.header) + rows
-        between = {"\t": "\t", BARS: f" {BARS} "}.get(table.delimiter)
-        if between and not any("\n" in cell or "\t" in cell for row in rows for cell in row):
-            return "".join(between.join(row) + "\n" for row in rows)
-        text = io.StringIO()
-        csv.writer(text, delimiter=table.delimiter, lineterminator="\n").writerows(rows)
-        return text.getvalue()
+    @property
+    def line_count(self) -> int:
+        return len(self.text.lines if self.text else self.examples)
 
 
-def read_inputs(path: Path, reading: Reading, tokenizer: Tokenizer, guided: bool) -> InputFile:
+def read_inputs(
+    path: Path, reading: Reading, tokenizer: Tokenizer, guided: bool, given: Container[str] = ()
+) -> InputFile:
     """Sources alone, or rows whose target is empty or filled. Guidance is read if `guided`."""
     notes: list[str] = []
     try:
-        table, reading = _table(read_text(path, notes), path.suffix, reading, notes)
+        if is_parquet(content := read_bytes(path)):
+            text, table = None, parquet_table(content, path)
+        else:
+            text = decode(content, path, reading, notes)
+            is_csv, chosen = path.suffix.lower() == ".csv", "source_column" in given
+            table, reading = _table(filled_lines(text.lines), is_csv, chosen, reading, notes)
         if not table.records:
             raise InputError(f"{path.name} holds no inputs.")
+        if tuple(table.header) != tokenizer.overruled:
+            reading = fitted(reading, table.header, given)
         table = _with_target(table, reading)
         rows = table_rows(table, reading, notes)
+        tokenizer = for_rows(tokenizer, rows)
         rows = rows if guided else [row._replace(guidance="") for row in rows]
         examples = [example_of(row, tokenizer, needs_target=False) for row in rows]
     except LineError as error:
         raise InputError(f"{path.name}, {error}") from None
     place = column_places(table, reading)["target"]
-    return InputFile(examples, table, place, [f"{path.name}: {note}" for note in notes])
+    return InputFile(examples, table, place, [f"{path.name}: {note}" for note in notes], text)
 
 
-def _table(text: str, suffix: str, reading: Reading, notes: list[str]) -> tuple[Table, Reading]:
+def _table(
+    lines: Lines, is_csv: bool, source_chosen: bool, reading: Reading, notes: list[str]
+) -> tuple[Table, Reading]:
     """A sentence may hold commas, so they part columns only under a header or in a .csv file."""
-    text = re.sub(r"(?m)^(\s*IN:(?!.*\sOUT:).*?)\s*$", r"\1 OUT:", text)
-    first = text.lstrip().partition("\n")[0]
-    if "source" in map(plain_name, re.split('["\t;,]', first)) and not JSON_LINE.match(first):
-        named = reading.model_copy(update={"source_column": reading.source_column or "source"})
-        table = parse_table(text, named, notes)
-        return table._replace(delimiter="\t") if len(table.header) == 1 else table, reading
-    has_columns = suffix.lower() == ".csv" or reading.features_column
-    if has_columns or "\t" in text or BARS in first or first.startswith(("IN:", "{")):
-        return parse_table(text, reading, notes), reading
-    if any(isinstance(column, str) and column in first for column in reading.columns.values()):
-        return parse_table(text, reading, notes), reading
-    lines = [(n, [line.strip()]) for n, line in enumerate(re.split(r"\r\n?|\n", text), start=1)]
-    if any(mark in first for mark in ",;"):
+    lines = [(n, f"{line} OUT:" if COVERED_SCAN_LINE.match(line) else line) for n, line in lines]
+    number, first = lines[0] if lines else (0, "")
+    if first.lstrip().startswith("IN:") or JSON_LINE.match(first):
+        return parse_table(lines, reading, notes), reading
+    cells, finder = re.split("[\t;,]", first.replace('"', "")), reading
+    if not (source_chosen or is_header(cells, reading)) and _heads_sources(cells, reading):
+        notes.append(f"Line {number} is read as a header. If it is a row, give --source-column 1.")
+        finder = reading.model_copy(update={"source_column": "source"})
+    headed = is_header(cells, finder)
+    has_columns = reading.features_column or BARS in first or (headed and len(cells) > 1)
+    if is_csv or has_columns or any("\t" in line.strip() for _, line in lines):
+        return parse_table(lines, finder, notes), reading
+    records = [(n, [line.strip()]) for n, line in lines]
+    if headed:
+        return Table(records[1:], [cells[0].strip()], number, "\t"), reading
+    if len(cells) > 1:
         notes.append("Each line is read as one source. Name the file .csv if it has columns.")
-    return Table([line for line in lines if line[1][0]], [], delimiter="\t"), Reading()
+    return Table(records, [], delimiter="\t"), Reading()
+
+
+def _heads_sources(cells: list[str], reading: Reading) -> bool:
+    """`input` may be a word too. It is one beside features, an empty target or a phrase."""
+    named = "source" in map(plain_name, cells) and not reading.features_column
+    return named and all(cell and " " not in cell for cell in cells[1:])
 
 
 def _with_target(table: Table, reading: Reading) -> Table:
-    """The table with a cell for the target in every row, added at the end where there is none."""
-    header, column = table.header, reading.target_column
-    names = list(map(plain_name, header))
-    if header and isinstance(column, str):
-        header = header if plain_name(column) in names else [*header, column]
-    elif header and not column and "target" not in names:
-        header = [*header, "target"]
-    width = max(len(header), column if isinstance(column, int) else 2)
-    records = [(line, cells + [""] * (width - len(cells))) for line, cells in table.records]
+    """The table with a cell for the target in every row."""
+    records, header = table.records, table.header and _header_with_target(table.header, reading)
+    places = column_places(table._replace(header=header), reading)
+    target, last = places["target"], max(p for role, p in places.items() if role != "guidance")
+    if not header and target < last and all(len(cells) == last for _, cells in records):
+        records = [(line, [*cells[:target], "", *cells[target:]]) for line, cells in records]
+    width = max(len(header), target + 1)
+    records = [(line, cells + [""] * (width - len(cells))) for line, cells in records]
     return table._replace(records=records, header=header)
+
+
+def _header_with_target(header: list[str], reading: Reading) -> list[str]:
+    names, column = list(map(plain_name, header)), reading.target_column
+    if isinstance(column, str):
+        return header if plain_name(column) in names else [*header, column]
+    if column:
+        return header + ["target"] * (column - len(header))
+    unnamed = "source" not in names and not reading.source_column
+    last_two = unnamed and sum(map(bool, header)) == len(reading.columns) + 2
+    return header if "target" in names or last_two else [*header, "target"]

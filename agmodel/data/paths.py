@@ -3,7 +3,23 @@
 import os
 from pathlib import Path
 
+from agmodel.config import Reading
+
+LINKS_SUFFIX = "align"
+
 
 def expanded(name: str | Path) -> Path:
     """Path.expanduser would raise on a file such as ~draft.tsv."""
     return Path(os.path.expanduser(name))
+
+
+def files_of(path: Path, reading: Reading) -> list[Path]:
+    """The file alone, or for NAME.src or NAME the parallel files: sources, targets, any links."""
+    suffixes = reading.source_suffix, reading.target_suffix, LINKS_SUFFIX
+    if path.is_file() and path.suffix != f".{reading.source_suffix}":
+        return [path]
+    name = str(path).removesuffix(f".{reading.source_suffix}")
+    sources, targets, links = (Path(f"{name}.{suffix}") for suffix in suffixes)
+    if not (sources.is_file() and targets.is_file()):
+        return [path]
+    return [sources, targets, links] if links.is_file() else [sources, targets]

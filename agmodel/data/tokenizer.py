@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.reading import Splitting
 from agmodel.data.example import MAX_TOKENS, Example, Tokens
+from agmodel.data.spelling import COMPOSED, Spelling
 from agmodel.errors import InputError
 from agmodel.hub.origin import Origin
 from agmodel.links import Links
@@ -29,7 +30,11 @@ class Tokenizer(BaseModel):
     target_tokens: Splitting = "words"
     has_features: bool = False
     features_separator: str = Field(default=";", min_length=1)
-    dot_is_marker: bool = True  # a final "." among words stands for the end marker
+    # Whether a final "." among words stands for the end marker. If None, each file decides.
+    dot_is_marker: bool | None = True
+    spelling: Spelling = Field(default=COMPOSED, exclude_if=COMPOSED.__eq__)
+    # The training file's header, if its columns were chosen against the names in it.
+    overruled: tuple[str, ...] = Field(default=(), exclude_if=lambda header: not header)
     pretrained: Origin | None = Field(default=None, exclude_if=lambda origin: origin is None)
 
     def source(self, text: str, features: str = "") -> Tokens:
@@ -51,7 +56,7 @@ class Tokenizer(BaseModel):
 
     def join(self, tokens: Iterable[str]) -> str:
         """The text of an output."""
-        return self.join_as_read(tokens)
+        return self.spelling(self.join_as_read(self.as_read(list(tokens))))
 
     def join_as_read(self, tokens: Iterable[str]) -> str:
         """The text of a file's tokens."""
@@ -83,18 +88,24 @@ class Tokenizer(BaseModel):
 
     def as_read(self, output: Sequence[str]) -> list[str]:
         """An output, in a file's tokens."""
-        return list(output)
+        return list(filter(self._is_read, output))
 
     def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
         """The links of an output's steps, between a file's tokens, as `source` is."""
-        return links
+        return tuple(
+            step for step, token in zip(links, output, strict=True) if self._is_read(token)
+        )
 
     def words(self, tokens: Sequence[str]) -> list[tuple[str, range]]:
         """Each word's text, and the places of its tokens."""
         return [(token, range(place, place + 1)) for place, token in enumerate(tokens)]
 
+    def _is_read(self, token: str) -> bool:
+        """A space can be copied from a source's characters, but among words it is no token."""
+        return self.target_tokens == "characters" or not token.isspace()
+
     def _ends_in_marker(self, tokens: Sequence[str]) -> bool:
-        return self.dot_is_marker and self.source_tokens == "words" and "." in tokens[-1:]
+        return bool(self.dot_is_marker) and self.source_tokens == "words" and "." in tokens[-1:]
 
 
 def split(text: str, into: Splitting) -> Tokens:
@@ -104,6 +115,10 @@ def split(text: str, into: Splitting) -> Tokens:
     # A mark that has no composed form is a token of its own: a model can then put a vowel sign or
     # a tone on a letter that training never showed it on.
     return within_limits(LINE_BREAK_OR_TAB.sub(" ", text.strip()))
+
+
+def visible(token: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token).replace(" ", "␣")
 
 
 def _composed(text: str) -> str:

@@ -1,17 +1,19 @@
 """A run as a program uses it: what it stores, and decoding with its model."""
 
+import warnings
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from agmodel.config.reading import OF_A_FILE, Reading
 from agmodel.data.example import Example
 from agmodel.data.files import read_file
 from agmodel.data.paths import expanded
 from agmodel.data.vocabulary import unknown_tokens
-from agmodel.errors import InputError
+from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs.record import METRICS
 from agmodel.runs.row_results import read_links
@@ -80,30 +82,57 @@ class Run(StoredRun):
             return head_ranking.of_rows(self.predictor, self.split(split), rows)
         return head_ranking.of_trace(self.predictor, self.predict(text, features=features))
 
-    def evaluate(self, *paths: str | Path, oracle: bool = False, beam: int = 1) -> pd.DataFrame:
-        """Score data files, or with none the run's own splits: a row for each."""
-        from agmodel.inference.metrics import score
+    def evaluate(
+        self, *paths: str | Path, oracle: bool = False, beam: int = 1, **reading: Any
+    ) -> pd.DataFrame:
+        """Score data files, or with none the run's own splits: a row for each.
+
+        Keywords such as `features_column` and `encoding` say how these files differ from the run's.
+        """
+        from agmodel.inference.answers import file_scores
 
         if self.record.imported and not paths:
             raise InputError(f"{self.path.name} was imported, so it has no rows. Give it a file.")
-        steering = self.steering(Steering.of(oracle))
-        named = [(path.stem, self._respelled(self._read(path))) for path in map(expanded, paths)]
-        rows = []
+        steering, named, rows = self.steering(Steering.of(oracle)), [], []
+        for path in map(expanded, paths):
+            file = read_file(path, self.reading(reading), self.record.data.tokenizer, reading)
+            self.check_features(path, file.examples, reading)
+            for note in file.notes:
+                warnings.warn(note, stacklevel=2)
+            named.append((path.stem, self._respelled(file.examples)))
         for name, examples in named or [(n, self.split(n)) for n in self.record.data.digests]:
             if steering.needs_guidance and not any(example.guidance for example in examples):
                 raise InputError(f"{name} has no guidance for the oracle to follow.")
-            scores = score(self.predictor, examples, steering, beam)
-            unknown = unknown_tokens(examples, *self.predictor.batcher[:2])
+            scores = file_scores(self.predictor, examples, steering, beam)
+            unseen = unknown_tokens(examples, *self.predictor.batcher[:2])
             rows.append(
-                {"name": name, "examples": len(examples), **scores, "unknown_tokens": unknown}
+                {"name": name, "examples": len(examples), **scores, "unknown_tokens": unseen}
             )
         return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
+
+    def reading(self, given: dict[str, Any]) -> Reading:
+        """How it reads a later file."""
+        for name in given.keys() - set(OF_A_FILE):
+            raise unknown("way to read a file", name, OF_A_FILE)
+        return self.settings.changed(**given) if given else self.settings
+
+    def check_features(self, path: Path, rows: list[Example], given: dict[str, Any]) -> None:
+        """A file in which no row has a known feature has its columns in another order."""
+        data = self.record.data
+        known = {f for text in data.feature_sets for f in data.tokenizer.source("", text) or [""]}
+        is_feature = data.tokenizer.is_feature
+        found = (f for row in rows for f in [*filter(is_feature, row.source)] or [""])
+        if known and known.isdisjoint(found) and "features_column" not in given:
+            raise InputError(
+                f"No row of {path.name} has features that this run knows, such as "
+                f"{data.feature_sets[0]}. Say where they are with --features-column."
+            )
 
     def with_files(self, *paths: str | Path) -> Self:
         """A run that does not keep its data, with the splits that these files hold."""
         data, found = self.record.data, dict(self.lent)
         for path in map(expanded, paths):
-            rows = self._read(path)
+            rows = read_file(path, self.settings, data.tokenizer).examples
             pairs, rows = digest(rows, guided=False), self._respelled(rows)
             splits = [name for name, wanted in data.pair_digests.items() if wanted == pairs]
             if not splits:
@@ -113,9 +142,6 @@ class Run(StoredRun):
                 linked = [r._replace(guidance=g) for r, g in zip(rows, links, strict=False)]
                 found[name] = linked or rows
         return replace(self, lent={name: found[name] for name in data.digests if name in found})
-
-    def _read(self, path: Path) -> list[Example]:
-        return read_file(path, self.settings, self.record.data.tokenizer).examples
 
     def _respelled(self, rows: list[Example]) -> list[Example]:
         task = self.task

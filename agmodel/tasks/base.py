@@ -8,7 +8,7 @@ from functools import cached_property
 
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
-from agmodel.data.example import Example, Tokens
+from agmodel.data.example import Example, Tokens, with_several_targets
 from agmodel.data.files import as_tsv
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError, unknown
@@ -58,9 +58,9 @@ class Task:
 
     def answer(self, example: Example, output: Sequence[str]) -> list[str]:
         """The right output. Where there are many, the one that agrees longest with `output`."""
-        join = self.tokenizer.join  # subwords can spell one text in several ways
-        same_text = self.tokenizer.pretrained and join(output) == join(example.target)
-        return list(output if same_text else example.target)
+        # Subwords can spell one text in several ways, and so can words with a copied space.
+        read = self.tokenizer.join if self.tokenizer.pretrained else self.tokenizer.as_read
+        return list(output if read(output) == read(example.target) else example.target)
 
     def length(self, example: Example) -> int:
         return len(example.source)
@@ -134,8 +134,7 @@ class Task:
 
     @cached_property
     def _disputed(self) -> set[Tokens]:
-        rows = (row for name in self.split_names for row in self.split(name))
-        return {row.source for row in rows if row.target != self._rows[row.source][1].target}
+        return with_several_targets([row for name in self.split_names for row in self.split(name)])
 
     @cached_property
     def _held_out_by_length(self) -> dict[int, list[Example]]:

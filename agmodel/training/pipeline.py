@@ -71,9 +71,10 @@ def check_same(saved: Record, settings: Settings, data: DataFiles | None, folder
     differences = [f"{n} {value}" for n, value in saved.settings.differences(settings).items()]
     if differences:
         raise InputError(f"{folder} was started with other settings: {', '.join(differences)}.")
-    if saved.data.fingerprint == (data.fingerprint() if data else ""):
+    if saved.data.fingerprint == (data.fingerprint(settings) if data else ""):
         return
-    task = read_task(settings, data)  # files that were saved anew may hold the same rows
+    # Files that were saved anew may hold the same rows.
+    task = read_task(settings, data, bool(saved.data.tokenizer.dot_is_marker))
     if saved.data.digests != {name: task.digest(name) for name in task.split_names}:
         raise InputError(f"{folder} was started on other data. Give the same files.")
 

@@ -19,16 +19,17 @@ from agmodel.guidance.origins import Progress, with_inferred_guidance
 from agmodel.hub.fetching import fetch_for
 from agmodel.hub.origin import Origin
 from agmodel.runs.record import DataRecord, Record
-from agmodel.tasks import make_task
+from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
 
 FEATURE_SETS = 500
 AUTO_EPOCHS = 2000  # over the root of the rows: 200 passes over 100 rows, and 20 over 10,000
 
 
-def read_task(settings: Settings, data: DataFiles | None) -> Task:
+def read_task(settings: Settings, data: DataFiles | None, dot_is_marker: bool = False) -> Task:
     """The task on its own data or on the files, cut down as the settings ask."""
-    task = make_task(settings, read_corpus(data, settings) if data else None)
+    dot_is_marker |= bool(task_type(settings.task).generated)  # no solver takes a dot
+    task = make_task(settings, read_corpus(data, settings, dot_is_marker) if data else None)
     if not settings.train_rows:
         return task
     corpus, rows = _corpus_of(task), task.split("train")
