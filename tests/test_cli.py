@@ -88,7 +88,8 @@ def test_a_config_file_with_flags_on_top(run, tmp_path):
         False,
         16,
     )
-    assert json.loads(run("evaluate", tmp_path / "run", "--json"))[0]["sequence_accuracy"] is None
+    scores = json.loads(run("evaluate", tmp_path / "run", "--json"))[0]
+    assert scores["sequence_accuracy"] == scores["length_given_accuracy"]
 
 
 @pytest.mark.parametrize(
