@@ -3,7 +3,7 @@
 import pandas as pd
 
 from agmodel.config import Settings, presets, settings
-from agmodel.data import corpus, example, files, tokenizer
+from agmodel.data import corpus, example, loading, tokenizer
 from agmodel.guidance import learned
 from agmodel.inference import predictor
 from agmodel.jobs import contest, grid
@@ -24,7 +24,7 @@ def presets_by_task() -> pd.DataFrame:
 
 def limits() -> pd.DataFrame:
     widest = Settings.model_json_schema()["properties"]["hidden"]["maximum"]
-    upload, on_page = f"{files.MAX_BYTES // MB} MB", train_form.MAIN
+    upload, on_page = f"{loading.MAX_BYTES // MB} MB", train_form.MAIN
     rows = {
         "A data file or upload": upload,
         "The splits of one data set": corpus.MAX_SPLITS,

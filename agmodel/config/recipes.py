@@ -1,5 +1,6 @@
 """The presets that name common settings, and TOML files that start from them."""
 
+import os
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -38,7 +39,7 @@ def resolve(recipe: str | Path, **changes: Any) -> Settings:
     """The settings of a preset, or of a TOML file that may start from one, with changes on top."""
     if Path(recipe).suffix != ".toml":
         return preset(str(recipe)).changed(**changes)
-    table = read_toml(Path(recipe))
+    table = read_toml(Path(os.path.expanduser(recipe)))
     base = preset(str(table.pop("preset"))) if "preset" in table else Settings()
     if "model" in changes:  # it decides which of the file's settings apply
         table["model"] = changes["model"]

@@ -12,7 +12,6 @@ from agmodel.data import advice
 from agmodel.data.columns import Row, fitted, overrules, table_rows
 from agmodel.data.example import Example, format_guidance, parse_guidance
 from agmodel.data.formats import LineError, Lines, Table, filled_lines, parse_table
-from agmodel.data.loading import MAX_BYTES as MAX_BYTES
 from agmodel.data.loading import decode, is_parquet, parallel_table, parquet_table, read_bytes
 from agmodel.data.paths import files_of
 from agmodel.data.spelling import Spelling

@@ -11,13 +11,7 @@ from agmodel.steering import Steering
 def file_scores(
     predictor: Predictor, examples: Sequence[Example], steering: Steering, beam: int
 ) -> Scores:
-    # Between words, a space that was copied from the source lengthens an output but is no edit.
-    as_words = predictor.task.tokenizer.target_tokens == "words"
-    spaced = as_words and any(" " in example.source for example in examples)
-    judged = [
-        one._replace(output=one.answer, length_given=True) if one.distance == 0 else one
-        for one in outcomes(predictor, examples, steering, beam, distances=spaced)
-    ]
+    judged = outcomes(predictor, examples, steering, beam)
     scores = accuracies(judged, predictor.batcher.stop_token)
     if with_several_targets(examples):
         scores["any_answer_accuracy"] = any_answer_accuracy(judged)

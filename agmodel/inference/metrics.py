@@ -52,8 +52,10 @@ def outcomes(
     """Decode each example, under one steering or each under its own."""
     steerings = [steering] * len(examples) if isinstance(steering, Steering) else steering
     # No later step can change what greedy decoding has written, so it may end with the answer.
-    # But the same text may take more subwords than the answer does.
-    whole = beam > 1 or distances or predictor.task.tokenizer.pretrained
+    # But the same text may take more subwords than the answer does, or a copied space.
+    tokenizer = predictor.task.tokenizer
+    spaced = tokenizer.target_tokens == "words" and any(" " in row.source for row in examples)
+    whole = beam > 1 or distances or tokenizer.pretrained or spaced
     to_the_end = predictor.batcher.stop_token and whole
     found: dict[int, Outcome] = {}
     for places, batch in predictor.batches(examples, beam):
@@ -117,7 +119,7 @@ def _judge(
         steps, stopped = length + stop_token, stop is not None and stop < cap
         output = tokens[:stop] if stopped else tokens[: max(cap, steps) if stop_token else steps]
         answer = task.answer(example, tokens[:length])
-        if stopped and task.tokenizer.pretrained:
+        if stopped and (task.tokenizer.pretrained or " " in output):
             answer = task.answer(example, output)
             length, steps = len(answer), len(answer) + 1
         as_read = task.tokenizer.as_read

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agmodel.data.corpus import DataFiles
-from agmodel.data.files import read_bytes
+from agmodel.data.loading import read_bytes
+from agmodel.data.paths import files_of
 from agmodel.errors import InputError
 from agmodel.jobs.grid import Point
 from agmodel.jobs.results import Result, failure, is_finished
@@ -32,7 +33,11 @@ def on_cluster(points: list[Point], out: Path, scheduler: str, device: str) -> I
             try:
                 check_usable(out / point.name)
                 data = DataFiles.of(**point.data)
-                sent = {path: read_bytes(path) for path in data.paths.values()} if data else {}
+                sent = {
+                    Path(split, file.name): read_bytes(file)
+                    for split, path in (data.splits if data else ())
+                    for file in files_of(path, point.settings)
+                }
                 futures[client.submit(_train_away, point, data, sent, device, pure=False)] = point
             except (InputError, OSError) as error:
                 yield failure(point, error)
@@ -98,8 +103,8 @@ def _train_away(
         run = Path(scratch, "run")
         if data:
             here = {split: Path(scratch, "data", split, path.name) for split, path in data.splits}
-            for split, path in data.splits:
-                disk.write(here[split], sent[path])
+            for name, content in sent.items():
+                disk.write(Path(scratch, "data", name), content)
             data = replace(data, splits=tuple(here.items()))
         train(point.settings, run, data, device=device, preset=point.preset, guided=point.guided)
         made = (path for path in run.rglob("[!.]*") if path.is_file())
