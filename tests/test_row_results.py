@@ -8,7 +8,7 @@ def data(tmp_path_factory):
     return write_data(
         tmp_path_factory.mktemp("rows") / "data",
         train="a b\tB A\nb c\tC B\n",
-        validation="c a\tA C\n",
+        validation="c b\tB C\n",
         test="c b\tB C\na b\tB A\nc b\tC C\n",
     )
 
@@ -18,6 +18,7 @@ def test_a_run_records_shared_sources_seen_rows_and_outputs_that_never_stop(data
     rows = run.row_results.query("split == 'test'")
     assert rows.source.tolist() == [0, 1, 0]
     assert rows.seen.tolist() == [False, True, False]
+    assert rows.validated.tolist() == [True, False, True]
     endings = [run.predict(text).ending for text in ("c b", "a b", "c b")]
     assert "capped" in endings
     assert rows.capped.tolist() == [ending == "capped" for ending in endings]

@@ -9,7 +9,7 @@ from agmodel.runs.arrays import opened_arrays, write_arrays
 from agmodel.tasks.base import Task
 
 COLUMNS = ["split", "row", "length", "correct", "edit_distance"]
-NEWER_COLUMNS = ["capped", "source", "seen"]  # older runs lack them
+NEWER_COLUMNS = ["capped", "source", "seen", "validated"]  # older runs lack them
 FEATURE_COLUMNS = ["split", "feature", "rows", "right"]
 
 KeptLinks = dict[str, list[Links | None]]
@@ -17,14 +17,16 @@ KeptLinks = dict[str, list[Links | None]]
 
 
 def source_columns(task: Task) -> dict[str, list[int] | list[bool]]:
-    """For each held-out row, a number for its source within its split, and if training has it."""
-    trained = {row.source for row in task.split("train")}
-    numbers, seen = [], []
+    """For each held-out row: a number for its source, and whether training or validation has it."""
+    trained, validating = ({row.source for row in task.split(n)} for n in task.split_names[:2])
+    numbers, seen, validated = [], [], []
     for split in task.split_names[1:]:
-        known: dict[object, int] = {}
-        numbers += [known.setdefault(row.source, len(known)) for row in task.split(split)]
-        seen += [row.source in trained for row in task.split(split)]
-    return {"source": numbers, "seen": seen}
+        sources = [row.source for row in task.split(split)]
+        known = {source: number for number, source in enumerate(dict.fromkeys(sources))}
+        numbers += [known[source] for source in sources]
+        seen += [source in trained for source in sources]
+        validated += [source in validating for source in sources]
+    return {"source": numbers, "seen": seen, "validated": validated}
 
 
 def write_row_results(path: Path, table: pd.DataFrame, links: KeptLinks) -> None:
