@@ -8,7 +8,7 @@ from typing import Any
 
 from agmodel import places
 from agmodel.analysis import report
-from agmodel.analysis.comparison import Comparison, comparable_runs, pooled
+from agmodel.analysis.comparison import Comparison, pooled
 from agmodel.charts import export
 from agmodel.charts.intervals import accuracy_chart, difference_chart
 from agmodel.data.corpus import DataFiles
@@ -52,7 +52,7 @@ def train_and_report(
 
 
 def find_runs(names: Sequence[str]) -> list[Run]:
-    """A folder stands for all runs in it, and a shipped name for its seeds on the same data."""
+    """A folder stands for all runs in it, and a shipped name for all its seeds."""
     if not names:
         raise InputError("Name one or more runs. The first is the baseline.")
     runs: list[Run] = []
@@ -63,7 +63,7 @@ def find_runs(names: Sequence[str]) -> list[Run]:
             continue
         first = Run.open(find_run(name))
         shipped = [] if first.path == path.absolute() else run_folders(first.path.parent)
-        runs += [first, *comparable_runs([first, *map(Run.open, shipped)])]
+        runs += [first, *map(Run.open, shipped)]
     return runs
 
 

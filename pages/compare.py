@@ -27,7 +27,7 @@ with row:
 verdicts = compared.verdicts(split, split_label(split).lower())
 st.markdown("\n".join(f"- **{plain(v)}**" for v in verdicts) or "Add a model to compare with.")
 reading = "The first model is the baseline. An interval that crosses zero settles nothing."
-notes = [reading, comparison.seeds_left_out(groups), *compared.cautions(), run.task.origin]
+notes = [reading, *compared.cautions(), run.task.origin]
 display.note(" ".join(filter(None, notes)))
 comparison.show_intervals(compared, split)
 comparison.show_table(compared)

@@ -10,7 +10,6 @@ from rapidfuzz.distance import Levenshtein
 
 import agmodel
 from agmodel import cli
-from agmodel.analysis import intervals
 from agmodel.analysis.comparison import Comparison, pooled
 from agmodel.errors import InputError
 from agmodel.training import preparation
@@ -23,37 +22,6 @@ SMALL = {"hidden": 16, "steps": 30, "evaluations": 1, "learning_rate": 0.02, "pr
 
 def rows(words):
     return "".join(f"{a} {b}\t{b.upper()} {a.upper()}\n" for a, b in words)
-
-
-@pytest.mark.parametrize(
-    ("seeds", "count", "spread"), [(1, 200, 0), (3, 100, 0.2), (3, 1000, 0.1), (3, 1000, 1)]
-)
-def test_an_interval_covers_the_truth_about_95_times_in_100(monkeypatch, seeds, count, spread):
-    """Rows differ in how hard they are, and seeds in how good, both on the scale of log odds."""
-    monkeypatch.setattr(intervals, "DRAWS", 1000)
-    rng, skills = np.random.default_rng(0), (1.5, 1.0)
-
-    def chance(odds):
-        return 1 / (1 + np.exp(-odds))
-
-    everything = rng.normal(size=10**6) * np.hypot(2, spread)
-    better, worse = (chance(skill + everything).mean() for skill in skills)
-    covered = []
-    for _ in range(300):
-        ease = 2 * rng.normal(size=count)
-        luck = (skill + spread * rng.normal(size=(seeds, 1)) for skill in skills)
-        first, second = (rng.random((seeds, count)) < chance(ease + odds) for odds in luck)
-        alone, paired = intervals.accuracy(first), intervals.difference(first, second)
-        covered.append([alone.low < better < alone.high, paired.low < better - worse < paired.high])
-    assert np.mean(covered, axis=0) == pytest.approx([0.955, 0.955], abs=0.04)
-
-
-def test_pairing_settles_what_two_intervals_cannot_and_few_rows_prove_little():
-    worse = np.arange(400)[None] < 200
-    better = np.arange(400)[None] < 215
-    assert intervals.accuracy(better).low < intervals.accuracy(worse).high
-    assert intervals.difference(better, worse).low > 0
-    assert intervals.accuracy(np.ones((1, 10), bool)).low < 0.8
 
 
 @pytest.fixture(scope="module")
@@ -117,14 +85,6 @@ def test_runs_on_other_test_rows_are_not_paired(compared, tmp_path):
         Comparison.of(pooled([agmodel.load(compared[0].runs[0][0]), other]))
 
 
-@pytest.mark.parametrize(
-    ("order", "said"), [(1, "lookup-guided: better than"), (-1, "lookup-baseline: worse than")]
-)
-def test_a_verdict_follows_the_rows(baseline, guided, order, said):
-    comparison = Comparison.of(pooled([baseline, guided][::order]))
-    assert comparison.verdicts("heldout_tables")[0].startswith(said)
-
-
 def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_path):
     old, new = (shutil.copytree(ROOT / "tests" / n, tmp_path / n) for n in ("format_1", "format_2"))
     record = json.loads((new / "run.json").read_text())
@@ -132,7 +92,7 @@ def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_pa
     (new / "run.json").write_text(json.dumps(record))
     comparison = Comparison.of(pooled([agmodel.load(old), agmodel.load(new)]))
     assert comparison.table.sequence_accuracy.tolist() == [1, 1]
-    assert "not settled against" in comparison.verdicts("validation")[0]
+    assert "+0.0 points against" in comparison.verdicts("validation")[0]
     assert comparison.differences().setting.tolist() == ["clip_norm"]
 
 

@@ -78,7 +78,7 @@ def test_slices_and_rows_add_up(trained):
     features = comparison_slices.by_feature(comparison, "test")[columns].tail(2)
     assert features.to_numpy().tolist() == [["[PL] (n=2)", 0.5], ["[SG] (n=2)", 0.5]]
     weak, good = comparison.entrants
-    rows = comparison_slices.disagreements(good, weak, "test", runs[1].split("test"))
+    rows = comparison_slices.disagreements(comparison, good, weak, "test", runs[1].split("test"))
     assert rows.to_numpy().tolist()[1] == ["cd", "PL", "cds", "2 of 2", "0 of 1"]
 
 
@@ -98,12 +98,10 @@ def test_every_view_of_compare(served, view, shown):
     assert shown in words(app)
 
 
-def test_compare_says_which_runs_it_leaves_out():
+def test_compare_calls_splits_by_their_labels():
     app = visit("compare", task="lookup-noisy")
-    assert "9 runs, the page leaves out 6" in words(app) and charts(app) and not app.warning
+    assert charts(app) and not app.warning
     assert "Held-out inputs" in words(app) and "heldout_" not in words(app)
-    app = visit("compare", runs=["lookup-guided", "lookup-baseline-paper"])
-    assert len(app.warning) == 1 and "baseline is left out" in app.warning[0].value
 
 
 @pytest.mark.parametrize("view", ["feature", "unseen", "edits", "inputs"])

@@ -3,74 +3,78 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from agmodel.analysis import intervals
-from agmodel.analysis.intervals import Interval
+from agmodel.analysis import scored, verdicts
+from agmodel.analysis.scored import Samples, Scored, can_be_scored
+from agmodel.analysis.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
 from agmodel.errors import InputError
 from agmodel.runs import identity
 from agmodel.runs.run import Run
 
-BETTER, WORSE, NOT_SETTLED = "better", "worse", "not settled"
+BASELINE = "baseline"  # in place of a verdict
 
 
 @dataclass(frozen=True)
 class Entrant:
-    """A model: runs that differ only in seed."""
+    """A model: runs that differ only in their seed and their sample of the data."""
 
     name: str
     runs: tuple[Run, ...]
-
-    def by_row(self, split: str, column: str = "correct") -> intervals.Marks:
-        tables = (row_results(run) for run in self.runs)
-        return pd.DataFrame([t[column][t.split == split].tolist() for t in tables]).to_numpy()
 
 
 @dataclass(frozen=True)
 class Comparison:
     entrants: tuple[Entrant, ...]  # the first is the baseline
     splits: tuple[str, ...]
+    left_out: tuple[Run, ...] = ()  # they have no results for each row
 
     @classmethod
     def of(cls, entrants: Sequence[Entrant]) -> "Comparison":
-        runs = [run for entrant in entrants for run in entrant.runs]
-        for run in runs:
-            if run.record.imported:
-                raise InputError(
-                    f"{run.path.name} was imported, so it has no scores to compare. "
-                    "Score it on a file with agmodel evaluate."
-                )
-            if not run.record.finished:
-                raise InputError(f"{run.path.name} has not finished, so it has no scores yet.")
-        return cls(tuple(entrants), _shared_splits(runs))
+        kept = [Entrant(e.name, tuple(filter(can_be_scored, e.runs))) for e in entrants]
+        for entrant, usable in zip(entrants, kept, strict=True):
+            if not usable.runs:
+                raise InputError(_why_unscored(entrant.runs[0]))
+        left_out = tuple(run for e in entrants for run in e.runs if not can_be_scored(run))
+        return cls(tuple(kept), _shared_splits([run for e in kept for run in e.runs]), left_out)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for entrant in self.entrants for run in entrant.runs]
+
+    def samples(self, entrant: Entrant, split: str) -> Samples:
+        return scored.by_sample(entrant.runs, [split], self.runs)
+
+    def results(self, entrant: Entrant, split: str) -> list[Scored]:
+        return [one for sample in self.samples(entrant, split).values() for one in sample]
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each model and split. Shares go from 0 to 1."""
-        rows = []
-        for entrant in self.entrants:
-            for split in self.splits:
-                marks, baseline = entrant.by_row(split), self.entrants[0]
-                accuracy, gain = intervals.accuracy(marks), Interval(0.0, 0.0, 0.0)
-                if entrant is not baseline:
-                    gain = intervals.difference(marks, baseline.by_row(split))
-                rows.append(
-                    {
-                        "model": entrant.name,
-                        "split": split,
-                        "runs": [str(run.path) for run in entrant.runs],
-                        "sequence_accuracy": accuracy.mean,
-                        "low": accuracy.low,
-                        "high": accuracy.high,
-                        "edit_distance": entrant.by_row(split, "edit_distance").mean(),
-                        "difference": gain.mean,
-                        "difference_low": gain.low,
-                        "difference_high": gain.high,
-                    }
-                )
-        return pd.DataFrame(rows)
+        return pd.DataFrame(self._row(e, split) for e in self.entrants for split in self.splits)
+
+    def _row(self, entrant: Entrant, split: str) -> dict[str, object]:
+        samples, baseline = self.samples(entrant, split), self.entrants[0]
+        accuracy, gain = verdicts.accuracy_of(samples), Difference(0.0, 0.0, 0.0, BASELINE)
+        if entrant is not baseline:
+            gain = verdicts.difference_of(samples, self.samples(baseline, split))
+        rows = [one.rows[0] for one in self.results(entrant, split)]
+        return {
+            "model": entrant.name,
+            "split": split,
+            "runs": [str(run.path) for run in entrant.runs],
+            "sequence_accuracy": accuracy.mean,
+            "low": accuracy.low,
+            "high": accuracy.high,
+            "edit_distance": np.concatenate([one.edit_distance for one in rows]).mean(),
+            "difference": gain.mean,
+            "difference_low": gain.low,
+            "difference_high": gain.high,
+            "verdict": gain.verdict,
+        }
 
     def on(self, split: str) -> pd.DataFrame:
         """A split's rows of the table, with the columns that charts take."""
@@ -82,24 +86,25 @@ class Comparison:
 
     def seeds(self, split: str) -> pd.DataFrame:
         return pd.DataFrame(
-            {"run": entrant.name, "seed": run.settings.seed, "sequence_accuracy": accuracy}
-            for entrant in self.entrants
-            for run, accuracy in zip(entrant.runs, entrant.by_row(split).mean(1), strict=True)
+            {"run": e.name, "seed": one.run.settings.seed, "sequence_accuracy": right.mean()}
+            for e in self.entrants
+            for one in self.results(e, split)
+            for right in [one.rows[0].correct]
         )
 
     def verdicts(self, split: str, called: str = "") -> list[str]:
         """A sentence for each model but the first."""
-        baseline, sentences = self.entrants[0], []
-        rows = self.on(split).to_dict("records")
-        for entrant, row in zip(self.entrants[1:], rows[1:], strict=True):
+        baseline, sentences = self.entrants[0].name, []
+        for row in self.on(split).to_dict("records")[1:]:
             low, gain, high = (100 * row[f"difference{end}"] for end in ("_low", "", "_high"))
-            found = verdict(low, high)
-            claim = f"{found} {'against' if found == NOT_SETTLED else 'than'} {baseline.name}"
-            single = min(len(entrant.runs), len(baseline.runs)) == 1
-            sentences.append(
-                f"{entrant.name}: {claim} on {called or split}{', with these seeds' * single} "
-                f"({gain:+.1f} points; 95% interval {low:+.1f} to {high:+.1f})."
+            found, where = row["verdict"], f"{baseline} on {called or split}"
+            figure = f"{gain:+.1f} points; 95% interval {low:+.1f} to {high:+.1f}"
+            claim = (
+                f"{found} {'than' if found in (BETTER, WORSE) else 'against'} {where} ({figure})"
             )
+            if found == TOO_FEW_SEEDS:
+                claim = f"{gain:+.1f} points against {where}, with too few seeds for a verdict"
+            sentences.append(f"{row['run']}: {claim}.")
         return sentences
 
     def differences(self) -> pd.DataFrame:
@@ -109,11 +114,16 @@ class Comparison:
         return table[table.nunique(axis=1) > 1].reset_index()
 
     def cautions(self) -> list[str]:
-        notes, runs = [], [run for entrant in self.entrants for run in entrant.runs]
-        if any(len(entrant.runs) == 1 for entrant in self.entrants):
+        notes, runs = self._what_is_left_out(), self.runs
+        if any(len(e.runs) == 1 for e in self.entrants):
             notes.append(
                 "For a model with one seed, variation between seeds is unmeasured: its interval "
                 "covers the choice of test rows only."
+            )
+        if TOO_FEW_SEEDS in set(self.table.verdict):
+            notes.append(
+                f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare "
+                f"--seeds {FEWEST_SEEDS}, with train --seed N, or under Number of seeds on Train."
             )
         if self.splits == ("validation",):
             notes.append(
@@ -127,73 +137,85 @@ class Comparison:
                 notes.append(f"Rows of {split} whose source also occurs in training: {seen:,}.")
         return notes
 
-
-def verdict(low: float, high: float) -> str:
-    return BETTER if low > 0 else WORSE if high < 0 else NOT_SETTLED
-
-
-def comparable_runs(seeds: Sequence[Run]) -> tuple[Run, ...]:
-    """Those that are finished, on the first one's data, and have or can make their row results."""
-    done = [run for run in seeds if run.record.finished]
-    alike = (run for run in done if run.settings.data_seed == done[0].settings.data_seed)
-    return tuple(run for run in alike if run.has_weights or run.has_row_results)
+    def _what_is_left_out(self) -> list[str]:
+        notes, baseline = [], self.entrants[0]
+        if self.left_out:
+            notes.append(
+                f"Runs left out for being unfinished or without results for each row: "
+                f"{len(self.left_out)} of {len(self.left_out) + len(self.runs)}."
+            )
+        for entrant in self.entrants[1:]:
+            unpaired = {
+                one.run
+                for split in self.splits
+                for sides in [(self.samples(entrant, split), self.samples(baseline, split))]
+                for rows in sides[0].keys() ^ sides[1].keys()
+                for one in (sides[0] | sides[1])[rows]
+            }
+            if seeds := sorted({run.settings.data_seed for run in unpaired}):
+                notes.append(
+                    f"The difference between {entrant.name} and {baseline.name} leaves out the "
+                    f"data seeds that only one of them has: {', '.join(map(str, seeds))}. "
+                    "The accuracies are of all runs."
+                )
+        return notes
 
 
 def pooled(runs: Sequence[Run]) -> list[Entrant]:
     """Named after their presets. A seed that comes twice counts once."""
-    pools: dict[object, dict[int, Run]] = {}
+    pools: dict[object, dict[tuple[int, int], Run]] = {}
     for run in runs:
-        pool = pools.setdefault((identity.recipe(run.record), run.settings.data_seed), {})
-        pool.setdefault(run.settings.seed, run)
+        pool = pools.setdefault(identity.recipe(run.record), {})
+        seeds = run.settings.seed, run.settings.data_seed
+        if seeds not in pool or not can_be_scored(pool[seeds]):
+            pool[seeds] = run
     entrants, uses = [], Counter[str]()
     for pool in pools.values():
-        seeds = tuple(pool.values())
-        record, settings = seeds[0].record, seeds[0].settings
+        alike = tuple(pool.values())
+        record, settings = alike[0].record, alike[0].settings
         name = record.preset or f"{settings.task}-{settings.condition}"
         uses[name] += 1
-        entrants.append(Entrant(name if uses[name] == 1 else f"{name} ({uses[name]})", seeds))
+        entrants.append(Entrant(name if uses[name] == 1 else f"{name} ({uses[name]})", alike))
     return entrants
 
 
-@lru_cache(maxsize=64)
-def row_results(run: Run) -> pd.DataFrame:
-    """As recorded; a run of format 1 did not record them, and is decoded again."""
-    if len(recorded := run.row_results):
-        return recorded
-    from agmodel.training.final_scores import by_split
-
-    return by_split(run.predictor)[1]
+def _why_unscored(run: Run) -> str:
+    if run.record.imported:
+        return (
+            f"{run.path.name} was imported, so it has no scores to compare. "
+            "Score it on a file with agmodel evaluate."
+        )
+    if not run.record.finished:
+        return f"{run.path.name} has not finished, so it has no scores yet."
+    return f"{run.path} keeps neither results for each row nor weights to make them with."
 
 
 def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
     """The tests that all runs have. Without any, validation has to do."""
-    tests = [[name for name in run.record.data.digests if name != "train"] for run in runs]
-    tests = [names[1:] or names for names in tests]
-    shared = tuple(name for name in tests[0] if all(name in names for names in tests))
+    held_out = list(runs[0].record.data.digests)[1:]
+    tests = held_out[1:] or held_out
+    shared = tuple(name for name in tests if all(scored.own_name(run, name, runs) for run in runs))
     if not shared:
         raise InputError(
             "These runs have no test split in common, so they cannot be paired. "
             "Train them with the same test files."
         )
+    on_files = [run for run in runs if run.record.data.fingerprint]  # a task's may be other samples
     for split in shared:
-        for run in runs[1:]:
-            if _test_rows(run, split) != _test_rows(runs[0], split):
-                raise InputError(
-                    f"{runs[0].path} and {run.path} were tested on different rows in {split}, so "
-                    "they cannot be paired. Train them with the same test files."
-                )
+        first, *others = list(scored.by_sample(on_files, [split], runs).values()) or [[]]
+        if others:
+            raise InputError(
+                f"{first[0].run.path} and {others[0][0].run.path} were tested on different rows "
+                f"in {split}, so they cannot be paired. Train them with the same test files."
+            )
     return shared
 
 
-def _test_rows(run: Run, split: str) -> str:
-    return run.record.data.pair_digests.get(split) or run.task.digest(split, guided=False)
-
-
 def _facts(run: Run) -> dict[str, str]:
-    data, left_out = run.record.data, identity.OF_ONE_RUN - {"data_seed"}
-    left_out |= set(run.settings.unused)
+    data, left_out = run.record.data, identity.OF_ONE_RUN | set(run.settings.unused)
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
     if origin := data.tokenizer.pretrained:
         settings["revision"] = origin.revision[:8]
-    splits = {f"{name} rows": _test_rows(run, name)[:6] for name in ("train", "validation")}
+    from_files = ("train", "validation") if data.fingerprint else ()
+    splits = {f"{name} rows": scored.digest(run, name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}

@@ -1,48 +1,66 @@
 """Where in a test split the models of a comparison differ: by length, by feature, row by row."""
 
+import numpy as np
 import pandas as pd
 
 from agmodel.analysis.comparison import Comparison, Entrant
 from agmodel.analysis.inputs import typed
+from agmodel.analysis.scored import Scored
 from agmodel.data.example import Example
+from agmodel.errors import InputError
 
 LENGTH_BINS = 6
 
 
 def by_length(comparison: Comparison, split: str) -> pd.DataFrame:
     """Each run's accuracy on ranges of length that hold about as many rows each."""
-    first = comparison.entrants[0]
-    lengths = pd.Series(first.by_row(split, "length")[0])
+    samples = {k: v for e in comparison.entrants for k, v in comparison.samples(e, split).items()}
+    lengths = pd.Series(np.concatenate([alike[0].rows[0].length for alike in samples.values()]))
     bins = (lengths.rank(method="min") - 1) * LENGTH_BINS // len(lengths)
-    ends = lengths.groupby(bins).agg(["min", "max", "size"]).to_numpy().tolist()
-    names = [f"{low}{f'–{high}' * (high > low)} (n={count})" for low, high, count in ends]
-    return pd.concat(
-        _labelled(entrant, seed, names, pd.Series(marks).groupby(bins).mean().tolist())
-        for entrant in comparison.entrants
-        for seed, marks in enumerate(entrant.by_row(split))
-    )
+    ends = lengths.groupby(bins).agg(["min", "max", "size"]).to_numpy()
+    spans = [f"{low}–{high}" if high > low else str(low) for low, high, _ in ends]
+    names = np.array([f"{span} (n={n})" for span, n in zip(spans, ends[:, 2], strict=True)])
+    tables = []
+    for entrant in comparison.entrants:
+        for one in comparison.results(entrant, split):
+            rows = one.rows[0]
+            shares = pd.Series(rows.correct).groupby(ends[:, 1].searchsorted(rows.length)).mean()
+            tables.append(_labelled(entrant, one, names[shares.index].tolist(), shares.tolist()))
+    return pd.concat(tables)
 
 
 def by_feature(comparison: Comparison, split: str) -> pd.DataFrame:
     """Each run's accuracy on the rows that have a feature, the commonest features first."""
     tables = []
     for entrant in comparison.entrants:
-        for seed, run in enumerate(entrant.runs):
-            totals = run.feature_results
-            totals = totals[totals.split == split].sort_values(
+        for one in comparison.results(entrant, split):
+            totals = one.run.feature_results
+            totals = totals[totals.split == one.splits[0]].sort_values(
                 "rows", ascending=False, kind="stable"
             )
             names = [f"{row.feature} (n={row.rows})" for row in totals.itertuples()]
-            tables.append(_labelled(entrant, seed, names, (totals.right / totals.rows).tolist()))
+            tables.append(_labelled(entrant, one, names, (totals.right / totals.rows).tolist()))
     return pd.concat(tables)
 
 
+def on_one_sample(
+    comparison: Comparison, right: Entrant, wrong: Entrant, split: str
+) -> tuple[list[Scored], list[Scored]]:
+    """Each model's runs on the first data sample that both have."""
+    ours, theirs = comparison.samples(right, split), comparison.samples(wrong, split)
+    for rows, runs in ours.items():
+        if rows in theirs:
+            return runs, theirs[rows]
+    raise InputError(f"{right.name} and {wrong.name} have no sample of the data in common.")
+
+
 def disagreements(
-    right: Entrant, wrong: Entrant, split: str, examples: list[Example]
+    comparison: Comparison, right: Entrant, wrong: Entrant, split: str, examples: list[Example]
 ) -> pd.DataFrame:
     """Rows that one model's first seed gets right and the other's wrong; the clearest first."""
-    run, wins, losses = right.runs[0], right.by_row(split), wrong.by_row(split)
-    clear = wins.mean(0) - losses.mean(0)
+    sides = on_one_sample(comparison, right, wrong, split)
+    wins, losses = (np.array([one.rows[0].correct for one in side]) for side in sides)
+    run, clear = sides[0][0].run, wins.mean(0) - losses.mean(0)
     places = sorted((wins[0] & ~losses[0]).nonzero()[0], key=lambda place: -clear[place])
     rows = [
         (
@@ -57,7 +75,7 @@ def disagreements(
     return pd.DataFrame(rows, columns=["Input", "Features", "Answer", *seeds])
 
 
-def _labelled(entrant: Entrant, index: int, names: list[str], shares: list[float]) -> pd.DataFrame:
-    settings = entrant.runs[index].settings
+def _labelled(entrant: Entrant, one: Scored, names: list[str], shares: list[float]) -> pd.DataFrame:
+    settings = one.run.settings
     facts = {"model": settings.model, "supervision": settings.supervision, "seed": settings.seed}
     return pd.DataFrame({"run": entrant.name, **facts, "slice": names, "sequence_accuracy": shares})

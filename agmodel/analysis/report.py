@@ -1,11 +1,12 @@
 """A comparison written out: its table as Markdown, LaTeX or CSV, and its findings in words."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
-from agmodel.analysis.comparison import Comparison, verdict
+from agmodel.analysis.comparison import BASELINE, Comparison
+from agmodel.analysis.verdicts import TOO_FEW_SEEDS
 
 Format = Literal["markdown", "latex", "csv"]
 SUFFIXES: dict[Format, str] = {"markdown": "md", "latex": "tex", "csv": "csv"}
@@ -15,9 +16,6 @@ def readable(comparison: Comparison) -> pd.DataFrame:
     """The table in per cent and points, split by split."""
     rows = []
     for row in comparison.table.to_dict("records"):
-        low, high = row["difference_low"], row["difference_high"]
-        gain = f"{100 * row['difference']:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
-        first = row["model"] == comparison.entrants[0].name
         rows.append(
             {
                 "Split": row["split"],
@@ -26,8 +24,8 @@ def readable(comparison: Comparison) -> pd.DataFrame:
                 "Accuracy, %": f"{100 * row['sequence_accuracy']:.1f}",
                 "95% interval": f"{100 * row['low']:.1f} to {100 * row['high']:.1f}",
                 "Edit distance": f"{row['edit_distance']:.2f}",
-                "Difference, points": "" if first else gain,
-                "Verdict": "baseline" if first else verdict(low, high),
+                "Difference, points": _gain(row),
+                "Verdict": row["verdict"],
             }
         )
     return pd.DataFrame(sorted(rows, key=lambda row: comparison.splits.index(row["Split"])))
@@ -56,6 +54,12 @@ def findings(comparison: Comparison) -> str:
     if verdicts := [v for split in comparison.splits for v in comparison.verdicts(split)]:
         parts.append("\n".join(f"- {_plain(sentence)}" for sentence in verdicts))
     return "\n\n".join(parts) + "\n"
+
+
+def _gain(row: dict[Any, Any]) -> str:
+    """With too few seeds it has no interval, which would be read as a verdict."""
+    low, gain, high = (f"{100 * row[f'difference{end}']:+.1f}" for end in ("_low", "", "_high"))
+    return {BASELINE: "", TOO_FEW_SEEDS: gain}.get(row["verdict"], f"{gain} ({low} to {high})")
 
 
 def _plain(text: str) -> str:

@@ -8,9 +8,10 @@ import streamlit as st
 
 from agmodel import places
 from agmodel.analysis import comparison_slices, report
-from agmodel.analysis.comparison import Comparison, Entrant, comparable_runs
+from agmodel.analysis.comparison import Comparison, Entrant
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label, split_label
+from agmodel.analysis.scored import can_be_scored, own_name
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.intervals import accuracy_chart, difference_chart
@@ -33,24 +34,15 @@ def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
     """The comparison of these groups, and those that are in it. A model left out gets a notice."""
     entrants, kept = [], []
     for group in groups:
-        label, runs = group_label(group), comparable_runs(group.runs)
-        if runs:
-            entrants.append(Entrant(label, runs))
+        label = group_label(group)
+        if any(map(can_be_scored, group.runs)):
+            entrants.append(Entrant(label, group.runs))
             kept.append(group)
         else:
             scene.notice(f"{label} is left out: it has no finished run with results for each row.")
     with st.spinner("Scoring each row"):
         comparison = _compared(tuple(entrants)) if entrants else None
         return comparison if comparison and len(comparison.table) else None, kept
-
-
-def seeds_left_out(groups: Sequence[Group]) -> str:
-    every = sum(len(group.runs) for group in groups)
-    left_out = every - sum(len(comparable_runs(group.runs)) for group in groups)
-    return (
-        f"Of these models' {every} runs, the page leaves out {left_out} for being unfinished, on "
-        "another sample of the data, or without results for each row."
-    ) * bool(left_out)
 
 
 def open_page(groups: Sequence[Group]) -> None:
@@ -108,13 +100,15 @@ def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> No
         winner = choices.RIGHT_MODEL.pick(st.selectbox, "Right", names, names[-1], width=260)
         names.remove(winner)
         loser = choices.WRONG_MODEL.pick(st.selectbox, "Wrong", names, width=260)
-    (right, first), (wrong, second) = by_name[winner], by_name[loser]
-    lent = [lent_rows.added_to(group) for group in (first, second)]
-    if split in lent_rows.lacking(lent):
+    (right, group), (wrong, _) = by_name[winner], by_name[loser]
+    run, (own_split,) = comparison_slices.on_one_sample(comparison, right, wrong, split)[0][0]
+    if not run.has_rows:
+        run = lent_rows.added_to(group).first
+        own_split = own_name(run, split, comparison.runs)
+    if own_split not in run.task.split_names:
         lent_rows.ask([lent_rows.added_to(group) for group in groups], "This list")
         return
-    examples = lent[0].first.split(split)
-    rows = comparison_slices.disagreements(right, wrong, split, examples)
+    rows = comparison_slices.disagreements(comparison, right, wrong, split, run.split(own_split))
     rows = rows if rows.Features.any() else rows.drop(columns="Features")
     display.note(
         f"With their first seeds, {winner} is right and {loser} wrong on "

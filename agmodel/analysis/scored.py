@@ -1,0 +1,71 @@
+"""Runs with their results by row, parted by the sample of data that they were tested on."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from agmodel.runs.row_results import source_columns
+from agmodel.runs.run import Run
+
+
+class Scored(NamedTuple):
+    run: Run
+    splits: list[str]  # as this run names them
+
+    @property
+    def rows(self) -> list[np.recarray]:
+        return [_row_results(self.run)[split] for split in self.splits]
+
+
+Samples = dict[tuple[str, ...], list[Scored]]  # by the digests of the splits' rows
+
+
+def can_be_scored(run: Run) -> bool:
+    """Whether it has results for each row, or can make them."""
+    done = run.record.finished and not run.record.imported
+    return done and (run.has_row_results or (run.has_weights and run.has_rows))
+
+
+def by_sample(runs: Iterable[Run], splits: Sequence[str], peers: Sequence[Run]) -> Samples:
+    """A run that lacks results or one of the splits is left out."""
+    samples: Samples = {}
+    for run in filter(can_be_scored, runs):
+        names = [own_name(run, split, peers) for split in splits]
+        if all(names):
+            digests = tuple(digest(run, name) for name in names)
+            samples.setdefault(digests, []).append(Scored(run, names))
+    return samples
+
+
+def own_name(run: Run, split: str, peers: Sequence[Run]) -> str:
+    """What a run calls its peers' split, whose file may have been renamed. Empty if it has none."""
+    if split in run.record.data.digests:
+        return split
+    wanted = {digest(peer, split) for peer in peers if split in peer.record.data.digests}
+    return next((n for n in reversed(run.record.data.digests) if digest(run, n) in wanted), "")
+
+
+def digest(run: Run, split: str) -> str:
+    return run.record.data.pair_digests.get(split) or run.task.digest(split, guided=False)
+
+
+@lru_cache(maxsize=512)
+def _row_results(run: Run) -> dict[str, np.recarray]:
+    """What an older run did not record is found again, as far as it has its data."""
+    table = run.row_results
+    if table.empty:
+        from agmodel.training.final_scores import by_split
+
+        table = by_split(run.predictor)[1].drop(columns="features")
+    if "validated" not in table:
+        table = table.assign(**source_columns(run.task)) if run.has_rows else _no_data(run, table)
+    return {str(split): rows.to_records(index=False) for split, rows in table.groupby("split")}
+
+
+def _no_data(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    validation = digest(run, "validation")
+    validated = [digest(run, split) == validation for split in table.split]
+    return table.assign(source=table.row, seen=False, validated=validated)
