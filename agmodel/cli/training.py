@@ -55,15 +55,22 @@ def train(
 
 
 def import_(
-    model: Annotated[Positional[str], arg(metavar="NAME|FOLDER")], out: Path | None = None
+    model: Annotated[Positional[str], arg(metavar="NAME|FOLDER")],
+    out: Path | None = None,
+    source_language: str = "",
+    target_language: str = "",
 ) -> None:
     """Make a run of a pretrained encoder-decoder. The run names the model, and holds no copy.
 
     Args:
         model: Its name on the Hugging Face Hub, such as google-t5/t5-small, or its folder.
         out: The run folder. By default a new one under ./runs or AGMODEL_RUNS.
+        source_language: For a multilingual model, its code for what it reads, such as eng_Latn.
+        target_language: For a multilingual model, its code for what it writes.
     """
-    run = agmodel.import_model(model, out=out)
+    run = agmodel.import_model(
+        model, out=out, source_language=source_language, target_language=target_language
+    )
     trace, tokenizer = run.snapshots[0].trace, run.record.data.tokenizer
     text = tokenizer.typed(trace.source[:-1])[0]
     console.print(f"{text}\n{tokenizer.join(trace.output)}")

@@ -9,7 +9,7 @@ from typing import Any
 from agmodel import places
 from agmodel.config.pretrained import PretrainedSettings
 from agmodel.errors import InputError
-from agmodel.hub.loading import checked_config
+from agmodel.hub.loading import check_languages, checked_config
 from agmodel.hub.origin import CONFIG, FILES, Origin, check_extra
 
 EXAMPLE = "google-t5/t5-small"
@@ -18,7 +18,9 @@ Progress = Callable[[int, int], None]  # megabytes done, and the total
 
 def fetch_for(settings: PretrainedSettings, progress: Progress) -> Origin:
     """The model that a run starts from."""
-    return fetch(settings.pretrained, progress)
+    origin = fetch(settings.pretrained, progress).model_copy(update=settings.languages)
+    check_languages(origin)
+    return origin
 
 
 def fetch(wanted: str, progress: Progress) -> Origin:

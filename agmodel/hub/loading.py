@@ -9,7 +9,7 @@ from typing import Any
 
 import psutil
 
-from agmodel.errors import InputError
+from agmodel.errors import InputError, unknown
 from agmodel.hub.origin import CONFIG, Origin, plain_errors
 
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
@@ -74,6 +74,41 @@ def load_network(origin: Origin, attention: str) -> Any:
 
 def load_tokenizer(origin: Origin) -> tuple[Any, int]:
     """With the number of the model's outputs, which may be more than it has pieces for."""
+    tokenizer, outputs = _published_tokenizer(origin)
+    if _languages(tokenizer):
+        with _quietly(origin.name):
+            tokenizer.src_lang = origin.source_language or tokenizer.src_lang
+            tokenizer.tgt_lang = origin.target_language or tokenizer.tgt_lang or tokenizer.src_lang
+    return tokenizer, outputs
+
+
+def check_languages(origin: Origin) -> None:
+    """The library would take any text for English, and an unknown code for <unk>."""
+    known = _languages(_published_tokenizer(origin)[0])
+    named = origin.source_language, origin.target_language
+    if not known and any(named):
+        raise InputError(
+            f"{origin.title} has no language codes. Leave the languages out, and if it takes one "
+            "in its prompt, begin each input with that."
+        )
+    if known and not all(named):
+        raise InputError(
+            f"{origin.title} is multilingual. Name a source and a target language "
+            f"(--source-language, --target-language) by its codes: {' '.join(known)}."
+        )
+    for code in named if known else ():
+        if code not in known:
+            raise unknown("language", code, known)
+
+
+def _languages(tokenizer: Any) -> list[str]:
+    if not hasattr(tokenizer, "set_tgt_lang_special_tokens"):
+        return []
+    extra = set(tokenizer.all_special_tokens) - set(tokenizer.special_tokens_map.values())
+    return sorted(code.strip("_") for code in getattr(tokenizer, "lang_code_to_id", extra))
+
+
+def _published_tokenizer(origin: Origin) -> tuple[Any, int]:
     folder = origin.folder()
     with _quietly(origin.name):
         from transformers import AutoConfig, AutoTokenizer

@@ -1,6 +1,7 @@
 """How a run names a pretrained model, and finding its files without the network."""
 
 import hashlib
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -24,6 +25,8 @@ class Origin(BaseModel):
 
     name: str  # on the Hub, or a folder's absolute path
     revision: str = Field(pattern=r"^[0-9a-f]{40}$")  # the Hub's commit, or a hash of the folder
+    source_language: str = Field(default="", exclude_if=lambda code: not code)
+    target_language: str = Field(default="", exclude_if=lambda code: not code)
 
     @classmethod
     def of_folder(cls, folder: Path) -> "Origin":
@@ -49,9 +52,13 @@ class Origin(BaseModel):
         with plain_errors(self.name):
             config = try_to_load_from_cache(self.name, CONFIG, revision=self.revision)
         if not isinstance(config, str) or not any(Path(config).parent.glob("*.safetensors")):
+            command = ["agmodel", "import", f"{self.name}@{self.revision}"]
+            if self.target_language:
+                command += ["--source-language", self.source_language]
+                command += ["--target-language", self.target_language]
             raise InputError(
                 f"This run needs {self.name}, which is not on this machine. Download it with: "
-                f"agmodel import {self.name}@{self.revision}"
+                + shlex.join(command)
             )
         return Path(config).parent
 

@@ -4,10 +4,12 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import cast
 
 import joblib
 from filelock import BaseFileLock, FileLock, Timeout
 
+from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
 from agmodel.jobs.background import ALIVE, CANCEL, Job, Status
@@ -56,7 +58,8 @@ def _train(job: Job) -> None:
     from agmodel.training.pipeline import train
 
     if job.order.imports:
-        import_model(job.order.imports, job.run_folder, _Reporter(job, ""))
+        languages = cast(PretrainedSettings, job.order.settings).languages
+        import_model(job.order.imports, job.run_folder, _Reporter(job, ""), **languages)
         return
     data = DataFiles.of(job.folder / job.order.data if job.order.data else None)
     settings, device = job.order.settings, choose_device("auto", job.order.settings).type

@@ -4,13 +4,14 @@ import hashlib
 import json
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
+from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.data.subwords import SubwordTokenizer
 from agmodel.errors import InputError
-from agmodel.hub.fetching import fetch
+from agmodel.hub.fetching import fetch_for
 from agmodel.hub.origin import CONFIG, Origin
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
@@ -31,13 +32,16 @@ SENTENCE = "The cat sleeps on the red sofa."  # pages open on it
 LENGTH_RATIO = 3  # lets an output be six times as long as its input
 
 
-def import_model(name: str, folder: Path, watch: Watcher, **changes: Any) -> Run:
-    settings = import_settings(name).changed(**changes)
+def import_model(
+    name: str, folder: Path, watch: Watcher, source_language: str = "", target_language: str = ""
+) -> Run:
+    languages = {"source_language": source_language, "target_language": target_language}
+    settings = cast(PretrainedSettings, import_settings(name).changed(**languages))
     check_usable(folder)
     with locked(folder):
         if (folder / files.RECORD).exists() and not _is_cut_short(folder):
             raise InputError(f"{folder} already holds a run. Choose another --out.")
-        origin = fetch(name, partial(watch.progress, DOWNLOADING))
+        origin = fetch_for(settings, partial(watch.progress, DOWNLOADING))
         tokenizer = SubwordTokenizer(pretrained=origin, dot_is_marker=False)
         data = DataRecord(
             kept=True,

@@ -10,6 +10,7 @@ from agmodel.ui.text import plain
 from agmodel.ui.train_data import kept
 
 OPEN, FIELD = "import-model", "Model to import"
+LANGUAGES = {"source_language": "Source language", "target_language": "Target language"}
 
 
 def choose_model(label: str) -> str:
@@ -20,6 +21,18 @@ def choose_model(label: str) -> str:
     return st.text_input(label, EXAMPLE, help=explained, width=420, **kept(label)).strip()
 
 
+def choose_languages(label: str) -> dict[str, str]:
+    """The settings for the model that was chosen under this label."""
+    explained = "Only for a multilingual model such as NLLB: its own code, such as eng_Latn."
+    for place, (name, title) in zip(st.columns(2), LANGUAGES.items(), strict=True):
+        place.text_input(title, help=explained, **kept(f"{label}-{name}"))
+    return _languages(label)
+
+
+def _languages(label: str) -> dict[str, str]:
+    return {name: st.session_state[kept(f"{label}-{name}")["key"]].strip() for name in LANGUAGES}
+
+
 def show() -> None:
     label, icon = "Import a pretrained model", ":material/download:"
     with st.popover(label, icon=icon, key=OPEN, on_change="rerun"):
@@ -28,10 +41,11 @@ def show() -> None:
             return
         st.caption("Look at a published model's attention, and steer it, with no training.")
         choose_model(FIELD)
+        choose_languages(FIELD)
         st.button("Import the model", type="primary", on_click=_start)
 
 
 def _start() -> None:
     if name := st.session_state[kept(FIELD)["key"]].strip():
-        submit([(run_name(name), import_settings(name))])
+        submit([(run_name(name), import_settings(name).changed(**_languages(FIELD)))])
         st.session_state[OPEN] = False  # it would cover the job's progress
