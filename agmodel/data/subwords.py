@@ -24,27 +24,27 @@ class SubwordTokenizer(Tokenizer):
 
     def respelled(self, row: Example) -> Example:
         (text, spans), (answer, answer_spans) = self._laid_out(row.source, row.target)
-        source = within_limits(self.pieces.source(text))
-        target = within_limits(self.pieces.target(answer)) if answer else ()
+        source, target = self.pieces.source(text), self.pieces.target(answer)
+        spelled = Example(within_limits(source.pieces), within_limits(answer and target.pieces))
         if not row.guidance:
-            return Example(source, target)
-        read = _overlaps(spans, self.pieces.spans(source, text))
-        read.append([len(source) - (self.pieces.end is None)])
-        written = _overlaps(self.pieces.spans(target, answer), answer_spans)
-        written.append([len(row.target)])
-        return Example(source, target, _carried(row.guidance, written, read))
+            return spelled
+        read = [*_overlaps(spans, source.spans), [len(source.pieces) - (self.pieces.end is None)]]
+        written = [*_overlaps(target.spans, answer_spans), [len(row.target)]]
+        return spelled._replace(guidance=_carried(row.guidance, written, read))
 
     def entered(self, text: str, features: str) -> Tokens:
         tokens = self.source(text, features)
         if self.has_features or not tokens or self._ends_in_marker(text.split()):
             return self.respelled(Example(tokens, ())).source if tokens else ()
-        return within_limits(self.pieces.source(text))  # to the letter: a space may be a piece
+        # To the letter: a space may be a piece.
+        return within_limits(self.pieces.source(text).pieces)
 
     def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
         (text, spans), (answer, answer_spans) = self._laid_out(source, self.as_read(output))
-        pieces = self.pieces.source(text)
-        read = [*_overlaps(self.pieces.spans(pieces, text), spans), [len(source)]]
-        return _carried(links, _overlaps(answer_spans, self.pieces.spans(output, answer)), read)
+        read = [*_overlaps(self.pieces.source(text).spans, spans), [len(source)]]
+        return _carried(
+            links, _overlaps(answer_spans, self.pieces.output(output, answer).spans), read
+        )
 
     def as_read(self, output: Sequence[str]) -> list[str]:
         text = self.join(output)

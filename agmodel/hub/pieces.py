@@ -1,55 +1,97 @@
 """A pretrained model's own tokenizer: between text and the pieces that the model knows."""
 
 import itertools
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
+from agmodel.errors import InputError
 from agmodel.hub.loading import load_tokenizer
 from agmodel.hub.origin import Origin
+from agmodel.hub.spans import Offsets, decoded_offsets, with_spaces
 
-UNKNOWN = "\ufffd"  # how an unknown piece is spelled, to align it with the text
+SPACE = "▁"  # as SentencePiece writes it
+NOWHERE = range(0)
+
+
+class Encoded(NamedTuple):
+    text: str
+    pieces: list[str]
+    found: list[range] | None
+
+    @property
+    def spans(self) -> list[range]:
+        """The characters of the text that each piece stands for."""
+        if self.found is None:
+            raise InputError(
+                f"The model's tokenizer changes '{self.text[:100]}' and does not say where, so "
+                "links cannot be carried over to its subwords."
+            )
+        return self.found
+
+    def between(self, before: list[str], after: list[str]) -> "Encoded":
+        """With pieces that stand for no text."""
+        if (found := self.found) is not None:
+            found = [NOWHERE] * len(before) + found + [NOWHERE] * len(after)
+        return Encoded(self.text, before + self.pieces + after, found)
 
 
 class Pieces:
     def __init__(self, origin: Origin) -> None:
-        self._library, outputs = load_tokenizer(origin)
-        names = {number: name for name, number in self._library.get_vocab().items()}
+        library, outputs = load_tokenizer(origin)
+        self._library, self._in_turn = library, threading.Lock()  # it has a mode for each side
+        (before, after), (opening, closing) = self._added("text"), self._added("text_target")
+        self.end = after[-1] if after else None  # it stands for the source's end marker
+        self.unknown: int = library.unk_token_id or 0
+        # The target language is the decoder's start for mBART, and its first output for others.
+        self.start = self.language = None
+        if origin.target_language:
+            (code,) = {*opening, *closing} - {library.eos_token_id}
+            if code in closing and not getattr(library, "legacy_behaviour", False):
+                self.start = code
+            else:
+                self.language, opening = code, [code]
+        names = {number: name for name, number in library.get_vocab().items()}
+        names |= {n: library.convert_ids_to_tokens(n) for n in before + after + opening + closing}
         self.names: list[str] = [names.get(n, f"<unused {n}>") for n in range(outputs)]
-        self._numbers = {name: number for number, name in enumerate(self.names)}
-        self._special = set(self._library.all_special_tokens)
-        self._added: list[int] = self._library("").input_ids  # to every source
-
-    @property
-    def end(self) -> int | None:
-        """The number of the piece that ends every source, and so stands for the end marker."""
-        closes = self._added and self._added[-1:] == self._library("a").input_ids[-1:]
-        return self._added[-1] if closes else None
-
-    @property
-    def unknown(self) -> int:
-        return self._library.unk_token_id or 0
-
-    def source(self, text: str) -> list[str]:
-        numbers = self._library(text, verbose=False).input_ids
-        return self._named(numbers if self.end is None else numbers[:-1], text)
-
-    def target(self, text: str) -> list[str]:
-        numbers = self._library(text_target=text, verbose=False).input_ids
-        return self._named(
-            numbers[: -1 if self._library.eos_token_id in numbers[-1:] else None], text
+        self._before, self._after, self._opening = (
+            [names[number] for number in numbers] for numbers in (before, after[:-1], opening)
         )
+        self._special = {*library.all_special_tokens, *self._before, *self._opening}
+        self._plain = set(names.values()) - self._special
+        self._markers = {library.bos_token, library.pad_token, *self._opening} - {None}
+        # The tokenizer drops a space before these, so one is written there.
+        self._spaced = {
+            piece
+            for piece in self._special - {library.unk_token}
+            if library.tokenize(f"a {piece}") == [*library.tokenize("a"), piece]
+        }
+
+    def source(self, text: str) -> Encoded:
+        return self._encoded("text", text).between(self._before, self._after)
+
+    def target(self, text: str) -> Encoded:
+        """A marker such as </s> is spelled out, since the model cannot write it as text."""
+        markers = self._markers | {self._library.eos_token}
+        literal = any(piece in text for piece in {*markers, self._library.unk_token} if piece)
+        _, pieces, found = self._encoded("text_target", text, split_special=literal)
+        letters = [list(piece) if piece in markers else [piece] for piece in pieces]
+        found = found and [span for span, some in zip(found, letters, strict=True) for _ in some]
+        return Encoded(text, [*itertools.chain(*letters)], found).between(self._opening, [])
+
+    def output(self, pieces: Sequence[str], text: str) -> Encoded:
+        """What the model wrote, found in its text. The tokenizer might split that another way."""
+        offsets = decoded_offsets(self._written(pieces), text, self._spelled)
+        spans = iter(with_spaces(offsets or []))
+        found = [NOWHERE if piece in self._markers else next(spans, NOWHERE) for piece in pieces]
+        return Encoded(text, list(pieces), None if offsets is None else found)
 
     def output_text(self, pieces: Sequence[str]) -> str:
-        """As the library decodes it, without special pieces."""
-        if all(piece in self._numbers for piece in pieces):
-            numbers = [self._numbers[piece] for piece in pieces]
-            return self._library.decode(numbers, skip_special_tokens=True)
-        return self._spelled([piece for piece in pieces if piece not in self._special]).strip()
+        return self._spelled(self._written(pieces)).strip()
 
     def source_text(self, pieces: Sequence[str]) -> str:
-        return self._spelled([p for p in pieces if self._numbers.get(p) not in self._added]).strip()
+        return self._spelled(pieces[len(self._before) : len(pieces) - len(self._after)]).strip()
 
     def words(self, pieces: Sequence[str]) -> list[tuple[str, range]]:
         """Each word's text and the places of its pieces. A special piece stands alone."""
@@ -57,57 +99,59 @@ class Pieces:
             place
             for place, piece in enumerate(pieces)
             if not place
-            or self._surface(piece)[:1].isspace()
+            or self._spelled([piece])[:1].isspace()
             or not self._special.isdisjoint(pieces[place - 1 : place + 1])
         ]
         spans = itertools.pairwise([*starts, len(pieces)])
         return [(self._spelled(pieces[a:b]).strip() or pieces[a], range(a, b)) for a, b in spans]
 
-    def spans(self, pieces: Sequence[str], text: str) -> list[range]:
-        """The characters of the text that each piece stands for.
+    def _added(self, side: str) -> tuple[list[int], list[int]]:
+        """What the tokenizer puts before and after every text."""
+        whole = self._library(**{side: "a"}).input_ids
+        own = self._library(**{side: "a"}, add_special_tokens=False).input_ids
+        first = whole.index(own[0])
+        return whole[:first], whole[first + len(own) :]
 
-        They are found by alignment, since not every tokenizer gives offsets.
-        """
-        surfaces = ["" if self._numbers.get(p) in self._added else self._surface(p) for p in pieces]
-        spelled, text = "".join(surfaces), f" {text}"  # a first piece may begin with a space
-        places = [len(text)] * (len(spelled) + 1)
-        for block in (blocks := Levenshtein.opcodes(spelled, text)):
-            for offset in range(block.src_end - block.src_start):
-                places[block.src_start + offset] = min(block.dest_start + offset, block.dest_end)
-        for block in blocks:  # one unknown piece stands for a whole run of characters
-            if block.tag == "insert" and spelled[block.src_start : block.src_start + 1] == UNKNOWN:
-                places[block.src_start] = block.dest_start
-        ends = (places[n] for n in itertools.accumulate(map(len, surfaces), initial=0))
-        return [
-            range(max(start - 1, 0), max(end, start + 1) - 1) if surface else range(0)
-            for surface, (start, end) in zip(surfaces, itertools.pairwise(ends), strict=True)
-        ]
+    def _encoded(self, side: str, text: str, split_special: bool = False) -> Encoded:
+        library, options = self._library, {"split_special_tokens": split_special}
+        offsets: Offsets | None
+        with self._in_turn:
+            encoded = library(
+                **{side: text} | options,
+                add_special_tokens=False,
+                return_offsets_mapping=library.is_fast,
+                verbose=False,
+            )
+            pieces = library.convert_ids_to_tokens(encoded.input_ids)
+            if library.is_fast:
+                pairs = zip(pieces, encoded.offset_mapping, strict=True)
+                offsets = [(a, a if piece == SPACE else b) for piece, (a, b) in pairs]
+            else:  # only `tokenize` tells what an unknown piece stands for
+                if side == "text_target" and hasattr(library, "_switch_to_target_mode"):
+                    library._switch_to_target_mode()
+                offsets = decoded_offsets(library.tokenize(text, **options), text, self._spelled)
+        if offsets is None:
+            return Encoded(text, pieces, None)
+        spans = with_spaces(offsets)
+        for place, span in enumerate(spans):
+            # Text without a piece stays itself, so that an output of <unk> is never taken for it.
+            if pieces[place] == library.unk_token:
+                own = text[span.start : span.stop].replace(" ", SPACE)
+                pieces[place] = own if own and own not in self._plain else pieces[place]
+        return Encoded(text, pieces, spans)
 
-    def _named(self, numbers: list[int], text: str) -> list[str]:
-        """Text without a piece stays itself, so that an output of <unk> is never taken for it."""
-        pieces = self._library.convert_ids_to_tokens(numbers)
-        if self._library.unk_token_id in numbers:
-            for place, gap in self._gaps(pieces, text):
-                pieces[place] = gap if gap and gap not in self._numbers else pieces[place]
-        return pieces
-
-    def _gaps(self, pieces: list[str], text: str) -> list[tuple[int, str]]:
-        """What lies in the text between the neighbours of each unknown piece."""
-        unknown, spans = self._library.unk_token, self.spans(pieces, text)
-        return [
-            (place, text[span.start : span.stop].strip())
-            for place, (piece, span) in enumerate(zip(pieces, spans, strict=True))
-            if piece == unknown
-        ]
-
-    def _surface(self, piece: str) -> str:
-        """Between two letters, where a space that it begins with is not trimmed."""
-        if piece == self._library.unk_token:
-            return UNKNOWN
-        return self._spelled(["a", piece, "a"])[1:-1]
+    def _written(self, pieces: Sequence[str]) -> list[str]:
+        return [piece for piece in pieces if piece not in self._markers]
 
     def _spelled(self, pieces: Sequence[str]) -> str:
-        return self._library.convert_tokens_to_string(list(pieces))
+        """Not by the library's `decode`, which takes out spaces before punctuation."""
+        parts = []
+        for plain, run in itertools.groupby(pieces, self._plain.__contains__):
+            if plain:  # between two letters, where no space is trimmed
+                parts.append(self._library.convert_tokens_to_string(["a", *run, "a"])[1:-1])
+            else:
+                parts += [f" {p}" if p in self._spaced else p.replace(SPACE, " ") for p in run]
+        return "".join(parts)
 
 
 @lru_cache(maxsize=8)

@@ -42,9 +42,10 @@ class Pretrained(Model):
         super().__init__(settings)
         self.network = load_network(origin, cross_attention.NAME)
         self.origin, self.adapted = origin, adapted
-        self.end, self.unknown = pieces_of(origin).end, pieces_of(origin).unknown
+        pieces = pieces_of(origin)
+        self.end, self.unknown, self.language = pieces.end, pieces.unknown, pieces.language
         published = self.network.generation_config
-        starts = published.decoder_start_token_id, published.bos_token_id
+        starts = pieces.start, published.decoder_start_token_id, published.bos_token_id
         self.first = next((number for number in starts if number is not None), 0)
         self.stops = torch.tensor(published.eos_token_id).view(-1).tolist()
         self.positions = getattr(self.network.config, "max_position_embeddings", None) or 10**6
@@ -54,6 +55,7 @@ class Pretrained(Model):
         if adapted:
             from peft import LoraConfig, inject_adapter_in_model
 
+            self.network.get_decoder().layerdrop = 0  # a skipped layer has no attention to guide
             rank = settings.lora_rank
             lora = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
             inject_adapter_in_model(lora, self.network)
@@ -93,7 +95,11 @@ class Pretrained(Model):
         logits, *attention = self._decode(
             memory, numbers, None if given is None else given[:, None], cache
         )
-        logits = self._with_markers(memory.rules(written, logits[:, 0]))
+        logits = memory.rules(written, logits[:, 0])
+        if self.language is not None and written.size(1) == 1:
+            logits = torch.full_like(logits, NEVER)
+            logits[:, self.language] = 0
+        logits = self._with_markers(logits)
         cross = state.cross if state.cross.numel() else _as_tensor(cache.cross_attention_cache)
         state = State(written, _as_tensor(cache.self_attention_cache), cross)
         return Step(logits, *(part[:, 0] for part in attention)), state

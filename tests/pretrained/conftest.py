@@ -35,9 +35,9 @@ def bart(folder):
     return tokenizer, BartConfig(vocab_size=len(tokenizer), init_std=0.5, **SIZES), rules
 
 
-def marian(folder):
+def sentencepiece():
+    """A trained model's file, and its pieces without the special ones."""
     from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
-    from transformers import MarianConfig, MarianTokenizer
 
     model = io.BytesIO()
     SentencePieceTrainer.train(
@@ -48,32 +48,49 @@ def marian(folder):
         minloglevel=2,
     )
     trained = SentencePieceProcessor(model_proto=model.getvalue())
-    pieces = ["</s>", "<unk>", *map(trained.id_to_piece, range(3, len(trained))), "<pad>"]
+    return model.getvalue(), list(map(trained.id_to_piece, range(3, len(trained))))
+
+
+def marian(folder):
+    from transformers import MarianConfig, MarianTokenizer
+
+    model, pieces = sentencepiece()
+    pieces = ["</s>", "<unk>", *pieces, "<pad>"]
     (folder / "vocab.json").write_text(json.dumps({piece: n for n, piece in enumerate(pieces)}))
     for side in "source", "target":
-        (folder / f"{side}.spm").write_bytes(model.getvalue())
+        (folder / f"{side}.spm").write_bytes(model)
     pad = len(pieces) - 1
     marks = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": 0}
     config = MarianConfig(vocab_size=len(pieces), init_std=0.5, **marks, **SIZES)
     return MarianTokenizer.from_pretrained(folder), config, {"bad_words_ids": [[pad]]}
 
 
+def byt5(folder):
+    from transformers import ByT5Tokenizer, T5Config
+
+    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2}
+    return ByT5Tokenizer(), T5Config(vocab_size=384, decoder_start_token_id=0, **sizes), {}
+
+
+def saved(make, parent, **more_rules):
+    """The folder of a model with random weights."""
+    from transformers import AutoModelForSeq2SeqLM
+
+    (folder := parent / make.__name__).mkdir()
+    tokenizer, config, rules = make(folder)
+    torch.manual_seed(0)
+    network = AutoModelForSeq2SeqLM.from_config(config)
+    network.generation_config.update(**{"max_length": 16} | rules | more_rules)
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     """The folder of each, by its architecture."""
-    from transformers import AutoModelForSeq2SeqLM
-
-    folders = {}
-    for make in bart, marian:
-        folder = folders[make.__name__] = tmp_path_factory.mktemp("model") / make.__name__
-        folder.mkdir()
-        tokenizer, config, rules = make(folder)
-        torch.manual_seed(0)
-        network = AutoModelForSeq2SeqLM.from_config(config)
-        network.generation_config.update(max_length=16, **rules)
-        network.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-    return folders
+    parent = tmp_path_factory.mktemp("models")
+    return {make.__name__: saved(make, parent) for make in (bart, marian, byt5)}
 
 
 @pytest.fixture(scope="session", params=["bart", "marian"])

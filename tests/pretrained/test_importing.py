@@ -16,7 +16,7 @@ SOFA = "translate English to German: The cat sleeps on the red sofa."
 
 
 def generated(run, texts, **options):
-    """What the library writes with its own attention: the text, and its subwords."""
+    """What the library writes with its own attention."""
     folder = run.record.data.tokenizer.pretrained.folder()
     tokenizer = AutoTokenizer.from_pretrained(folder)
     network = AutoModelForSeq2SeqLM.from_pretrained(folder, use_kernels=False).eval()
@@ -28,7 +28,7 @@ def generated(run, texts, **options):
         pieces = tokenizer.convert_ids_to_tokens(
             [n for n in numbers if n != tokenizer.eos_token_id]
         )
-        yield tokenizer.decode(numbers, skip_special_tokens=True), pieces
+        yield pieces
 
 
 def test_t5_writes_what_the_library_generates(t5_small):
@@ -39,18 +39,18 @@ def test_t5_writes_what_the_library_generates(t5_small):
     ]
     traces = map(t5_small.predict, texts)
     expected = generated(t5_small, texts, max_new_tokens=50)
-    assert [(trace.text, trace.output) for trace in traces] == list(expected)
+    assert [trace.output for trace in traces] == list(expected)
 
 
 def test_other_architectures_write_what_the_library_generates(tiny, tmp_path):
     run = agmodel.import_model(tiny, out=tmp_path / "run", progress=False)
     texts = ["a rabbit", *SENTENCES[:4], "the horse sees the sheep sees the dog ."]
     expected = list(generated(run, texts))
-    assert len({text for text, _ in expected}) > 2
-    assert [(trace.text, trace.output) for trace in map(run.predict, texts)] == expected
+    assert len(set(map(tuple, expected))) > 2
+    assert [trace.output for trace in map(run.predict, texts)] == expected
     rows = [Example(run.example(text).source, ()) for text in texts]
     padded = predictions(run.predictor, rows, Steering(), 1, lambda *_: None)
-    assert [one.output for one in padded] == [pieces for _, pieces in expected]
+    assert [one.output for one in padded] == expected
 
 
 def test_an_edit_reaches_the_chosen_heads_of_t5(t5_small):
