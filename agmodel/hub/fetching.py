@@ -3,16 +3,18 @@
 import io
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from agmodel import places
 from agmodel.config.pretrained import PretrainedSettings
 from agmodel.errors import InputError
-from agmodel.hub.loading import check_languages, checked_config
+from agmodel.hub.loading import check_languages, checked_config, no_safetensors
 from agmodel.hub.origin import CONFIG, FILES, Origin, check_extra
 
 EXAMPLE = "google-t5/t5-small"
+CONVERTER = "SFconvertbot"  # the Hub's own account, which offers safetensors in a pull request
 Progress = Callable[[int, int], None]  # megabytes done, and the total
 
 
@@ -40,7 +42,7 @@ def fetch(wanted: str, progress: Progress) -> Origin:
     checked_config(_download(name, revision, [CONFIG], lambda *_: None), name)
     folder = _download(name, revision, FILES, progress)
     if not any(folder.glob("*.safetensors")):
-        raise InputError(f"{name} has no safetensors weights, and no other kind is loaded.")
+        raise no_safetensors(name, "" if places.read_only() else _converted(name))
     return Origin(name=name, revision=folder.name)
 
 
@@ -57,24 +59,53 @@ def _download(name: str, revision: str, files: list[str], progress: Progress) ->
             tqdm_class=_reporting_to(progress),
         )
     except Exception as error:  # the HTTP client's errors share no base with the Hub's
-        raise InputError(_why_not(f"{name}@{revision}".rstrip("@"), error)) from error
+        raise InputError(_why_not(name[:100], revision, error)) from error
     return Path(folder)
 
 
-def _why_not(name: str, error: Exception) -> str:
-    from huggingface_hub.errors import HFValidationError
+def _converted(name: str) -> str:
+    """The revision that has the model's weights as safetensors, if one can be found."""
+    from huggingface_hub import HfApi
 
-    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-    if isinstance(error, HFValidationError) or getattr(response, "status_code", 0) in range(
-        401, 405
+    with suppress(Exception):  # as for a download
+        offers = HfApi().get_repo_discussions(
+            name, author=CONVERTER, discussion_type="pull_request", discussion_status="open"
+        )
+        return max(offers, key=lambda offer: offer.num).git_reference
+    return ""
+
+
+def _why_not(name: str, revision: str, error: Exception) -> str:
+    from huggingface_hub import errors, is_offline_mode
+
+    answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+    status = next((answer.status_code for answer in answers if answer is not None), None)
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"{name} has no revision '{revision[:100]}'. Give a branch, a commit or refs/pr/N."
+    if isinstance(error, errors.GatedRepoError):
+        return f"{name} is gated. Accept its terms on its page on the Hub, and run: hf auth login"
+    if (
+        isinstance(error, errors.HFValidationError | errors.RepositoryNotFoundError)
+        or status == 404
     ):
         return (
-            f"'{name[:100]}' is neither a folder nor a model that the Hugging Face Hub offers. "
+            f"'{name}' is neither a folder nor a model that the Hugging Face Hub offers. "
             f"Check the name, such as {EXAMPLE}. A private model needs: hf auth login"
         )
+    if status == 401:
+        return "The Hugging Face Hub does not accept your token. Renew it with: hf auth login"
+    if status == 403:
+        return (
+            f"Access to {name} is forbidden (403), by the Hugging Face Hub or by a proxy on the "
+            "way. Check what your token may read, or give a folder that holds the model."
+        )
+    if status:
+        return f"The Hugging Face Hub answered {status} when asked for {name}. Try again later."
     if places.read_only():
         return f"{name} is not on this machine, and a read-only server downloads nothing."
-    if (isinstance(error, OSError) and error.filename) or getattr(error, "errno", None):
+    if is_offline_mode():
+        return f"{name} is not on this machine, and HF_HUB_OFFLINE forbids a download."
+    if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
         return f"Cannot save {name}: {error}."
     return (
         f"{name} is not on this machine, and the Hugging Face Hub cannot be reached. Check the "

@@ -50,7 +50,7 @@ def checked_config(folder: Path, name: str) -> Any:
 
 
 def load_network(origin: Origin, attention: str) -> Any:
-    """`attention` names the registered function that all its attention goes through."""
+    """`attention` names the function that replaces its own, and must give the same results."""
     folder = origin.folder()
     config = checked_config(folder, origin.name)
     with _quietly(origin.name):
@@ -61,15 +61,21 @@ def load_network(origin: Origin, attention: str) -> Any:
         network, loaded = AutoModelForSeq2SeqLM.from_pretrained(
             folder,
             dtype=torch.float32,
-            attn_implementation=attention,
+            attn_implementation="eager",
             use_safetensors=True,
             use_kernels=False,
             output_loading_info=True,
             **SAFELY,
         )
-    if missing := sorted(loaded["missing_keys"]):  # the library would draw them at random
-        raise InputError(f"{origin.name} lacks {len(missing)} weights, such as {missing[0]}.")
-    return network.requires_grad_(False)
+        if missing := sorted(loaded["missing_keys"]):  # the library would draw them at random
+            raise InputError(f"{origin.name} lacks {len(missing)} weights, such as {missing[0]}.")
+        tokens = torch.arange(3, 7)[None]
+        own = network.requires_grad_(False)(input_ids=tokens, decoder_input_ids=tokens).logits
+        network.set_attn_implementation(attention)
+        ours = network(input_ids=tokens, decoder_input_ids=tokens).logits
+    if not torch.allclose(ours, own, rtol=1e-3, atol=1e-3):
+        raise InputError(f"{origin.name} has a kind of attention that agmodel cannot reproduce.")
+    return network
 
 
 def load_tokenizer(origin: Origin) -> tuple[Any, int]:
@@ -122,13 +128,23 @@ def _published_tokenizer(origin: Origin) -> tuple[Any, int]:
     return tokenizer, config.vocab_size
 
 
+def no_safetensors(name: str, converted: str = "") -> InputError:
+    advice = (
+        f"The Hub has converted them: give {name}@{converted} as the model."
+        if converted
+        else "If you trust it, load it with transformers, write it to a new folder with the "
+        "save_pretrained of both model and tokenizer, and give that folder."
+    )
+    return InputError(f"{name} has no safetensors weights, and no other kind is loaded. {advice}")
+
+
 def _check_weights(folder: Path, config: Any, name: str) -> None:
     """A configuration, an index or an adapter could each lead the library to a pickle."""
     index = folder / "model.safetensors.index.json"
     files = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
     files = {*files, getattr(config, "transformers_weights", None) or "model.safetensors"}
     if not any(folder.glob("*.safetensors")) or any(not f.endswith(".safetensors") for f in files):
-        raise InputError(f"{name} has no safetensors weights, and no other kind is loaded.")
+        raise no_safetensors(name)
     if (folder / "adapter_config.json").exists():
         raise InputError(f"{name} holds an adapter. Merge it into its model, and save that.")
 

@@ -1,6 +1,7 @@
 """What is never loaded or downloaded, and the message for each. The Hub here is a mock."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from benchmarks.browser import free_port
 from tests.conftest import ROOT
 from tests.test_pages import visit
 
-NAME, COMMIT = "someone/bart", "a" * 40
+NAME, COMMIT, PULL = "someone/bart", "a" * 40, "b" * 40
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_pickled_weights(folder, runs_folder):
     tensors = safetensors.torch.load_file(folder / "model.safetensors")
     torch.save(tensors, folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
-    assert "no safetensors weights" in refusal(folder, runs_folder)
+    assert re.search("no safetensors weights.*save_pretrained", refusal(folder, runs_folder))
 
 
 def test_weights_that_are_cut_short_or_incomplete(folder, runs_folder):
@@ -102,33 +103,41 @@ def test_a_folder_that_has_changed_or_gone(folder):
 @pytest.fixture
 def hub(folder, tmp_path, monkeypatch):
     """It offers the folder as NAME, and keeps the paths that were asked for."""
-    asked = []
+    asked, offers, failure = [], [], []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
             path, names = self.path.partition("?")[0], sorted(p.name for p in folder.iterdir())
-            if path.startswith(f"/api/models/{NAME}/tree"):
+            self.commit = PULL if "refs" in path or PULL in path else COMMIT
+            if failure:
+                self.answer(failure[0], b"", **failure[1])
+            elif path.startswith(f"/api/models/{NAME}/discussions"):
+                page = {"discussions": offers, "count": len(offers), "start": 0}
+                self.answer(200, json.dumps(page).encode())
+            elif path.startswith(f"/api/models/{NAME}/tree"):
                 sizes = {name: (folder / name).stat().st_size for name in names}
                 files = [{"type": "file", "path": n, "size": s, "oid": n} for n, s in sizes.items()]
                 self.answer(200, json.dumps(files).encode())
             elif path.startswith(f"/api/models/{NAME}"):
                 siblings = [{"rfilename": name} for name in names]
                 self.answer(
-                    200, json.dumps({"id": NAME, "sha": COMMIT, "siblings": siblings}).encode()
+                    200, json.dumps({"id": NAME, "sha": self.commit, "siblings": siblings}).encode()
                 )
             elif path.startswith(f"/{NAME}/resolve/"):
                 self.answer(200, (folder / path.rpartition("/")[2]).read_bytes())
             else:
-                self.answer(401, b"")  # as the Hub does for a name that it does not know
+                self.answer(401, b"", **{"X-Error-Code": "RepoNotFound"})
 
         do_HEAD = do_GET
 
-        def answer(self, status, body):
+        def answer(self, status, body, **headers):
             self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
             self.send_header("Content-Length", str(len(body)))
             self.send_header("ETag", sha256(body).hexdigest())
-            self.send_header("X-Repo-Commit", COMMIT)
+            self.send_header("X-Repo-Commit", self.commit)
             self.end_headers()
             self.wfile.write(body * (self.command == "GET"))
 
@@ -146,7 +155,9 @@ def hub(folder, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         point_to(server.server_port)
-        yield SimpleNamespace(asked=asked, cache=tmp_path / "cache", point_to=point_to)
+        yield SimpleNamespace(
+            asked=asked, offers=offers, failure=failure, cache=tmp_path / "cache", point_to=point_to
+        )
         server.shutdown()
 
 
@@ -169,6 +180,39 @@ def test_weights_are_not_downloaded_for_a_model_that_is_refused(hub, folder, run
 @pytest.mark.parametrize("name", ["someone/else", "not a name"])
 def test_an_unknown_name(name, hub, runs_folder):
     assert "neither a folder nor a model" in refusal(name, runs_folder)
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "said"),
+    [
+        (404, {"X-Error-Code": "RevisionNotFound"}, "has no revision 'v2'"),
+        (403, {"X-Error-Code": "GatedRepo"}, "is gated"),
+        (401, {"X-Error-Message": "Invalid credentials in Authorization header"}, "your token"),
+        (403, {}, "is forbidden"),
+        (429, {}, "answered 429"),
+        (503, {}, "answered 503"),
+    ],
+)
+def test_each_refusal_by_the_hub_is_named(status, headers, said, hub, runs_folder):
+    hub.failure += [status, headers]
+    assert said in refusal(f"{NAME}@v2", runs_folder)
+
+
+def test_offline_mode_is_named(hub, runs_folder, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert "HF_HUB_OFFLINE" in refusal(NAME, runs_folder) and not hub.asked
+
+
+def test_a_model_with_only_pickles_is_offered_as_the_hub_converted_it(hub, folder, runs_folder):
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    assert "save_pretrained" in refusal(NAME, runs_folder)
+    offer = {"title": "", "status": "open", "num": 4, "isPullRequest": True}
+    offer |= {"repo": {"name": NAME, "type": "model"}, "createdAt": "2024-01-01T00:00:00.000Z"}
+    hub.offers.append(offer)
+    assert f"give {NAME}@refs/pr/4 as" in refusal(NAME, runs_folder)
+    assert "author=SFconvertbot" in hub.asked[-1]
+    (folder / "pytorch_model.bin").rename(folder / "model.safetensors")
+    assert agmodel.import_model(f"{NAME}@refs/pr/4", progress=False).path.name == "bart"
 
 
 def test_no_network(hub, runs_folder):
