@@ -21,7 +21,7 @@ CANDIDATES = 5
 MOST_STEPS = 4000
 WIDEST_BEAM = 100
 BATCH_CELLS = 2**21  # in a batch's widest tensor, roughly; this bounds its memory
-RESULT_CELLS = 2**25  # in its logits and attention, should no row ever stop
+RESULT_CELLS = 2**25  # in its logits, attention and cache, should no row ever stop
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,12 @@ class Predictor:
         room = 4 if model.settings.kind.pretrained else 1
         while order:
             source, target = sizes[order[-1]]
-            width = max(model.settings.hidden * beam, target * model.layers * model.heads)
+            width = max(model.width * beam, target * model.layers * model.heads)
             cells = max((source + 1) * width, target * len(self.batcher.targets) // 4)
             rows = min(max(room * BATCH_CELLS // cells, 1), 128)
             steps = max(max(self._own_cap(examples[p]), sizes[p][1]) for p in order[-rows:])
             results = steps * (len(self.batcher.targets) + 2 * source * model.layers * model.heads)
+            results += 3 * (source + steps) * model.cache_width  # a step copies it twice
             rows = min(max(room * RESULT_CELLS // (results * beam), 1), rows)
             order, places = order[:-rows], order[-rows:]
             yield places, self.batcher([examples[place] for place in places], device)

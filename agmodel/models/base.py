@@ -38,6 +38,7 @@ class Model(nn.Module):
     """It holds nothing of a decoding, so one model can serve many threads."""
 
     layers, heads = 1, 1  # of attention to the source
+    cache_width = 0  # the numbers that its state keeps for each position and each step
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -72,6 +73,11 @@ class Model(nn.Module):
     def guided_heads(self) -> Heads:
         """Those that the guidance loss, the oracle and edits act on."""
         return [(self.layers - 1, head) for head in range(self.heads)]
+
+    @property
+    def width(self) -> int:
+        """Of its states, for sizing batches."""
+        return self.settings.hidden
 
     def most_steps(self, usual: int) -> int:
         """Where to cut off an output that does not stop."""

@@ -37,10 +37,15 @@ def attend(
     scaling: float | None = None,
     dropout: float = 0.0,
     position_bias: Tensor | None = None,
+    softcap: float | None = None,
     tap: Tap | None = None,
     **_: Any,
 ) -> tuple[Tensor, Tensor]:
+    if (group := query.size(1) // key.size(1)) > 1:  # heads that share keys and values
+        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
     scores = (query @ key.mT).float() * (scaling or query.size(-1) ** -0.5)
+    if softcap:
+        scores = (scores / softcap).tanh() * softcap
     for bias in position_bias, attention_mask:
         scores = scores if bias is None else scores + bias
     weights = scores.softmax(-1)

@@ -21,6 +21,11 @@ from agmodel.steering import Heads
 
 MOST_STEPS = 512
 NEVER = -1e4  # a logit with no chance, but finite, so that label smoothing's loss is too
+UNMATCHED = {
+    "guidance_scale": 1,
+    "stop_strings": [],
+    "token_healing": False,
+}  # and when each is off
 
 
 class Memory(NamedTuple):
@@ -49,7 +54,16 @@ class Pretrained(Model):
         self.first = next((number for number in starts if number is not None), 0)
         self.stops = torch.tensor(published.eos_token_id).view(-1).tolist()
         self.positions = getattr(self.network.config, "max_position_embeddings", None) or 10**6
-        self.attending, self.heads = self._find_cross_attention()
+        # The library's lengths count the decoder's start, unless they are given as new tokens.
+        self.shortest = published.min_new_tokens or published.min_length or 0
+        self.longest = published.max_new_tokens or (published.max_length or 1) - 1
+        for rule, off in UNMATCHED.items():
+            if not adapted and getattr(published, rule, None) not in (None, off):
+                raise InputError(
+                    f"{origin.name} generates with {rule}, which agmodel cannot follow. Take it "
+                    "out of generation_config.json in a copy of the model."
+                )
+        self.attending, self.heads, self.cache_width = self._find_cross_attention()
         self.layers = len(self.attending)
         self._guided = settings.guided_among(self.layers, self.heads)
         if adapted:
@@ -65,12 +79,14 @@ class Pretrained(Model):
     def guided_heads(self) -> Heads:
         return self._guided
 
+    @property
+    def width(self) -> int:
+        return int(self.network.get_encoder().config.hidden_size)
+
     def most_steps(self, usual: int) -> int:
         if self.adapted:
             return min(usual, self.positions)
-        published = self.network.generation_config
-        least, longest = published.min_length or 0, published.max_length
-        return min(longest - 1 if longest else usual + least, self.positions, MOST_STEPS)
+        return min(self.longest or usual + self.shortest, self.positions, MOST_STEPS)
 
     def encode(self, source: Source) -> Memory:
         tokens = source.tokens
@@ -156,14 +172,16 @@ class Pretrained(Model):
         """
         if self.adapted:
             return lambda written, logits: logits
-        longest = self.network.generation_config.max_length
         return self.network.generate(
-            numbers,
+            numbers.where(real, self.end or 0),  # some rules read the input, padding and all
             attention_mask=real.long(),
             encoder_outputs=states,
             do_sample=False,
             num_beams=1,
-            max_length=longest or self.positions,
+            num_return_sequences=1,
+            max_length=None,
+            max_new_tokens=self.longest or self.positions - 1,
+            cache_implementation="dynamic",  # it goes unused, and another kind could be large
             custom_generate=lambda *_, logits_processor, **__: logits_processor,
         )
 
@@ -187,15 +205,20 @@ class Pretrained(Model):
             )
 
     @torch.no_grad()
-    def _find_cross_attention(self) -> tuple[list[torch.nn.Module], int]:
-        """By its shape, with two outputs and three inputs, so that no architecture is named."""
+    def _find_cross_attention(self) -> tuple[list[torch.nn.Module], int, int]:
+        """Its layers, heads and cache width.
+
+        It is found by its shape, with two outputs and three inputs, so no architecture is named.
+        """
         tap, tokens = Tap(None), torch.zeros(1, 3, dtype=torch.long)
+        cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         with plain_errors(self.origin.name):
-            self.network(input_ids=tokens, decoder_input_ids=tokens[:, :2], tap=tap)
+            self.network(input_ids=tokens, decoder_input_ids=tokens[:, :2], cache=cache, tap=tap)
         found = [(module, used) for module, _, used in tap.seen if used.shape[2:] == (2, 3)]
         if not found:
             raise InputError(f"The attention of {self.origin.name} cannot be read or replaced.")
-        return [module for module, _ in found], found[0][1].size(1)
+        cached = _as_tensor(cache.cross_attention_cache)[..., 0, :].numel()
+        return [module for module, _ in found], found[0][1].size(1), cached
 
 
 def _as_cache(keys_and_values: Tensor) -> DynamicCache:

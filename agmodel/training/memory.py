@@ -63,7 +63,8 @@ def _longest_decoding(model: Model, task: Task, outputs: int) -> int:
     rows = [row for name in splits for row in task.split(name)]
     positions = max(len(row.source) for row in rows)
     steps = max(min(round(2 * ratio * positions), MOST_STEPS), *(len(row.target) for row in rows))
-    return 2 * 4 * steps * (outputs + 2 * positions * model.layers * model.heads)
+    results = steps * (outputs + 2 * positions * model.layers * model.heads)
+    return 4 * (2 * results + 3 * (positions + steps) * model.cache_width)
 
 
 def _fitting_rows(model: Model, batcher: Batcher, row: Example, room: int) -> int:
