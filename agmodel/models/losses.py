@@ -18,6 +18,11 @@ def uniform_loss(logits: Tensor, target: Tensor, vocabulary: int) -> Tensor:
 def guidance_loss(log_attention: Tensor, guidance: Tensor) -> Tensor:
     """The paper's §3: the cross-entropy from the guidance to the attention.
 
-    A guided step's row sums to 1 and any other to 0, so the total counts the guided steps.
+    `log_attention` is [batch, ..., step, source], and the loss is a mean over the axes between. In
+    `guidance` [batch, step, source], a guided step's row sums to 1 and any other to 0, so the total
+    counts the guided steps.
     """
-    return -(guidance * log_attention).sum() / guidance.sum().clamp(min=1)
+    between = [1] * (log_attention.dim() - guidance.dim())
+    guidance = guidance.unflatten(0, (-1, *between)).expand_as(log_attention)
+    linked = log_attention.where(guidance > 0, 0)  # a masked position would give 0 × -inf
+    return -(guidance * linked).sum() / guidance.sum().clamp(min=1)
