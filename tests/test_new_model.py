@@ -10,6 +10,7 @@ from streamlit.testing.v1 import AppTest
 import agmodel
 from agmodel.config import MODELS
 from agmodel.errors import InputError
+from agmodel.tasks import TASKS
 from tests.conftest import ROOT, train_tiny
 from tests.test_pages import charts
 
@@ -56,6 +57,15 @@ def test_it_appears_on_the_pages(toy, page, runs_folder):
     assert not app.exception and not app.error and not app.warning
     assert app.multiselect[0].value == ["my-toy"]
     assert charts(app)
+
+
+@pytest.mark.parametrize(("kind", "defined"), [("model", MODELS), ("task", TASKS)])
+def test_without_its_code_a_run_says_what_is_missing(toy, kind, defined, runs_folder, monkeypatch):
+    shutil.copytree(toy.path, runs_folder / "toy")
+    name = getattr(toy.settings, kind)
+    monkeypatch.delitem(defined, name)
+    with pytest.raises(InputError, match=f"^The run toy needs the {kind} '{name}'"):
+        agmodel.load(runs_folder / "toy")
 
 
 def test_the_manual_shows_this_very_file():

@@ -3,10 +3,13 @@
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
+from agmodel.config import MODELS
 from agmodel.errors import InputError
 from agmodel.runs import disk, format_1
 from agmodel.runs.record import FORMAT_VERSION, Record
+from agmodel.tasks import TASKS
 
 RECORD = "run.json"
 HISTORY = "history.csv"
@@ -39,14 +42,28 @@ def read_record(folder: Path) -> Record:
     content = disk.read(path)
     try:
         fields = json.loads(content)
-        if (version := fields["format_version"]) <= FORMAT_VERSION:
-            return Record(**format_1.migrated(fields) if version == 1 else fields)
+        if (version := fields["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"The run {folder.name} has format version {version}, and this agmodel reads up "
+                f"to {FORMAT_VERSION}. Upgrade agmodel to open it."
+            )
+        fields = format_1.migrated(fields) if version == 1 else fields
+        _check_defined(folder.name, fields["settings"])
+        return Record(**fields)
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise disk.damaged(path, error) from None
-    raise InputError(
-        f"The run {folder.name} has format version {version}, and this agmodel reads up to "
-        f"{FORMAT_VERSION}. Upgrade agmodel to open it."
-    )
+
+
+def _check_defined(run: str, settings: dict[str, Any]) -> None:
+    """A run of someone's own task or model is whole, though this process may lack their code."""
+    for kind, defined in ("task", TASKS), ("model", MODELS):
+        if kind in settings and settings[kind] not in defined:
+            raise InputError(
+                f"The run {run} needs the {kind} '{settings[kind]}', which is not defined here. "
+                f"In Python, import the file that adds that {kind} before you open the run."
+            )
 
 
 def write_record(folder: Path, record: Record) -> None:

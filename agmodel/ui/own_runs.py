@@ -19,9 +19,9 @@ CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
 
 def show() -> None:
     catalog, root = controls.catalog(), places.user_runs().absolute()
-    damaged = [p.folder for p in catalog.problems if p.folder.is_relative_to(root)]
+    problems = {p.folder: p.message for p in catalog.problems if p.folder.is_relative_to(root)}
     ids = {run.path: run.record.id for g in catalog.groups if not g.shipped for run in g.runs}
-    ids |= {folder: manage.id_of(folder) for folder in damaged}
+    ids |= {folder: manage.id_of(folder) for folder in problems}
     busy = {job.run_folder for job, status in list_jobs() if status.active}
     st.subheader("Your runs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -30,7 +30,7 @@ def show() -> None:
             "Run",
             sorted(_name(folder) for folder in ids.keys() - busy),
             index=None,
-            format_func=lambda name: name + " (damaged)" * (root / name in damaged),
+            format_func=lambda name: _label(name, problems.get(root / name)),
             key=CHOSEN,
             placeholder="Choose a run to rename, download or delete",
         )
@@ -39,6 +39,8 @@ def show() -> None:
         with st.popover("Import", icon=":material/upload:"):
             key = f"import-{st.session_state.get(IMPORTS, 0)}"
             st.file_uploader("A run's zip file", "zip", key=key, on_change=_import, args=(key,))
+    if name and root / name in problems:
+        st.caption(plain(problems[root / name]))
     if problem := st.session_state.pop(PROBLEM, None):
         complain(problem)
 
@@ -110,3 +112,10 @@ def _follow(old: str, new: str) -> None:
 
 def _name(folder: Path) -> str:
     return folder.absolute().relative_to(places.user_runs().absolute()).as_posix()
+
+
+def _label(name: str, problem: str | None) -> str:
+    """A whole run may not open either: it can be of a newer format, or of a user's own model."""
+    if not problem:
+        return name
+    return f"{name} (damaged)" if " is damaged. " in problem else f"{name} (does not open here)"
