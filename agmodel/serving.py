@@ -11,6 +11,8 @@ import psutil
 from agmodel import places
 from agmodel.errors import InputError
 
+MORE_HOSTS = "STREAMLIT_SERVER_ALLOWED_HOSTS"  # Streamlit's own, which flags would overrule
+
 
 def serve(port: int, read_only: bool, address: str) -> None:
     command = server_command(port, address)
@@ -25,7 +27,7 @@ def serve(port: int, read_only: bool, address: str) -> None:
 
 
 def server_command(port: int, address: str) -> list[str]:
-    """Only this machine's own names are let in, so that no other site can pose as the server."""
+    """Only its own names and those given are let in, so that no other site can pose as it."""
     if not address:  # to a socket this means every network
         raise _refusal("The address is empty.")
     number = _resolve(address)
@@ -39,6 +41,7 @@ def server_command(port: int, address: str) -> list[str]:
         hosts += _own_addresses() if listening.is_unspecified else []
     else:
         raise _refusal(f"{address} is not an address of this machine.")
+    hosts += os.environ.get(MORE_HOSTS, "").split()
     command = [sys.executable, "-m", "streamlit", "run", str(places.APP / "dashboard.py")]
     command += [f"--server.port={port}", f"--server.address={number}"]
     # With an address to show, Streamlit does not ask the internet for one.

@@ -1,7 +1,9 @@
 """No server here listens beyond 127.0.0.1: other addresses are checked by name and by header."""
 
 import http.client
+import re
 import socket
+import sys
 from types import SimpleNamespace
 
 import psutil
@@ -54,25 +56,39 @@ def test_an_address_that_visitors_cannot_reach_is_refused_with_one_that_they_can
         server_command(8501, address)
 
 
+def status(port, host):
+    """Of the request with which a page at `host` connects."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=real.PATIENCE)
+    headers = {
+        "Host": host,
+        "Origin": f"http://{host}",
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Sec-WebSocket-Protocol": "streamlit",
+    }
+    connection.request("GET", "/_stcore/stream", headers=headers)
+    return connection.getresponse().status
+
+
 def test_the_server_lets_in_the_names_of_its_machine_and_no_other(runs_folder):
     port = real.free_port()
     wide = server_command(port, "0.0.0.0")
     command = [word for word in wide if not word.startswith("--server.address=")]
-
-    def status(host):
-        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=real.PATIENCE)
-        headers = {
-            "Host": f"{host}:{port}",
-            "Origin": f"http://{host}:{port}",
-            "Connection": "Upgrade",
-            "Upgrade": "websocket",
-            "Sec-WebSocket-Version": "13",
-            "Sec-WebSocket-Key": "A" * 22 + "==",
-            "Sec-WebSocket-Protocol": "streamlit",
-        }
-        connection.request("GET", "/_stcore/stream", headers=headers)
-        return connection.getresponse().status
-
     with real.started([*command, "--server.address=127.0.0.1"], port, ROOT):
-        assert [status(host) for host in ("192.0.2.10", "desk", "localhost")] == [101] * 3
-        assert status("elsewhere.example") == 403
+        own = "192.0.2.10", "desk", "localhost"
+        assert [status(port, f"{host}:{port}") for host in own] == [101] * 3
+        assert status(port, f"elsewhere.example:{port}") == 403
+
+
+@pytest.mark.parametrize(
+    "start", ["agmodel dashboard --port", "streamlit run dashboard.py --server.port"]
+)
+def test_behind_a_proxy_it_answers_to_the_name_that_the_manual_sets(start, runs_folder):
+    manual = (ROOT / "docs" / "serving.md").read_text(encoding="utf-8")
+    variable, name = re.search(r"export (STREAMLIT\w+)=(\S+)", manual).groups()
+    port = real.free_port()
+    command = [sys.executable, "-m", *start.split(), str(port)]
+    with real.started(command, port, ROOT, **{variable: name}):
+        assert [status(port, host) for host in (name, "elsewhere.example")] == [101, 403]
