@@ -85,18 +85,26 @@ def choose() -> Choice:
 def _files(label: str, several: bool = False) -> list[File]:
     """An uploader forgets its files on another page, so the session keeps them."""
     state, field, store = st.session_state, f"upload-{label}", f"files-{label}"
+    forgotten = f"forgotten-{label}"
 
-    def keep() -> None:
+    def uploaded() -> list[File]:
         given = state[field] if several else [state[field]]
-        state[store] = [(file.name, file.getvalue()) for file in given if file]
+        return [(file.name, file.getvalue()) for file in given if file]
 
-    shown = st.file_uploader(label, accept_multiple_files=several, key=field, on_change=keep)
-    files: list[File] = state.get(store, [])
-    if files and not shown:
-        names = plain(", ".join(name for name, _ in files))
-        st.button(
-            names, f"drop-{label}", "Remove", state.pop, (store, None), icon=":material/close:"
-        )
+    def keep(others: list[File]) -> None:
+        state[store] = list(dict.fromkeys(others + uploaded()))
+
+    st.file_uploader(
+        label,
+        accept_multiple_files=several,
+        key=field,
+        on_change=lambda: keep(state[forgotten] if several else []),
+    )
+    files, shown = state.get(store, []), uploaded()
+    earlier = state[forgotten] = [file for file in files if file not in shown]
+    if earlier:
+        names = plain(", ".join(name for name, _ in earlier))
+        st.button(names, f"drop-{label}", "Remove", keep, ([],), icon=":material/close:")
     return files
 
 

@@ -1,6 +1,8 @@
 """Jobs on the Train page: their progress, and the latest ones' curves and attention, live."""
 
+import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -16,6 +18,7 @@ from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
 
 POLL_SECONDS = 2
+DISMISSED, LINGER_SECONDS = "dismissed-jobs", 5
 STATES = {
     "starting": "starting",
     "queued": "waiting for a free core",
@@ -27,6 +30,12 @@ STATES = {
 
 
 def show() -> None:
+    """A click never brings another action under the pointer, where a double click would meet it.
+
+    So each button has a place of its own, and a dismissed job's row stays for a while.
+    """
+    dismissed, now = st.session_state.get(DISMISSED, []), time.monotonic()
+    st.session_state[DISMISSED] = [(job, t) for job, t in dismissed if now - t < LINGER_SECONDS]
     busy = any(status.active for _, status in list_jobs())
     st.fragment(_jobs, run_every=POLL_SECONDS if busy else None)(busy)
 
@@ -35,11 +44,15 @@ def _jobs(was_busy: bool) -> None:
     jobs = list_jobs()
     if any(status.active for _, status in jobs) != was_busy:
         st.rerun()  # the whole page, to start or stop polling and to list new runs
-    if not jobs:
+    rows: dict[Path, tuple[Job, Status | None]]
+    rows = {job.folder: (job, None) for job, _ in st.session_state[DISMISSED]}
+    rows |= {job.folder: (job, status) for job, status in jobs}
+    if not rows:
         return
     with st.container(border=True):
-        for job, status in jobs:
-            _job_row(job, status)
+        for folder in sorted(rows):
+            with st.container():
+                _job_row(*rows[folder])
         latest = [job.run_folder for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
         groups = _pooled(latest)
         if groups and groups[0].first.record.imported:
@@ -58,25 +71,39 @@ def _pooled(folders: list[Path]) -> list[Group]:
     return sorted(groups, key=lambda group: min(folders.index(run.path) for run in group.runs))
 
 
-def _job_row(job: Job, status: Status) -> None:
-    bar, buttons = st.columns([4, 1.2], vertical_alignment="center")
-    text = f"**{plain(job.order.run)}**: {status.stage.lower() or STATES[status.state]}"
+def _job_row(job: Job, status: Status | None) -> None:
+    """A dismissed job has no status."""
+    bar, buttons = st.columns([2, 1], vertical_alignment="center")
+    bar.progress(status.done if status else 0.0, f"**{plain(job.order.run)}**: {_state(status)}")
+    idle = status is not None and not status.active
+    actions = {
+        "Cancel": (job.cancel, status and status.active),
+        "Resume": (job.start, idle and status and status.state != "finished"),
+        "Dismiss": (partial(_dismiss, job), idle),
+    }
+    with buttons.container(horizontal=True, horizontal_alignment="right"):
+        for label, (action, applies) in actions.items():
+            key = f"{label.lower()}-{job.folder.name}"
+            st.button(label, key=key, on_click=action, disabled=not applies)
+    if status and status.error:
+        complain(status.error)
+
+
+def _state(status: Status | None) -> str:
+    if not status:
+        return "dismissed"
+    text = status.stage.lower() or STATES[status.state]
     if status.device:
         text += f" on {status.device.upper()}"
     if status.seconds_left is not None:
         minutes, seconds = divmod(round(status.seconds_left), 60)
         text += f", about {minutes}:{seconds:02} left"
-    bar.progress(status.done, text)
-    key = job.folder.name
-    with buttons.container(horizontal=True, horizontal_alignment="right"):
-        if status.active:
-            st.button("Cancel", key=f"cancel-{key}", on_click=job.cancel)
-        else:
-            if status.state != "finished":
-                st.button("Resume", key=f"resume-{key}", on_click=job.start)
-            st.button("Dismiss", key=f"dismiss-{key}", on_click=job.dismiss)
-    if status.error:
-        complain(status.error)
+    return text
+
+
+def _dismiss(job: Job) -> None:
+    job.dismiss()
+    st.session_state[DISMISSED].append((job, time.monotonic()))
 
 
 def _live(groups: list[Group]) -> None:

@@ -4,9 +4,11 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+from agmodel.config import preset
+from agmodel.jobs.background import ORDER, Job, Order, Status
 from benchmarks import browser as real
 from benchmarks.browser import labels, settle, type_input
-from tests.browser.conftest import choose
+from tests.browser.conftest import choose, go_to
 from tests.conftest import INPUTS
 
 
@@ -42,6 +44,67 @@ def test_a_double_click_deletes_one_run(page, url, served, awkward_run):
         settle(page)
         assert sorted(path.name for path in served.glob("[!.]*")) == names
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+
+
+def double_click(page, button, answered):
+    """The second click comes after the page has answered the first."""
+    button.hover()
+    for _ in range(2):
+        page.mouse.down()
+        page.mouse.up()
+        expect(answered).to_be_visible()
+        page.wait_for_timeout(400)
+        settle(page)
+
+
+def test_a_double_click_acts_on_one_job_once(page, url, served):
+    jobs = []
+    for name in "abc":
+        order = Order(run=name, settings=preset("lookup-guided"), data=None, batch=name)
+        jobs.append(job := Job(served / ".jobs" / name, order))
+        job.report(Status(state="cancelled"))
+        (job.folder / ORDER).write_text(order.model_dump_json())
+    page.goto(f"{url}/train")
+    settle(page)
+    double_click(page, page.locator(".st-key-dismiss-a button"), page.get_by_text("a: dismissed"))
+    assert [job.is_listed for job in jobs] == [False, True, True]
+
+    jobs[1].report(Status(state="starting"))
+    page.reload()
+    settle(page)
+    page.locator(".st-key-cancel-b button").click()
+    jobs[1].report(Status(state="cancelled"))
+    expect(page.get_by_text("b: cancelled")).to_be_visible()
+    page.mouse.down()
+    page.mouse.up()
+    page.wait_for_timeout(400)
+    settle(page)
+    assert [job.status().state for job in jobs[1:]] == ["cancelled"] * 2
+    shutil.rmtree(served / ".jobs")
+
+
+def test_a_test_file_joins_those_from_before_a_visit_to_another_page(page, url):
+    def upload(place, name):
+        file = {"name": name, "mimeType": "text/plain", "buffer": f"a {name}\tb\n".encode()}
+        page.locator("input[type=file]").nth(place).set_input_files(file)
+
+    def has_splits(*names):
+        cells = page.locator("[data-testid^=glide-cell-0-]")
+        expect(cells).to_have_text([re.compile(name, re.IGNORECASE) for name in names])
+
+    page.goto(f"{url}/train")
+    page.get_by_text("My files").click()
+    page.get_by_text("Validation and test files").click()
+    for place, name in enumerate(["train.tsv", "dev.tsv", "first.tsv"]):
+        upload(place, name)
+    has_splits("train", "validation", "first")
+    go_to(page, "Learning curves")
+    go_to(page, "Train")
+    page.get_by_text("Validation and test files").click()
+    upload(2, "second.tsv")
+    has_splits("train", "validation", "first", "second")
+    page.get_by_role("button", name="first.tsv").last.click()
+    has_splits("train", "validation", "second")
 
 
 def test_upload_train_refresh_and_open(page, url):
