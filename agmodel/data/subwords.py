@@ -47,11 +47,11 @@ class SubwordTokenizer(Tokenizer):
         )
 
     def as_read(self, output: Sequence[str]) -> list[str]:
-        text = self.join(output)
+        text = self.pieces.output_text(output)
         return text.split() if self.target_tokens == "words" else list(text)
 
     def join(self, tokens: Iterable[str]) -> str:
-        return self.pieces.output_text(list(tokens))
+        return self.spelling(self.pieces.output_text(list(tokens)))
 
     def words(self, tokens: Sequence[str]) -> list[tuple[str, range]]:
         return self.pieces.words(tokens)

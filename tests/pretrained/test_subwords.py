@@ -4,10 +4,13 @@ import unicodedata
 
 import pytest
 
+import agmodel
 from agmodel.data.example import Example, guide
 from agmodel.data.subwords import SubwordTokenizer
 from agmodel.errors import InputError
 from agmodel.hub.origin import Origin
+from tests.conftest import write_data
+from tests.pretrained.conftest import fine_tune
 
 JAMO = unicodedata.normalize("NFD", "한국")
 
@@ -55,6 +58,14 @@ def test_each_byte_is_linked_to_the_bytes_of_its_character(origins, name):
     first = int(name == "bart")  # its <s>
     we, they = (tuple(range(first + start, first + start + 3)) for start in (0, 6))
     assert row.guidance[first:-1] == (they,) * 3 + (we,) * 3
+
+
+def test_targets_in_jamo_come_back_in_jamo(tiny_models, tmp_path):
+    data = write_data(tmp_path / "data", train=f"a\t{JAMO}\n", validation=f"a\t{JAMO}\n")
+    recipe = {"guidance": "given", "steps": 1, "evaluations": 1}
+    fine_tune(tiny_models["bart"], data, tmp_path / "run", "custom-pretrained", **recipe)
+    run = agmodel.load(tmp_path / "run")
+    assert run.task.tokenizer.join(run.split("train")[0].target) == JAMO
 
 
 def test_an_output_shows_all_that_was_written_but_its_markers(origins):
