@@ -1,6 +1,7 @@
 """Jobs on the Train page: their progress, and the latest ones' curves and attention, live."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -76,7 +77,7 @@ def _job_row(job: Job, status: Status | None) -> None:
     bar, buttons = st.columns([2, 1], vertical_alignment="center")
     bar.progress(status.done if status else 0.0, f"**{plain(job.order.run)}**: {_state(status)}")
     idle = status is not None and not status.active
-    actions = {
+    actions: dict[str, tuple[Callable[[], None], object]] = {
         "Cancel": (job.cancel, status and status.active),
         "Resume": (job.start, idle and status and status.state != "finished"),
         "Dismiss": (partial(_dismiss, job), idle),
