@@ -9,7 +9,10 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 import agmodel
 from agmodel.cli import main
 from agmodel.errors import InputError
+from agmodel.jobs import worker
+from agmodel.jobs.background import list_jobs
 from tests.pretrained.conftest import SENTENCES, SIZES, fine_tune, saved, sentencepiece
+from tests.test_pages import visit, widget
 
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 LETTERS = sorted({*"".join(SENTENCES).replace(" ", "▁")})
@@ -81,6 +84,18 @@ def test_fine_tuning_labels_both_sides(model, animals, tmp_path):
     for pieces in row.target, run.predict(SENTENCES[0]).output:
         assert target_token in (names[network.first], *pieces[:1])
     assert run.task.tokenizer.join(row.target) == "cat cat" and "</s>" not in row.target
+
+
+def test_the_train_page_imports_with_languages(tmp_path, launches):
+    app = visit("train")
+    typed = {"Source language": "de", "Target language": "fr"}
+    for label, text in (typed | {"Model to import": str(saved(m2m100, tmp_path))}).items():
+        widget(app.text_input, label).set_value(text)
+    widget(app.button, "Import the model").click().run()
+    ((job, _),) = list_jobs()
+    worker.work(job)
+    trace = agmodel.load(job.run_folder).predict("a cat")
+    assert (trace.source[0], trace.output[0]) == ("__de__", "__fr__")
 
 
 def test_a_missing_or_unknown_language_is_refused_with_the_codes(model):
