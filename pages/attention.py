@@ -4,6 +4,7 @@ import streamlit as st
 
 from agmodel.analysis.heads import has_several
 from agmodel.analysis.inspection import as_python, has_subwords
+from agmodel.analysis.labels import seed_shown
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
 from agmodel.links import END
@@ -18,6 +19,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     lab.example_picker(controls.chosen_runs(available), available, usual)
     groups = controls.choose_runs(available)
 controls.require(groups)
+if not (typed.text or usual.text):
+    st.info("Type an input. This model keeps no row of its data, so it has no example to show.")
+    st.stop()
 
 examples, refusals = {}, {}
 for group in groups:
@@ -70,7 +74,7 @@ panels = [
 notes = [
     stage.legend([panel.heatmap for panel in panels]),
     "Click a cell to make that step look there.",
-    "These are the first seeds." * any(group.first.record.total_steps > 0 for group in groups),
+    seed_shown(groups) if any(group.runs[1:] for group in groups) else "",
     "" if control else oracle_note,
     groups[0].first.task.origin,
 ]

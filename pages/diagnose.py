@@ -72,7 +72,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     )
     truly_guided = any(row.guidance and not task.is_inferred(row) for row in examples[0])
     st.caption(
-        "An input counts once. Each failure of a model's first seed is classed by its first error. "
+        "An input counts once. Each failure of one seed of a model is classed by its first error. "
         + (
             "If looking in the wrong place is the cause, the right attention, at all steps or one, "
             "should repair it."

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from agmodel.analysis.inputs import NO_EXAMPLES
 from agmodel.analysis.labels import MEASURES, OF_LINKS, seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
@@ -11,10 +12,12 @@ from agmodel.ui import choices, controls, display, snapshots, stage
 available = controls.header("Learning curves")
 row = st.container(horizontal=True, vertical_alignment="bottom")
 with row:
-    groups = controls.choose_runs(available, label_free=True)
+    groups = controls.choose_runs(available, also=controls.is_label_free)
     controls.require(groups)
     history = histories(groups)
     measures = [name for name in MEASURES if history[name].notna().any()]
+    if not all(group.first.settings.stop_token for group in groups):  # its two accuracies are one
+        measures = [name for name in measures if name != "length_given_accuracy"]
     measure = choices.MEASURE.pick(
         st.selectbox, "Measure", measures, format_func=MEASURES.__getitem__, width=210
     )
@@ -37,11 +40,13 @@ st.caption(
 figure = learning_curves(history, measure, singles, snapshots.frames(groups))
 display.show_figure(figure, history, "learning-curves")
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    st.subheader("Watch attention form", anchor=False)
-    inputs = snapshots.recorded_inputs(groups[0])
-    key = choices.RECORDED_INPUT.pick(st.selectbox, "Input", inputs, width=360)
-snapshots.scrub(groups, key, "attention-in-training", chart="learning-curves")
+if inputs := snapshots.recorded_inputs(groups[0]):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.subheader("Watch attention form", anchor=False)
+        key = choices.RECORDED_INPUT.pick(st.selectbox, "Input", inputs, width=360)
+    snapshots.scrub(groups, key, "attention-in-training", chart="learning-curves")
+else:
+    st.caption(NO_EXAMPLES)
 
 scores = final_scores(groups)
 scores = scores[scores.split.isin(history.split.unique())]

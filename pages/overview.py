@@ -3,9 +3,9 @@
 import streamlit as st
 
 from agmodel import places
-from agmodel.analysis.inputs import brief
-from agmodel.analysis.labels import MEASURES, group_label
-from agmodel.analysis.overview import Chapter, tell, usual_measure
+from agmodel.analysis.inputs import Typed, brief
+from agmodel.analysis.labels import group_label, lengths_told, seed_shown
+from agmodel.analysis.overview import Chapter, tell
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
@@ -22,12 +22,10 @@ groups = [group for group in controls.header("Attentive guidance") if group.firs
 if not groups:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
-groups = controls.story_groups(groups, label_free=True)
+groups = controls.story_groups(groups, also=controls.is_label_free)
 controls.require(groups)
-run, must_be_told = groups[0].first, usual_measure(groups) == "length_given_accuracy"
-told = must_be_told or choices.LENGTH_GIVEN.is_on()
-measure = "length_given_accuracy" if told else "sequence_accuracy"
-story, task = tell(tuple(groups), measure), run.task
+run, story = groups[0].first, tell(tuple(groups))
+task = run.task
 
 
 def card(chapter: Chapter, color: str) -> stage.Panel:
@@ -40,20 +38,25 @@ def card(chapter: Chapter, color: str) -> stage.Panel:
         wrote = tag("b", brief(run, chapter.trace.output, most=40))
         spelled = run.record.data.tokenizer.target_tokens == "characters"
         head.append(tag("p", stage.outcome_badges(chapter.trace), wrote if spelled else Html()))
-    label, captions = group_label(chapter.group), [str(story.example.input)]
-    return stage.Panel(label, color, joined(head), chapter.heatmap, captions)
+    captions = [str(story.example.input)] if story.example else []
+    return stage.Panel(group_label(chapter.group), color, joined(head), chapter.heatmap, captions)
+
+
+def worked_example(typed: Typed) -> Html:
+    answers = [chapter.trace.answer for chapter in story.chapters if chapter.trace]
+    which = "Right" if all(each == answers[0] for each in answers) else "One right"
+    answer = tag("b", brief(run, answers[-1] or []))
+    return tag("p", "Input: ", tag("b", typed), Html("&emsp;"), f"{which} answer: ", answer)
 
 
 looks = controls.looks(groups)
 cards = [card(chapter, look.color) for chapter, look in zip(story.chapters, looks, strict=True)]
-answers = [chapter.trace.answer for chapter in story.chapters if chapter.trace]
-answer = tag("b", brief(run, answers[-1] or []))
-which = "Right" if all(each == answers[0] for each in answers) else "One right"
 own_recipes = any(group.shipped and group.first.settings.kind.needs_guidance for group in groups)
 notes = [
     stage.legend([chapter.heatmap for chapter in story.chapters]),
     story.about_example,
-    f"Scores are {MEASURES[measure].lower()}.",
+    seed_shown(groups),
+    lengths_told(groups),
     "Recipes are tuned for each task." * (own_recipes and bool(task.generated)),
     task.origin,
 ]
@@ -70,14 +73,7 @@ stage.show(
             f"The task: {task.summary[0].lower()}{task.summary[1:]}",
         ),
         tag("p", story.finding, kind="finding"),
-        tag(
-            "p",
-            "Input: ",
-            tag("b", story.example.input),
-            Html("&emsp;"),
-            f"{which} answer: ",
-            answer,
-        ),
+        worked_example(story.example.input) if story.example else Html(),
     ],
     cards=True,
 )
@@ -92,16 +88,9 @@ if rules := task.rules():
             )
             stage.show_html("rules", about, table(["Input", *rules], rows))
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.subheader("Accuracy by split", anchor=False)
-    st.toggle(
-        "Tell the model how many tokens to write",
-        help="The paper's lookup models never had to stop by themselves.",
-        disabled=must_be_told,
-        **choices.LENGTH_GIVEN.bound(told, unset=False, takes_value=True),
-    )
+st.subheader("Accuracy by split", anchor=False)
 scores = final_scores(groups)
-display.show_figure(score_bars(scores, measure), scores, "accuracy-by-split")
+display.show_figure(score_bars(scores, "sequence_accuracy"), scores, "accuracy-by-split")
 
 with st.container(horizontal=True):
     for name, (label, icon) in NEXT.items():

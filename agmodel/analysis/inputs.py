@@ -8,6 +8,7 @@ from agmodel.runs.run import Run
 from agmodel.trace import Trace
 
 MOST_TOKENS = 24  # of an output in a line of text
+NO_EXAMPLES = "No example is shown, since the first model keeps no row of its data."
 
 
 class Typed(NamedTuple):

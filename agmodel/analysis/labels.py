@@ -18,7 +18,12 @@ MEASURES = {
 OF_LINKS = ("attention_accuracy", "guidance_loss")  # the measures that are scored against links
 _EXPERIMENTS = {
     "lookup-guided-lstm": "Guided, LSTM",
-    "lookup-baseline-authors": "Paper's baseline, authors' setting",
+    "lookup-baseline-authors": "Paper's baseline, 100 epochs at batch 1",
+    "lookup-baseline-stop-token": "Baseline, stop token",
+    "lookup-guided-stop-token": "Guided, stop token",
+    "lookup-guided-swap-without-swapping": "Guided, forced rows alone (our addition)",
+    "lookup-guided-swap-without-forced-rows": "Guided, state swap alone (our addition)",
+    "lookup-guided-swap-without-either": "Guided, small, with neither",
 }
 
 
@@ -31,6 +36,34 @@ def seeds_shown(groups: Sequence[Group]) -> str:
     if most == 1:
         return "Each model has one seed."
     return f"Scores are means over {f'{fewest} to ' * (fewest < most)}{most} seeds."
+
+
+def lengths_told(groups: Sequence[Group]) -> str:
+    """Which models have no stop token, and so are told how much to write."""
+    told, stopping = (
+        [group_label(g) for g in groups if g.first.settings.stop_token is has]
+        for has in (False, True)
+    )
+    if not told:
+        return ""
+    if not stopping:
+        return "As in the paper, a model here is told how many tokens to write."
+    return (
+        f"As in the paper, {_subject(told)} told how many tokens to write; "
+        f"{_subject(stopping)} not."
+    )
+
+
+def _subject(names: Sequence[str]) -> str:
+    *first, last = (f"“{name}”" if "," in name else name for name in names)
+    return f"{', '.join(first)} and {last} are" if first else f"{last} is"
+
+
+def seed_shown(groups: Sequence[Group]) -> str:
+    """Which run of a model is decoded or drawn."""
+    if all(group.shipped for group in groups):
+        return "Each model is shown by a seed with a typical score."
+    return "Each model is shown by one seed."
 
 
 def split_label(name: str) -> str:
@@ -46,6 +79,8 @@ def group_label(group: Group) -> str:
         # Apart from any shipped label, since tables group by it.
         return f"{group.name} (mine{f', {share}unfinished' * bool(unfinished)})"
     settings = group.first.settings
+    if group.name in _EXPERIMENTS:
+        return _EXPERIMENTS[group.name]
     if group.name.endswith("-baseline-paper"):
         return "Paper's baseline"
     _, named, added = group.name.partition(f"-{settings.condition}")
@@ -53,7 +88,7 @@ def group_label(group: Group) -> str:
         return group.name.removeprefix(f"{settings.task}-").capitalize()
     if added.startswith("-without-"):
         return settings.label + added.replace("-", " ")
-    return _EXPERIMENTS.get(group.name, settings.label + added.replace("-", ", ", 1))
+    return settings.label + added.replace("-", ", ", 1)
 
 
 def dataset_label(group: Group) -> str:

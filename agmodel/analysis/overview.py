@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import pandas as pd
-
+from agmodel.analysis import verdicts
 from agmodel.analysis.heads import recorded
-from agmodel.analysis.inputs import Recorded, at_checkpoint
+from agmodel.analysis.inputs import NO_EXAMPLES, Recorded, at_checkpoint
 from agmodel.analysis.labels import counted, group_label, seeds_shown, split_label
 from agmodel.analysis.lengths import ENOUGH
 from agmodel.analysis.tables import final_scores, recorded_lengths
@@ -24,7 +23,7 @@ IDEAS = {
     "gumbel": "A baseline made to look at one place at a time.",
     "oracle": "Given its attention, in training and after.",
 }
-NOTICEABLE = 0.02  # a smaller difference in accuracy is told as none
+EFFECTS = {verdicts.BETTER: "helps", verdicts.WORSE: "hurts"}
 FAILING = 0.25  # a model with a lower accuracy is said to fail
 STEPS, POSITIONS = 14, 22  # the most that a card shows of a long input
 
@@ -45,79 +44,90 @@ class Chapter:
 @dataclass(frozen=True)
 class Story:
     finding: str
-    example: Recorded
+    example: Recorded | None  # a run on private data has none
     about_example: str
     chapters: list[Chapter]
 
 
 @lru_cache(maxsize=32)
-def tell(groups: tuple[Group, ...], measure: str) -> Story:
+def tell(groups: tuple[Group, ...]) -> Story:
     """Compare finished groups of runs on the same data."""
     first = groups[0].first
     unit = task_type(first.settings.task).unit
     test = _as_rows(first.headline_split)
     example = telling_input(groups)
-    traces = [at_checkpoint(group.first).get(example) for group in groups]
-    window = _window([trace for trace in traces if trace])
+    traces = [example and at_checkpoint(group.first).get(example) for group in groups]
+    window = _window([trace for trace in traces if trace]) if example else (range(0), range(0))
     lengths = [group.first.unsteered(recorded_lengths([group])) for group in groups]
     lengths = [table[table.examples >= ENOUGH] for table in lengths]
     longest = max(set.intersection(*(set(table.length) for table in lengths)), default=None)
-    scores = [_headline_scores(group, measure) for group in groups]
     chapters = []
-    for group, trace, table, own in zip(groups, traces, lengths, scores, strict=True):
-        accuracies = {test: own.mean()}
+    for group, trace, table in zip(groups, traces, lengths, strict=True):
+        accuracies = {test: _headline_score(group)}
         if longest is not None and longest > first.record.data.trained_lengths[1]:
-            accuracies[counted(longest, unit)] = table[table.length == longest][measure].mean()
+            accuracies[counted(longest, unit)] = table.sequence_accuracy[
+                table.length == longest
+            ].mean()
         heatmap = trace.heatmap().cropped(*window) if trace else None
         idea = _idea(group, groups[0])
         if heatmap and (heads := recorded(group.first)):
             idea += f" The map is the {heads.lower()}."
         chapters.append(Chapter(group, idea, trace, heatmap, accuracies))
-    about = _about(example, [trace for trace in traces if trace], *window)
-    said = finding(groups, scores, test), _harm(chapters, test), seeds_shown(groups)
-    return Story(" ".join(filter(None, said)), example, about, chapters)
+    about = _about(example, list(filter(None, traces)), *window) if example else NO_EXAMPLES
+    return Story(f"{finding(groups)} {seeds_shown(groups)}", example, about, chapters)
 
 
-def finding(groups: Sequence[Group], scores: Sequence[pd.Series], test: str) -> str:
-    """Whether guidance helps, in words. `scores` holds each group's accuracy by seed."""
-    said = [
-        f"{group_label(g)} gets {s.mean():.0%} right" for g, s in zip(groups, scores, strict=True)
+def finding(groups: Sequence[Group]) -> str:
+    """Whether guidance helps, by the rule of Compare. Harm on any test comes first."""
+    headline = groups[0].first.headline_split
+    said = [f"{group_label(g)} gets {_headline_score(g):.0%} right" for g in groups]
+    if not _is_pair(groups):
+        return f"On {_as_rows(headline)}, {'. '.join(said)}."
+    plain, guided = groups[:2]
+    gains = {split: _gain(guided, plain, split) for split in _tests(groups[:2])}
+    gain = gains.pop(headline, None)
+    if not gain:
+        effect = "guidance cannot be judged yet"
+    elif gain.verdict == verdicts.TOO_FEW_SEEDS:
+        effect = f"a verdict on guidance needs {verdicts.FEWEST_SEEDS} seeds a model"
+    elif gain.verdict not in EFFECTS:
+        effect = "the effect of guidance is not settled"
+    elif gain.verdict == verdicts.BETTER and _headline_score(guided) < FAILING:
+        effect = "guidance helps, but still fails"
+    else:
+        effect = f"guidance {EFFECTS[gain.verdict]}"
+    sentences = [
+        f"On {_as_rows(headline)}, {effect}: {said[1]}, "
+        f"and {group_label(plain)} {_headline_score(plain):.0%}",
+        *said[2:],
     ]
-    sentences = [f"On {test}, {said[0]}", *said[1:]]
-    if _is_pair(groups):
-        (plain, guided), label = scores[:2], group_label(groups[0])
-        gain = guided.mean() - plain.mean()
-        effect = "helps" if gain > NOTICEABLE else "hurts" if gain < -NOTICEABLE else ""
-        verdict = effect or "makes no difference"
-        if guided.mean() < FAILING and effect != "hurts":
-            verdict = "helps, but still fails" if effect else "fails"
-        sentences[:2] = [
-            f"On {test}, guidance {verdict}: {said[1]}, and {label} {plain.mean():.0%}"
-        ]
-        if effect and min(len(plain), len(guided)) < 2:
-            sentences.insert(1, "That is not settled")
-        elif effect and max(plain.min(), guided.min()) <= min(plain.max(), guided.max()):
-            sentences.insert(1, "Their seeds overlap")
+    harm = [
+        f"{_as_rows(split)} ({_score(guided, split):.0%} against {_score(plain, split):.0%})"
+        for split, other in gains.items()
+        if other and other.verdict == verdicts.WORSE
+    ]
+    if harm:
+        sentences.insert(0, f"Guidance hurts on {' and '.join(harm)}")
     return " ".join(f"{sentence}." for sentence in sentences)
 
 
-def _harm(chapters: Sequence[Chapter], headline: str) -> str:
-    """A sentence for each test but the headline one on which guidance hurts."""
-    if not _is_pair([chapter.group for chapter in chapters]):
-        return ""
-    plain, guided = (chapter.accuracies for chapter in chapters[:2])
-    return " ".join(
-        f"At {test}, guidance hurts: {guided[test]:.0%} against {plain[test]:.0%}."
-        for test in plain
-        if test != headline and guided[test] < plain[test] - NOTICEABLE
-    )
+def _tests(groups: Sequence[Group]) -> list[str]:
+    run, *others = (group.first for group in groups)
+    shared = (n for n in run.record.data.digests if all(n in o.record.data.digests for o in others))
+    return [n for n in shared if n not in ("train", "validation") or n == run.headline_split]
+
+
+def _gain(guided: Group, plain: Group, split: str) -> verdicts.Difference | None:
+    """None if a model has no results by row, as a run of format 1 has not."""
+    sides = [[run for run in group.runs if run.has_row_results] for group in (guided, plain)]
+    return verdicts.difference(sides[0], sides[1], [split]) if all(sides) else None
 
 
 @lru_cache(maxsize=32)
-def telling_input(groups: tuple[Group, ...]) -> Recorded:
+def telling_input(groups: tuple[Group, ...]) -> Recorded | None:
     """A recorded, held-out input on which the first two groups differ as their scores do."""
     traces = [at_checkpoint(group.first) for group in groups]
-    means = [_headline_scores(group, usual_measure(groups)).mean() for group in groups[:2]]
+    means = [_headline_score(group) for group in groups[:2]]
     direction = -1 if means[-1] < means[0] else 1
 
     def telling(key: Recorded) -> tuple[int, ...]:
@@ -130,12 +140,7 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded:
         split = key.split != "train", not is_copy, not disputed, key.split == run.headline_split
         return *split, direction * (right[:2][-1] - right[0]), sum(right[2:]), -len(key.input.text)
 
-    return max(traces[0], key=telling)
-
-
-def usual_measure(groups: Sequence[Group]) -> str:
-    """Sequence accuracy or, if a model has no stop token, length-given accuracy."""
-    return min(group.first.settings.headline_measure for group in groups)
+    return max(traces[0], key=telling, default=None)
 
 
 def _as_rows(split: str) -> str:
@@ -143,9 +148,13 @@ def _as_rows(split: str) -> str:
     return label if " " in label else f"{label} rows"
 
 
-def _headline_scores(group: Group, measure: str) -> pd.Series:
+def _headline_score(group: Group) -> float:
+    return _score(group, group.first.headline_split)
+
+
+def _score(group: Group, split: str) -> float:
     scores = final_scores([group])
-    return scores[scores.split == split_label(group.first.headline_split)][measure]
+    return scores.sequence_accuracy[scores.split == split_label(split)].mean()
 
 
 def _is_pair(groups: Sequence[Group]) -> bool:
@@ -190,9 +199,9 @@ def _about(example: Recorded, traces: Sequence[Trace], steps: range, positions: 
     outcomes = {trace.correct for trace in traces}
     text = f"The input is from {_as_rows(example.split)}"
     if len(outcomes) > 1:
-        text += ", picked because the models' first seeds differ on it."
+        text += ", picked because the models differ on it."
     else:
-        text += f". Each model's first seed gets it {'right' if True in outcomes else 'wrong'}."
+        text += f". Each model gets it {'right' if True in outcomes else 'wrong'}."
     if any(len(t.steps) > len(steps) or len(t.source) > len(positions) for t in traces):
         text += (
             f" The maps show steps {steps[0]} to {steps[-1]} and "

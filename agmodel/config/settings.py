@@ -132,6 +132,8 @@ class Settings(Reading):
     """How the chosen checkpoint is kept."""
     keep_data: bool = True
     """Keep the rows in the run folder. Without them a run can be shared where its data cannot."""
+    keep_examples: bool = False
+    """Without the rows, still keep the few on which attention is recorded. For public data."""
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -176,10 +178,6 @@ class Settings(Reading):
         if self.model == PAPERS_MODEL:
             return self.condition.capitalize()
         return self.kind.label + self.condition.removeprefix(self.model).replace("-", ", ", 1)
-
-    @property
-    def headline_measure(self) -> str:
-        return "sequence_accuracy" if self.stop_token else "length_given_accuracy"
 
     def changed(self, **changes: Any) -> "Settings":
         """A validated copy. Asking for a length of training drops what would overrule it."""

@@ -32,7 +32,7 @@ class Snapshot(BaseModel):
 
 def write_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
     index = [shot.model_dump(exclude={"trace": NOT_KEPT}) for shot in snapshots]
-    weights = np.concatenate([np.ravel(shot.trace.attention) for shot in snapshots])
+    weights = np.concatenate([[], *(np.ravel(shot.trace.attention) for shot in snapshots)])
     write_arrays(path, index, attention=weights.round(DIGITS).astype(np.float16))
 
 

@@ -58,6 +58,12 @@ class StoredRun:
         """Whether it keeps its data or can generate it."""
         return self.record.data.kept or not self.record.data.fingerprint
 
+    @property
+    def is_private(self) -> bool:
+        """Whether, once finished, it holds no row of the files that it was given."""
+        keeps = self.settings.keep_data or self.settings.keep_examples
+        return bool(self.record.data.fingerprint) and not keeps
+
     @cached_property
     def has_begun(self) -> bool:
         """Whether the first evaluation has been saved."""
@@ -78,9 +84,10 @@ class StoredRun:
         """The chosen checkpoint's scores on each split, with the oracle off and on."""
         rows = [score.model_dump() for score in self.record.scores]
         columns = {name: [row[name] for row in rows] for name in Score.model_fields}
-        return pd.DataFrame(
-            {name: np.array(column, KINDS.get(name, float)) for name, column in columns.items()}
-        )
+        arrays: dict[str, np.ndarray] = {
+            name: np.array(values, KINDS.get(name, float)) for name, values in columns.items()
+        }
+        return self._with_accuracy(pd.DataFrame(arrays))
 
     def unsteered(self, table: pd.DataFrame) -> pd.DataFrame:
         """Of `scores` or `lengths`, the rows of the model as it runs when left alone."""
@@ -150,7 +157,7 @@ class StoredRun:
         kept = [files.data_path(files.home(self.path), split) for split in record.data.digests]
         parts = {
             files.RECORD: record.scores or not record.finished or record.imported,
-            files.SNAPSHOTS: self.snapshots,
+            files.SNAPSHOTS: self.snapshots or self.is_private,
             files.DATA: not record.data.kept or all(path.is_file() for path in kept),
         }
         for name, content in parts.items():
@@ -177,9 +184,15 @@ class StoredRun:
                 keep_default_na=False,  # a split may be called NA
                 na_values=[""],
             )
-            return table[columns]
+            return self._with_accuracy(table[columns])
         except (ValueError, KeyError) as error:
             raise disk.damaged(path, error) from None
+
+    def _with_accuracy(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Without a stop token the two accuracies are one. Older runs stored only the second."""
+        if self.settings.stop_token:
+            return table
+        return table.assign(sequence_accuracy=table.length_given_accuracy)
 
 
 # These parts are large, so only those of the runs last used stay in memory.

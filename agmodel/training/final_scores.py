@@ -51,7 +51,7 @@ def by_length(predictor: Predictor) -> list[Scores]:
 def fit_notes(settings: Settings, scores: list[Score]) -> list[str]:
     """A warning if a model that is known to have a limit gets its own training rows wrong."""
     train = next(score for score in scores if score.name == "train")
-    right = getattr(train, settings.headline_measure)
+    right = train.sequence_accuracy or 0
     if not settings.kind.limit or right >= FITTED:
         return []
     return [

@@ -20,6 +20,7 @@ from agmodel.runs import folder as files
 from agmodel.runs.record import Record
 from agmodel.runs.row_results import write_row_results
 from agmodel.runs.run import Run
+from agmodel.runs.snapshots import write_snapshots
 from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
@@ -36,7 +37,10 @@ _ONE_AT_A_TIME = threading.Lock()  # threads, as on a Dask worker, would share t
 
 def fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
     with own_torch_state(run.settings, device):
-        _finish(run.path, _take_steps(run, task, device, watch), task, device, watch)
+        record = _take_steps(run, task, device, watch)
+        _finish(
+            run.path, _without_rows(run, record) if run.is_private else record, task, device, watch
+        )
 
 
 def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> Record:
@@ -111,6 +115,12 @@ def _finish(folder: Path, record: Record, task: Task, device: torch.device, watc
         "data": record.data.model_copy(update=data),
     }
     files.write_record(folder, record.model_copy(update=changes))
+
+
+def _without_rows(run: Run, record: Record) -> Record:
+    """Recorded attention holds whole rows, and a note on reading the files may quote one."""
+    write_snapshots(run.path / files.SNAPSHOTS, [])
+    return record.model_copy(update={"data": record.data.model_copy(update={"notes": []})})
 
 
 def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example]]:

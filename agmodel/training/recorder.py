@@ -49,9 +49,10 @@ class Recorder:
     @property
     def best_step(self) -> int:
         """The best on validation of those that are late enough; the latest wins ties."""
-        measure = self.predictor.model.settings.headline_measure
         validation = (row for row in self.history if row["split"] == "validation")
-        ranks = ((row["step"] >= self.earliest, row[measure], row["step"]) for row in validation)
+        ranks = (
+            (r["step"] >= self.earliest, r["sequence_accuracy"], r["step"]) for r in validation
+        )
         return int(max(ranks)[-1])
 
     @property
@@ -61,7 +62,7 @@ class Recorder:
         rows = [row for row in self.history if row["split"] == "validation"]
         if not settings.auto_steps or not rows:
             return False
-        measures = settings.headline_measure, "token_accuracy"
+        measures = "sequence_accuracy", "token_accuracy"
         improved = max(max(rows, key=itemgetter(measure))["step"] for measure in measures)
         return bool(rows[-1]["step"] - improved >= self.patience)
 

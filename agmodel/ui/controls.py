@@ -1,6 +1,6 @@
 """The controls that pages share: the task, the runs and the oracle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -15,6 +15,8 @@ from agmodel.ui import choices, lent_rows, pretrained, scene, screen, warm_up
 from agmodel.ui.text import complain
 
 MOST_RUNS = 20
+
+Extra = Callable[[Group], bool]  # picks one more shipped model for a page's usual view
 
 
 def catalog() -> Catalog:
@@ -69,28 +71,35 @@ def no_runs() -> None:
     st.stop()
 
 
-def story_groups(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
+def story_groups(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
     """The first unguided, guided and always guided runs; failing those, the first there is.
 
     A model that has both of the first two goes before others, so that the pair shows guidance.
-    With `label_free`, also a shipped run that had to infer the links which the last was given.
     """
     unguided, guided = ([g.first.settings.model for g in groups if _role(g) == r] for r in (0, 1))
     paired = next((model for model in unguided if model in guided), None)
     ordered = sorted(groups, key=lambda group: group.first.settings.model != paired)
     firsts = {_role(group): group for group in reversed(ordered)}
     story = [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
-    if label_free and not story[-1].first.record.data.inferred:
-        story += [g for g in groups if g.shipped and g.first.record.data.inferred][:1]
+    if also and not also(story[-1]):
+        story += [g for g in groups if g.shipped and also(g) and g not in story][:1]
     return story
 
 
-def chosen_runs(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
-    return _named(groups) or story_groups(groups, label_free)
+def is_label_free(group: Group) -> bool:
+    return bool(group.first.record.data.inferred)
 
 
-def choose_runs(groups: Sequence[Group], label_free: bool = False) -> list[Group]:
-    chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, label_free)
+def swaps_states(group: Group) -> bool:
+    return group.first.settings.condition == "guided-swap"
+
+
+def chosen_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
+    return _named(groups) or story_groups(groups, also)
+
+
+def choose_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
+    chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, also)
     labels = {group.key: group_label(group) for group in [*groups, *chosen]}
     st.multiselect(
         "Models",

@@ -33,7 +33,8 @@ def usual_input(available: Sequence[Group]) -> Typed:
             if others := [other for other in available if other != group]:
                 return usual_input(others)
             raise
-    return telling_input(tuple(story)).input
+    example = telling_input(tuple(story))
+    return example.input if example else Typed("")
 
 
 def example_of(run: Run, text: Typed) -> Example:

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from agmodel.analysis.heads import recorded
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
 from agmodel.analysis.inspection import MERGED, has_subwords, heatmap_of
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.labels import group_label, seed_shown
 from agmodel.charts.heatmap import heatmap_html, label_width
 from agmodel.charts.markup import Html, badge, caption, during, joined, tag
 from agmodel.runs.catalog import Group
@@ -36,7 +36,7 @@ def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name
 def frames(groups: Sequence[Group]) -> list[int]:
     """The training steps to scrub through: all that were recorded, or an even choice of them."""
     steps = sorted({shot.step for group in groups for shot in group.first.snapshots})
-    return sorted({*steps[:: math.ceil(len(steps) / MOST_FRAMES)], steps[-1]})
+    return sorted({*steps[:: math.ceil(len(steps) / MOST_FRAMES)], steps[-1]}) if steps else []
 
 
 def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None:
@@ -51,7 +51,7 @@ def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None
         for group, look in zip(groups, controls.looks(groups), strict=True)
     ]
     legend = stage.legend([panel.heatmap for panel in panels])
-    stage.show(name, panels, caption(f"{legend} These are the first seeds."), player=player)
+    stage.show(name, panels, caption(f"{legend} {seed_shown(groups)}"), player=player)
 
 
 @lru_cache(maxsize=12)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from agmodel.analysis.labels import MEASURES, seeds_shown
+from agmodel.analysis.labels import seeds_shown
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
 from agmodel.charts.markup import table
@@ -126,8 +126,7 @@ def _offer_attention(groups: list[Group]) -> None:
 
 
 def _scores(groups: list[Group]) -> None:
-    measure = min(group.first.settings.headline_measure for group in groups)  # one that all have
-    scores = score_table(final_scores(groups), measure)
+    scores = score_table(final_scores(groups), "sequence_accuracy")
     stage.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
     notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
-    display.note(" ".join([f"{MEASURES[measure]}. {seeds_shown(groups)}", *notes]))
+    display.note(" ".join([f"Sequence accuracy. {seeds_shown(groups)}", *notes]))
