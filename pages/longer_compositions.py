@@ -9,7 +9,7 @@ import streamlit as st
 from agmodel.analysis import lengths as probes
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import same_subwords
-from agmodel.analysis.labels import counted, group_label, seeds_shown
+from agmodel.analysis.labels import counted, group_label, seed_shown, seeds_shown
 from agmodel.analysis.tables import recorded_lengths
 from agmodel.charts.curves import length_curves
 from agmodel.charts.error_map import error_map
@@ -22,22 +22,25 @@ from agmodel.ui.text import plain
 available = controls.header("Longer compositions", weights=True)
 row = st.container(horizontal=True, gap="medium", vertical_alignment="center")
 with row:
-    groups = controls.choose_runs(available)
+    groups = controls.choose_runs(available, also=controls.swaps_states)
 controls.require(groups, weights=True)
 task, trained = groups[0].first.task, groups[0].first.record.data.trained_lengths
 own = {group: group.first.task.lengths() for group in groups}  # subwords give other lengths
 lengths = sorted({length for each in own.values() for length in each})
+measures = ["sequence_accuracy", "attention_accuracy"]
+if all(group.first.settings.stop_token for group in groups):
+    measures.insert(1, "length_given_accuracy")
 if not all(own.values()):
     recorded = pd.concat(group.first.unsteered(recorded_lengths([group])) for group in groups)
     if len(recorded):
         st.caption(f"As recorded after training. {seeds_shown(groups)} Trained lengths are shaded.")
-        figure = length_curves(recorded, task.unit, trained)
+        figure = length_curves(recorded, task.unit, trained, measures)
         display.show_figure(figure, recorded, "accuracy-by-length")
     lent_rows.ask(available, "Decoding held-out inputs")
     st.stop()
 with row:
     if len(lengths) > 1:
-        label, start = f"Up to this many {task.unit}", probes.first_reach(groups[0].first)
+        label, start = f"Up to this many {task.unit}", probes.first_reach([g.first for g in groups])
         reach = choices.REACH.pick(st.select_slider, label, lengths, start, width=380)
         own = {g: [n for n in each if n <= reach] or each[:1] for g, each in own.items()}
     guided = [group.first for group in groups if probes.has_guidance(group.first)]
@@ -62,11 +65,11 @@ found = [
     probes.by_length(group, tuple(own[group]), oracle, partial(show_progress, group))
     for group in groups
 ]
-table, seeds = pd.concat(each.live for each in found), pd.concat(each.seeds for each in found)
+table, seeds = pd.concat(each.own for each in found), pd.concat(each.seeds for each in found)
 status.caption(
-    f"Each point decodes up to {table.examples.max()} drawn inputs with a model's first seed; "
-    "click one to see them. Bands span the seeds, as far as they were recorded. Trained lengths "
-    "are shaded, and may hold training rows. "
+    f"A point is up to {table.examples.max()} drawn inputs; click one to see them. "
+    f"{seed_shown(groups)} Bands span all seeds. Trained lengths are shaded, and may hold "
+    "training rows. "
     + f"The sentences skip lengths with under {probes.ENOUGH} inputs. "
     * bool(table.examples.min() < probes.ENOUGH <= table.examples.max())
     + "These models split an input differently, and each counts its own tokens. "
@@ -74,7 +77,7 @@ status.caption(
     + "Faint lines have the oracle off. " * oracle
     + oracle_note
 )
-figure = length_curves(table, task.unit, trained, seeds=seeds)
+figure = length_curves(table, task.unit, trained, measures, seeds)
 display.show_figure(figure, table, "accuracy-by-length", on_pick=pick_point)
 findings = (
     f"- **{plain(group_label(group))}** {plain(each.finding)}"
@@ -88,8 +91,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     group, look = by_key[key], controls.looks(groups)[list(by_key).index(key)]
     lengths = own[group]
+    usual = probes.breaking_length(found[groups.index(group)].own)
     length = choices.PROBED_LENGTH.pick(
-        st.selectbox, task.unit.capitalize(), lengths, lengths[-1], width=110
+        st.selectbox, task.unit.capitalize(), lengths, usual, width=110
     )
     outcomes = probes.outcomes_at(group.first, length, oracle)
     chosen = choices.PROBED_INPUT.pick(

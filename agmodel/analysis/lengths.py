@@ -1,4 +1,4 @@
-"""Where a model breaks as inputs grow: live decoding by length."""
+"""Where a model breaks as inputs grow. Lengths that a run did not record are decoded."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ ENOUGH = 20  # a length with fewer inputs is left out of the sentences
 
 
 class ByLength(NamedTuple):
-    live: pd.DataFrame  # decoded now, with the first seed
+    own: pd.DataFrame  # of the seed that has weights
     seeds: pd.DataFrame  # recorded in training by all seeds, with the oracle on if it was asked for
     finding: str
 
@@ -37,8 +37,11 @@ def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
 
 @lru_cache(maxsize=4096)
 def _row(run: Run, length: int, oracle: bool) -> dict[str, float]:
-    """Empty until `_measure` fills it, so that a page can tell when it will have to wait."""
-    return {}
+    """As recorded, or else empty until `_measure` fills it, so that a page can show its wait."""
+    table = run.lengths
+    recorded = table[(table.length == length) & (table.oracle == oracle)].to_dict("records")
+    # Uploaded rows may be only some of those that the record was made from.
+    return {str(k): v for k, v in recorded[0].items()} if recorded and run.has_rows else {}
 
 
 def _measure(run: Run, length: int, oracle: bool) -> None:
@@ -79,17 +82,27 @@ def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]
     )
     recorded = recorded_lengths([group])
     recorded = recorded[recorded.length.isin(lengths)]
-    said = finding(live, run.unsteered(recorded), settings.headline_measure, run.task.unit)
+    said = finding(live, run.unsteered(recorded), run.task.unit)
     return ByLength(live, recorded[recorded.oracle == oracles[-1]], said)
 
 
-def first_reach(run: Run) -> int:
-    """A length far enough past the trained ones to be telling, and near enough to be quick."""
-    lengths, trained = run.task.lengths(), run.record.data.trained_lengths[1]
-    return next((n for n in lengths if n >= min(4 * trained, trained + 10)), lengths[-1])
+def first_reach(runs: Sequence[Run]) -> int:
+    """A telling length that is quick: the longest that all have recorded, or a near one."""
+    lengths, trained = runs[0].task.lengths(), runs[0].record.data.trained_lengths[1]
+    near = next((n for n in lengths if n >= min(4 * trained, trained + 10)), lengths[-1])
+    recorded = set(lengths).intersection(*(run.lengths.length for run in runs))
+    return max(near, *recorded) if recorded else near
+
+
+def breaking_length(own: pd.DataFrame) -> int:
+    """Where a run that is left to itself first fails to hold up; failing that, the longest."""
+    alone = own[own.oracle == own.oracle.all()]
+    return int(min(alone.length[alone.sequence_accuracy < HOLDING], default=alone.length.max()))
 
 
 def has_guidance(run: Run) -> bool:
+    if run.has_rows and run.lengths.oracle.any():
+        return True
     return any(o.example.guidance for o in probed(run, run.task.lengths()[0], False))
 
 
@@ -118,8 +131,9 @@ def verdict(outcome: "Outcome") -> str:
     return "Right" if outcome.correct else f"Wrong at step {outcome.first_error}"
 
 
-def finding(live: pd.DataFrame, seeds: pd.DataFrame, measure: str, unit: str) -> str:
-    """What one run's curves show, in words: by the measure, then with the length given."""
+def finding(live: pd.DataFrame, seeds: pd.DataFrame, unit: str) -> str:
+    """What one run's curves show, in words."""
+    measure = "sequence_accuracy"
     live = live[live.examples >= min(ENOUGH, live.examples.max())]
     own = live[live.oracle == live.oracle.all()].set_index("length")[measure]
     broken, length = own[own < HOLDING], own.index[-1]
@@ -136,14 +150,16 @@ def finding(live: pd.DataFrame, seeds: pd.DataFrame, measure: str, unit: str) ->
         text += f" Its {len(there)} seeds get {there.min():.0%} to {there.max():.0%} there."
     if live.oracle.nunique() == 1:
         return text
-    text = f"left to itself {text} The oracle {_effect(live, measure, unit)}."
-    if measure == "length_given_accuracy":
-        return text
-    return f"{text} With the length given, it {_effect(live, 'length_given_accuracy', unit)}."
+    effect, told = (_effect(live, name, unit) for name in (measure, "length_given_accuracy"))
+    text = f"left to itself {text} The oracle {effect}."
+    return f"{text} With the length given, it {told}." if told != effect else text
 
 
 def _effect(live: pd.DataFrame, measure: str, unit: str) -> str:
     own, steered = (live[live.oracle == on].set_index("length")[measure] for on in (False, True))
+    if steered.min() >= HOLDING > own.min():
+        level = "100%" if steered.min() == 1 else f"{steered.min():.0%} or more"
+        return f"keeps it at {level} up to {counted(steered.index[-1], unit)}"
     effects = []
     for verb, gain in (("helps", steered - own), ("hurts", own - steered)):
         if gain.max() >= NOTICEABLE:

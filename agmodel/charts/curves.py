@@ -14,8 +14,6 @@ from agmodel.charts.shared_axes import Panels
 from agmodel.charts.style import Look
 from agmodel.drawing.heatmap import MARK
 
-LENGTH_MEASURES = ("sequence_accuracy", "length_given_accuracy", "attention_accuracy")
-
 Point = tuple[str, float, float, str]  # the panel's title, x, y and the run's folder
 
 
@@ -43,7 +41,7 @@ def length_curves(
     table: pd.DataFrame,
     unit: str,
     trained: tuple[int, int],
-    measures: Sequence[str] = LENGTH_MEASURES,
+    measures: Sequence[str],
     seeds: pd.DataFrame | None = None,
 ) -> go.Figure:
     """A panel for each measure. Where a run has both, its curve without the oracle is faint.
