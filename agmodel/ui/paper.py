@@ -1,12 +1,13 @@
 """The sections of the Paper page, each drawn from shipped runs and followed by its command."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import lru_cache
 
 import streamlit as st
 
 from agmodel.analysis.claims import Finding, judge
 from agmodel.analysis.claims.checks import RULE
+from agmodel.analysis.claims.measures import ACCURACY
 from agmodel.analysis.claims.terms import HELD_OUT, TESTS
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.tables import final_scores, histories, recorded_lengths, score_table
@@ -37,8 +38,8 @@ TOPICS = {
     "6.2": "Sparse attention",
     "6.3": "Oracle guidance",
 }
-LENGTH_GIVEN = "length_given_accuracy"
 WHISKERS = "Means over runs, with whiskers to the worst and the best."
+LOOKUP_TESTS = (*HELD_OUT, "new_compositions")
 AUTHORS = "lookup-baseline-authors"
 REWRITING = [f"rewriting-{name}" for name in ("baseline", "baseline-paper", "guided", "oracle")]
 
@@ -51,10 +52,10 @@ def claims() -> None:
     st.markdown(" ".join(_badge(name, f": {counts[name]}") for name in BADGES if name in counts))
     st.caption(f"The rules are ours, and each verdict is computed from the runs. {RULE}")
     st.caption(
-        "Claims about the chosen lookup baseline are judged in the authors' setting: 100 epochs at "
-        "batch 1, with no stop token. The others are judged on our shorter recipes, so a failure "
-        "there does not refute the paper. The first finding beside a claim gives its verdict, and "
-        "any others show what our recipe changes. Lookup is always scored with the length given."
+        "The first finding beside a claim gives its verdict, and the others show what a change "
+        "does. On lookup it has the paper's networks, which are told how many tokens to write, "
+        "and its eight runs on four samples of the data. We train for fewer updates than the "
+        "authors did, so a claim that fails here is not refuted."
     )
     for section, rows in table.groupby("section"):
         st.subheader(f"§{section} {TOPICS[str(section)]}", anchor=False)
@@ -71,49 +72,68 @@ def grid() -> None:
     history = history[history.split == split_label("heldout_tables")]
     history = history.assign(run=history.supervision.map(SUPERVISIONS).str.capitalize())
     st.caption(
-        "Every model of a reduced grid of sizes and kinds of attention, with the means in bold. "
-        "Each was trained once, on our recipe, so the grid settles no claim."
+        "Every run of a smaller grid of sizes and kinds of attention, with the means in bold."
     )
-    figure = curves.learning_curves(history, LENGTH_GIVEN, singles=True).update_layout(height=380)
+    figure = curves.learning_curves(history, ACCURACY, singles=True).update_layout(height=380)
     display.show_figure(figure, history, "figure-4")
     _command("grid")
 
 
 def lookup_losses() -> None:
+    history = histories(_lookup("baseline-paper", "baseline", "guided"))
     st.caption("The task loss during training: means, and the range over runs.")
-    for name, groups in _lookup_setups("baseline-paper", "baseline", "guided"):
-        history = histories(groups)
-        display.show_figure(
-            curves.learning_curves(history, "task_loss"), history, f"figure-5{name}"
-        )
-    _command("authors", "lookup")
+    display.show_figure(curves.learning_curves(history, "task_loss"), history, "figure-5")
+    _command("lookup", "lookup-controls")
 
 
 def lookup_scores() -> None:
     st.caption(WHISKERS)
-    ours = "baseline-paper", "baseline", "gumbel", "guided", "guided-lstm", "oracle"
-    for name, groups in _lookup_setups(*ours):
-        _scores(groups, [*HELD_OUT, "new_compositions"], LENGTH_GIVEN, f"figure-6{name}")
-    _command("authors", "lookup")
+    baselines = "baseline-authors", "baseline-paper", "baseline", "gumbel"
+    _scores(_lookup(*baselines, "guided", "guided-lstm", "oracle"), LOOKUP_TESTS, "figure-6")
+    _command("lookup", "lookup-controls", "authors")
+
+
+def stop_token() -> None:
+    st.caption(
+        "Past the paper: the same network when it must also learn to stop. It then counts its "
+        f"steps, and relies less on what it looks at. {WHISKERS}"
+    )
+    groups = _lookup("baseline", "baseline-stop-token", "guided", "guided-stop-token")
+    _scores(groups, LOOKUP_TESTS, "stop-token")
+    _command("lookup", "lookup-controls")
+
+
+def state_swapping() -> None:
+    ablated = (f"guided-swap-without-{part}" for part in ("swapping", "forced-rows", "either"))
+    groups = _lookup("guided-swap", *ablated, "baseline-swap")
+    table = recorded_lengths(groups)
+    st.caption(
+        "Our addition, and no part of the paper: state swapping lets the network follow the oracle "
+        "at any length. The oracle is on here. Without it, all of these fail on long inputs."
+    )
+    trained = groups[0].first.record.data.trained_lengths
+    figure = curves.length_curves(table[table.oracle], "tables", trained, [ACCURACY])
+    display.show_figure(figure.update_layout(height=400), table, "state-swapping")
+    _command("swap", "swap-controls")
 
 
 def rewriting_scores() -> None:
     st.caption(WHISKERS)
-    _scores(_groups("rewriting", *REWRITING), list(TESTS), "sequence_accuracy", "figure-7")
+    _scores(_groups("rewriting", *REWRITING), TESTS, "figure-7")
     _command("rewriting")
 
 
 def rewriting_curves() -> None:
     history = histories(_groups("rewriting", *REWRITING))
     st.caption("Accuracy during training, judged by the grammar: means, and the range over runs.")
-    display.show_figure(curves.learning_curves(history, "sequence_accuracy"), history, "figure-8")
+    display.show_figure(curves.learning_curves(history, ACCURACY), history, "figure-8")
     _command("rewriting")
 
 
 def attention_plots() -> None:
     st.caption(
         "Each row is a step: what it wrote, and where it looked. Outlines show where it should "
-        "look. Each map is from a model's first seed."
+        "look. Each map is from one seed."
     )
     baselines = AUTHORS, "lookup-baseline-paper", "lookup-baseline"
     ours = "lookup-baseline", "lookup-guided", "lookup-oracle"
@@ -128,7 +148,7 @@ def attention_plots() -> None:
         st.subheader(title, anchor=False)
         key = next(key for key in recorded_inputs(groups[0]) if key[0] == split)
         show_recorded(groups, key, None, f"{spec}-{split}")
-    _command("authors", "lookup", "rewriting")
+    _command("lookup", "lookup-controls", "authors", "rewriting")
 
 
 def ablation() -> None:
@@ -143,9 +163,7 @@ def ablation() -> None:
         "Here size and recipe stay the same, so only the ideas differ."
     )
     trained = groups[0].first.record.data.trained_lengths
-    figure = curves.length_curves(
-        table, "tables", trained, ["sequence_accuracy", "attention_accuracy"]
-    )
+    figure = curves.length_curves(table, "tables", trained, [ACCURACY, "attention_accuracy"])
     display.show_figure(figure.update_layout(height=400), table, "ablation")
     _command("two-part")
 
@@ -159,7 +177,7 @@ def guidance_share() -> None:
     st.caption(
         "Past the paper: lookup when only some training rows have guidance. Bands span the seeds."
     )
-    figure = curves.setting_curves(scores, "share", "Rows with guidance", LENGTH_GIVEN)
+    figure = curves.setting_curves(scores, "share", "Rows with guidance", ACCURACY)
     display.show_figure(figure.update_layout(height=360), scores, "guidance-share")
     _command("guidance-share")
 
@@ -173,19 +191,15 @@ def _finding(finding: Finding) -> str:
     return "  \n".join([f":small[**{finding.setup}:** {finding.verdict}]", *checks])
 
 
-def _lookup_setups(*ours: str) -> Iterator[tuple[str, list[Group]]]:
-    """Under a heading each, the runs of both recipes, with an ending for their charts' names."""
-    st.subheader("In the authors' setting", anchor=False)
-    yield "-authors", _groups("authors", AUTHORS)
-    st.subheader("On our recipe", anchor=False)
-    yield "", _groups("lookup", *(f"lookup-{name}" for name in ours))
+def _lookup(*variants: str) -> list[Group]:
+    return _groups("lookup", *(f"lookup-{variant}" for variant in variants))
 
 
-def _scores(groups: list[Group], splits: list[str], measure: str, name: str) -> None:
+def _scores(groups: list[Group], splits: Sequence[str], name: str) -> None:
     scores = final_scores(groups)
     scores = scores[scores.split.isin([split_label(split) for split in splits])]
-    display.show_figure(score_bars(scores, measure), scores, name)
-    st.dataframe(score_table(scores, measure), hide_index=True)
+    display.show_figure(score_bars(scores, ACCURACY), scores, name)
+    st.dataframe(score_table(scores, ACCURACY), hide_index=True)
 
 
 def _groups(spec: str, *names: str) -> list[Group]:

@@ -1,6 +1,6 @@
 """The claims of the paper's §5 and §6, in our words, each judged on the shipped runs.
 
-The verdict comes from the setup that is nearest to the paper's. Other setups give findings.
+The verdict comes from the setup that is nearest to the paper's text. Other setups give findings.
 """
 
 from typing import NamedTuple

@@ -1,13 +1,13 @@
 """The claims of §6, on where models look, on sparse attention and on the oracle."""
 
 from agmodel.analysis.claims.checks import Check, above, ahead, below
-from agmodel.analysis.claims.measures import ATTENTION
+from agmodel.analysis.claims.measures import ACCURACY, ATTENTION
 from agmodel.analysis.claims.terms import (
     COMPOSITIONS,
     HELD_OUT,
+    LOOKUP_ALONE,
     LOOKUP_BASELINES,
     NEAR_PERFECT,
-    OUR_LOOKUP,
     REWRITING,
     TESTS,
     Shipped,
@@ -21,7 +21,7 @@ DIFFUSE = (
 )
 
 
-@claim("6.1", "Guided models look where they should.", "Attention accuracy over 95%.", OUR_LOOKUP)
+@claim("6.1", "Guided models look where they should.", "Attention accuracy over 95%.", LOOKUP_ALONE)
 def _(runs: Shipped) -> list[Check]:
     tasks = ("lookup-guided", COMPOSITIONS), ("rewriting-guided", "standard")
     return [above(runs(name).score(s, measure=ATTENTION), NEAR_PERFECT) for name, s in tasks]
@@ -51,7 +51,7 @@ def _(runs: Shipped) -> list[Check]:
     "6.2",
     "Sharp attention alone does not do what guidance does.",
     "Guided is ahead of Gumbel over the three held-out sets.",
-    OUR_LOOKUP,
+    LOOKUP_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(*HELD_OUT), runs("lookup-gumbel").score(*HELD_OUT))]
@@ -61,18 +61,20 @@ def _(runs: Shipped) -> list[Check]:
     "6.3",
     "On longer compositions, guided models lose their place and their accuracy.",
     "Attention accuracy and accuracy are both over 30 points lower at 10 tables than at 2.",
-    OUR_LOOKUP,
+    LOOKUP_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     guided = runs("guided")
-    return [ahead(guided.at_length(2, m), guided.at_length(10, m), 0.3) for m in (ATTENTION, None)]
+    return [
+        ahead(guided.at_length(2, m), guided.at_length(10, m), 0.3) for m in (ATTENTION, ACCURACY)
+    ]
 
 
 @claim(
     "6.3",
     "On longer compositions, their attention grows more diffuse.",
     "More entropy on the one longer example that a run records than on its held-out ones.",
-    OUR_LOOKUP,
+    LOOKUP_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").entropy("longer"), runs("guided").entropy(*HELD_OUT))]
@@ -82,7 +84,7 @@ def _(runs: Shipped) -> list[Check]:
     "6.3",
     "With oracle guidance, both tasks are solved almost every time.",
     "Oracle-trained runs are over 95% on every test set.",
-    OUR_LOOKUP,
+    LOOKUP_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     tasks = ("lookup-oracle", HELD_OUT), ("rewriting-oracle", TESTS)
@@ -93,7 +95,7 @@ def _(runs: Shipped) -> list[Check]:
     "6.3",
     "With oracle guidance, even very long compositions are solved.",
     "Over 90% at 10 and 20 tables.",
-    OUR_LOOKUP,
+    LOOKUP_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     names = "lookup-oracle", "guided"

@@ -1,15 +1,20 @@
-"""Checks on what runs measure, under one rule that keeps noise from deciding a verdict."""
+"""Checks on what runs measure. Each rests on a 95% interval, as every verdict of ours does."""
 
-from collections.abc import Callable, Sequence
-from math import inf
+from collections.abc import Sequence
+from math import inf, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-FEWEST_SEEDS = 3
+from agmodel.analysis import intervals, verdicts
+from agmodel.analysis.intervals import Interval
+from agmodel.analysis.labels import counted
+from agmodel.runs.run import Run
+
 RULE = (
-    f"A check is settled only if each side has at least {FEWEST_SEEDS} seeds, and it comes out the "
-    "same whichever of their runs are taken. A claim holds if all its checks pass. If one fails, "
-    "it does not hold, or holds in part if another passes. Otherwise it is not settled."
+    "A check is settled when its 95% interval lies on one side of the bound, with at least "
+    f"{verdicts.FEWEST_SEEDS} seeds a model. The interval is the one on Compare: it covers the "
+    "choice of seeds and, for an accuracy, of test rows. A claim holds if all its checks pass. If "
+    "one fails, it does not hold, or holds in part if another passes."
 )
 
 
@@ -20,52 +25,58 @@ class Measured(NamedTuple):
     values: list[float]
     seeds: int  # runs that share a seed start alike, so they count once
     form: str = ".0%"
-    summary: Callable[[list[float]], float] = fmean
+    runs: Sequence[Run] = ()  # with the splits, if it is an accuracy that is known row by row
+    splits: Sequence[str] = ()
 
     @property
     def mean(self) -> float:
         return fmean(self.values)
 
     @property
-    def low(self) -> float:
-        return min(self.values)
+    def interval(self) -> Interval:
+        if self.splits:
+            return verdicts.accuracy(self.runs, self.splits)
+        return intervals.of_runs(self.values)
 
-    @property
-    def high(self) -> float:
-        return max(self.values)
+    def minus(self, other: "Measured") -> Interval:
+        if self.splits and self.splits == other.splits:
+            return Interval(*verdicts.difference(self.runs, other.runs, self.splits)[:3])
+        return intervals.between_runs(self.values, other.values)
 
     def spread(self) -> "Measured":
-        """The range of all runs, and that of their closest half, since a range is noisy too."""
-        ordered, reach = sorted(self.values), (len(self.values) - 1) // 2
-        closest = min(high - low for low, high in zip(ordered, ordered[reach:], strict=False))
-        ranges = [closest, self.high - self.low]
-        return self._replace(label=f"{self.label}, spread", values=ranges, summary=max)
+        """Each run's distance from the mean, as in Levene's test."""
+        count = len(self.values)
+        unbiased = sqrt(count / max(count - 1, 1))  # a run pulls the mean towards itself
+        distances = [unbiased * abs(value - self.mean) for value in self.values]
+        return Measured(f"{self.label}, distance from the mean", distances, self.seeds, ".1%")
 
     def __str__(self) -> str:
-        figures = self.low, self.summary(self.values), self.high
-        low, summary, high = (f"{figure:{self.form}}" for figure in figures)
-        seeds = f"{self.seeds} seed" + "s" * (self.seeds > 1)
-        return f"{self.label}: {summary} ({f'{low} to {high}, ' * (low != high)}{seeds})"
+        return f"{self.label}: {self.mean:{self.form}} ({counted(self.seeds, 'seeds')})"
 
 
 class Check(NamedTuple):
     passed: bool | None  # None: not settled
     measured: Sequence[Measured]
+    interval: Interval | None = None  # of the one figure, or of the first less the second
 
     def __str__(self) -> str:
-        return "; ".join(map(str, self.measured))
+        figures = "; ".join(map(str, self.measured))
+        if not self.interval:
+            return f"{figures}. Too few seeds."
+        low, high = (f"{end:z{self.measured[0].form}}" for end in self.interval[1:])
+        return f"{figures}. {'Difference' if self.measured[1:] else 'Interval'}: {low} to {high}."
 
 
 def above(measured: Measured, bound: float) -> Check:
-    return _settle(measured.low, measured.high, bound, inf, [measured])
+    return _settle([measured], bound, inf)
 
 
 def below(measured: Measured, bound: float) -> Check:
-    return _settle(measured.low, measured.high, -inf, bound, [measured])
+    return _settle([measured], -inf, bound)
 
 
 def ahead(first: Measured, second: Measured, by: float = 0.0, at_most: float = inf) -> Check:
-    return _settle(first.low - second.high, first.high - second.low, by, at_most, [first, second])
+    return _settle([first, second], by, at_most)
 
 
 def alike(first: Measured, second: Measured, within: float) -> Check:
@@ -81,8 +92,11 @@ def verdict(checks: Sequence[Check]) -> str:
     return "not settled" if None in outcomes else "holds"
 
 
-def _settle(low: float, high: float, start: float, end: float, sides: list[Measured]) -> Check:
-    """Whether all that was seen, from low to high, lies between start and end, or none of it."""
-    inside, outside = start < low and high < end, high < start or end < low
-    enough = all(side.seeds >= FEWEST_SEEDS for side in sides)
-    return Check(inside if enough and (inside or outside) else None, sides)
+def _settle(sides: list[Measured], start: float, end: float) -> Check:
+    """Whether all of the interval lies between start and end, or none of it."""
+    if any(side.seeds < verdicts.FEWEST_SEEDS for side in sides):
+        return Check(None, sides)
+    interval = sides[0].minus(sides[1]) if sides[1:] else sides[0].interval
+    inside = start < interval.low and interval.high < end
+    outside = interval.high < start or end < interval.low
+    return Check(inside if inside or outside else None, sides, interval)

@@ -6,13 +6,14 @@ from agmodel.analysis.claims.checks import Check, above, ahead, alike, below
 from agmodel.analysis.claims.measures import Runs
 from agmodel.analysis.claims.terms import (
     COMPOSITIONS,
+    GRID,
     HELD_OUT,
     INPUTS,
     LOOKUP,
+    LOOKUP_ALONE,
     LOOKUP_BASELINES,
+    LOOKUP_GUIDED,
     NEAR_PERFECT,
-    OUR_LOOKUP,
-    SPREAD,
     TABLES,
     Shipped,
     claim,
@@ -62,7 +63,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Guided models are almost perfect on held-out inputs and compositions.",
     "Over 95%.",
-    OUR_LOOKUP,
+    LOOKUP_GUIDED,
 )
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("guided").score(split), NEAR_PERFECT) for split in (INPUTS, COMPOSITIONS)]
@@ -72,7 +73,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "On held-out tables they slip a little.",
     "Lower than on held-out compositions, by under 15 points.",
-    OUR_LOOKUP,
+    LOOKUP_GUIDED,
 )
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(COMPOSITIONS), runs("guided").score(TABLES), at_most=0.15)]
@@ -86,11 +87,11 @@ def _(runs: Shipped) -> list[Check]:
 @claim(
     "5.1",
     "Guided lookup runs vary little.",
-    f"A spread under 10 points. {SPREAD}",
-    OUR_LOOKUP,
+    "On average a run lies under 3 points from their mean.",
+    LOOKUP_GUIDED,
 )
 def _(runs: Shipped) -> list[Check]:
-    return [below(runs("guided").score(split).spread(), 0.1) for split in HELD_OUT]
+    return [below(runs("guided").score(split).spread(), 0.03) for split in HELD_OUT]
 
 
 @claim(
@@ -107,7 +108,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Guided models do not overfit.",
     "On held-out tables the task loss ends under 0.05 above its lowest.",
-    OUR_LOOKUP,
+    LOOKUP_GUIDED,
 )
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("guided").rise_in_loss(TABLES), 0.05)]
@@ -117,13 +118,13 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "With guidance, held-out loss goes on falling after training loss has settled.",
     "It falls by over a tenth after training loss is down to a twentieth of its start.",
-    OUR_LOOKUP,
+    LOOKUP_GUIDED,
 )
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("guided").later_fall(split), 0.1) for split in HELD_OUT]
 
 
-@claim("5.1", "On lookup, a GRU does better than an LSTM.", "Ahead, with guidance.", OUR_LOOKUP)
+@claim("5.1", "On lookup, a GRU does better than an LSTM.", "Ahead, with guidance.", LOOKUP_ALONE)
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(*HELD_OUT), runs("lookup-guided-lstm").score(*HELD_OUT))]
 
@@ -131,22 +132,22 @@ def _(runs: Shipped) -> list[Check]:
 @claim(
     "5.1",
     "A larger hidden layer helps baselines a little.",
-    "In the grid, 512 units beat 32, by under 20 points.",
-    OUR_LOOKUP,
+    "In the grid, 256 units beat 32, by under 20 points.",
+    GRID,
 )
 def _(runs: Shipped) -> list[Check]:
-    large, small = (_sized(runs, "none", hidden).score(*HELD_OUT) for hidden in (512, 32))
+    large, small = (_sized(runs, "none", hidden).score(*HELD_OUT) for hidden in (256, 32))
     return [ahead(large, small, at_most=0.2)]
 
 
 @claim(
     "5.1",
     "Guided models need some size to generalise.",
-    "In the grid, 512 units beat 32 by over 10 points.",
-    OUR_LOOKUP,
+    "In the grid, 256 units beat 32 by over 10 points.",
+    GRID,
 )
 def _(runs: Shipped) -> list[Check]:
-    large, small = (_sized(runs, "guided", hidden).score(TABLES) for hidden in (512, 32))
+    large, small = (_sized(runs, "guided", hidden).score(TABLES) for hidden in (256, 32))
     return [ahead(large, small, 0.1)]
 
 
@@ -154,7 +155,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "The worst guided model beats the best baseline on held-out tables.",
     "In the grid, the guided model with the lowest mean is ahead of the baseline with the highest.",
-    OUR_LOOKUP,
+    GRID,
 )
 def _(runs: Shipped) -> list[Check]:
     guided, baselines = (
@@ -171,7 +172,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "The kind of attention makes no difference to baselines.",
     "In the grid, each other kind is within 10 points of full focus.",
-    OUR_LOOKUP,
+    GRID,
 )
 def _(runs: Shipped) -> list[Check]:
     focus, *others = (kind.score(*HELD_OUT) for kind in _by_kind(runs, "none"))
@@ -182,7 +183,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.1",
     "Full focus before the cell is the best attention for guided models.",
     "In the grid, it is ahead of each other kind.",
-    OUR_LOOKUP,
+    GRID,
 )
 def _(runs: Shipped) -> list[Check]:
     focus, *others = (kind.score(*HELD_OUT) for kind in _by_kind(runs, "guided"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log2
 from statistics import fmean
 from typing import Any
@@ -14,9 +15,7 @@ from agmodel.runs import identity
 from agmodel.runs.catalog import Catalog
 from agmodel.runs.run import Run
 
-ATTENTION = "attention_accuracy"
-# The paper's lookup models had no stop token, so its figures compare with length-given accuracy.
-PAPER_MEASURE = {"lookup": "length_given_accuracy", "rewriting": "sequence_accuracy"}
+ACCURACY, ATTENTION = "sequence_accuracy", "attention_accuracy"
 
 
 class NotMeasured(Exception):
@@ -56,19 +55,22 @@ class Runs:
         seeds = len({run.settings.seed for run in self.runs})
         return Measured(f"{self.label}, {what}", [measure(run) for run in self.runs], seeds, form)
 
-    def score(self, *splits: str, measure: str | None = None) -> Measured:
+    def score(self, *splits: str, measure: str = ACCURACY) -> Measured:
         """The mean over splits."""
         what = _described(_named(splits), measure)
-        return self.each(what, lambda run: fmean(_scores(run, splits, measure)))
+        measured = self.each(what, lambda run: fmean(_scores(run, splits, measure)))
+        by_row = measure == ACCURACY and "train" not in splits
+        if by_row and all(run.has_row_results for run in self.runs):
+            return measured._replace(runs=self.runs, splits=splits)
+        return measured
 
     def worst(self, *splits: str) -> Measured:
         return self.each("worst test set", lambda run: min(_scores(run, splits)))
 
-    def at_length(self, length: int, measure: str | None = None, oracle: bool = False) -> Measured:
+    def at_length(self, length: int, measure: str = ACCURACY, oracle: bool = False) -> Measured:
         def of(run: Run) -> float:
             table = run.lengths[run.lengths.oracle] if oracle else run.unsteered(run.lengths)
-            column = measure or PAPER_MEASURE[run.settings.task]
-            return float(table.set_index("length")[column][length])
+            return float(table.set_index("length")[measure][length])
 
         return self.each(_described(f"{length} tables", measure) + ", oracle on" * oracle, of)
 
@@ -102,7 +104,7 @@ class Runs:
 
     def step_of_reaching(self, accuracy: float, split: str) -> Measured:
         def of(run: Run) -> float:
-            return _first_step(_curve(run, split, PAPER_MEASURE[run.settings.task]) >= accuracy)
+            return _first_step(_curve(run, split, ACCURACY) >= accuracy)
 
         return self.each(f"step of reaching {accuracy:.0%}", of, ".0f")
 
@@ -113,9 +115,13 @@ def bits(weights: Sequence[float]) -> float:
     return sum(weight / total * log2(total / weight) for weight in weights if weight)
 
 
-def _scores(run: Run, splits: Sequence[str], measure: str | None = None) -> list[float]:
-    scores = {s.name: s for s in run.record.scores if s.oracle == run.needs_oracle}
-    return [getattr(scores[split], measure or PAPER_MEASURE[run.settings.task]) for split in splits]
+def _scores(run: Run, splits: Sequence[str], measure: str = ACCURACY) -> list[float]:
+    return _by_split(run)[measure][list(splits)].tolist()
+
+
+@lru_cache(maxsize=256)
+def _by_split(run: Run) -> pd.DataFrame:
+    return run.unsteered(run.scores).set_index("name")
 
 
 def _curve(run: Run, split: str, column: str) -> pd.Series:
@@ -131,5 +137,5 @@ def _named(splits: Sequence[str]) -> str:
     return split_label(splits[0]).lower() if len(splits) == 1 else f"{len(splits)} test sets"
 
 
-def _described(what: str, measure: str | None) -> str:
+def _described(what: str, measure: str) -> str:
     return "attention accuracy on " * (measure == ATTENTION) + what

@@ -1,7 +1,7 @@
 """The claims of §5.2, on symbol rewriting."""
 
 from agmodel.analysis.claims.checks import Check, ahead, alike, below
-from agmodel.analysis.claims.terms import OUR_REWRITING, REWRITING, SPREAD, TESTS, Shipped, claim
+from agmodel.analysis.claims.terms import REWRITING, REWRITING_ALONE, TESTS, Shipped, claim
 
 
 @claim("5.2", "No baseline copes with all four test sets.", "Under 90% on one of them.", REWRITING)
@@ -13,7 +13,7 @@ def _(runs: Shipped) -> list[Check]:
     "5.2",
     "A baseline as large as the guided model does about as well as the small one.",
     "Within 10 points.",
-    OUR_REWRITING,
+    REWRITING_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     return [
@@ -29,7 +29,7 @@ def _(runs: Shipped) -> list[Check]:
 @claim(
     "5.2",
     "Guided rewriting runs vary less.",
-    f"The baseline has the wider spread. {SPREAD}",
+    "The baseline's runs lie further from their mean.",
     REWRITING,
 )
 def _(runs: Shipped) -> list[Check]:
@@ -49,7 +49,10 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.2", "Guidance does not wholly solve rewriting.", "Under 99% on one test set.", OUR_REWRITING
+    "5.2",
+    "Guidance does not wholly solve rewriting.",
+    "Under 99% on one test set.",
+    REWRITING_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("guided").worst(*TESTS), 0.99)]

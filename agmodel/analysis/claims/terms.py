@@ -10,7 +10,6 @@ HELD_OUT = ("heldout_inputs", "heldout_compositions", "heldout_tables")
 INPUTS, COMPOSITIONS, TABLES = HELD_OUT
 TESTS = ("standard", "repeat", "short", "long")
 NEAR_PERFECT = 0.95
-SPREAD = "That is the range, both of all the runs and of their closest half."
 
 
 class Setup(NamedTuple):
@@ -21,17 +20,18 @@ class Setup(NamedTuple):
     guided: str = ""
 
 
-OURS, SAME_NETWORK = "On our recipe", "On our recipe, with the guided network as the baseline"
-LOOKUP = (
-    Setup(OURS, "lookup-baseline-paper", "lookup-guided"),
-    Setup(SAME_NETWORK, "lookup-baseline", "lookup-guided"),
-)
+PAPERS_LOOKUP = Setup("In the paper's setting", "lookup-baseline-paper", "lookup-guided")
+SAME_NETWORK = "With the guided network as the baseline"
+STOP_TOKEN = Setup("With a stop token", "lookup-baseline-stop-token", "lookup-guided-stop-token")
+LOOKUP = PAPERS_LOOKUP, Setup(SAME_NETWORK, "lookup-baseline", "lookup-guided"), STOP_TOKEN
+LOOKUP_BASELINES = *LOOKUP, Setup("For 100 epochs at batch 1", "lookup-baseline-authors")
+LOOKUP_GUIDED, LOOKUP_ALONE = (PAPERS_LOOKUP, STOP_TOKEN), (PAPERS_LOOKUP,)
+GRID = (Setup("In a smaller grid than the paper's", "lookup-grid"),)
 REWRITING = (
-    Setup(OURS, "rewriting-baseline-paper", "rewriting-guided"),
+    Setup("On a shorter budget than the paper's", "rewriting-baseline-paper", "rewriting-guided"),
     Setup(SAME_NETWORK, "rewriting-baseline", "rewriting-guided"),
 )
-LOOKUP_BASELINES = (Setup("In the authors' setting", "lookup-baseline-authors"), *LOOKUP)
-OUR_LOOKUP, OUR_REWRITING = LOOKUP[:1], REWRITING[:1]
+REWRITING_ALONE = REWRITING[:1]
 
 Shipped = Callable[[str], Runs]  # by an experiment's name, or by "baseline" or "guided"
 MakeChecks = Callable[[Shipped], list[Check]]
