@@ -5,6 +5,7 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from agmodel import places
 from agmodel.config import presets
+from agmodel.data.paths import expanded
 from agmodel.errors import InputError, unknown
 from agmodel.runs import disk, identity
 from agmodel.runs import folder as files
@@ -32,6 +34,7 @@ class Group:
     runs: tuple[Run, ...]  # one with weights first
     shipped: bool
     other_names: tuple[tuple[str, Run], ...] = field(default=(), compare=False)
+    data: str = ""  # the name of its data among all runs, which may have it from other files
 
     @property
     def first(self) -> Run:
@@ -49,11 +52,11 @@ class Group:
     @cached_property
     def is_grid(self) -> bool:
         """Whether its runs differ in more than their seeds."""
-        return len({identity.recipe(run.record) for run in self.runs}) > 1
+        return len({identity.recipe(run.record, self.data) for run in self.runs}) > 1
 
     @cached_property
     def dataset(self) -> str:
-        return identity.dataset(self.first.record)
+        return self.data or identity.dataset(self.first.record)
 
     def called(self, key: str) -> "Group | None":
         """The group, if a URL means it. The name of one of its runs puts that run first."""
@@ -81,7 +84,7 @@ class Catalog:
 
 
 def find_run(name: str | Path) -> Path:
-    path = Path(name).expanduser()
+    path = expanded(name)
     if (path / files.RECORD).exists():
         return path
     plain = len(path.parts) == 1 and not path.name.startswith(".")
@@ -118,7 +121,10 @@ def default_folder(name: str, reuse: bool = False) -> Path:
 def read_catalog() -> Catalog:
     shipped, root = _shipped(places.CHECKPOINTS), places.user_runs().absolute()
     runs, problems = _open_all(root, shipped=False)
-    return Catalog(shipped.groups + _pooled(runs, root), shipped.problems + problems)
+    # The oldest run names its data, so that a later one changes no URL.
+    named = [*(group.first for group in shipped.groups), *sorted(runs, key=_saved_at)]
+    data = dict(zip(named, identity.datasets([run.record for run in named]), strict=True))
+    return Catalog(shipped.groups + _pooled(runs, data, root), shipped.problems + problems)
 
 
 @lru_cache(maxsize=1)
@@ -143,24 +149,24 @@ def _open_all(root: Path, shipped: bool) -> tuple[list[Run], tuple[Problem, ...]
     return runs, tuple(problems)
 
 
-def _pooled(runs: list[Run], root: Path) -> tuple[Group, ...]:
+def _pooled(runs: list[Run], data: dict[Run, str], root: Path) -> tuple[Group, ...]:
     """A second run with the same seeds starts another group, so that none counts twice."""
     pools: dict[object, list[Run]] = {}
     seen: Counter[object] = Counter()
-    for run in runs:
-        recipe = identity.recipe(run.record)
+    recipes = {run: identity.recipe(run.record, data[run]) for run in runs}
+    for run, recipe in recipes.items():
         seeded = recipe, run.settings.seed, run.settings.data_seed
         pools.setdefault((recipe, seen[seeded]), []).append(run)
         seen[seeded] += 1
     paths = {run: run.path.relative_to(root) for run in runs}
-    recipes = {(_without_seeds(paths[run]), identity.recipe(run.record)) for run in runs}
-    free = {label for label, uses in Counter(label for label, _ in recipes).items() if uses == 1}
+    labels = {(_without_seeds(paths[run]), recipes[run]) for run in runs}
+    free = {label for label, uses in Counter(label for label, _ in labels).items() if uses == 1}
     groups = []
     for pool in pools.values():
         names = [(label, run) for run in pool if (label := _without_seeds(paths[run])) in free]
         free -= {label for label, _ in names}
         names += [(paths[run].as_posix(), run) for run in pool]
-        groups.append(Group(names[0][0], tuple(pool), False, tuple(names)))
+        groups.append(Group(names[0][0], tuple(pool), False, tuple(names), data[pool[0]]))
     return tuple(groups)
 
 
@@ -181,6 +187,12 @@ def run_folders(root: Path, depth: int = 4) -> Iterator[Path]:
                 yield root / entry.name
             elif depth > 1:
                 yield from run_folders(root / entry.name, depth - 1)
+
+
+def _saved_at(run: Run) -> float:
+    with suppress(OSError):  # it may have been moved since it was opened
+        return run.file(files.RECORD).stat().st_mtime
+    return 0
 
 
 def _stamp(folder: Path) -> tuple[tuple[int, int], ...]:

@@ -11,8 +11,10 @@ from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
 from agmodel.hub.origin import check_extra
 from agmodel.jobs.background import submit
+from agmodel.runs import identity
+from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS
-from agmodel.ui import train_data, train_import
+from agmodel.ui import controls, train_data, train_import
 from agmodel.ui.text import complain, plain
 from agmodel.ui.train_data import Choice, Preview, kept
 
@@ -156,9 +158,19 @@ def _offer_start(
         runs = _runs(choice, preview, recipes, changes) if preview else []
     except InputError as error:
         complain(error)
-    if st.button("Start training", type="primary", disabled=not runs) and runs:
-        names = ", ".join(job.order.run for job in submit(runs, choice.upload))
+    new = [run for run in runs if preview and not _is_trained(run[1], preview.data)]
+    if len(new) < len(runs):
+        done = len(runs) - len(new)
+        st.caption(f"You have {done} of these {len(runs)} runs, and none is trained twice.")
+    if st.button("Start training", type="primary", disabled=not new) and new:
+        names = ", ".join(job.order.run for job in submit(new, choice.upload))
         st.toast(plain(f"Started {names}." if names else "These runs are under way."))
+
+
+def _is_trained(settings: Settings, data: DataRecord) -> bool:
+    """So that a higher number of seeds adds to a model's runs, and makes no second model."""
+    own = (run for group in controls.catalog().groups if not group.shipped for run in group.runs)
+    return any(run.record.finished and identity.repeats(run.record, settings, data) for run in own)
 
 
 def _check_bounds(changes: dict[str, Any]) -> None:
