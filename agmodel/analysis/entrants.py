@@ -1,0 +1,47 @@
+"""The models of a comparison: their seeds, and which of them can fairly be the baseline."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from agmodel.analysis.scored import can_be_scored
+from agmodel.runs import identity
+from agmodel.runs.run import Run
+
+FAR_LONGER = 5  # times the steps of another run
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A model: runs that differ only in their seed and their sample of the data."""
+
+    name: str
+    runs: tuple[Run, ...]
+
+
+def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:
+    """A seed that comes twice counts once."""
+    kept: dict[tuple[int, int], Run] = {}
+    for run in runs:
+        seeds = run.settings.seed, run.settings.data_seed
+        if seeds not in kept or not can_be_scored(kept[seeds]):
+            kept[seeds] = run
+    return tuple(kept.values())
+
+
+def unguided(entrants: Sequence[Entrant]) -> Entrant:
+    """The unguided twin of another model; failing that any unguided one, or the first."""
+    plain = [e for e in entrants if e.runs[0].settings.supervision == "none"]
+    twins = [e for e in plain if any(is_twin(e.runs[0], other.runs[0]) for other in entrants)]
+    return (twins or plain or entrants)[0]
+
+
+def is_twin(plain: Run, guided: Run) -> bool:
+    """Whether the first is the second without its guidance."""
+    differ = plain.settings.supervision == "none" != guided.settings.supervision
+    return differ and identity.same_network(plain.record, guided.record)
+
+
+def trained_alike(first: Run, second: Run) -> bool:
+    """False for a short trial beside a full run."""
+    fewer, more = sorted(run.record.total_steps for run in (first, second))
+    return more < FAR_LONGER * fewer
