@@ -10,6 +10,7 @@ import pandas as pd
 from agmodel.config import resolve
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
+from agmodel.data.paths import expanded
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import new_folder
@@ -41,11 +42,11 @@ def train(
     from agmodel.training.progress import progress_bars
 
     chosen, start = resolve(preset, **settings), Path(preset).stem
-    given = DataFiles.of(data and Path(data).expanduser(), train_file, validation_file, test_file)
+    given = DataFiles.of(data, train_file, validation_file, test_file)
     name = "-".join([start, *([given.name] if given else []), f"seed{chosen.seed}"])
     with ExitStack() as stack:
         if out or resume or overwrite:
-            folder = Path(out).expanduser() if out else default_folder(name, reuse=True)
+            folder = expanded(out) if out else default_folder(name, reuse=True)
         else:
             stack.callback(remove_if_unused, folder := new_folder(name))
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
@@ -61,7 +62,7 @@ def import_model(
 
     with ExitStack() as stack:
         if out:
-            folder = Path(out).expanduser()
+            folder = expanded(out)
         else:
             stack.callback(remove_if_unused, folder := new_folder(run_name(str(name))))
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
@@ -77,6 +78,7 @@ def compare(
     models: Sequence[Place] = USUAL_MODELS,
     seeds: int = 3,
     out: Place | None = None,
+    overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     device: str = "auto",
@@ -98,5 +100,6 @@ def compare(
         device,
         progress,
         settings,
+        overwrite,
     )
     return comparison.table

@@ -1,24 +1,30 @@
 """A whole comparison: training its runs, and the report that it leaves in their folder."""
 
 import hashlib
+import itertools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from agmodel import places
 from agmodel.analysis import report
 from agmodel.analysis.comparison import Comparison, pooled
+from agmodel.analysis.entrants import Entrant, unguided
+from agmodel.analysis.latex import as_latex
 from agmodel.charts import export
 from agmodel.charts.intervals import accuracy_chart, difference_chart
-from agmodel.data.corpus import DataFiles
-from agmodel.errors import InputError
-from agmodel.runs import disk
+from agmodel.data.corpus import NOT_TESTS, DataFiles
+from agmodel.data.paths import expanded
+from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
+from agmodel.runs import report_folder
 from agmodel.runs.catalog import find_run, run_folders
 from agmodel.runs.run import Run
+from agmodel.tasks import task_type
 
-COMMAND = "command.txt"
+COMMAND, FINDINGS = "command.txt", "findings.md"
 
 
 def train_and_report(
@@ -31,62 +37,122 @@ def train_and_report(
     device: str,
     progress: bool,
     changes: dict[str, Any],
+    overwrite: bool = False,
 ) -> tuple[Comparison, Path]:
     from agmodel.jobs import contest
     from agmodel.training.progress import progress_bars
 
     points, given = contest.plan(models, seeds, data, changes), DataFiles.of(**data)
+    settings = points[0].settings
     # The same files and settings find the same folder, and so resume; others get their own.
-    made_of = repr((given and given.fingerprint(), sorted(changes.items()))).encode()
-    name = given.name if given else points[0].settings.task
+    made_of = repr((given and given.fingerprint(settings), sorted(changes.items()))).encode()
+    name = given.name if given else settings.task
     usual = places.user_runs() / f"compare-{name}-{hashlib.sha256(made_of).hexdigest()[:6]}"
-    folder = Path(out).expanduser() if out else usual
+    folder = expanded(out) if out else usual
     if folder.is_file() or (folder / files.RECORD).exists():
         raise InputError(f"{folder} is a file or a run. Choose another --out.")
+    _claim_older_report(folder)
+    splits = [*given.paths] if given else [*task_type(settings.task).generated]
+    tests = [split for split in splits if split not in NOT_TESTS] or ["validation"]
+    report_folder.check_replaceable(folder, _file_names(tests), overwrite)
     with progress_bars("", shown=progress) as watch:
         runs = contest.train_all(points, folder, jobs, scheduler, device, watch)
     comparison = Comparison.of(pooled(runs))
     flags = data | {"models": list(models), "seeds": seeds} | changes | {"out": folder.absolute()}
-    write_report(comparison, folder, shlex.join(["agmodel", "compare", *_as_words(flags)]))
+    command = shlex.join(["agmodel", "compare", *_as_words(flags)])
+    contents = dict(_report_files(comparison)) | {COMMAND: f"{command}\n".encode()}
+    report_folder.write_files(folder, contents, overwrite)
     return comparison, folder
 
 
-def find_runs(names: Sequence[str]) -> list[Run]:
-    """A folder stands for all runs in it, and a shipped name for all its seeds."""
+def compare_runs(names: Sequence[str], baseline: str | None = None) -> Comparison:
+    """The baseline is the one that is asked for, or else the first that is named by itself."""
     if not names:
-        raise InputError("Name one or more runs. The first is the baseline.")
-    runs: list[Run] = []
-    for name in names:
-        path = Path(name).expanduser()
-        if not (path / files.RECORD).exists() and (inside := list(run_folders(path))):
-            runs += map(Run.open, inside)
-            continue
-        first = Run.open(find_run(name))
-        shipped = [] if first.path == path.absolute() else run_folders(first.path.parent)
-        runs += [first, *map(Run.open, shipped)]
-    return runs
+        raise InputError("Name one or more runs, or a folder of them.")
+    found = [_find_runs(name) for name in names]
+    entrants = pooled([run for runs in found for run in runs])
+    if baseline:
+        first = _named(baseline, entrants)
+    else:
+        first = entrants[0] if len(pooled(found[0])) == 1 else usual_baseline(entrants)
+    return Comparison.of([first, *(entrant for entrant in entrants if entrant is not first)])
+
+
+def usual_baseline(entrants: Sequence[Entrant]) -> Entrant:
+    """The one that a comparison's folder was made with, or else the unguided twin."""
+    homes = [{run.path.parent for run in entrant.runs} for entrant in entrants]
+    for entrant, own in zip(entrants, homes, strict=True):
+        for home in (home for home in own if home.name == _first_model(home.parent)):
+            if any(other.parent == home.parent for other in set().union(*homes) - own):
+                return entrant
+    return unguided(entrants)
 
 
 def table_file(comparison: Comparison, form: report.Format) -> bytes:
     if form == "csv":
-        return export.to_csv(report.with_seed_counts(comparison))
-    write = report.as_latex if form == "latex" else report.as_markdown
-    return write(report.readable(comparison)).encode()
+        return export.to_csv(report.for_spreadsheet(comparison))
+    write = as_latex if form == "latex" else report.as_markdown
+    return write(report.readable(comparison), report.legend(comparison)).encode()
 
 
-def write_report(comparison: Comparison, folder: Path, command: str) -> None:
+def _find_runs(name: str) -> list[Run]:
+    """A folder stands for all runs in it, and a shipped name for all its seeds."""
+    path = expanded(name)
+    if not (path / files.RECORD).exists() and (inside := list(run_folders(path))):
+        return list(map(Run.open, inside))
+    first = Run.open(find_run(name))
+    shipped = [] if first.path == path.absolute() else run_folders(first.path.parent)
+    return [first, *map(Run.open, shipped)]
+
+
+def _named(name: str, entrants: Sequence[Entrant]) -> Entrant:
+    """By its name in the table, or as the runs were given."""
+    by_name = {entrant.name: entrant for entrant in entrants}
+    if name in by_name:
+        return by_name[name]
+    with suppress(InputError):
+        paths = {run.path.resolve() for run in _find_runs(name)}
+        holders = [e for e in entrants if any(run.path.resolve() in paths for run in e.runs)]
+        if len(holders) == 1:
+            return holders[0]
+    raise unknown("model", name, by_name)
+
+
+def _first_model(folder: Path) -> str:
+    """Of the comparison that this folder holds, if it holds one."""
+    with suppress(OSError, ValueError, IndexError):
+        words = shlex.split((folder / COMMAND).read_text(encoding="utf-8"))
+        return Path(words[words.index("--models") + 1]).stem
+    return ""
+
+
+def _claim_older_report(folder: Path) -> None:
+    """Older releases did not list what they wrote."""
+    if not (folder / report_folder.WRITTEN).exists() and (first := _first_model(folder)):
+        records = map(files.read_record, run_folders(folder / first))
+        splits = {split for record in records for split in record.data.digests}
+        paths = [folder / name for name in _file_names(splits)] if splits else []
+        report_folder.claim(folder, {p.name: p.read_bytes() for p in paths if p.is_file()})
+
+
+def _file_names(splits: Iterable[str]) -> list[str]:
+    figures = itertools.product(("accuracy", "difference"), splits, ("svg", "pdf"))
+    tables = [f"table.{suffix}" for suffix in report.SUFFIXES.values()]
+    return [*tables, FINDINGS, COMMAND, *(f"{name}-{s}.{suffix}" for name, s, suffix in figures)]
+
+
+def _report_files(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
     for form, suffix in report.SUFFIXES.items():
-        disk.write(folder / f"table.{suffix}", table_file(comparison, form))
-    disk.write(folder / "findings.md", report.findings(comparison))
-    disk.write(folder / COMMAND, command + "\n")
+        yield f"table.{suffix}", table_file(comparison, form)
+    yield FINDINGS, report.findings(comparison).encode()
     for split in comparison.splits:
         seeds, table = comparison.seeds(split), comparison.on(split)
         charts = {"accuracy": accuracy_chart(table, seeds)}
         if len(table) > 1:
             charts["difference"] = difference_chart(table)
         for name, chart in charts.items():
-            disk.write(folder / f"{name}-{split}.svg", export.to_svg(chart))
-            disk.write(folder / f"{name}-{split}.pdf", export.to_pdf(chart))
+            yield f"{name}-{split}.svg", export.to_svg(chart).encode()
+            yield f"{name}-{split}.pdf", export.to_pdf(chart)
 
 
 def _as_words(flags: dict[str, Any]) -> Iterator[str]:
@@ -98,4 +164,4 @@ def _as_words(flags: dict[str, Any]) -> Iterator[str]:
         elif value is not None and values:
             is_file = name == "data" or name.endswith("_file")
             yield f"--{flag}"
-            yield from (str(Path(one).absolute() if is_file else one) for one in values)
+            yield from (str(expanded(one).absolute() if is_file else one) for one in values)

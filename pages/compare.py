@@ -11,9 +11,10 @@ OPENS_ON = "inflection-german"
 available = controls.header("Compare", usual=OPENS_ON)
 row = st.container(horizontal=True)
 with row:
-    groups = controls.choose_runs(available)
+    groups = comparison.choose_runs(available)
 controls.require(groups)
-compared, groups = comparison.of(groups)
+with row:
+    compared, groups = comparison.of(groups)
 if not compared:
     st.info("None of these runs has scores for single rows yet.")
     st.stop()
@@ -26,7 +27,7 @@ with row:
 
 verdicts = compared.verdicts(split, split_label(split).lower())
 st.markdown("\n".join(f"- **{plain(v)}**" for v in verdicts) or "Add a model to compare with.")
-reading = "The first model is the baseline. An interval that crosses zero settles nothing."
+reading = "An interval that crosses zero settles nothing."
 notes = [reading, *compared.cautions(), run.task.origin]
 display.note(" ".join(filter(None, notes)))
 comparison.show_intervals(compared, split)

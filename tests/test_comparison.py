@@ -14,6 +14,7 @@ from agmodel.analysis.comparison import Comparison, pooled
 from agmodel.errors import InputError
 from agmodel.training import preparation
 from tests.conftest import ROOT, train_tiny, write_data
+from tests.test_pages import visit, widget
 
 WORDS = [(a, b) for a in "abcdef" for b in "abcdef"]
 MODELS = ["custom-baseline", "custom-guided"]
@@ -48,7 +49,9 @@ def test_compare_finds_the_guidance_once_and_reports_each_model(compared):
         scores = [run.evaluate().sequence_accuracy.iloc[-1] for run in runs]
         assert entry.low <= entry.sequence_accuracy == pytest.approx(np.mean(scores))
         traces = [run.predict(" ".join(word)) for run in runs for word in WORDS[28:]]
-        distances = [Levenshtein.distance(trace.output, trace.answer) for trace in traces]
+        stopped = [trace for trace in traces if trace.ending == "stopped"]
+        distances = [Levenshtein.distance(trace.output, trace.answer) for trace in stopped]
+        assert entry.capped_outputs == len(traces) - len(stopped)
         assert entry.edit_distance == pytest.approx(np.mean(distances))
     assert table.difference[1] == pytest.approx(table.sequence_accuracy.diff()[1])
 
@@ -101,3 +104,51 @@ def test_nothing_trains_if_one_model_cannot(tmp_path):
     with pytest.raises(InputError, match="needs guidance"):
         agmodel.compare(data, models=MODELS, out=tmp_path / "out", progress=False)
     assert not (tmp_path / "out").exists()
+
+
+def again(out, *more):
+    words = shlex.split((out / "command.txt").read_text())[1:]
+    cli.main([*words[: words.index("--out")], "--out", str(out), *more])
+
+
+def test_a_users_own_table_is_refused_before_any_training(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    data, paper = write_data(tmp_path / "data", train=rows(WORDS)), tmp_path / "paper"
+    paper.mkdir()
+    for name in ("table.tex", "accuracy-validation.pdf"):
+        (paper / name).write_text("mine")
+        with pytest.raises(InputError, match=f"{name} exists.*--overwrite"):
+            agmodel.compare(data, models=MODELS[:1], out="~/paper", progress=False)
+        assert [(path.name, path.read_text()) for path in paper.iterdir()] == [(name, "mine")]
+        (paper / name).unlink()
+
+
+def test_an_edited_table_is_kept_and_a_second_report_leaves_no_old_figure(compared, tmp_path):
+    out = shutil.copytree(compared[1], tmp_path / "out")
+    for name in ("table.tex", "accuracy-mine.svg"):
+        (out / name).write_text("mine")
+    with pytest.raises(SystemExit, match=r"table\.tex exists"):
+        again(out)
+    again(out, "--overwrite", "--models", MODELS[0])
+    figures = {path.name for path in out.glob("*-*.*")}
+    assert figures == {"accuracy-a_b|c.svg", "accuracy-a_b|c.pdf", "accuracy-mine.svg"}
+    assert "custom-baseline" in (out / "table.tex").read_text()
+
+
+def test_the_folder_of_an_older_release_resumes(compared, tmp_path):
+    out = shutil.copytree(compared[1], tmp_path / "out")
+    (out / ".written").unlink()
+    (out / "table.tex").write_text("as it was written then")
+    again(out, "--models", MODELS[0])
+    assert not list(out.glob("difference-*")) and "toprule" in (out / "table.tex").read_text()
+
+
+def test_a_folder_keeps_its_own_baseline(compared, runs_folder, capsys):
+    out = shutil.copytree(compared[1], runs_folder / "out")
+    again(out, "--models", *MODELS[::-1])
+    capsys.readouterr()
+    cli.main(["report", str(out), "--json"])
+    assert [entry["model"] for entry in json.loads(capsys.readouterr().out)] == MODELS[::-1]
+    app = visit("compare", runs=[f"my-out/{model}" for model in MODELS])
+    assert widget(app.selectbox, "Baseline").value == "my-out/custom-guided"

@@ -12,8 +12,8 @@ import agmodel
 from agmodel import cli
 from agmodel.analysis import verdicts
 from agmodel.runs.arrays import opened_arrays, write_arrays
-from tests.conftest import train_tiny
-from tests.test_pages import visit, words
+from tests.conftest import train_tiny, write_data
+from tests.test_pages import visit, widget, words
 
 TABLES = ["heldout_tables"]
 
@@ -90,6 +90,38 @@ def test_the_page_says_which_runs_have_no_results(model):
     app = visit("compare", runs=["my-theirs", "my-ours"])
     assert "theirs (mine) is left out" in app.warning[0].value.replace("\\", "")
     assert "without results for each row: 1 of 4." in words(app)
+
+
+def test_the_baseline_is_the_unguided_twin_unless_one_is_named(model, runs_folder, capsys):
+    def first(*words):
+        cli.main(["report", *map(str, words), "--json"])
+        return json.loads(capsys.readouterr().out)[0]["model"]
+
+    model("a", 1), model("b", 1, guidance_weight=0, clip_norm=1), model("c", 1, guidance_weight=0)
+    assert first(runs_folder) == "c"
+    assert first(runs_folder, "--baseline", "a") == "a"
+    assert first(runs_folder, "--baseline", runs_folder / "b") == "b"
+    assert first(runs_folder / "b", runs_folder) == "b"
+    with pytest.raises(SystemExit, match="model 'd'"):
+        first(runs_folder, "--baseline", "d")
+    app = visit("compare", runs=["my-a", "my-b", "my-c"])
+    assert words(app).count("against c (mine)") == 2
+    assert "against a (mine)" in words(widget(app.selectbox, "Baseline").set_value("my-a").run())
+
+
+def test_the_page_opens_on_twins_and_never_on_a_trial_against_a_full_run(runs_folder, tmp_path):
+    def train(name, preset, steps):
+        train_tiny(runs_folder / name, preset, data=data, steps=steps, evaluations=1)
+
+    def opens_on():
+        return widget(visit("compare", task="custom").multiselect, "Models").value
+
+    data = write_data(tmp_path / "data", train="a\tx\t0\nb\ty\t0\n")
+    train("a-trial", "custom-baseline", 1), train("guided", "custom-guided", 5)
+    assert opens_on() == ["my-guided"]
+    assert "was given 5 steps" in words(visit("compare", runs=["my-a-trial", "my-guided"]))
+    train("plain", "custom-baseline", 5)
+    assert opens_on() == ["my-plain", "my-guided"]
 
 
 def test_runs_from_before_sources_were_recorded_give_the_same_interval(on_samples, tmp_path):

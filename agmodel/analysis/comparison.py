@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import nan
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 from agmodel.analysis import scored, verdicts
+from agmodel.analysis.entrants import Entrant, distinct_seeds, trained_alike
 from agmodel.analysis.scored import Samples, Scored, can_be_scored
 from agmodel.analysis.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
 from agmodel.errors import InputError
@@ -16,14 +19,8 @@ from agmodel.runs import identity
 from agmodel.runs.run import Run
 
 BASELINE = "baseline"  # in place of a verdict
-
-
-@dataclass(frozen=True)
-class Entrant:
-    """A model: runs that differ only in their seed and their sample of the data."""
-
-    name: str
-    runs: tuple[Run, ...]
+VALIDATION, SEEN, LINKS, LENGTH = "validation rows", "seen rows", "given links", "told length"
+NOTABLE = 0.05  # of a test's rows; fewer are in validation by chance, and choose no checkpoint
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,17 @@ class Comparison:
         accuracy, gain = verdicts.accuracy_of(samples), Difference(0.0, 0.0, 0.0, BASELINE)
         if entrant is not baseline:
             gain = verdicts.difference_of(samples, self.samples(baseline, split))
-        rows = [one.rows[0] for one in self.results(entrant, split)]
+        results = self.results(entrant, split)
+        rows = [one.rows[0] for one in results]
+        capped = np.concatenate([one.capped for one in rows])
+        distances = np.concatenate([one.edit_distance for one in rows])[~capped]
+        seen = max(map(_seen_rows, results))
+        marks = {
+            VALIDATION: any(one.validated.mean() >= NOTABLE for one in rows),
+            SEEN: seen,
+            LINKS: entrant.runs[0].needs_oracle,
+            LENGTH: entrant in self._told_lengths(),
+        }
         return {
             "model": entrant.name,
             "split": split,
@@ -69,19 +76,32 @@ class Comparison:
             "sequence_accuracy": accuracy.mean,
             "low": accuracy.low,
             "high": accuracy.high,
-            "edit_distance": np.concatenate([one.edit_distance for one in rows]).mean(),
+            "edit_distance": distances.mean() if len(distances) else nan,
             "difference": gain.mean,
             "difference_low": gain.low,
             "difference_high": gain.high,
             "verdict": gain.verdict,
+            "capped_outputs": int(capped.sum()),
+            "seen_rows": seen,
+            "unseen_accuracy": fmean(fmean(map(_on_unseen_rows, s)) for s in samples.values()),
+            "marks": [mark for mark, applies in marks.items() if applies],
         }
+
+    def _told_lengths(self) -> list[Entrant]:
+        """Those without a stop token, unless that is all of them, which is fair."""
+        told = [e for e in self.entrants if not e.runs[0].settings.stop_token]
+        return told if len(told) < len(self.entrants) else []
 
     def on(self, split: str) -> pd.DataFrame:
         """A split's rows of the table, with the columns that charts take."""
         settings = [entrant.runs[0].settings for entrant in self.entrants]
         rows = self.table[self.table.split == split].rename(columns={"model": "run"})
+        judged = rows.verdict != TOO_FEW_SEEDS  # a bar would be read as a verdict
         return rows.assign(
-            model=[s.model for s in settings], supervision=[s.supervision for s in settings]
+            difference_low=rows.difference_low.where(judged, rows.difference),
+            difference_high=rows.difference_high.where(judged, rows.difference),
+            model=[s.model for s in settings],
+            supervision=[s.supervision for s in settings],
         )
 
     def seeds(self, split: str) -> pd.DataFrame:
@@ -114,26 +134,40 @@ class Comparison:
         return table[table.nunique(axis=1) > 1].reset_index()
 
     def cautions(self) -> list[str]:
-        notes, runs = self._what_is_left_out(), self.runs
-        if any(len(e.runs) == 1 for e in self.entrants):
-            notes.append(
-                "For a model with one seed, variation between seeds is unmeasured: its interval "
-                "covers the choice of test rows only."
-            )
+        return [*self._too_few_seeds(), *self._what_is_left_out(), *self._what_is_unfair()]
+
+    def _too_few_seeds(self) -> list[str]:
+        notes = []
         if TOO_FEW_SEEDS in set(self.table.verdict):
             notes.append(
                 f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare "
                 f"--seeds {FEWEST_SEEDS}, with train --seed N, or under Number of seeds on Train."
             )
-        if self.splits == ("validation",):
+        if any(len(e.runs) == 1 for e in self.entrants):
             notes.append(
-                "There is no test file. These rows also chose the checkpoints, so the scores are "
-                "a little too high."
+                "For a model with one seed, variation between seeds is unmeasured: its interval "
+                "covers the choice of test rows only."
             )
-        if told := [e.name for e in self.entrants if not e.runs[0].settings.stop_token]:
-            notes.append(f"With no stop token, {', '.join(told)} was told each output's length.")
-        for split in self.splits:
-            if seen := max(run.record.data.seen_in_training.get(split, 0) for run in runs):
+        return notes
+
+    def _what_is_unfair(self) -> list[str]:
+        notes, baseline = [], self.entrants[0]
+        if self.splits == ("validation",):
+            notes.append("There is no test file, so the validation rows stand in for one.")
+        if told := self._told_lengths():
+            notes.append(
+                f"Only some of these models are told how many tokens to write, which makes their "
+                f"task easier: {'; '.join(entrant.name for entrant in told)}."
+            )
+        for entrant in self.entrants[1:]:
+            ours, theirs = entrant.runs[0], baseline.runs[0]
+            if ours.settings.model == theirs.settings.model and not trained_alike(ours, theirs):
+                notes.append(
+                    f"{entrant.name} was given {ours.record.total_steps:,} steps of training, "
+                    f"and {baseline.name} {theirs.record.total_steps:,}."
+                )
+        for split, seen in self.table.groupby("split", sort=False).seen_rows.max().items():
+            if seen:
                 notes.append(f"Rows of {split} whose source also occurs in training: {seen:,}.")
         return notes
 
@@ -162,21 +196,31 @@ class Comparison:
 
 
 def pooled(runs: Sequence[Run]) -> list[Entrant]:
-    """Named after their presets. A seed that comes twice counts once."""
-    pools: dict[object, dict[tuple[int, int], Run]] = {}
-    for run in runs:
-        pool = pools.setdefault(identity.recipe(run.record), {})
-        seeds = run.settings.seed, run.settings.data_seed
-        if seeds not in pool or not can_be_scored(pool[seeds]):
-            pool[seeds] = run
+    """Named after their presets."""
+    pools: dict[object, list[Run]] = {}
+    data = identity.datasets([run.record for run in runs], tests=False)
+    for run, name in zip(runs, data, strict=True):
+        pools.setdefault(identity.recipe(run.record, name), []).append(run)
     entrants, uses = [], Counter[str]()
     for pool in pools.values():
-        alike = tuple(pool.values())
-        record, settings = alike[0].record, alike[0].settings
+        record, settings = pool[0].record, pool[0].settings
         name = record.preset or f"{settings.task}-{settings.condition}"
         uses[name] += 1
-        entrants.append(Entrant(name if uses[name] == 1 else f"{name} ({uses[name]})", alike))
+        name = name if uses[name] == 1 else f"{name} ({uses[name]})"
+        entrants.append(Entrant(name, distinct_seeds(pool)))
     return entrants
+
+
+def _seen_rows(one: Scored) -> int:
+    """An older run that does not keep its data has counted them, but cannot tell them apart."""
+    counted = one.run.record.data.seen_in_training.get(one.splits[0], 0)
+    return int(one.rows[0].seen.sum()) or counted
+
+
+def _on_unseen_rows(one: Scored) -> float:
+    rows = one.rows[0]
+    known = rows.seen.any() or not _seen_rows(one)
+    return rows.correct[~rows.seen].mean() if known and not rows.seen.all() else nan
 
 
 def _why_unscored(run: Run) -> str:
@@ -212,7 +256,10 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
 
 
 def _facts(run: Run) -> dict[str, str]:
-    data, left_out = run.record.data, identity.OF_ONE_RUN | set(run.settings.unused)
+    data, left_out = (
+        run.record.data,
+        identity.OF_ONE_RUN | identity.OF_READING | set(run.settings.unused),
+    )
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
     if origin := data.tokenizer.pretrained:
         settings["revision"] = origin.revision[:8]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from agmodel.analysis.comparison import Comparison, Entrant
+from agmodel.analysis.comparison import Comparison
+from agmodel.analysis.entrants import Entrant
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.scored import Scored
 from agmodel.data.example import Example

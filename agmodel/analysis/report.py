@@ -1,21 +1,31 @@
 """A comparison written out: its table as Markdown, LaTeX or CSV, and its findings in words."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import pandas as pd
 
-from agmodel.analysis.comparison import BASELINE, Comparison
+from agmodel.analysis.comparison import BASELINE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
 from agmodel.analysis.verdicts import TOO_FEW_SEEDS
 
 Format = Literal["markdown", "latex", "csv"]
 SUFFIXES: dict[Format, str] = {"markdown": "md", "latex": "tex", "csv": "csv"}
+MARKS = {
+    VALIDATION: ("a", "Too high: validation rows, which chose the checkpoint, are in this test."),
+    SEEN: ("b", "Too high: some of these sources were seen in training. Unseen is without them."),
+    LINKS: ("c", "Too high: the oracle gave this model the test's links."),
+    LENGTH: ("d", "This model was told how many tokens to write, and others were not."),
+}
+CAPPED = "A capped output never stopped. It counts as wrong, and is not in the edit distance."
 
 
 def readable(comparison: Comparison) -> pd.DataFrame:
-    """The table in per cent and points, split by split."""
+    """The table in per cent and points, split by split. An empty column is left out."""
     rows = []
     for row in comparison.table.to_dict("records"):
+        capped = f" ({row['capped_outputs']:,} capped)" if row["capped_outputs"] else ""
+        unseen = _number(100 * row["unseen_accuracy"], 1) if row["seen_rows"] else ""
         rows.append(
             {
                 "Split": row["split"],
@@ -23,27 +33,32 @@ def readable(comparison: Comparison) -> pd.DataFrame:
                 "Seeds": str(len(row["runs"])),
                 "Accuracy, %": f"{100 * row['sequence_accuracy']:.1f}",
                 "95% interval": f"{100 * row['low']:.1f} to {100 * row['high']:.1f}",
-                "Edit distance": f"{row['edit_distance']:.2f}",
+                "Unseen, %": unseen,
+                "Edit distance": _number(row["edit_distance"], 2) + capped,
                 "Difference, points": _gain(row),
                 "Verdict": row["verdict"],
+                "Notes": ", ".join(MARKS[mark][0] for mark in row["marks"]),
             }
         )
-    return pd.DataFrame(sorted(rows, key=lambda row: comparison.splits.index(row["Split"])))
+    table = pd.DataFrame(sorted(rows, key=lambda row: comparison.splits.index(row["Split"])))
+    return table.drop(columns=[name for name in ("Unseen, %", "Notes") if not table[name].any()])
 
 
-def as_markdown(table: pd.DataFrame) -> str:
+def legend(comparison: Comparison) -> list[str]:
+    """What goes under the table."""
+    used = set(comparison.table.marks.explode())
+    notes = [f"({letter}) {text}" for mark, (letter, text) in MARKS.items() if mark in used]
+    return [*notes, CAPPED] if comparison.table.capped_outputs.any() else notes
+
+
+def as_markdown(table: pd.DataFrame, notes: Sequence[str] = ()) -> str:
     safe = table.map(_plain).rename(columns=_plain)
-    return safe.to_markdown(index=False, disable_numparse=True) + "\n"
+    return "\n\n".join([safe.to_markdown(index=False, disable_numparse=True), *notes]) + "\n"
 
 
-def as_latex(table: pd.DataFrame) -> str:
-    # Without T1 fonts, LaTeX prints these three as other signs.
-    return re.sub("[<>|]", r"$\g<0>$", table.to_latex(index=False, escape=True))
-
-
-def with_seed_counts(comparison: Comparison) -> pd.DataFrame:
-    """The table for a spreadsheet: plain numbers."""
-    return comparison.table.assign(runs=comparison.table.runs.map(len)).round(6)
+def for_spreadsheet(comparison: Comparison) -> pd.DataFrame:
+    table = comparison.table
+    return table.assign(runs=table.runs.map(len), marks=table.marks.map("; ".join)).round(6)
 
 
 def findings(comparison: Comparison) -> str:
@@ -60,6 +75,10 @@ def _gain(row: dict[Any, Any]) -> str:
     """With too few seeds it has no interval, which would be read as a verdict."""
     low, gain, high = (f"{100 * row[f'difference{end}']:+.1f}" for end in ("_low", "", "_high"))
     return {BASELINE: "", TOO_FEW_SEEDS: gain}.get(row["verdict"], f"{gain} ({low} to {high})")
+
+
+def _number(value: float, decimals: int) -> str:
+    return "–" if pd.isna(value) else f"{value:.{decimals}f}"
 
 
 def _plain(text: str) -> str:

@@ -60,6 +60,10 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
         from agmodel.training.final_scores import by_split
 
         table = by_split(run.predictor)[1].drop(columns="features")
+    if "capped" not in table:
+        # Only an output that ran on to about its cap is this far from its answer.
+        far = table.edit_distance >= 9.5 + run.record.data.length_ratio * table.length
+        table = table.assign(capped=far & run.settings.stop_token)
     if "validated" not in table:
         table = table.assign(**source_columns(run.task)) if run.has_rows else _no_data(run, table)
     return {str(split): rows.to_records(index=False) for split, rows in table.groupby("split")}

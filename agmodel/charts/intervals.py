@@ -25,8 +25,8 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
 
 
 def difference_chart(table: pd.DataFrame) -> Spec:
-    """From the first model. An interval that crosses the line settles nothing."""
-    title = ["Points over the first model,", "with the 95% interval"]
+    """From the baseline, which is first. An interval that crosses the line settles nothing."""
+    title = ["Points over the baseline,", "with the 95% interval"]
     x = alt.X(
         field="value",
         type="quantitative",

@@ -25,6 +25,7 @@ def compare(
     models: tuple[str, ...] = USUAL_MODELS,
     seeds: int = 3,
     out: Path | None = None,
+    overwrite: bool = False,
     json: Json = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -41,16 +42,20 @@ def compare(
         models: Presets or TOML files. The first is the baseline.
         seeds: How many runs of each model, with seeds from --seed on.
         out: The folder for the runs and the report. By default one under ./runs or AGMODEL_RUNS.
+        overwrite: Replace files in that folder, such as table.tex, that compare did not write.
         jobs: How many runs at once; by default one for each core.
         scheduler: The address of a Dask scheduler to train on.
         device: Where to train.
     """
     from agmodel.comparing import train_and_report
 
-    named = {"data": data, "train_file": train_file, "validation_file": validation_file}
-    changes = Changes.model_dump(settings, exclude_none=True)
+    given = {"data": data, "train_file": train_file, "validation_file": validation_file}
+    named, changes = (
+        given | {"test_file": test_file},
+        Changes.model_dump(settings, exclude_none=True),
+    )
     comparison, folder = train_and_report(
-        named | {"test_file": test_file}, models, seeds, out, jobs, scheduler, device, True, changes
+        named, models, seeds, out, jobs, scheduler, device, True, changes, overwrite
     )
     aside.print(f"The runs, the table and the figures are in {folder}.")
     _print(comparison, "markdown", json)
@@ -60,19 +65,21 @@ def report(
     runs: Annotated[
         Positional[tuple[str, ...]], arg(metavar="RUN [RUN ...]", help_behavior_hint="")
     ],
+    baseline: str | None = None,
     format: Format = "markdown",
     json: Json = False,
 ) -> None:
     """Compare runs that exist, pooling those that differ only in seed.
 
     Args:
-        runs: Run folders, folders of them, or names of shipped runs. The first is the baseline.
+        runs: Run folders, folders of them, or names of shipped runs.
+        baseline: The model to judge the others against. By default the first that is named. In a
+            folder of several it is the folder's own baseline, or else the unguided twin.
         format: How to print the table.
     """
-    from agmodel.analysis.comparison import Comparison, pooled
-    from agmodel.comparing import find_runs
+    from agmodel.comparing import compare_runs
 
-    _print(Comparison.of(pooled(find_runs(runs))), format, json)
+    _print(compare_runs(runs, baseline), format, json)
 
 
 def _print(comparison: "Comparison", form: Format, json: bool) -> None:

@@ -51,6 +51,7 @@ TRIED_STEP = Choice("try_step", within=(SLICE, TOKEN))
 TRIED_POSITION = Choice("try_position", within=(SLICE, TOKEN))
 
 # Compare
+BASELINE = Choice("baseline", within=(RUNS,))
 COMPARED_SPLIT = Choice("test", within=(TASK,))
 COMPARED_VIEW = Choice("compared_by", within=(TASK,))
 RIGHT_MODEL = Choice("right", within=(RUNS,))
@@ -59,4 +60,4 @@ WRONG_MODEL = Choice("wrong", within=(RIGHT_MODEL,))
 # Paper
 SECTION = Choice("section")
 
-NAMING_RUNS = RUNS, EDITED_RUN, HEADS, PICKED_MODEL, PROBED_MODEL
+NAMING_RUNS = RUNS, EDITED_RUN, HEADS, PICKED_MODEL, PROBED_MODEL, BASELINE

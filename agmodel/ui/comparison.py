@@ -1,6 +1,7 @@
 """The parts of the Compare page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import pandas as pd
@@ -8,7 +9,8 @@ import streamlit as st
 
 from agmodel import places
 from agmodel.analysis import comparison_slices, report
-from agmodel.analysis.comparison import Comparison, Entrant
+from agmodel.analysis.comparison import Comparison
+from agmodel.analysis.entrants import Entrant, distinct_seeds, is_twin, trained_alike
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.analysis.scored import can_be_scored, own_name
@@ -16,7 +18,8 @@ from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.intervals import accuracy_chart, difference_chart
 from agmodel.charts.markup import table
-from agmodel.comparing import table_file
+from agmodel.comparing import table_file, usual_baseline
+from agmodel.runs import identity
 from agmodel.runs.catalog import Group
 from agmodel.ui import choices, controls, display, lent_rows, scene, stage
 
@@ -30,19 +33,60 @@ ON_A_PAGE = {
 _compared = lru_cache(maxsize=32)(Comparison.of)
 
 
+def choose_runs(available: Sequence[Group]) -> list[Group]:
+    """Until the visitor chooses, only models that can fairly be set side by side are shown."""
+    story = controls.story_groups(available)
+    if choices.RUNS.values is None and not all(group.shipped for group in story):
+        keys = [group.key for group in _fair_match(available)]
+        if keys != [group.key for group in story]:
+            choices.RUNS.set(keys)
+    return controls.choose_runs(available)
+
+
+def _fair_match(groups: Sequence[Group]) -> list[Group]:
+    """The longest trained twins, or one model; and other networks, if trained about as long."""
+    ordered = sorted(groups, key=lambda group: (-group.first.record.total_steps, -len(group.runs)))
+    twins = ([a, b] for b in ordered for a in ordered if is_twin(a.first, b.first))
+    match = next(twins, ordered[:1])
+    alike = [group for group in ordered if trained_alike(group.first, match[0].first)]
+    model = match[0].first.settings.model
+    return match + [g for g in controls.story_groups(alike) if g.first.settings.model != model]
+
+
 def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
-    """The comparison of these groups, and those that are in it. A model left out gets a notice."""
-    entrants, kept = [], []
-    for group in groups:
-        label = group_label(group)
-        if any(map(can_be_scored, group.runs)):
-            entrants.append(Entrant(label, group.runs))
-            kept.append(group)
-        else:
-            scene.notice(f"{label} is left out: it has no finished run with results for each row.")
+    """The comparison of these groups, and those that are in it, the baseline first."""
+    models = _models(groups)
+    if not models:
+        return None, []
+    entrants = {group.key: Entrant(group_label(group), group.runs) for group in models}
+    baseline = usual_baseline(list(entrants.values()))
+    key = next(key for key, entrant in entrants.items() if entrant is baseline)
+    if len(entrants) > 1:
+        names = {key: entrant.name for key, entrant in entrants.items()}
+        key = choices.BASELINE.pick(
+            st.selectbox, "Baseline", list(names), key, format_func=names.__getitem__, width=260
+        )
+    models.sort(key=lambda group: group.key != key)
     with st.spinner("Scoring each row"):
-        comparison = _compared(tuple(entrants)) if entrants else None
-        return comparison if comparison and len(comparison.table) else None, kept
+        comparison = _compared(tuple(entrants[group.key] for group in models))
+        return comparison if len(comparison.table) else None, models
+
+
+def _models(groups: Sequence[Group]) -> list[Group]:
+    """Groups that differ only in their seeds become one. Any change gets a notice."""
+    models: dict[object, Group] = {}
+    for group in groups:
+        label, recipe = group_label(group), identity.recipe(group.first.record, group.dataset)
+        if not any(map(can_be_scored, group.runs)):
+            scene.notice(f"{label} is left out: it has no finished run with results for each row.")
+        elif first := models.get(recipe):
+            scene.notice(
+                f"{label} has the rows and settings of {group_label(first)}, and joins it."
+            )
+            models[recipe] = replace(first, runs=distinct_seeds([*first.runs, *group.runs]))
+        else:
+            models[recipe] = group
+    return list(models.values())
 
 
 def open_page(groups: Sequence[Group]) -> None:
@@ -55,7 +99,7 @@ def show_intervals(comparison: Comparison, split: str) -> None:
     rows, seeds = comparison.on(split), comparison.seeds(split)
     charts = {"accuracy": (accuracy_chart(rows, seeds), seeds)}
     if len(rows) > 1:
-        charts["difference"] = difference_chart(rows), rows.drop(columns="runs")
+        charts["difference"] = difference_chart(rows), report.for_spreadsheet(comparison)
     for place, (name, (chart, data)) in zip(st.columns(2), charts.items(), strict=False):
         place.vega_lite_chart(chart | ON_A_PAGE, width="stretch")
         with place.container(horizontal=True):
@@ -66,6 +110,8 @@ def show_intervals(comparison: Comparison, split: str) -> None:
 def show_table(comparison: Comparison) -> None:
     rows = report.readable(comparison)
     _show("comparison-table", rows.assign(Split=rows.Split.map(split_label)))
+    if legend := report.legend(comparison):
+        display.note(" ".join(legend))
     with st.container(horizontal=True):
         for form, suffix in report.SUFFIXES.items():
             display.download(f"comparison.{suffix}", partial(table_file, comparison, form), form)
