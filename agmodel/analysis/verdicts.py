@@ -24,9 +24,7 @@ class Difference(NamedTuple):
 
 def accuracy(runs: Sequence[Run], splits: Sequence[str]) -> Interval:
     """The mean of the splits' accuracies, over the runs that have results for each row."""
-    if not (samples := by_sample(runs, splits, runs)):
-        raise InputError(f"None of these runs has results for each row of {', '.join(splits)}.")
-    return accuracy_of(samples)
+    return accuracy_of(_samples(runs, splits, runs))
 
 
 def difference(
@@ -34,7 +32,7 @@ def difference(
 ) -> Difference:
     """On the data samples that both sides have."""
     every = [*runs, *baseline_runs]
-    return difference_of(by_sample(runs, splits, every), by_sample(baseline_runs, splits, every))
+    return difference_of(_samples(runs, splits, every), _samples(baseline_runs, splits, every))
 
 
 def verdict(gain: Interval, seeds: int) -> str:
@@ -57,6 +55,12 @@ def difference_of(samples: Samples, baseline: Samples) -> Difference:
     sides = [[side[rows] for rows in shared] for side in (samples, baseline)]
     gain = intervals.difference(*(list(map(_marks, side)) for side in sides))
     return Difference(*gain, verdict(gain, min(sum(map(len, side)) for side in sides)))
+
+
+def _samples(runs: Sequence[Run], splits: Sequence[str], peers: Sequence[Run]) -> Samples:
+    if not (samples := by_sample(runs, splits, peers)):
+        raise InputError(f"No run of a model has results for each row of {', '.join(splits)}.")
+    return samples
 
 
 def _marks(sample: Sequence[Scored]) -> list[Marks]:
