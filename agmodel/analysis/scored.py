@@ -66,7 +66,8 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
         table = table.assign(capped=far & run.settings.stop_token)
     if "validated" not in table:
         table = table.assign(**source_columns(run.task)) if run.has_rows else _no_data(run, table)
-    return {str(split): rows.to_records(index=False) for split, rows in table.groupby("split")}
+    splits, records = table.pop("split").to_numpy(), table.to_records(index=False)
+    return {split: records[splits == split].view(np.recarray) for split in set(splits)}
 
 
 def _no_data(run: Run, table: pd.DataFrame) -> pd.DataFrame:
