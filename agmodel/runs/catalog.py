@@ -15,10 +15,9 @@ from agmodel import places
 from agmodel.config import presets
 from agmodel.data.paths import expanded
 from agmodel.errors import InputError, unknown
-from agmodel.runs import disk, identity
+from agmodel.runs import identity
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
-from agmodel.tasks import TASKS
 
 
 def own_key(name: str) -> str:
@@ -205,7 +204,5 @@ def _stamp(folder: Path) -> tuple[tuple[int, int], ...]:
 def _open(folder: Path, stamp: object) -> Run:
     """The stamp changes with the folder's files, so that a stale run is never handed out."""
     run = Run.open(folder)
-    if run.settings.task not in TASKS:
-        raise disk.damaged(folder / files.RECORD, f"there is no task '{run.settings.task}'")
     run.verify()
     return run

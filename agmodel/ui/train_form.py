@@ -59,14 +59,18 @@ def show() -> None:
             selection_mode="multi",
             wrap=True,
             default=[s for s in offered if f"{choice.task}-{s}" in USUAL_MODELS]
+            or [s for s in offered if s in ("baseline", "guided")]
             or list(offered)[:2],
             format_func=offered.__getitem__,
             **kept(f"conditions-{choice.task}"),
         )
         recipes = {suffix: preset(f"{choice.task}-{suffix}") for suffix in suffixes}
         pretrained = [suffix for suffix in suffixes if recipes[suffix].kind.pretrained]
-        name = train_import.choose_model("Model to fine-tune") if pretrained else ""
-        recipes |= {suffix: recipes[suffix].changed(pretrained=name) for suffix in pretrained}
+        if pretrained:
+            label = "Model to fine-tune"
+            model = {"pretrained": train_import.choose_model(label)}
+            model |= train_import.choose_languages(label)
+            recipes |= {suffix: recipes[suffix].changed(**model) for suffix in pretrained}
         changes = _choose_settings()
         _note_unused(recipes, changes)
     with right:
