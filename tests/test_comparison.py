@@ -34,7 +34,7 @@ def compared(tmp_path_factory):
         patch.setattr(
             preparation, "with_inferred_guidance", lambda *a: found.append(a) or infer(*a)
         )
-        options = {"models": MODELS, "seeds": 2, "jobs": 1, "guidance": "align", **SMALL}
+        options = {"models": MODELS, "seeds": 2, "jobs": 1, "guidance": "diagonal", **SMALL}
         table = agmodel.compare(data, out=folder / "out", progress=False, **options)
     return table, folder / "out", len(found)
 

@@ -5,15 +5,17 @@ import torch
 
 from agmodel.config import preset
 from agmodel.data.example import Example, guide
-from agmodel.data.files import read_file
 from agmodel.errors import InputError
 from agmodel.guidance import learned
-from agmodel.guidance.cooccurrence import learn_aligner
 from agmodel.guidance.origins import diagonal
 from agmodel.guidance.weakening import weakened
 from agmodel.tasks import make_task
 from agmodel.training.preparation import guide_task
-from tests.conftest import SHARED, needs_public_data, train_tiny, write_data
+from tests.conftest import (
+    train_tiny,
+    train_until_the_disk_is_full,
+    write_data,
+)
 
 LOOKUP = preset("lookup-guided")
 
@@ -42,25 +44,16 @@ def test_noise_moves_about_its_share_of_steps():
     assert agreement(rows, [row.guidance for row in noisy]) == pytest.approx(0.71, abs=0.06)
 
 
-def test_align_finds_a_reversal_and_the_run_keeps_it(tmp_path):
-    words = [(a, b, c) for a in "abcde" for b in "abcde" for c in "abcde" if len({a, b, c}) == 3]
-    rows = "".join(f"{' '.join(word)}\t{' '.join(word[::-1]).upper()}\n" for word in words)
-    run = train_tiny(
-        tmp_path / "run",
-        "custom-guided",
-        data=write_data(tmp_path / "data", train=rows),
-        guidance="align",
-    )
-    assert {row.guidance for row in run.split("train") + run.split("validation")} == {
-        ((2,), (1,), (0,), (3,))
-    }
-
-
-@needs_public_data
-def test_align_recovers_the_guidance_of_rewriting():
-    rows = read_file(SHARED / "rewriting" / "train.tsv").examples
-    bare = [row._replace(guidance=None) for row in rows]
-    assert agreement(rows, map(learn_aligner(bare), bare)) >= 0.95
+def test_a_run_that_was_begun_with_align_resumes_and_no_new_one_begins(tmp_path):
+    options = {"data": write_data(tmp_path / "data", train="a b\tB A\nb a\tA B\na a\tA A\n")}
+    options |= {"preset": "custom-guided", "guidance": "diagonal"}
+    assert not train_until_the_disk_is_full(16, tmp_path / "run", **options)
+    record = tmp_path / "run" / "run.json"
+    record.write_text(record.read_text().replace('"diagonal"', '"align"'))
+    options["guidance"] = "align"
+    assert train_tiny(tmp_path / "run", resume=True, **options).record.finished
+    with pytest.raises(InputError, match="Use --guidance learn"):
+        train_tiny(tmp_path / "new", **options)
 
 
 def quietly(done, total):

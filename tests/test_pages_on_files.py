@@ -95,7 +95,7 @@ def test_a_read_only_server_takes_no_files(monkeypatch):
 
 @pytest.mark.parametrize("page", TASK_PAGES)
 def test_the_shipped_inflection_runs_open_on_every_page(page):
-    app = visit(page, task="inflection")
+    app = visit(page, runs="inflection-english-transducer")
     assert app.selectbox[0].format_func(app.selectbox[0].value) == "Inflection, English"
     assert not app.error and not app.warning and (charts(app) or app.file_uploader)
 

@@ -114,9 +114,9 @@ def test_inferred_links_are_named_so_and_the_page_learns_none(runs_folder, tmp_p
     app = with_file(rows.encode())
     assert "inferred when training starts" in app.info[0].value
     assert "Inferred links" in words(widget(app.selectbox, "Guidance").set_value("diagonal").run())
-    assert "Inferred links" not in words(widget(app.selectbox, "Guidance").set_value("align").run())
+    assert "Inferred links" not in words(widget(app.selectbox, "Guidance").set_value("learn").run())
     data = write_data(tmp_path / "data", train=rows)
-    train_tiny(runs_folder / "mine", "custom-guided", data=data, guidance="align")
+    train_tiny(runs_folder / "mine", "custom-guided", data=data, guidance="learn")
     assert "Inferred links" in words(app.run())
 
 

@@ -12,6 +12,7 @@ import agmodel
 from agmodel import cli
 from agmodel.analysis import verdicts
 from agmodel.runs.arrays import opened_arrays, write_arrays
+from agmodel.runs.catalog import read_catalog
 from tests.conftest import train_tiny, write_data
 from tests.test_pages import visit, widget, words
 
@@ -114,7 +115,8 @@ def test_the_page_opens_on_twins_and_never_on_a_trial_against_a_full_run(runs_fo
         train_tiny(runs_folder / name, preset, data=data, steps=steps, evaluations=1)
 
     def opens_on():
-        return widget(visit("compare", task="custom").multiselect, "Models").value
+        task = next(group.dataset for group in read_catalog().groups if not group.shipped)
+        return widget(visit("compare", task=task).multiselect, "Models").value
 
     data = write_data(tmp_path / "data", train="a\tx\t0\nb\ty\t0\n")
     train("a-trial", "custom-baseline", 1), train("guided", "custom-guided", 5)

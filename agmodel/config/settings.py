@@ -66,7 +66,7 @@ class Settings(Reading):
 
     guidance: Literal["given", "auto", "learn", "diagonal", "align"] = "given"
     """The data's links (given), learned ones (learn), the first if there are any and else the
-    second (auto), a diagonal, or links from co-occurrence (align)."""
+    second (auto), or a diagonal. Only runs that were begun with align can still use it."""
     guidance_share: float = Field(default=1.0, ge=0, le=1)
     """The share of training rows that keep their guidance."""
     guidance_noise: float = Field(default=0.0, ge=0, le=1)

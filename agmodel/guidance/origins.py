@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, guide
-from agmodel.guidance.cooccurrence import learn_aligner
+from agmodel.errors import InputError
 from agmodel.links import Links
 
 Progress = Callable[[int, int], None]  # done, and the total
@@ -39,7 +38,9 @@ def with_inferred_guidance(
 def _linker(origin: str, train: Sequence[Example], seed: int, progress: Progress) -> Linker:
     if origin == "learn":
         return _learned_linker(train, seed, progress)
-    return partial(_each, learn_aligner(train) if origin == "align" else diagonal)
+    if origin == "align":  # the setting stays, so that runs which have these links still open
+        raise InputError("--guidance align has been removed. Use --guidance learn.")
+    return lambda rows: list(map(diagonal, rows))
 
 
 def _learned_linker(train: Sequence[Example], seed: int, progress: Progress) -> Linker:
@@ -50,7 +51,3 @@ def _learned_linker(train: Sequence[Example], seed: int, progress: Progress) -> 
         _learned.clear()
         link = _learned[key] = learn_links(train, seed, progress)
     return link
-
-
-def _each(link: Callable[[Example], Links], rows: Sequence[Example]) -> list[Links]:
-    return list(map(link, rows))

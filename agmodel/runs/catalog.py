@@ -15,8 +15,8 @@ from agmodel import places
 from agmodel.config import presets
 from agmodel.data.paths import expanded
 from agmodel.errors import InputError, unknown
-from agmodel.runs import identity
 from agmodel.runs import folder as files
+from agmodel.runs import identity
 from agmodel.runs.run import Run
 
 

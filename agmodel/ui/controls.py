@@ -175,12 +175,8 @@ def _only_on_attention() -> None:
 
 
 def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
-    """A link may name only the task of runs whose files or data settings set them apart."""
-    wanted = choices.TASK.text
-    for offered in (of_named_runs, datasets) if wanted else ():
-        longer = [name for name in offered if name.startswith(f"{wanted}-")]
-        if wanted in offered or longer:
-            return str(wanted) if wanted in offered else longer[0]
+    if (wanted := choices.TASK.text) and wanted in datasets:
+        return wanted
     if wanted:
         scene.notice("This link names a task that is not on this machine.")
     return (of_named_runs or datasets)[0]

@@ -24,10 +24,8 @@ GUIDANCE = {
     "auto": "From the file, or else learned",
     "given": "From the file",
     "learn": "Learned from the pairs",
-    "align": "From co-occurrence",
     "diagonal": "Diagonal",
 }
-SLOW = ("learn", "align")  # left to the jobs, so that the page does not wait
 SHOWN_ROWS = 3
 
 
@@ -138,13 +136,13 @@ def read(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Pr
     splits = [_describe_split(name, task.split(name)) for name in task.split_names]
     if origin == "auto":
         origin = "given" if splits[0]["With guidance"] else "learn"
-    if origin not in ("given", *SLOW):
+    if origin == "diagonal":  # learning is left to the jobs, so that the page does not wait
         task, _ = guide_task(settings, task, lambda done, total: None)
     data = describe_data(task, origin)
     sources, targets = len(data.source_vocabulary), len(data.target_vocabulary)
     sizes = f"The vocabularies hold {sources:,} source and {targets:,} target tokens."
     notes = [upload.in_own_names(note) if upload else note for note in data.notes]
-    rows = [] if origin in SLOW else task.subset("train", SHOWN_ROWS)
+    rows = [] if origin == "learn" else task.subset("train", SHOWN_ROWS)
     return Preview(pd.DataFrame(splits), [sizes, *notes], first_row, rows, data)
 
 
