@@ -57,7 +57,7 @@ def import_model(
     name: str | Path, *, out: str | Path | None = None, progress: bool = True, **settings: Any
 ) -> Run:
     """Make a run of a Hugging Face encoder-decoder: a folder, NAME, or NAME@REVISION."""
-    from agmodel.training import importing
+    from agmodel.pretrained import importing
     from agmodel.training.progress import progress_bars
 
     with ExitStack() as stack:

@@ -12,8 +12,8 @@ from playwright.sync_api import Page
 
 import agmodel
 from agmodel import places
-from agmodel.hub.fetching import EXAMPLE
-from agmodel.hub.origin import has_extra
+from agmodel.pretrained.download import EXAMPLE
+from agmodel.pretrained.revision import has_extra
 from benchmarks import browser
 
 

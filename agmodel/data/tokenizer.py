@@ -12,8 +12,8 @@ from agmodel.config.reading import Splitting
 from agmodel.data.example import MAX_TOKENS, Example, Tokens
 from agmodel.data.spelling import COMPOSED, Spelling
 from agmodel.errors import InputError
-from agmodel.hub.origin import Origin
 from agmodel.links import Links
+from agmodel.pretrained.revision import Origin
 
 MAX_TOKEN_LENGTH = 1000
 NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")

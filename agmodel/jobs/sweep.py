@@ -12,14 +12,14 @@ from pathlib import Path
 import joblib
 import psutil
 
-from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
-from agmodel.hub.fetching import fetch
 from agmodel.jobs.cluster import on_cluster
 from agmodel.jobs.grid import Point
 from agmodel.jobs.median_run import keep_median_weights
 from agmodel.jobs.results import Result, failure, is_finished
+from agmodel.pretrained.download import fetch
+from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.runs import folder as files
 from agmodel.training.pipeline import train
 from agmodel.training.progress import DOWNLOADING, Watcher

@@ -9,10 +9,10 @@ from typing import cast
 import joblib
 from filelock import BaseFileLock, FileLock, Timeout
 
-from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import DataFiles
 from agmodel.errors import InputError
 from agmodel.jobs.background import ALIVE, CANCEL, Job, Status
+from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.training.progress import TRAINING, Watcher
 
 REPORT_EVERY = 0.5  # seconds
@@ -53,8 +53,8 @@ def _wait_for_core(job: Job) -> BaseFileLock:
 
 
 def _train(job: Job) -> None:
+    from agmodel.pretrained.importing import import_model
     from agmodel.runs.devices import choose_device
-    from agmodel.training.importing import import_model
     from agmodel.training.pipeline import train
 
     if job.order.imports:

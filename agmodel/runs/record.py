@@ -3,8 +3,8 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.settings import StoredSettings
-from agmodel.data.subwords import SubwordTokenizer
 from agmodel.data.tokenizer import Tokenizer
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 
 FORMAT_VERSION = 2
 

@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 from agmodel.data.batches import Batcher
 from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
-from agmodel.hub.pieces import pieces_of
 from agmodel.inference.predictor import Predictor
 from agmodel.models import build_model
 from agmodel.models.base import Model
+from agmodel.pretrained.pieces import pieces_of
 from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.devices import device_errors

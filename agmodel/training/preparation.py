@@ -9,15 +9,15 @@ from importlib.metadata import version
 
 from agmodel import __version__
 from agmodel.config import Settings
-from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
 from agmodel.data.files import describe_row
-from agmodel.data.subwords import SubwordTokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.origins import Progress, with_inferred_guidance
-from agmodel.hub.fetching import fetch_for
-from agmodel.hub.origin import Origin
+from agmodel.pretrained.download import fetch_for
+from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task

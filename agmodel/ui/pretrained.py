@@ -8,7 +8,7 @@ import streamlit as st
 from agmodel.analysis.inspection import has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.hub.pieces import pieces_of
+from agmodel.pretrained.pieces import pieces_of
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui.text import plain

@@ -9,8 +9,8 @@ from agmodel.config import MODELS, Settings, preset, presets
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
-from agmodel.hub.origin import check_extra
 from agmodel.jobs.background import submit
+from agmodel.pretrained.revision import check_extra
 from agmodel.runs import identity
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from agmodel.hub.fetching import EXAMPLE
-from agmodel.hub.origin import NO_EXTRA, has_extra
 from agmodel.jobs.background import submit
+from agmodel.pretrained.download import EXAMPLE
+from agmodel.pretrained.revision import NO_EXTRA, has_extra
 from agmodel.tasks.imported import import_settings, run_name
 from agmodel.ui.text import plain
 from agmodel.ui.train_data import kept

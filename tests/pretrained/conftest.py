@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import agmodel
-from agmodel.hub.origin import has_extra
+from agmodel.pretrained.revision import has_extra
 from tests.conftest import write_data
 
 collect_ignore_glob = [] if has_extra() else ["*"]

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import agmodel
-from agmodel.hub.pieces import pieces_of
 from agmodel.inference.predictor import Predictor
+from agmodel.pretrained.pieces import pieces_of
 from agmodel.ui import pretrained
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import fine_tune
@@ -108,6 +108,6 @@ def test_a_model_that_is_gone_is_named_and_spoils_no_other(tiny_models, animals,
 
 
 def test_without_the_extra_the_page_says_how_to_get_it(attention, imported, monkeypatch):
-    monkeypatch.setattr("agmodel.hub.origin.has_extra", lambda: False)
+    monkeypatch.setattr("agmodel.pretrained.revision.has_extra", lambda: False)
     pieces_of.cache_clear()
     assert "pip install" in attention(imported).error[0].value

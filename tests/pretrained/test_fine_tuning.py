@@ -7,8 +7,8 @@ from agmodel.analysis import diagnosis
 from agmodel.analysis.comparison import Comparison, pooled
 from agmodel.cli import main
 from agmodel.data.example import Example, guide
-from agmodel.data.subwords import SubwordTokenizer
-from agmodel.hub.origin import Origin
+from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.training.progress import TRAINING, Watcher
 from tests.conftest import train_tiny, write_data
 from tests.pretrained.conftest import fine_tune

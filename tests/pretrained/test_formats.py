@@ -3,7 +3,7 @@
 import pytest
 
 import agmodel
-from agmodel.hub.fetching import fetch
+from agmodel.pretrained.download import fetch
 from tests.conftest import ROOT
 
 

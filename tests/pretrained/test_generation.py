@@ -9,7 +9,7 @@ from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.inference import predictor
 from agmodel.inference.predictions import predictions
-from agmodel.models import cross_attention
+from agmodel.pretrained import cross_attention
 from agmodel.steering import Steering
 from tests.pretrained.conftest import SENTENCES, bart, byt5, marian, saved
 from tests.pretrained.test_importing import generated

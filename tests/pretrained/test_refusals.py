@@ -17,7 +17,7 @@ from huggingface_hub import constants
 
 import agmodel
 from agmodel.errors import InputError
-from agmodel.hub.fetching import fetch
+from agmodel.pretrained.download import fetch
 from benchmarks.browser import free_port
 from tests.conftest import ROOT
 from tests.test_pages import visit

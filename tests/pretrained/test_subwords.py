@@ -6,9 +6,9 @@ import pytest
 
 import agmodel
 from agmodel.data.example import Example, guide
-from agmodel.data.subwords import SubwordTokenizer
 from agmodel.errors import InputError
-from agmodel.hub.origin import Origin
+from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 from tests.conftest import write_data
 from tests.pretrained.conftest import fine_tune
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from agmodel.data.example import Example, Tokens
 from agmodel.data.tokenizer import BETWEEN, Tokenizer, within_limits
-from agmodel.hub.origin import Origin
-from agmodel.hub.pieces import Pieces, pieces_of
 from agmodel.links import Links
+from agmodel.pretrained.pieces import Pieces, pieces_of
+from agmodel.pretrained.revision import Origin
 
 FEATURES_THEN_TEXT = re.compile(r"((?:\[[^\]]*\] )*)(.*)", re.DOTALL)
 

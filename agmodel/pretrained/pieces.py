@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agmodel.errors import InputError
-from agmodel.hub.loading import load_tokenizer
-from agmodel.hub.origin import Origin
-from agmodel.hub.spans import Offsets, decoded_offsets, with_spaces
+from agmodel.pretrained.loading import load_tokenizer
+from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.spans import Offsets, decoded_offsets, with_spaces
 
 SPACE = "▁"  # as SentencePiece writes it
 NOWHERE = range(0)

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache, EncoderDecoderCache
 
-from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED, UNKNOWN
 from agmodel.errors import InputError
-from agmodel.hub.loading import load_network
-from agmodel.hub.origin import Origin, plain_errors
-from agmodel.hub.pieces import pieces_of
-from agmodel.models import cross_attention
 from agmodel.models.base import Model, Step, shifted
-from agmodel.models.cross_attention import Tap
+from agmodel.pretrained import cross_attention
+from agmodel.pretrained.cross_attention import Tap
+from agmodel.pretrained.loading import load_network
+from agmodel.pretrained.pieces import pieces_of
+from agmodel.pretrained.revision import Origin, plain_errors
+from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.steering import Heads
 
 MOST_STEPS = 512

@@ -27,7 +27,7 @@ MODELS["pretrained"] = ModelKind(
     label="Pretrained",
     idea="A published encoder-decoder, of which only a small adapter is trained.",
     settings=PretrainedSettings,
-    network="agmodel.models.pretrained:Pretrained",
+    network="agmodel.pretrained.model:Pretrained",
     pretrained=True,
     sampled_rows=40,
 )

@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from agmodel.errors import InputError, unknown
-from agmodel.hub.origin import CONFIG, Origin, plain_errors
+from agmodel.pretrained.revision import CONFIG, Origin, plain_errors
 
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 GB = 2**30

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agmodel import places
-from agmodel.config.pretrained import PretrainedSettings
 from agmodel.errors import InputError
-from agmodel.hub.loading import check_languages, checked_config, no_safetensors
-from agmodel.hub.origin import CONFIG, FILES, Origin, check_extra
+from agmodel.pretrained.loading import check_languages, checked_config, no_safetensors
+from agmodel.pretrained.revision import CONFIG, FILES, Origin, check_extra
+from agmodel.pretrained.settings import PretrainedSettings
 
 EXAMPLE = "google-t5/t5-small"
 CONVERTER = "SFconvertbot"  # the Hub's own account, which offers safetensors in a pull request

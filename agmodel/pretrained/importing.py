@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from agmodel.config.pretrained import PretrainedSettings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
-from agmodel.data.subwords import SubwordTokenizer
 from agmodel.errors import InputError
-from agmodel.hub.fetching import fetch_for
-from agmodel.hub.origin import CONFIG, Origin
+from agmodel.pretrained.download import fetch_for
+from agmodel.pretrained.revision import CONFIG, Origin
+from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
 from agmodel.runs.record import DataRecord
