@@ -86,7 +86,7 @@ def compare(
     **settings: Any,
 ) -> pd.DataFrame:
     """Train presets over seeds, and give each one's accuracy and its difference from the first."""
-    from agmodel.comparing import train_and_report
+    from agmodel.comparison.commands import train_and_report
 
     named = {"data": data, "train_file": train_file, "validation_file": validation_file}
     models = [models] if isinstance(models, str) else models

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from agmodel.comparison import plan
 from agmodel.config import Settings, presets, settings
 from agmodel.data import corpus, example, loading, tokenizer
 from agmodel.guidance import learned
 from agmodel.inference import predictor
-from agmodel.jobs import contest, grid
+from agmodel.jobs import grid
 from agmodel.runs import archives
 from agmodel.training import memory
 from agmodel.ui import controls, train_form
@@ -39,7 +40,7 @@ def limits() -> pd.DataFrame:
         "One decoding": f"{predictor.MOST_STEPS:,} steps",
         "The width of a beam": predictor.WIDEST_BEAM,
         "Runs in a sweep": f"{grid.MOST_RUNS:,}",
-        "Seeds in a comparison": contest.MOST_SEEDS,
+        "Seeds in a comparison": plan.MOST_SEEDS,
         "Runs in a page's URL": controls.MOST_RUNS,
         "A run's zip file, to import it": (
             f"{upload}, and {archives.MAX_UNPACKED_BYTES // GB} GB unpacked"

@@ -10,11 +10,12 @@ import plotly.graph_objects as go
 import pytest
 
 from agmodel.analysis.tables import histories, recorded_lengths
-from agmodel.charts import curves, export, intervals
+from agmodel.charts import curves, export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import heatmap_html
 from agmodel.charts.plotly_base import in_rows
 from agmodel.charts.style import look_of, looks_of
+from agmodel.comparison import charts
 from agmodel.config import MODELS, Reading
 from agmodel.data.files import read_file
 from agmodel.drawing.heatmap import Heatmap
@@ -183,6 +184,6 @@ def test_wide_intervals_get_plain_ticks_and_no_accuracy_over_100():
     row = {"run": "a", "model": "seq2seq", "supervision": "none", "split": "test", "seed": 1}
     row |= {"sequence_accuracy": 0.75, "low": 0.34, "high": 1.0}
     table = pd.DataFrame([row | {"difference": 0, "difference_low": -0.4, "difference_high": 0.4}])
-    accuracy = export.to_svg(intervals.accuracy_chart(table, table))
+    accuracy = export.to_svg(charts.accuracy_chart(table, table))
     assert ">100%<" in accuracy and ">110%<" not in accuracy
-    assert ">+40<" in export.to_svg(intervals.difference_chart(table))
+    assert ">+40<" in export.to_svg(charts.difference_chart(table))

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 import agmodel
 from agmodel import cli
-from agmodel.analysis.comparison import Comparison, pooled
+from agmodel.comparison.table import Comparison, pooled
 from agmodel.errors import InputError
 from agmodel.training import preparation
 from tests.conftest import ROOT, train_tiny, write_data

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from agmodel.analysis import intervals
-from agmodel.analysis.intervals import Marks
+from agmodel.comparison import intervals
+from agmodel.comparison.intervals import Marks
 
 TRIALS = 300
 

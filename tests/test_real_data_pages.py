@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 import agmodel
-from agmodel.analysis import comparison_slices, diagnosis, mistakes
-from agmodel.analysis.comparison import Comparison, pooled
+from agmodel.analysis import diagnosis, mistakes
+from agmodel.comparison import slices
+from agmodel.comparison.table import Comparison, pooled
 from agmodel.inference.predictions import in_beam
 from tests.conftest import train_tiny, write_data
 from tests.test_pages import charts, visit, widget, words
@@ -73,12 +74,12 @@ def test_slices_and_rows_add_up(trained):
     runs = [agmodel.load(trained / name) for name in ("weak", "good/seed-1", "good/seed-2")]
     comparison = Comparison.of(pooled(runs))
     columns = ["slice", "sequence_accuracy"]
-    lengths = comparison_slices.by_length(comparison, "test")[columns].tail(2)
+    lengths = slices.by_length(comparison, "test")[columns].tail(2)
     assert lengths.to_numpy().tolist() == [["3 (n=3)", pytest.approx(2 / 3)], ["4 (n=1)", 0]]
-    features = comparison_slices.by_feature(comparison, "test")[columns].tail(2)
+    features = slices.by_feature(comparison, "test")[columns].tail(2)
     assert features.to_numpy().tolist() == [["[PL] (n=2)", 0.5], ["[SG] (n=2)", 0.5]]
     weak, good = comparison.entrants
-    rows = comparison_slices.disagreements(comparison, good, weak, "test", runs[1].split("test"))
+    rows = slices.disagreements(comparison, good, weak, "test", runs[1].split("test"))
     assert rows.to_numpy().tolist()[1] == ["cd", "PL", "cds", "2 of 2", "0 of 1"]
 
 

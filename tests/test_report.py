@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from agmodel.analysis import report
-from agmodel.analysis.comparison import Comparison, pooled
-from agmodel.analysis.latex import as_latex
-from agmodel.comparing import table_file
+from agmodel.comparison import report
+from agmodel.comparison.commands import table_file
+from agmodel.comparison.latex import as_latex
+from agmodel.comparison.table import Comparison, pooled
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from tests.conftest import train_tiny, write_data
 from tests.test_pages import visit, words

@@ -10,7 +10,7 @@ import pytest
 
 import agmodel
 from agmodel import cli
-from agmodel.analysis import verdicts
+from agmodel.comparison import verdicts
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from agmodel.runs.catalog import read_catalog
 from tests.conftest import train_tiny, write_data

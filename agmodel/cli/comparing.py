@@ -11,7 +11,7 @@ from agmodel.cli.printing import aside
 from agmodel.config.recipes import USUAL_MODELS
 
 if TYPE_CHECKING:
-    from agmodel.analysis.comparison import Comparison
+    from agmodel.comparison.table import Comparison
 
 Format = Literal["markdown", "latex", "csv"]
 
@@ -47,7 +47,7 @@ def compare(
         scheduler: The address of a Dask scheduler to train on.
         device: Where to train.
     """
-    from agmodel.comparing import train_and_report
+    from agmodel.comparison.commands import train_and_report
 
     given = {"data": data, "train_file": train_file, "validation_file": validation_file}
     named, changes = (
@@ -77,15 +77,15 @@ def report(
             folder of several it is the folder's own baseline, or else the unguided twin.
         format: How to print the table.
     """
-    from agmodel.comparing import compare_runs
+    from agmodel.comparison.commands import compare_runs
 
     _print(compare_runs(runs, baseline), format, json)
 
 
 def _print(comparison: "Comparison", form: Format, json: bool) -> None:
     """Beside anything but Markdown, the words go to standard error, so that it can be piped."""
-    from agmodel.analysis.report import findings
-    from agmodel.comparing import table_file
+    from agmodel.comparison.commands import table_file
+    from agmodel.comparison.report import findings
 
     if json:
         print(comparison.table.to_json(orient="records", double_precision=15))

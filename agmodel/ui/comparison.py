@@ -8,17 +8,17 @@ import pandas as pd
 import streamlit as st
 
 from agmodel import places
-from agmodel.analysis import comparison_slices, report
-from agmodel.analysis.comparison import Comparison
-from agmodel.analysis.entrants import Entrant, distinct_seeds, is_twin, trained_alike
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label, split_label
-from agmodel.analysis.scored import can_be_scored, own_name
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
-from agmodel.charts.intervals import accuracy_chart, difference_chart
 from agmodel.charts.markup import table
-from agmodel.comparing import table_file, usual_baseline
+from agmodel.comparison import report, slices
+from agmodel.comparison.charts import accuracy_chart, difference_chart
+from agmodel.comparison.commands import table_file, usual_baseline
+from agmodel.comparison.models import Entrant, distinct_seeds, is_twin, trained_alike
+from agmodel.comparison.samples import can_be_scored, own_name
+from agmodel.comparison.table import Comparison
 from agmodel.runs import identity
 from agmodel.runs.catalog import Group
 from agmodel.ui import choices, controls, display, lent_rows, scene, stage
@@ -127,7 +127,7 @@ def show_settings(comparison: Comparison) -> None:
 
 
 def show_slices(comparison: Comparison, split: str, by: str) -> None:
-    slicer = comparison_slices.by_feature if by == "feature" else comparison_slices.by_length
+    slicer = slices.by_feature if by == "feature" else slices.by_length
     slices, unit = slicer(comparison, split), comparison.entrants[0].runs[0].task.unit
     names = slices["slice"].unique()
     what = f"By length in {unit}"
@@ -147,14 +147,14 @@ def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> No
         names.remove(winner)
         loser = choices.WRONG_MODEL.pick(st.selectbox, "Wrong", names, width=260)
     (right, group), (wrong, _) = by_name[winner], by_name[loser]
-    run, (own_split,) = comparison_slices.on_one_sample(comparison, right, wrong, split)[0][0]
+    run, (own_split,) = slices.on_one_sample(comparison, right, wrong, split)[0][0]
     if not run.has_rows:
         run = lent_rows.added_to(group).first
         own_split = own_name(run, split, comparison.runs)
     if own_split not in run.task.split_names:
         lent_rows.ask([lent_rows.added_to(group) for group in groups], "This list")
         return
-    rows = comparison_slices.disagreements(comparison, right, wrong, split, run.split(own_split))
+    rows = slices.disagreements(comparison, right, wrong, split, run.split(own_split))
     rows = rows if rows.Features.any() else rows.drop(columns="Features")
     display.note(
         f"With their first seeds, {winner} is right and {loser} wrong on "

@@ -4,8 +4,8 @@ import torch
 
 import agmodel
 from agmodel.analysis import diagnosis
-from agmodel.analysis.comparison import Comparison, pooled
 from agmodel.cli import main
+from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.example import Example, guide
 from agmodel.pretrained.revision import Origin
 from agmodel.pretrained.tokenizer import SubwordTokenizer

@@ -5,9 +5,9 @@ from math import inf, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from agmodel.analysis import intervals, verdicts
-from agmodel.analysis.intervals import Interval
 from agmodel.analysis.labels import counted
+from agmodel.comparison import intervals, verdicts
+from agmodel.comparison.intervals import Interval
 from agmodel.runs.run import Run
 
 RULE = (

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from agmodel.analysis.comparison import Comparison
-from agmodel.analysis.entrants import Entrant
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.scored import Scored
+from agmodel.comparison.models import Entrant
+from agmodel.comparison.samples import Scored
+from agmodel.comparison.table import Comparison
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agmodel.analysis import intervals
-from agmodel.analysis.intervals import Interval, Marks
-from agmodel.analysis.scored import Samples, Scored, by_sample
+from agmodel.comparison import intervals
+from agmodel.comparison.intervals import Interval, Marks
+from agmodel.comparison.samples import Samples, Scored, by_sample
 from agmodel.errors import InputError
 from agmodel.runs.run import Run
 

@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from agmodel import places
-from agmodel.analysis import report
-from agmodel.analysis.comparison import Comparison, pooled
-from agmodel.analysis.entrants import Entrant, unguided
-from agmodel.analysis.latex import as_latex
 from agmodel.charts import export
-from agmodel.charts.intervals import accuracy_chart, difference_chart
+from agmodel.comparison import report, report_folder
+from agmodel.comparison.charts import accuracy_chart, difference_chart
+from agmodel.comparison.latex import as_latex
+from agmodel.comparison.models import Entrant, unguided
+from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.corpus import NOT_TESTS, DataFiles
 from agmodel.data.paths import expanded
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
-from agmodel.runs import report_folder
 from agmodel.runs.catalog import find_run, run_folders
 from agmodel.runs.run import Run
 from agmodel.tasks import task_type
@@ -39,10 +38,10 @@ def train_and_report(
     changes: dict[str, Any],
     overwrite: bool = False,
 ) -> tuple[Comparison, Path]:
-    from agmodel.jobs import contest
+    from agmodel.comparison import plan
     from agmodel.training.progress import progress_bars
 
-    points, given = contest.plan(models, seeds, data, changes), DataFiles.of(**data)
+    points, given = plan.plan(models, seeds, data, changes), DataFiles.of(**data)
     settings = points[0].settings
     # The same files and settings find the same folder, and so resume; others get their own.
     made_of = repr((given and given.fingerprint(settings), sorted(changes.items()))).encode()
@@ -56,7 +55,7 @@ def train_and_report(
     tests = [split for split in splits if split not in NOT_TESTS] or ["validation"]
     report_folder.check_replaceable(folder, _file_names(tests), overwrite)
     with progress_bars("", shown=progress) as watch:
-        runs = contest.train_all(points, folder, jobs, scheduler, device, watch)
+        runs = plan.train_all(points, folder, jobs, scheduler, device, watch)
     comparison = Comparison.of(pooled(runs))
     flags = data | {"models": list(models), "seeds": seeds} | changes | {"out": folder.absolute()}
     command = shlex.join(["agmodel", "compare", *_as_words(flags)])

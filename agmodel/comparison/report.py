@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from agmodel.analysis.comparison import BASELINE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
-from agmodel.analysis.verdicts import TOO_FEW_SEEDS
+from agmodel.comparison.table import BASELINE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
+from agmodel.comparison.verdicts import TOO_FEW_SEEDS
 
 Format = Literal["markdown", "latex", "csv"]
 SUFFIXES: dict[Format, str] = {"markdown": "md", "latex": "tex", "csv": "csv"}

@@ -10,10 +10,10 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from agmodel.analysis import scored, verdicts
-from agmodel.analysis.entrants import Entrant, distinct_seeds, trained_alike
-from agmodel.analysis.scored import Samples, Scored, can_be_scored
-from agmodel.analysis.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
+from agmodel.comparison import samples, verdicts
+from agmodel.comparison.models import Entrant, distinct_seeds, trained_alike
+from agmodel.comparison.samples import Samples, Scored, can_be_scored
+from agmodel.comparison.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
 from agmodel.errors import InputError
 from agmodel.runs import identity
 from agmodel.runs.run import Run
@@ -43,7 +43,7 @@ class Comparison:
         return [run for entrant in self.entrants for run in entrant.runs]
 
     def samples(self, entrant: Entrant, split: str) -> Samples:
-        return scored.by_sample(entrant.runs, [split], self.runs)
+        return samples.by_sample(entrant.runs, [split], self.runs)
 
     def results(self, entrant: Entrant, split: str) -> list[Scored]:
         return [one for sample in self.samples(entrant, split).values() for one in sample]
@@ -238,7 +238,7 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
     """The tests that all runs have. Without any, validation has to do."""
     held_out = list(runs[0].record.data.digests)[1:]
     tests = held_out[1:] or held_out
-    shared = tuple(name for name in tests if all(scored.own_name(run, name, runs) for run in runs))
+    shared = tuple(name for name in tests if all(samples.own_name(run, name, runs) for run in runs))
     if not shared:
         raise InputError(
             "These runs have no test split in common, so they cannot be paired. "
@@ -246,7 +246,7 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
         )
     on_files = [run for run in runs if run.record.data.fingerprint]  # a task's may be other samples
     for split in shared:
-        first, *others = list(scored.by_sample(on_files, [split], runs).values()) or [[]]
+        first, *others = list(samples.by_sample(on_files, [split], runs).values()) or [[]]
         if others:
             raise InputError(
                 f"{first[0].run.path} and {others[0][0].run.path} were tested on different rows "
@@ -264,5 +264,5 @@ def _facts(run: Run) -> dict[str, str]:
     if origin := data.tokenizer.pretrained:
         settings["revision"] = origin.revision[:8]
     from_files = ("train", "validation") if data.fingerprint else ()
-    splits = {f"{name} rows": scored.digest(run, name)[:6] for name in from_files}
+    splits = {f"{name} rows": samples.digest(run, name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}
