@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from agmodel.analysis.heads import has_several
 from agmodel.analysis.inspection import as_python, has_subwords
 from agmodel.analysis.labels import seed_shown
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
+from agmodel.heads.findings import has_several
 from agmodel.links import END
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, head_ranking, heads, lab, pretrained, stage

@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 import torch
 
-from agmodel.analysis import heads, inspection
+from agmodel.analysis import inspection
 from agmodel.charts.export import to_svg
-from agmodel.charts.head_grid import MOST_CELLS, head_grid
-from agmodel.charts.head_ranking import ranking_chart, ranking_html
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.inference import ablation, head_ranking
+from agmodel.heads import ablation, findings, ranking
+from agmodel.heads.bars import ranking_chart, ranking_html
+from agmodel.heads.grid import MOST_CELLS, head_grid
 from agmodel.inference.predictor import Predictor
 from agmodel.models.attention import override
 from agmodel.models.base import Model, Step
@@ -39,7 +39,7 @@ def plain_chance(run, example, uniform):
 def test_batched_figures_are_those_of_one_head_at_a_time(many_heads, cells, monkeypatch):
     monkeypatch.setattr(ablation, "CHUNK_CELLS", cells)
     examples = [many_heads.example(text) for text in ("011 t1 t2 t3 t4", "000 t5", "110 t2 t2")]
-    table = head_ranking.of_rows(many_heads.predictor, examples, 3).set_index(["layer", "head"])
+    table = ranking.of_rows(many_heads.predictor, examples, 3).set_index(["layer", "head"])
 
     def chance(uniform):
         return np.mean([plain_chance(many_heads, example, uniform)[0] for example in examples])
@@ -88,7 +88,7 @@ def copied(guided):
     source = ("011", "t1", "t2", "t3")
 
     def ranked(guidance):
-        return heads.judged(head_ranking.of_rows(predictor, [Example(source, source, guidance)], 1))
+        return findings.judged(ranking.of_rows(predictor, [Example(source, source, guidance)], 1))
 
     return ranked
 
@@ -96,7 +96,7 @@ def copied(guided):
 def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
     others = len(guided.predictor.batcher.sources) - 2
     table = copied(tuple((step,) for step in range(5)))
-    assert dict(zip(table["head"], heads.verdicts(table), strict=True)) == {
+    assert dict(zip(table["head"], findings.verdicts(table), strict=True)) == {
         1: "Matters",
         0: "Changes nothing",
         2: "Looks right, changes nothing",
@@ -104,26 +104,26 @@ def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
     }
     assert table.sort_values("head").agreement.tolist() == pytest.approx([0.2, 1, 1, 0])
     intact = (math.exp(8) / (math.exp(8) + math.exp(6) + others)) ** 5
-    said = heads.finding(table)
+    said = findings.finding(table)
     assert said.startswith("Head 0.1 matters most") and f"from {intact:.1%} to" in said
     assert "Head 0.2 looks right but, on its own, changes nothing. Head 0.3 hinders" in said
     for drawn in ranking_html(table, []), to_svg(ranking_chart(table, ["Copier", "011 t1"])):
         assert drawn.count("Looks right, changes nothing<") == 2
-    assert "Head 0.2 follows the inferred links" in heads.finding(table.assign(inferred=True))
+    assert "Head 0.2 follows the inferred links" in findings.finding(table.assign(inferred=True))
     assert "Agreement with inferred links" in ranking_html(table.assign(inferred=True), [])
 
 
 def test_without_guidance_it_tells_heads_that_track_from_those_that_rest(copied):
     table = copied(None)
     assert table.sort_values("head").tracking.tolist() == pytest.approx([0, 1, 1, 1])
-    assert table.agreement.isna().all() and "no guidance" in heads.reading(table)
-    assert "Head 0.2 tracks the input but, on its own, changes nothing" in heads.finding(table)
+    assert table.agreement.isna().all() and "no guidance" in findings.reading(table)
+    assert "Head 0.2 tracks the input but, on its own, changes nothing" in findings.finding(table)
 
 
 def test_a_layer_can_matter_when_none_of_its_heads_does():
     table = pd.DataFrame({"layer": 0, "head": [0, 1], "fall": [0.01, 0.0], "layer_fall": 0.75})
     table = table.assign(agreement=0.9, probability=0.8, own_output=False, inferred=False)
-    assert heads.finding(heads.judged(table)) == (
+    assert findings.finding(findings.judged(table)) == (
         "No head alone holds up the answer's probability of 80.0%. Making all of layer 0 uniform "
         "takes it from 80.0% to 20.0%. Heads 0.0 and 0.1 look right but, "
         "one at a time, change nothing."
@@ -134,24 +134,26 @@ def test_a_ranking_tells_its_progress_and_is_not_made_twice(many_heads, monkeypa
     monkeypatch.setattr(ablation, "CHUNK_CELLS", 1)
     told = []
     for _ in range(2):
-        heads.ranked_on(many_heads, many_heads.example("111 t3"), lambda *done: told.append(done))
+        findings.ranked_on(
+            many_heads, many_heads.example("111 t3"), lambda *done: told.append(done)
+        )
     assert told == [(trial, 1 + 8 + 2) for trial in range(11)]
 
 
 def test_an_unknown_answer_is_the_models_own_output(many_heads):
     source = many_heads.example("011 t1 t2").source
     trace = many_heads.predictor.trace(Example(source, ()), Steering())
-    table = heads.ranked_on(many_heads, Example(source, ()))
+    table = findings.ranked_on(many_heads, Example(source, ()))
     written, _ = plain_chance(many_heads, Example(source, tuple(trace.output)), [])
     assert trace.ending == "stopped" and table.probability[0] == pytest.approx(written, rel=1e-4)
-    assert "the output's" in heads.finding(table) and "own output" in heads.reading(table)
+    assert "the output's" in findings.finding(table) and "own output" in findings.reading(table)
 
 
 def test_a_split_is_sampled_by_cost_and_the_page_gets_the_same_table(many_heads, monkeypatch):
     monkeypatch.setattr(head_ranking, "BUDGET", 3e7)
     table, told = many_heads.rank_heads(split="train"), []
     assert 2 < table.rows[0] < 50
-    shown = heads.ranked_over(many_heads, "train", lambda *progress: told.append(progress))
+    shown = findings.ranked_over(many_heads, "train", lambda *progress: told.append(progress))
     pd.testing.assert_frame_equal(shown[table.columns], table, atol=1e-4)
     assert told[0] == (0, table.rows[0]) and len(told) > 2
     assert many_heads.rank_heads(split="train", rows=60).rows[0] == 60

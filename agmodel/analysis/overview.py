@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from agmodel.analysis.heads import recorded
 from agmodel.analysis.inputs import NO_EXAMPLES, Recorded, at_checkpoint
 from agmodel.analysis.labels import counted, group_label, seeds_shown, split_label
 from agmodel.analysis.lengths import ENOUGH
 from agmodel.analysis.tables import final_scores, recorded_lengths
 from agmodel.comparison import verdicts
 from agmodel.drawing.heatmap import Heatmap
+from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import same_network
 from agmodel.tasks import task_type

@@ -74,13 +74,13 @@ class Run(StoredRun):
 
         Of a split it takes `rows` at random, by default as many as the model's cost allows.
         """
-        from agmodel.inference import head_ranking
+        from agmodel.heads import ranking
 
         if bool(text) == bool(split):
             raise InputError("Give either an input or a split to rank the heads on.")
         if split:
-            return head_ranking.of_rows(self.predictor, self.split(split), rows)
-        return head_ranking.of_trace(self.predictor, self.predict(text, features=features))
+            return ranking.of_rows(self.predictor, self.split(split), rows)
+        return ranking.of_trace(self.predictor, self.predict(text, features=features))
 
     def evaluate(
         self, *paths: str | Path, oracle: bool = False, beam: int = 1, **reading: Any

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from agmodel import places
-from agmodel.analysis.heads import may_have_several
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_label, group_label
 from agmodel.charts.style import Look, looks_of
+from agmodel.heads.findings import may_have_several
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
 from agmodel.ui import choices, lent_rows, pretrained, scene, screen, warm_up

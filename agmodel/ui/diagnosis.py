@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from agmodel.analysis import diagnosis, heads, mistakes
+from agmodel.analysis import diagnosis, mistakes
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import group_label
 from agmodel.charts.bars import cause_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
 from agmodel.data.example import Example
+from agmodel.heads import findings
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui import choices, controls, display, screen, stage
@@ -80,8 +81,8 @@ def _causes(run: Run, examples: Examples, report: diagnosis.Report) -> Html:
         return Html()
     inferred = any(map(run.task.is_inferred, examples))
     note = "The repairs follow links that were inferred from the answers, and may be wrong."
-    which = f"Looks and repairs are those of the {heads.usual_name(run)} alone."
-    notes = filter(None, [note * inferred, which * heads.has_several(run)])
+    which = f"Looks and repairs are those of the {findings.usual_name(run)} alone."
+    notes = filter(None, [note * inferred, which * findings.has_several(run)])
     causes = table(CAUSE_COLUMNS, report.causes.to_numpy().tolist())
     return joined([causes, caption(" ".join(notes))])
 

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from agmodel.analysis import heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import shared_splits
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.charts.export import to_csv
-from agmodel.charts.head_ranking import ranking_chart, ranking_html
 from agmodel.charts.markup import caption, joined, tag
 from agmodel.drawing.picture import convert
+from agmodel.heads import findings
+from agmodel.heads.bars import ranking_chart, ranking_html
 from agmodel.runs.catalog import Group
 from agmodel.ui import choices, display, stage
 from agmodel.ui.decodings import Decoded
@@ -24,7 +24,7 @@ from agmodel.ui.text import plain
 THIS_INPUT = ""
 READING = (
     "The fall is the share of the probability that is lost when that head alone is made uniform; "
-    f"under {heads.NOTHING:.0%} counts as nothing, and under {heads.LITTLE:.0%} as little. A "
+    f"under {findings.NOTHING:.0%} counts as nothing, and under {findings.LITTLE:.0%} as little. A "
     "negative fall is a rise, and ×2 a rise to double. Heads that share a job can each be spared, "
     "which their whole layer may show. Edits and the oracle play no part here. Click a head to "
     "see it above."
@@ -47,15 +47,17 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
     for group, (example, steering, _) in decoded.items():
         run, label = group.first, group_label(group)
         if split:
-            table = heads.ranked_over(run, split, partial(_show_progress, status, label, "rows"))
+            table = findings.ranked_over(run, split, partial(_show_progress, status, label, "rows"))
             rows = f"{table.rows[0]:,} of {counted(len(run.task.split(split)), 'rows')}"
             scope = f"{split_label(split)}: means over {rows}"
         else:
-            table = heads.ranked_on(run, example, partial(_show_progress, status, label, "trials"))
+            table = findings.ranked_on(
+                run, example, partial(_show_progress, status, label, "trials")
+            )
             scope = str(typed(run, example.source))
-        head = [tag("p", heads.finding(table), kind="finding"), caption(scope if split else "")]
-        lists = choosing(group, ranking_html(table, steering.heads or heads.usual(run)))
-        body = joined([lists, caption(heads.reading(table))])
+        head = [tag("p", findings.finding(table), kind="finding"), caption(scope if split else "")]
+        lists = choosing(group, ranking_html(table, steering.heads or findings.usual(run)))
+        body = joined([lists, caption(findings.reading(table))])
         panels.append(stage.Panel(label, colors[group], joined(head), body=body, width=560))
         files[group] = table, scope
     status.empty()

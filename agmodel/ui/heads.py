@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agmodel.analysis import heads
 from agmodel.analysis.labels import group_label
-from agmodel.charts.head_grid import head_grid
 from agmodel.charts.markup import Html, tag
 from agmodel.drawing.heatmap import Heatmap
+from agmodel.heads import findings
+from agmodel.heads.grid import head_grid
 from agmodel.runs.catalog import Group
 from agmodel.steering import Heads
 from agmodel.ui import choices, scene
@@ -20,17 +20,17 @@ EVERY_RUN = ""
 def chosen(group: Group) -> tuple[tuple[int, int], ...]:
     """None, for the run's usual heads. The page says which of those asked for are not there."""
     asked = _asked()
-    own = asked.get(group.key, asked.get(EVERY_RUN, "") * heads.has_several(group.first))
-    (layers, width), names = heads.shape(group.first), re.findall(r"[^\s,]+", own)
-    offered = {heads.name(*head): head for head in np.ndindex(layers, width)}
+    own = asked.get(group.key, asked.get(EVERY_RUN, "") * findings.has_several(group.first))
+    (layers, width), names = findings.shape(group.first), re.findall(r"[^\s,]+", own)
+    offered = {findings.name(*head): head for head in np.ndindex(layers, width)}
     found = sorted({offered[name] for name in names if name in offered})
     if missing := [name for name in names if name not in offered]:
-        last, shown = heads.name(layers - 1, width - 1), "rest are" if found else "default is"
+        last, shown = findings.name(layers - 1, width - 1), "rest are" if found else "default is"
         scene.notice(
             f"{group_label(group)} has no head {', '.join(missing)[:80]}, so the {shown} shown. "
             + (f"Its heads go from 0.0 to {last}." if len(offered) > 1 else "It has one head.")
         )
-    return () if found == heads.usual(group.first) else tuple((a, b) for a, b in found)
+    return () if found == findings.usual(group.first) else tuple((a, b) for a, b in found)
 
 
 def choose(run: str, names: str) -> None:
@@ -55,7 +55,7 @@ def notice_if_unused(several: Sequence[Group]) -> None:
 def grid(group: Group, attention: np.ndarray, heatmap: Heatmap, picked: Heads) -> Html:
     """Of attention [layer, head, row, column], with the rows and columns of the large map."""
     run, ends = group.first, [row.last_step for row in heatmap.rows]
-    maps = head_grid(attention, ends, picked or heads.usual(run), heads.guided(run))
+    maps = head_grid(attention, ends, picked or findings.usual(run), findings.guided(run))
     tools = [
         tag("button", "Choose several", kind="several", aria_pressed="false"),
         tag("button", "Default heads", data_heads="", aria_disabled=str(not picked).lower()),
@@ -65,14 +65,14 @@ def grid(group: Group, attention: np.ndarray, heatmap: Heatmap, picked: Heads) -
 
 def choosing(group: Group, *parts: Html) -> Html:
     """The buttons in these parts choose heads of this run."""
-    style = f"--heads:{heads.shape(group.first)[1]}"
+    style = f"--heads:{findings.shape(group.first)[1]}"
     return tag("div", *parts, kind="heads", style=style, data_run=group.key)
 
 
 def legend(groups: Sequence[Group]) -> str:
     if not groups:
         return ""
-    stars = ", and ★ marks guided heads" * any(heads.guided(group.first) for group in groups)
+    stars = ", and ★ marks guided heads" * any(findings.guided(group.first) for group in groups)
     return (
         f"The small maps are heads, named layer.head{stars}. Click one, or a layer, to make it the "
         "large map. Edits, the oracle and its controls act on the framed heads alone."

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from agmodel.data.example import Example
-from agmodel.inference import head_ranking
+from agmodel.heads import ranking
 from tests.test_heads import plain_chance
 
 
@@ -16,7 +16,7 @@ def test_a_padded_batch_ranks_heads_as_single_rows_do(kind, request):
     def chance(uniform):
         return np.mean([plain_chance(run, example, uniform)[0] for example in examples])
 
-    table = head_ranking.of_rows(run.predictor, examples, 2)
+    table = ranking.of_rows(run.predictor, examples, 2)
     assert table.fall.abs().max() > 0.01
     for layer, head, fall in zip(table.layer, table["head"], table.fall, strict=True):
         assert 1 - fall == pytest.approx(chance([(layer, head)]) / chance([]), rel=1e-3)

@@ -12,7 +12,7 @@ import torch
 
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.inference.ablation import Measured, Progress, measure, trials
+from agmodel.heads.ablation import Measured, Progress, measure, trials
 from agmodel.inference.predictor import Predictor
 from agmodel.trace import Trace
 

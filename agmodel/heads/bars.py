@@ -7,21 +7,21 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.analysis import heads
 from agmodel.charts.export import Spec
-from agmodel.charts.head_grid import chooser, head_button
 from agmodel.charts.markup import Html, tag
+from agmodel.heads import findings
+from agmodel.heads.grid import chooser, head_button
 from agmodel.steering import Heads
 
 # Each bar also has its verdict in words.
-COLORS = {heads.MATTERS: "#2f7fe0", heads.HINDERS: "#e5484d"}
+COLORS = {findings.MATTERS: "#2f7fe0", findings.HINDERS: "#e5484d"}
 MISLEADING, PLAIN = "#e08a00", "#8c8c99"
 LAYERS = "Fall by whole layer"
 ROW_HEIGHT, BAR_WIDTH, LINE = 18, 200, 120
 
 
 def ranking_html(table: pd.DataFrame, chosen: Heads) -> Html:
-    lists = (_list(table, by, title, chosen) for by, title in heads.titles(table).items())
+    lists = (_list(table, by, title, chosen) for by, title in findings.titles(table).items())
     return tag("div", *lists, kind="rankings")
 
 
@@ -40,11 +40,11 @@ def ranking_chart(table: pd.DataFrame, captions: Sequence[str]) -> Spec:
         layers = chart.mark_bar().encode(x, alt.Color("color:N", scale=None)) + words
         return layers.properties(width=BAR_WIDTH, height=alt.Step(ROW_HEIGHT))
 
-    told = [*captions[1:], heads.finding(table), heads.reading(table)]
+    told = [*captions[1:], findings.finding(table), findings.reading(table)]
     told.append(f"{LAYERS}: " + ", ".join(f"{fall} ({n})" for n, fall in _layer_falls(table)))
     told += ["Stars: guided heads"] * bool(table.guided.any())
     lines = [line for text in told for line in textwrap.wrap(text, LINE, max_lines=4)]
-    chart = alt.hconcat(*(bars(*pair) for pair in heads.titles(table).items()))
+    chart = alt.hconcat(*(bars(*pair) for pair in findings.titles(table).items()))
     title = {"text": captions[0], "subtitle": lines, "anchor": "start", "offset": 12}
     return chart.to_dict(validate=False) | {"title": title}
 
@@ -86,20 +86,20 @@ def _layer_falls(table: pd.DataFrame) -> list[tuple[int, str]]:
 
 def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
     """Highest first. A probability can rise without limit, so its bar ends where it doubles."""
-    table = table.assign(verdict=heads.verdicts(table))
+    table = table.assign(verdict=findings.verdicts(table))
     return [
         {
             "layer": row["layer"],
             "head": row["head"],
             "guided": row["guided"],
             "verdict": row["verdict"],
-            "label": heads.name(row["layer"], row["head"]) + " ★" * row["guided"],
+            "label": findings.name(row["layer"], row["head"]) + " ★" * row["guided"],
             "length": max(row[by], -1),
             "value": _percent(row[by]),
             "words": f"{_percent(row[by])}  {row['verdict']}",
             "color": COLORS.get(row["effect"], MISLEADING if row["misleads"] else PLAIN),
         }
-        for row in heads.highest_first(table, by).to_dict("records")
+        for row in findings.highest_first(table, by).to_dict("records")
     ]
 
 

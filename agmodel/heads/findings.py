@@ -18,7 +18,7 @@ from agmodel.runs.run import Run
 from agmodel.steering import Heads, Steering
 
 if TYPE_CHECKING:
-    from agmodel.inference.ablation import Progress
+    from agmodel.heads.ablation import Progress
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
@@ -83,17 +83,17 @@ def usual_name(run: Run) -> str:
 
 def ranked_on(run: Run, example: Example, progress: "Progress | None" = None) -> pd.DataFrame:
     """`progress` counts trials: one for each head and layer, and one with none uniform."""
-    from agmodel.inference import head_ranking
+    from agmodel.heads import ranking
 
     if not (kept := _kept(run, example)):
         trace = inspection.trace_of(run, example, Steering())
-        kept[0] = judged(head_ranking.of_trace(run.predictor, trace, progress))
+        kept[0] = judged(ranking.of_trace(run.predictor, trace, progress))
     return kept[0]
 
 
 def ranked_over(run: Run, split: str, progress: "Progress") -> pd.DataFrame:
     """`progress` counts rows. If it raises, as a page's does on a click, no part is lost."""
-    from agmodel.inference import ablation, head_ranking
+    from agmodel.heads import ablation, ranking
 
     examples, kept = _sample(run, split), _kept(run, split)
     size = -(-len(examples) // PARTS)
@@ -102,14 +102,14 @@ def ranked_over(run: Run, split: str, progress: "Progress") -> pd.DataFrame:
             progress(start, len(examples))
             kept[start] = ablation.measure(run.predictor, examples[start : start + size])
     measured = [each for start in sorted(kept) for each in kept[start]]
-    return judged(head_ranking.ranking(run.predictor, examples, measured))
+    return judged(ranking.ranking(run.predictor, examples, measured))
 
 
 @lru_cache(maxsize=32)
 def _sample(run: Run, split: str) -> tuple[Example, ...]:
-    from agmodel.inference import head_ranking
+    from agmodel.heads import ranking
 
-    return head_ranking.sample(run.predictor, run.split(split))
+    return ranking.sample(run.predictor, run.split(split))
 
 
 @lru_cache(maxsize=64)

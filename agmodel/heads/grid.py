@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from agmodel.analysis.heads import name
 from agmodel.charts.markup import Html, joined, tag
 from agmodel.drawing.merging import pooled
+from agmodel.heads.findings import name
 from agmodel.steering import Heads
 
 MOST_CELLS = 50_000  # in all the small maps together, at a byte each

@@ -1,0 +1,1 @@
+"""Which attention heads matter: measuring them, ranking them, and showing that."""
