@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from agmodel.analysis import claims
-from agmodel.analysis.claims.checks import Check, Measured, above, ahead, alike, below, verdict
-from agmodel.analysis.claims.measures import ATTENTION, Runs, bits
+from agmodel import paper
+from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, verdict
+from agmodel.paper.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
 from tests.conftest import ROOT
 from tests.test_pages import charts, visit, words
@@ -27,7 +27,7 @@ def scoring(name, *scores, seeds=(1, 2, 3)):
 
 
 def judged(start, *groups):
-    table = claims.judge(Catalog(groups, ()))
+    table = paper.judge(Catalog(groups, ()))
     (row,) = table[table.claim.str.startswith(start)].itertuples()
     return row
 
@@ -94,7 +94,7 @@ def test_our_recipe_gives_findings_and_never_the_verdict_on_the_papers_baseline(
 
 
 def test_the_shipped_runs_measure_every_claim():
-    table = claims.judge(read_catalog())
+    table = paper.judge(read_catalog())
     assert all(table.checks) and all(f.checks for row in table.findings for f in row)
 
 
@@ -122,7 +122,7 @@ def test_a_figure_shows_its_range_and_its_seeds():
 
 def test_every_section_of_the_paper_page():
     app = visit("paper")
-    assert all(claim.statement in words(app) for claim in claims.CLAIMS)
+    assert all(claim.statement in words(app) for claim in paper.CLAIMS)
     for section in app.segmented_control[0].options[1:]:
         app.segmented_control[0].set_value(section).run()
         assert not app.exception and not app.info and charts(app), section

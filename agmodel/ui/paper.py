@@ -5,15 +5,15 @@ from functools import lru_cache
 
 import streamlit as st
 
-from agmodel.analysis.claims import Finding, judge
-from agmodel.analysis.claims.checks import RULE
-from agmodel.analysis.claims.measures import ACCURACY
-from agmodel.analysis.claims.terms import HELD_OUT, TESTS
 from agmodel.analysis.labels import split_label
 from agmodel.analysis.tables import final_scores, histories, recorded_lengths, score_table
 from agmodel.charts import curves
 from agmodel.charts.bars import score_bars
 from agmodel.config.settings import SUPERVISIONS
+from agmodel.paper import Finding, judge
+from agmodel.paper.checks import RULE
+from agmodel.paper.measures import ACCURACY
+from agmodel.paper.terms import HELD_OUT, TESTS
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.ui import controls, display
 from agmodel.ui.snapshots import recorded_inputs, show_recorded

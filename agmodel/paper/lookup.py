@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from agmodel.analysis.claims.checks import Check, above, ahead, alike, below
-from agmodel.analysis.claims.measures import Runs
-from agmodel.analysis.claims.terms import (
+from agmodel.paper.checks import Check, above, ahead, alike, below
+from agmodel.paper.measures import Runs
+from agmodel.paper.terms import (
     COMPOSITIONS,
     GRID,
     HELD_OUT,

@@ -1,8 +1,8 @@
 """The claims of §6, on where models look, on sparse attention and on the oracle."""
 
-from agmodel.analysis.claims.checks import Check, above, ahead, below
-from agmodel.analysis.claims.measures import ACCURACY, ATTENTION
-from agmodel.analysis.claims.terms import (
+from agmodel.paper.checks import Check, above, ahead, below
+from agmodel.paper.measures import ACCURACY, ATTENTION
+from agmodel.paper.terms import (
     COMPOSITIONS,
     HELD_OUT,
     LOOKUP_ALONE,

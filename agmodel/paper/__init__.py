@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from agmodel.analysis.claims import attention, lookup, rewriting  # noqa: F401  (they fill CLAIMS)
-from agmodel.analysis.claims.checks import Check, verdict
-from agmodel.analysis.claims.measures import NotMeasured, Runs
-from agmodel.analysis.claims.terms import CLAIMS, MakeChecks, Setup
+from agmodel.paper import attention, lookup, rewriting  # noqa: F401  (they fill CLAIMS)
+from agmodel.paper.checks import Check, verdict
+from agmodel.paper.measures import NotMeasured, Runs
+from agmodel.paper.terms import CLAIMS, MakeChecks, Setup
 from agmodel.runs.catalog import Catalog
 
 

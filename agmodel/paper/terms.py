@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agmodel.analysis.claims.checks import Check
-from agmodel.analysis.claims.measures import Runs
+from agmodel.paper.checks import Check
+from agmodel.paper.measures import Runs
 
 HELD_OUT = ("heldout_inputs", "heldout_compositions", "heldout_tables")
 INPUTS, COMPOSITIONS, TABLES = HELD_OUT

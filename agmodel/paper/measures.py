@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.analysis.claims.checks import Measured
 from agmodel.analysis.labels import group_label, split_label
+from agmodel.paper.checks import Measured
 from agmodel.runs import identity
 from agmodel.runs.catalog import Catalog
 from agmodel.runs.run import Run

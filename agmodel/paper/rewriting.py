@@ -1,7 +1,7 @@
 """The claims of §5.2, on symbol rewriting."""
 
-from agmodel.analysis.claims.checks import Check, ahead, alike, below
-from agmodel.analysis.claims.terms import REWRITING, REWRITING_ALONE, TESTS, Shipped, claim
+from agmodel.paper.checks import Check, ahead, alike, below
+from agmodel.paper.terms import REWRITING, REWRITING_ALONE, TESTS, Shipped, claim
 
 
 @claim("5.2", "No baseline copes with all four test sets.", "Under 90% on one of them.", REWRITING)
