@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agmodel.drawing.heatmap import Heatmap, Row
-from agmodel.drawing.picture import picture
+from agmodel.charts.heatmap import Heatmap, Row
+from agmodel.charts.heatmap_picture import picture
 from agmodel.links import STOP, Links, links_at
 
 

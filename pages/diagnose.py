@@ -10,7 +10,7 @@ from agmodel.analysis.inspection import (
     shared_splits,
 )
 from agmodel.analysis.labels import counted, split_label
-from agmodel.drawing.text import visible
+from agmodel.charts.text import visible
 from agmodel.ui import choices, controls, diagnosis, lent_rows
 
 LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each of its steps

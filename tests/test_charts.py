@@ -12,15 +12,15 @@ import pytest
 from agmodel.analysis.tables import histories, recorded_lengths
 from agmodel.charts import curves, export
 from agmodel.charts.bars import score_bars
-from agmodel.charts.heatmap import heatmap_html
+from agmodel.charts.heatmap import Heatmap
+from agmodel.charts.heatmap_html import heatmap_html
+from agmodel.charts.heatmap_picture import picture
 from agmodel.charts.plotly_base import in_rows
 from agmodel.charts.style import look_of, looks_of
+from agmodel.charts.text import visible
 from agmodel.comparison import charts
 from agmodel.config import MODELS, Reading
 from agmodel.data.files import read_file
-from agmodel.drawing.heatmap import Heatmap
-from agmodel.drawing.picture import picture
-from agmodel.drawing.text import visible
 from agmodel.runs.catalog import read_catalog
 from agmodel.trace import Trace
 

@@ -9,8 +9,8 @@ import pytest
 
 from agmodel.analysis.inspection import all_heads, heatmap_of
 from agmodel.charts.export import attention_table
-from agmodel.charts.heatmap import heatmap_html
-from agmodel.drawing.picture import picture
+from agmodel.charts.heatmap_html import heatmap_html
+from agmodel.charts.heatmap_picture import picture
 from agmodel.trace import Trace
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from agmodel.analysis.inputs import Typed, at_checkpoint
 from agmodel.analysis.labels import split_label
+from agmodel.charts.heatmap import Heatmap
+from agmodel.charts.merging import Words, merged, pooled, with_marker
 from agmodel.data.example import Example
-from agmodel.drawing.heatmap import Heatmap
-from agmodel.drawing.merging import Words, merged, pooled, with_marker
 from agmodel.links import END, STOP
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run

@@ -8,8 +8,8 @@ from agmodel.analysis.inputs import NO_EXAMPLES, Recorded, at_checkpoint
 from agmodel.analysis.labels import counted, group_label, seeds_shown, split_label
 from agmodel.analysis.lengths import ENOUGH
 from agmodel.analysis.tables import final_scores, recorded_lengths
+from agmodel.charts.heatmap import Heatmap
 from agmodel.comparison import verdicts
-from agmodel.drawing.heatmap import Heatmap
 from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import same_network

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.drawing.heatmap import Cell, Heatmap
-from agmodel.drawing.picture import convert
+from agmodel.charts.heatmap import Cell, Heatmap
+from agmodel.charts.heatmap_picture import convert
 
 Spec = dict[str, Any]  # Vega-Lite, as Altair writes it
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from agmodel.drawing.text import visible
+from agmodel.charts.text import visible
 
 
 class Html(str):

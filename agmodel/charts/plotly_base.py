@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from agmodel.analysis.labels import MEASURES
 from agmodel.charts.style import Look, looks_of
-from agmodel.drawing.text import visible
+from agmodel.charts.text import visible
 
 Part = dict[str, Any]
 

@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from agmodel.charts.heatmap import GREEN
 from agmodel.config import MODELS
-from agmodel.drawing.heatmap import GREEN
 
 
 class Look(NamedTuple):

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from agmodel.charts.markup import Html, joined, tag
-from agmodel.drawing.merging import pooled
+from agmodel.charts.merging import pooled
 from agmodel.heads.findings import name
 from agmodel.steering import Heads
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from agmodel.analysis import inspection
 from agmodel.analysis.inputs import MOST_TOKENS, brief, typed
 from agmodel.analysis.labels import group_label
-from agmodel.charts.heatmap import heatmap_html, least_width, most_width
+from agmodel.charts.heatmap import Heatmap
+from agmodel.charts.heatmap_html import heatmap_html, least_width, most_width
 from agmodel.charts.markup import Html, badge, caption, during, joined, table, tag
 from agmodel.data.example import Example
-from agmodel.drawing.heatmap import Heatmap
 from agmodel.heads.findings import described, has_several, shape
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run

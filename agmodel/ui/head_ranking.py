@@ -11,8 +11,8 @@ from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import shared_splits
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.charts.export import to_csv
+from agmodel.charts.heatmap_picture import convert
 from agmodel.charts.markup import caption, joined, tag
-from agmodel.drawing.picture import convert
 from agmodel.heads import findings
 from agmodel.heads.bars import ranking_chart, ranking_html
 from agmodel.runs.catalog import Group

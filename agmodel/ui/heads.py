@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from agmodel.analysis.labels import group_label
+from agmodel.charts.heatmap import Heatmap
 from agmodel.charts.markup import Html, tag
-from agmodel.drawing.heatmap import Heatmap
 from agmodel.heads import findings
 from agmodel.heads.grid import head_grid
 from agmodel.runs.catalog import Group

@@ -10,8 +10,8 @@ from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
 from agmodel.analysis.labels import group_label, split_label
 from agmodel.analysis.overview import telling_input
+from agmodel.charts.text import visible
 from agmodel.data.example import Example
-from agmodel.drawing.text import visible
 from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
 from agmodel.analysis.inspection import MERGED, has_subwords, heatmap_of
 from agmodel.analysis.labels import group_label, seed_shown
-from agmodel.charts.heatmap import heatmap_html, label_width
+from agmodel.charts.heatmap_html import heatmap_html, label_width
 from agmodel.charts.markup import Html, badge, caption, during, joined, tag
 from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from agmodel.charts.export import attention_table, to_csv
-from agmodel.charts.heatmap import heatmap_html, least_width
+from agmodel.charts.heatmap import GREEN, Heatmap
+from agmodel.charts.heatmap_html import heatmap_html, least_width
+from agmodel.charts.heatmap_picture import FORMATS, picture
 from agmodel.charts.markup import Html, badge, joined, tag
-from agmodel.drawing.heatmap import GREEN, Heatmap
-from agmodel.drawing.picture import FORMATS, picture
 from agmodel.trace import Trace
 from agmodel.ui.display import DOWNLOAD_LOOK, download
 from agmodel.ui.scene import Choice

@@ -4,7 +4,7 @@ import re
 
 import streamlit as st
 
-from agmodel.drawing.text import visible
+from agmodel.charts.text import visible
 
 # Emoji codes, links and arrows are found after escapes are undone, so only a break stops them.
 _FOUND_LATER = re.compile(

@@ -8,12 +8,12 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis.labels import split_label
+from agmodel.charts.heatmap import Heatmap
 from agmodel.config import preset, presets
 from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
 from agmodel.data.uploads import File, Upload
-from agmodel.drawing.heatmap import Heatmap
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import describe_data, guide_task, read_task

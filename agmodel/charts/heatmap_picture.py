@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from agmodel.drawing.heatmap import GREEN, MARK, WRONG, Heatmap
-from agmodel.drawing.text import visible
+from agmodel.charts.heatmap import GREEN, MARK, WRONG, Heatmap
+from agmodel.charts.text import visible
 
 FORMATS = ("svg", "png", "pdf")
 INK, PAPER = "#1c1e26", "#f3f4f7"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agmodel.drawing.heatmap import FORCED, Heatmap, Row
+from agmodel.charts.heatmap import FORCED, Heatmap, Row
 from agmodel.links import Links, links_at
 
 Words = list[tuple[str, range]]  # each word's text, and the places of its pieces
