@@ -10,7 +10,8 @@ from agmodel.inference import predictor
 from agmodel.jobs import grid
 from agmodel.runs import archives
 from agmodel.training import memory
-from agmodel.ui import controls, train_form
+from agmodel.ui import controls
+from agmodel.ui.train import form
 
 MB, GB = 2**20, 2**30
 
@@ -25,7 +26,7 @@ def presets_by_task() -> pd.DataFrame:
 
 def limits() -> pd.DataFrame:
     widest = Settings.model_json_schema()["properties"]["hidden"]["maximum"]
-    upload, on_page = f"{loading.MAX_BYTES // MB} MB", train_form.MAIN
+    upload, on_page = f"{loading.MAX_BYTES // MB} MB", form.MAIN
     rows = {
         "A data file or upload": upload,
         "The splits of one data set": corpus.MAX_SPLITS,

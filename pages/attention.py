@@ -9,14 +9,15 @@ from agmodel.errors import InputError
 from agmodel.heads.findings import has_several
 from agmodel.links import END
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, head_ranking, heads, lab, pretrained, stage
+from agmodel.ui import choices, controls, decodings, pretrained, stage
+from agmodel.ui.attention import head_choice, head_panel, inputs
 from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
-usual = lab.usual_input(available)
+usual = inputs.usual_input(available)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    typed = lab.input_boxes(available[0].first, usual)
-    lab.example_picker(controls.chosen_runs(available), available, usual)
+    typed = inputs.input_boxes(available[0].first, usual)
+    inputs.example_picker(controls.chosen_runs(available), available, usual)
     groups = controls.choose_runs(available)
 controls.require(groups)
 if not (typed.text or usual.text):
@@ -26,7 +27,7 @@ if not (typed.text or usual.text):
 examples, refusals = {}, {}
 for group in groups:
     try:
-        examples[group] = lab.example_of(group.first, typed)
+        examples[group] = inputs.example_of(group.first, typed)
     except InputError as error:
         refusals[group] = error
 guided = [group for group, example in examples.items() if example.guidance]
@@ -36,31 +37,31 @@ row = st.container(horizontal=True, vertical_alignment="center")
 with row:
     may_be_guided = bool(guided or not examples)  # a typo leaves the controls as they were
     oracle, oracle_note = controls.oracle_toggle(groups, may_be_guided, inferred)
-    control = lab.choose_control(may_be_guided)
+    control = inputs.choose_control(may_be_guided)
     stepping = choices.STEPPING.toggle("Step through")
     hidden = choices.HIDE.toggle("Hide the answer")
     subwords = any(has_subwords(group.first) for group in groups)
     words = subwords and choices.WORDS.toggle("Whole words")
-steering = Steering(control or ("oracle" if oracle else "own"), tuple(lab.edits().items()))
+steering = Steering(control or ("oracle" if oracle else "own"), tuple(inputs.edits().items()))
 
-edited, decoded = lab.edited_run(examples), {}
+edited, decoded = inputs.edited_run(examples), {}
 for group, example in examples.items():
     edits = steering.edits if edited and example.source == examples[edited].source else ()
     try:
         with row, pretrained.under_way(group.first, "Decoding"):
-            wanted = Steering(steering.control, edits, heads.chosen(group))
+            wanted = Steering(steering.control, edits, head_choice.chosen(group))
             decoded[group] = decodings.decode(group.first, example, wanted)
     except InputError as error:
         refusals[group] = error
 steps = max((len(each.trace.steps) for each in decoded.values()), default=0)
 with row:
-    lab.edit_controls([*examples[edited].source, END] if edited else [], steps)
+    inputs.edit_controls([*examples[edited].source, END] if edited else [], steps)
 if not decoded:
     complain(refusals[groups[0]])
     st.stop()
 
 several = {group: each for group, each in decoded.items() if has_several(group.first)}
-heads.notice_if_unused(list(several))
+head_choice.notice_if_unused(list(several))
 stops = decodings.stops(decoded, words) if stepping else None
 player = stage.Player(choices.STEP, "Step", stops, stops[0]) if stops else None
 view = decodings.View(player, hidden, words, with_heads=True)
@@ -78,20 +79,20 @@ notes = [
     "" if control else oracle_note,
     groups[0].first.task.origin,
 ]
-more_notes = [heads.legend(list(several)), pretrained.legend(words) * subwords]
+more_notes = [head_choice.legend(list(several)), pretrained.legend(words) * subwords]
 stage.show(
     "attention",
     panels,
     *(caption(" ".join(filter(None, each))) for each in (notes, more_notes)),
     player=player,
-    on_click=lambda panel, *cell: lab.click(examples, groups[panel], *cell),
-    on_choose=heads.choose,
+    on_click=lambda panel, *cell: inputs.click(examples, groups[panel], *cell),
+    on_choose=head_choice.choose,
 )
 
 ranked, split = [], ""
 if several and (ranking := choices.RANKING.expander("Which heads matter?")).open:
     with ranking:
-        ranked, split = list(several), head_ranking.show(several, colors)
+        ranked, split = list(several), head_panel.show(several, colors)
 
 python = choices.PYTHON.expander("This view in Python")
 if python.open:

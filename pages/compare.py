@@ -3,7 +3,8 @@
 import streamlit as st
 
 from agmodel.analysis.labels import split_label
-from agmodel.ui import choices, comparison, controls, display
+from agmodel.ui import choices, controls, display
+from agmodel.ui.compare import views
 from agmodel.ui.text import plain
 
 OPENS_ON = "inflection-german"
@@ -11,10 +12,10 @@ OPENS_ON = "inflection-german"
 available = controls.header("Compare", usual=OPENS_ON)
 row = st.container(horizontal=True)
 with row:
-    groups = comparison.choose_runs(available)
+    groups = views.choose_runs(available)
 controls.require(groups)
 with row:
-    compared, groups = comparison.of(groups)
+    compared, groups = views.of(groups)
 if not compared:
     st.info("None of these runs has scores for single rows yet.")
     st.stop()
@@ -30,8 +31,8 @@ st.markdown("\n".join(f"- **{plain(v)}**" for v in verdicts) or "Add a model to 
 reading = "An interval that crosses zero settles nothing."
 notes = [reading, *compared.cautions(), run.task.origin]
 display.note(" ".join(filter(None, notes)))
-comparison.show_intervals(compared, split)
-comparison.show_table(compared)
+views.show_intervals(compared, split)
+views.show_table(compared)
 
 views = {"length": "By length"}
 views |= {"feature": "By feature"} if run.record.data.tokenizer.has_features else {}
@@ -45,8 +46,8 @@ view = choices.COMPARED_VIEW.pick(
     label_visibility="collapsed",
 )
 if view == "rows":
-    comparison.show_rows(compared, groups, split)
+    views.show_rows(compared, groups, split)
 elif view == "settings":
-    comparison.show_settings(compared)
+    views.show_settings(compared)
 else:
-    comparison.show_slices(compared, split, view)
+    views.show_slices(compared, split, view)

@@ -11,7 +11,8 @@ from agmodel.analysis.inspection import (
 )
 from agmodel.analysis.labels import counted, split_label
 from agmodel.charts.text import visible
-from agmodel.ui import choices, controls, diagnosis, lent_rows
+from agmodel.ui import choices, controls, lent_rows
+from agmodel.ui.diagnose import views
 
 LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each of its steps
 WHOLE = 10_000  # rows, which is enough for nearly any test file
@@ -64,10 +65,10 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     view = choices.VIEW.pick(
         st.segmented_control,
         "View",
-        diagnosis.views_of(run),
+        views.views_of(run),
         required=True,
         wrap=True,
-        format_func=diagnosis.VIEWS.__getitem__,
+        format_func=views.VIEWS.__getitem__,
         label_visibility="collapsed",
     )
     truly_guided = any(row.guidance and not task.is_inferred(row) for row in examples[0])
@@ -83,6 +84,6 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     )
 if not all(examples):
     st.info("No input here holds that token.")
-elif picked := diagnosis.show(groups, examples, view):
+elif picked := views.show(groups, examples, view):
     controls.open_on_attention(groups, picked)
 lent_rows.ask(available, "A diagnosis of the other splits")

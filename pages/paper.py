@@ -2,20 +2,21 @@
 
 import streamlit as st
 
-from agmodel.ui import choices, controls, paper
+from agmodel.ui import choices, controls
+from agmodel.ui.paper import sections
 
 SECTIONS = {
-    "Claims": paper.claims,
-    "Figure 4": paper.grid,
-    "Figure 5": paper.lookup_losses,
-    "Figure 6": paper.lookup_scores,
-    "Figure 7": paper.rewriting_scores,
-    "Figure 8": paper.rewriting_curves,
-    "Attention plots": paper.attention_plots,
-    "Stop token": paper.stop_token,
-    "State swapping": paper.state_swapping,
-    "Two-part ablation": paper.ablation,
-    "How little guidance": paper.guidance_share,
+    "Claims": sections.claims,
+    "Figure 4": sections.grid,
+    "Figure 5": sections.lookup_losses,
+    "Figure 6": sections.lookup_scores,
+    "Figure 7": sections.rewriting_scores,
+    "Figure 8": sections.rewriting_curves,
+    "Attention plots": sections.attention_plots,
+    "Stop token": sections.stop_token,
+    "State swapping": sections.state_swapping,
+    "Two-part ablation": sections.ablation,
+    "How little guidance": sections.guidance_share,
 }
 
 st.title("Paper", anchor=False)

@@ -16,7 +16,7 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
-from agmodel.ui import heads
+from agmodel.ui.attention import head_choice
 from agmodel.ui.stage import NARROWEST, WIDEST, Panel, Player, outcome_badges
 
 STEERED = {
@@ -81,7 +81,9 @@ def panel(
     shown = described(run, steering.heads) if has_several(run) else ""
     line = tag("p", shown, kind="shown") if shown else Html()
     if shown and view.with_heads:
-        grid = heads.grid(group, inspection.all_heads(run, trace, words), heatmap, steering.heads)
+        grid = head_choice.grid(
+            group, inspection.all_heads(run, trace, words), heatmap, steering.heads
+        )
         body = _beside(grid, shape(run)[0], heatmap, body, steps)
     else:
         body += steps

@@ -248,7 +248,7 @@ def test_opening_a_run_or_a_link_downloads_nothing(hub):
 def test_the_first_paint_loads_none_of_the_extra(imported, runs_folder):
     shutil.copytree(imported.path, runs_folder / "bart")
     script = (
-        "import sys; from agmodel.runs.catalog import read_catalog; import agmodel.ui.train_form;"
+        "import sys; from agmodel.runs.catalog import read_catalog; import agmodel.ui.train.form;"
         "catalog = read_catalog(); print(catalog.groups[-1].name, catalog.problems,"
         "{'torch', 'transformers', 'peft', 'huggingface_hub'} & sys.modules.keys())"
     )

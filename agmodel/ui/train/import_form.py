@@ -7,7 +7,7 @@ from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import NO_EXTRA, has_extra
 from agmodel.tasks.imported import import_settings, run_name
 from agmodel.ui.text import plain
-from agmodel.ui.train_data import kept
+from agmodel.ui.train.data_form import kept
 
 OPEN, FIELD = "import-model", "Model to import"
 LANGUAGES = {"source_language": "Source language", "target_language": "Target language"}

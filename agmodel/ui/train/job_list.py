@@ -14,7 +14,8 @@ from agmodel.charts.curves import learning_curves
 from agmodel.charts.markup import table
 from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
-from agmodel.ui import comparison, controls, display, stage
+from agmodel.ui import controls, display, stage
+from agmodel.ui.compare import views
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
 
@@ -114,7 +115,7 @@ def _live(groups: list[Group]) -> None:
         _scores(groups)
     with st.container(horizontal=True):
         if finished and st.button("Open on Compare", type="primary", icon=":material/balance:"):
-            comparison.open_page(groups)
+            views.open_page(groups)
         _offer_attention(groups)
     display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
     show_recorded(groups, key, int(history.step.max()), "live-attention")

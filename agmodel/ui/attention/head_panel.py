@@ -17,8 +17,8 @@ from agmodel.heads import findings
 from agmodel.heads.bars import ranking_chart, ranking_html
 from agmodel.runs.catalog import Group
 from agmodel.ui import choices, display, stage
+from agmodel.ui.attention.head_choice import choose, choosing
 from agmodel.ui.decodings import Decoded
-from agmodel.ui.heads import choose, choosing
 from agmodel.ui.text import plain
 
 THIS_INPUT = ""

@@ -14,9 +14,10 @@ from agmodel.pretrained.revision import check_extra
 from agmodel.runs import identity
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS
-from agmodel.ui import controls, train_data, train_import
+from agmodel.ui import controls
 from agmodel.ui.text import complain, plain
-from agmodel.ui.train_data import Choice, Preview, kept
+from agmodel.ui.train import data_form, import_form
+from agmodel.ui.train.data_form import Choice, Preview, kept
 
 LARGEST = 1024  # wider networks are for the command line
 
@@ -51,7 +52,7 @@ def show() -> None:
     """Every field is drawn whatever is wrong with another, so that none loses its value."""
     left, right = st.columns([2, 3], gap="large")
     with left:
-        choice = train_data.choose()
+        choice = data_form.choose()
         offered = _offered(choice.task)
         suffixes = st.pills(
             "Models",
@@ -68,14 +69,14 @@ def show() -> None:
         pretrained = [suffix for suffix in suffixes if recipes[suffix].kind.pretrained]
         if pretrained:
             label = "Model to fine-tune"
-            model = {"pretrained": train_import.choose_model(label)}
-            model |= train_import.choose_languages(label)
+            model = {"pretrained": import_form.choose_model(label)}
+            model |= import_form.choose_languages(label)
             recipes |= {suffix: recipes[suffix].changed(**model) for suffix in pretrained}
         changes = _choose_settings()
         _note_unused(recipes, changes)
     with right:
         if choice.upload:
-            choice.changes.update(train_data.choose_reading())
+            choice.changes.update(data_form.choose_reading())
         preview = _preview(choice, f"{choice.task}-{next(iter(offered))}")
     with left:
         _offer_start(choice, preview, recipes, changes)
@@ -102,11 +103,11 @@ def _preview(choice: Choice, preset_name: str) -> Preview | None:
         )
         return None
     try:
-        preview = train_data.read(preset_name, choice.changes, choice.upload)
+        preview = data_form.read(preset_name, choice.changes, choice.upload)
     except InputError as error:
         complain(choice.upload.in_own_names(str(error)) if choice.upload else error)
         return None
-    train_data.show(preview)
+    data_form.show(preview)
     return preview
 
 
