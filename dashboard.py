@@ -4,10 +4,15 @@ import os
 
 import streamlit as st
 
-from agmodel import places
+from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.runs.catalog import read_catalog
-from agmodel.ui import choices, scene, screen, warm_up  # noqa: F401  (it declares the URL's names)
+from agmodel.ui import (
+    choices,  # noqa: F401  (it declares the URL's names)
+    screen,
+    url_state,
+    warm_up,
+)
 from agmodel.ui.text import complain
 
 # One thread a visitor: decodings this small lose more to sharing out the work than they gain.
@@ -33,20 +38,20 @@ def no_training() -> None:
 def main() -> None:
     st.set_page_config("Attentive guidance", "🎯", layout="wide")
     pages = [
-        st.Page(places.page(name), title=title, url_path=name)
+        st.Page(paths.page(name), title=title, url_path=name)
         for name, title in PAGES.items()
-        if name != "train" or not places.read_only()
+        if name != "train" or not paths.read_only()
     ]
-    if places.read_only():
+    if paths.read_only():
         pages.append(st.Page(no_training, title="Train", url_path="train", visibility="hidden"))
     screen.take_report()
-    scene.keep_in_url()
+    url_state.keep_in_url()
     page = st.navigation(pages, position="top")
     screen.watch()
-    scene.keep_room_for_notices()
+    url_state.keep_room_for_notices()
     catalog = st.session_state["catalog"] = read_catalog()
     for problem in catalog.problems:
-        scene.notice(problem.message)
+        url_state.notice(problem.message)
     try:
         page.run()
     except InputError as error:

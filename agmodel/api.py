@@ -10,7 +10,7 @@ import pandas as pd
 from agmodel.config import resolve
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
-from agmodel.data.paths import expanded
+from agmodel.data.file_names import expanded
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import new_folder

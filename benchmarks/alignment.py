@@ -7,7 +7,7 @@ import json
 import subprocess
 import sys
 
-from agmodel import places
+from agmodel import paths
 from agmodel.data.files import read_file
 from benchmarks.measured import publish
 
@@ -19,9 +19,9 @@ SCORES = {"precision": "Precision", "recall": "Recall", "alignment_error_rate": 
 
 
 def scores(name: str) -> list[str]:
-    path = places.APP / "downloads" / name
+    path = paths.APP / "downloads" / name
     command = [sys.executable, "-m", "agmodel", "align", str(path), "--json"]
-    found = json.loads(subprocess.check_output(command, cwd=places.APP))
+    found = json.loads(subprocess.check_output(command, cwd=paths.APP))
     return [
         f"{len(read_file(path).examples):,}",
         *(f"{100 * found[score]:.1f}" for score in SCORES),

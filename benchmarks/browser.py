@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
-from agmodel import places
+from agmodel import paths
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
-DASHBOARD = places.APP / "dashboard.py"
+DASHBOARD = paths.APP / "dashboard.py"
 PATIENCE = 90  # seconds
 
 
@@ -36,7 +36,7 @@ def serve(runs: Path, script: Path = DASHBOARD) -> contextlib.AbstractContextMan
     port = free_port()
     command = [sys.executable, "-m", "streamlit", "run", str(script)]
     command += ["--server.address=127.0.0.1", f"--server.port={port}"]
-    return started(command, port, places.APP, AGMODEL_RUNS=str(runs))
+    return started(command, port, paths.APP, AGMODEL_RUNS=str(runs))
 
 
 @contextlib.contextmanager

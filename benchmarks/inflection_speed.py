@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agmodel import places
+from agmodel import paths
 from benchmarks.measured import publish
 
 SIZES = {"medium": 1_000, "high": 10_000}
@@ -21,7 +21,7 @@ def measure(size: str, out: Path) -> tuple[float, float]:
     command += ["--tokens=characters", "--features-column=3", "--device=cpu"]
     files = {"train": f"train-{size}", "validation": "dev", "test": "uncovered-test"}
     command += [f"--{split}-file=downloads/german-{name}" for split, name in files.items()]
-    process = subprocess.Popen(command, cwd=places.APP, stdout=sys.stderr)
+    process = subprocess.Popen(command, cwd=paths.APP, stdout=sys.stderr)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed.")

@@ -4,9 +4,9 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from agmodel import places
+from agmodel import paths
 
-RESULTS = places.APP / "docs" / "results.md"
+RESULTS = paths.APP / "docs" / "results.md"
 
 
 def as_markdown(columns: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

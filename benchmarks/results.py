@@ -10,11 +10,11 @@ import re
 
 import pandas as pd
 
-from agmodel import places
+from agmodel import paths
 from benchmarks import public_data_tables, reference_tables, scores, shipped_tables
 from benchmarks.measured import as_markdown
 
-DOCUMENTS = [places.APP / "README.md", *sorted((places.APP / "docs").glob("*.md"))]
+DOCUMENTS = [paths.APP / "README.md", *sorted((paths.APP / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- (?P<kind>table|scores): (?P<name>.+?) -->\n)(?:\|.*\n)*", re.MULTILINE)
 
 

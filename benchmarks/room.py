@@ -22,7 +22,7 @@ PAGES = ["longer_compositions", "diagnose", "learning_curves", ""]
 # Every cell of every heatmap with its weight, once they all show this input.
 CELLS = """(tokens) => {
     const maps = [...document.querySelectorAll("[data-testid=stBidiComponentIsolated]")]
-        .flatMap((stage) => [...stage.shadowRoot?.querySelectorAll(".map") ?? []]);
+        .flatMap((view) => [...view.shadowRoot?.querySelectorAll(".map") ?? []]);
     const shows = (map) => [...map.querySelectorAll(".columns bdi")]
         .map((label) => label.textContent).join() == tokens.join();
     return maps.length == 3 && maps.every(shows) && maps.flatMap((map) =>

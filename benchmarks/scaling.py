@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from agmodel import places
+from agmodel import paths
 from benchmarks.measured import publish
 
 ROWS = 100_000
@@ -25,7 +25,7 @@ def measure(arguments: list[str], runs: Path) -> tuple[float, float]:
     """Seconds and peak megabytes of a Python process."""
     began, environment = time.perf_counter(), os.environ | {"AGMODEL_RUNS": str(runs)}
     process = subprocess.Popen(
-        [sys.executable, *arguments], cwd=places.APP, env=environment, stdout=subprocess.DEVNULL
+        [sys.executable, *arguments], cwd=paths.APP, env=environment, stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -53,7 +53,7 @@ def train_on_a_file(folder: Path, times: int) -> list[str]:
 
 def open_overview(folder: Path, times: int) -> list[str]:
     for copy in range(times):
-        shutil.copytree(places.CHECKPOINTS, folder / "runs" / str(copy))
+        shutil.copytree(paths.CHECKPOINTS, folder / "runs" / str(copy))
     return ["-c", OVERVIEW]
 
 

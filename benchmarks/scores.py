@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from agmodel import InputError, places
+from agmodel import InputError, paths
 from agmodel.analysis.labels import split_label
 from agmodel.jobs.grid import read_grid
 from agmodel.jobs.results import is_finished
 from agmodel.runs.record import METRICS
 from agmodel.runs.run import Run
 
-EXPERIMENTS = places.APP / "experiments"
+EXPERIMENTS = paths.APP / "experiments"
 COLUMNS = ["run", "seed", "split", "examples", "device", *METRICS]
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import Page
 
 import agmodel
-from agmodel import places
+from agmodel import paths
 from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import has_extra
 from benchmarks import browser
@@ -24,7 +24,7 @@ def save(page: Page, url: str, name: str, height: int) -> None:
     browser.settle(page)
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     # A palette makes the file a third of the size.
-    picture.quantize().save(places.APP / "docs" / name, optimize=True)
+    picture.quantize().save(paths.APP / "docs" / name, optimize=True)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from agmodel.errors import InputError
 from agmodel.heads.findings import has_several
 from agmodel.links import END
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, pretrained, stage
+from agmodel.ui import choices, controls, decodings, pretrained, side_by_side
 from agmodel.ui.attention import head_choice, head_panel, inputs
 from agmodel.ui.text import complain
 
@@ -63,7 +63,7 @@ if not decoded:
 several = {group: each for group, each in decoded.items() if has_several(group.first)}
 head_choice.notice_if_unused(list(several))
 stops = decodings.stops(decoded, words) if stepping else None
-player = stage.Player(choices.STEP, "Step", stops, stops[0]) if stops else None
+player = side_by_side.Player(choices.STEP, "Step", stops, stops[0]) if stops else None
 view = decodings.View(player, hidden, words, with_heads=True)
 colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
 panels = [
@@ -73,14 +73,14 @@ panels = [
     for group, color in colors.items()
 ]
 notes = [
-    stage.legend([panel.heatmap for panel in panels]),
+    side_by_side.legend([panel.heatmap for panel in panels]),
     "Click a cell to make that step look there.",
     seed_shown(groups) if any(group.runs[1:] for group in groups) else "",
     "" if control else oracle_note,
     groups[0].first.task.origin,
 ]
 more_notes = [head_choice.legend(list(several)), pretrained.legend(words) * subwords]
-stage.show(
+side_by_side.show(
     "attention",
     panels,
     *(caption(" ".join(filter(None, each))) for each in (notes, more_notes)),

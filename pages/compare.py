@@ -34,15 +34,15 @@ display.note(" ".join(filter(None, notes)))
 views.show_intervals(compared, split)
 views.show_table(compared)
 
-views = {"length": "By length"}
-views |= {"feature": "By feature"} if run.record.data.tokenizer.has_features else {}
-views |= {"rows": "Rows that differ", "settings": "Settings that differ"} if verdicts else {}
+shown = {"length": "By length"}
+shown |= {"feature": "By feature"} if run.record.data.tokenizer.has_features else {}
+shown |= {"rows": "Rows that differ", "settings": "Settings that differ"} if verdicts else {}
 view = choices.COMPARED_VIEW.pick(
     st.segmented_control,
     "View",
-    list(views),
+    list(shown),
     required=True,
-    format_func=views.__getitem__,
+    format_func=shown.__getitem__,
     label_visibility="collapsed",
 )
 if view == "rows":

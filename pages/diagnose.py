@@ -11,7 +11,7 @@ from agmodel.analysis.inspection import (
 )
 from agmodel.analysis.labels import counted, split_label
 from agmodel.charts.text import visible
-from agmodel.ui import choices, controls, lent_rows
+from agmodel.ui import choices, controls, uploaded_data
 from agmodel.ui.diagnose import views
 
 LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each of its steps
@@ -25,7 +25,7 @@ controls.require(groups, weights=True)
 run, task = groups[0].first, groups[0].first.task
 splits = shared_splits(groups)
 if not splits:
-    lent_rows.ask(available, "A diagnosis")
+    uploaded_data.ask(available, "A diagnosis")
     st.stop()
 with row:
     slices: list[str | int] = [*splits, *(n for n in task.lengths() if n <= LONGEST)]
@@ -86,4 +86,4 @@ if not all(examples):
     st.info("No input here holds that token.")
 elif picked := views.show(groups, examples, view):
     controls.open_on_attention(groups, picked)
-lent_rows.ask(available, "A diagnosis of the other splits")
+uploaded_data.ask(available, "A diagnosis of the other splits")

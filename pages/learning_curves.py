@@ -7,7 +7,7 @@ from agmodel.analysis.labels import MEASURES, OF_LINKS, seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
 from agmodel.charts.markup import caption, table, tag
-from agmodel.ui import choices, controls, display, snapshots, stage
+from agmodel.ui import choices, controls, display, side_by_side, snapshots
 
 available = controls.header("Learning curves")
 row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -60,7 +60,7 @@ if len(scores):
             f"{run} ({', '.join(rows.split.unique())})" for run, rows in inferred.groupby("run")
         )
         about += f" Scored against inferred links: {'; '.join(where)}."
-    stage.show_html(
+    side_by_side.show_html(
         "final-scores",
         tag("h3", f"Final scores: {MEASURES[measure].lower()}"),
         caption(about),

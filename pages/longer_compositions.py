@@ -16,7 +16,7 @@ from agmodel.charts.error_map import error_map
 from agmodel.charts.markup import caption
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, display, lent_rows, stage
+from agmodel.ui import choices, controls, decodings, display, side_by_side, uploaded_data
 from agmodel.ui.text import plain
 
 available = controls.header("Longer compositions", weights=True)
@@ -36,7 +36,7 @@ if not all(own.values()):
         st.caption(f"As recorded after training. {seeds_shown(groups)} Trained lengths are shaded.")
         figure = length_curves(recorded, task.unit, trained, measures)
         display.show_figure(figure, recorded, "accuracy-by-length")
-    lent_rows.ask(available, "Decoding held-out inputs")
+    uploaded_data.ask(available, "Decoding held-out inputs")
     st.stop()
 with row:
     if len(lengths) > 1:
@@ -110,11 +110,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 steering = Steering.of(oracle)
 decoded = decodings.decode(group.first, example, steering)
 panel = decodings.panel(group, look.color, decoded, steering)
-stage.show("probed-attention", [panel], caption(stage.legend([panel.heatmap])))
+side_by_side.show("probed-attention", [panel], caption(side_by_side.legend([panel.heatmap])))
 
 with (by_step := choices.FIRST_ERRORS.expander("The step of the first error, at every length")):
     if by_step.open and len(errors := probes.first_errors(group.first, lengths, oracle)):
         display.show_figure(error_map(errors, lengths, task.unit, look), errors, "first-errors")
     elif by_step.open:
         st.success("No errors at any of these lengths.")
-lent_rows.ask(available, "Decoding all held-out inputs")
+uploaded_data.ask(available, "Decoding all held-out inputs")

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from agmodel import places
+from agmodel import paths
 from agmodel.analysis.inputs import Typed, brief
 from agmodel.analysis.labels import group_label, lengths_told, seed_shown
 from agmodel.analysis.overview import Chapter, tell
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
-from agmodel.ui import choices, controls, display, stage
+from agmodel.ui import choices, controls, display, side_by_side
 
 NEXT = {
     "attention": ("Try your own input", ":material/grid_on:"),
@@ -28,7 +28,7 @@ run, story = groups[0].first, tell(tuple(groups))
 task = run.task
 
 
-def card(chapter: Chapter, color: str) -> stage.Panel:
+def card(chapter: Chapter, color: str) -> side_by_side.Panel:
     verdicts = (
         tag("div", tag("b", chapter.verdict(test)), f": {accuracy:.0%} right")
         for test, accuracy in chapter.accuracies.items()
@@ -37,9 +37,13 @@ def card(chapter: Chapter, color: str) -> stage.Panel:
     if chapter.trace:
         wrote = tag("b", brief(run, chapter.trace.output, most=40))
         spelled = run.record.data.tokenizer.target_tokens == "characters"
-        head.append(tag("p", stage.outcome_badges(chapter.trace), wrote if spelled else Html()))
+        head.append(
+            tag("p", side_by_side.outcome_badges(chapter.trace), wrote if spelled else Html())
+        )
     captions = [str(story.example.input)] if story.example else []
-    return stage.Panel(group_label(chapter.group), color, joined(head), chapter.heatmap, captions)
+    return side_by_side.Panel(
+        group_label(chapter.group), color, joined(head), chapter.heatmap, captions
+    )
 
 
 def worked_example(typed: Typed) -> Html:
@@ -53,14 +57,14 @@ looks = controls.looks(groups)
 cards = [card(chapter, look.color) for chapter, look in zip(story.chapters, looks, strict=True)]
 own_recipes = any(group.shipped and group.first.settings.kind.needs_guidance for group in groups)
 notes = [
-    stage.legend([chapter.heatmap for chapter in story.chapters]),
+    side_by_side.legend([chapter.heatmap for chapter in story.chapters]),
     story.about_example,
     seed_shown(groups),
     lengths_told(groups),
     "Recipes are tuned for each task." * (own_recipes and bool(task.generated)),
     task.origin,
 ]
-stage.show(
+side_by_side.show(
     "overview",
     cards,
     caption(" ".join(filter(None, notes))),
@@ -86,7 +90,7 @@ if rules := task.rules():
             about = caption(
                 "Every data sample draws its own tables. These are the ones used above."
             )
-            stage.show_html("rules", about, table(["Input", *rules], rows))
+            side_by_side.show_html("rules", about, table(["Input", *rules], rows))
 
 st.subheader("Accuracy by split", anchor=False)
 scores = final_scores(groups)
@@ -94,5 +98,5 @@ display.show_figure(score_bars(scores, "sequence_accuracy"), scores, "accuracy-b
 
 with st.container(horizontal=True):
     for name, (label, icon) in NEXT.items():
-        if name != "train" or not places.read_only():
-            st.page_link(places.page(name), label=label, icon=icon)
+        if name != "train" or not paths.read_only():
+            st.page_link(paths.page(name), label=label, icon=icon)

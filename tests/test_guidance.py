@@ -7,7 +7,7 @@ from agmodel.config import preset
 from agmodel.data.example import Example, guide
 from agmodel.errors import InputError
 from agmodel.guidance import learned
-from agmodel.guidance.origins import diagonal
+from agmodel.guidance.sources import diagonal
 from agmodel.guidance.weakening import weakened
 from agmodel.tasks import make_task
 from agmodel.training.preparation import guide_task
@@ -83,7 +83,7 @@ def link_words():
 def briefly(monkeypatch):
     for name in ("TRIAL_STEPS", "FEWEST_STEPS", "MOST_STEPS"):
         monkeypatch.setattr(learned, name, 3)
-    monkeypatch.setattr("agmodel.guidance.origins._learned", {})
+    monkeypatch.setattr("agmodel.guidance.sources._learned", {})
 
 
 def test_learned_links_find_prefixes_and_reduplication_in_new_words(link_words):

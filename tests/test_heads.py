@@ -150,7 +150,7 @@ def test_an_unknown_answer_is_the_models_own_output(many_heads):
 
 
 def test_a_split_is_sampled_by_cost_and_the_page_gets_the_same_table(many_heads, monkeypatch):
-    monkeypatch.setattr(head_ranking, "BUDGET", 3e7)
+    monkeypatch.setattr(ranking, "BUDGET", 3e7)
     table, told = many_heads.rank_heads(split="train"), []
     assert 2 < table.rows[0] < 50
     shown = findings.ranked_over(many_heads, "train", lambda *progress: told.append(progress))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agmodel.data.example import Example
-from agmodel.data.kept import dump_examples, load_examples
+from agmodel.runs.dataset_copy import dump_examples, load_examples
 from tests.test_reading import examples, seeded, texts
 
 

@@ -9,7 +9,7 @@ from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD, Vocabulary
 from agmodel.models import build_model
 from agmodel.models.losses import guidance_loss, task_loss
-from agmodel.models.reused import Reused
+from agmodel.models.tied_matrix import Reused
 from benchmarks.textbook import Textbook
 
 ROWS = [

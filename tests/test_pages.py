@@ -6,9 +6,9 @@ import shutil
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from agmodel import places
+from agmodel import paths
 from agmodel.tasks import TASKS
-from agmodel.ui.scene import DECLARED
+from agmodel.ui.url_state import DECLARED
 from tests.conftest import ROOT, train_tiny, write_data
 
 TASK_PAGES = ["overview", "learning_curves", "attention", "longer_compositions", "diagnose"]
@@ -70,7 +70,7 @@ def test_every_page_shows_a_users_runs_beside_a_damaged_one(page, runs_folder, t
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "paper"])
 def test_with_no_runs_a_page_says_how_to_make_one(page, monkeypatch, tmp_path):
-    monkeypatch.setattr(places, "CHECKPOINTS", tmp_path / "nothing")
+    monkeypatch.setattr(paths, "CHECKPOINTS", tmp_path / "nothing")
     assert visit(page).code[0].value == "agmodel train lookup-guided"
 
 
@@ -216,7 +216,7 @@ def test_quick_changes_neither_echo_a_value_nor_keep_an_outdated_one():
     assert app.select_slider[0].proto.set_value
     inputs.set_value(inputs.options[-1].partition(": ")[2])  # the browser has not yet redrawn it
     app.select_slider[0].set_value(3).run()
-    assert app.session_state["scene"] == {"runs": ["lookup-two-part"], "reach": ["3"]}
+    assert app.session_state["url-state"] == {"runs": ["lookup-two-part"], "reach": ["3"]}
     assert app.select_slider[0].value == 3 and not app.select_slider[0].proto.set_value
 
 

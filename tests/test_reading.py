@@ -13,9 +13,9 @@ from agmodel.config import Reading
 from agmodel.data import loading
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
-from agmodel.data.kept import dump_examples, load_examples
 from agmodel.data.tokenizer import Tokenizer, split
 from agmodel.errors import InputError
+from agmodel.runs.dataset_copy import dump_examples, load_examples
 from tests.conftest import INPUTS, SHARED, needs_public_data
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))

@@ -9,8 +9,8 @@ import agmodel
 from agmodel.config import preset
 from agmodel.data.example import Example
 from agmodel.training import loop
+from agmodel.training.augmentation import Inventor
 from agmodel.training.averaging import update_average
-from agmodel.training.made_up import Inventor
 from agmodel.training.preparation import total_steps
 from tests.conftest import train_tiny, write_data
 from tests.test_training import results

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 import agmodel
-from agmodel import places
+from agmodel import paths
 from agmodel.config import presets
 from agmodel.errors import InputError
 from agmodel.inference.metrics import score
@@ -63,10 +63,10 @@ def test_every_shipped_run_comes_from_an_experiment_file():
     runs = [run for group in read_catalog().groups for run in group.runs]
     assert len(runs) > 100
     for run in runs:
-        assert planned[run.path.relative_to(places.CHECKPOINTS).as_posix()] == run.settings
+        assert planned[run.path.relative_to(paths.CHECKPOINTS).as_posix()] == run.settings
         assert run.has_weights == (run.settings.weights != "none")
         run.verify()
-    assert sum(path.stat().st_size for path in places.CHECKPOINTS.rglob("*")) < 60 * 10**6
+    assert sum(path.stat().st_size for path in paths.CHECKPOINTS.rglob("*")) < 60 * 10**6
 
 
 @needs_public_data

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from agmodel.cli.serving import server_command
 from agmodel.errors import InputError
-from agmodel.serving import server_command
 from benchmarks import browser as real
 from tests.conftest import ROOT
 

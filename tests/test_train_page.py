@@ -67,7 +67,7 @@ def test_other_pages_follow_a_renamed_run_and_forget_a_deleted_one(awkward_run, 
     widget(app.text_input, "New name").set_value("new")
     widget(app.button, "Rename it").click().run()
     assert not on("attention").warning and "new (mine)" in words(app)
-    assert app.session_state["scene"]["heads"] == ["my-new:0.0"]
+    assert app.session_state["url-state"]["heads"] == ["my-new:0.0"]
     widget(on("train").selectbox, "Run").set_value("new").run()
     widget(app.button, "Delete it").click().run()
     assert not on("attention").warning and not app.error and "Baseline" in words(app)

@@ -1,4 +1,4 @@
-"""A heatmap for a page: labels in HTML around cells in SVG, styled by ui/stage.css.
+"""A heatmap for a page: labels in HTML around cells in SVG, styled by ui/side_by_side.css.
 
 It follows the page's theme and width by itself, and a player steps through it in the browser.
 """

@@ -14,10 +14,10 @@ from agmodel.cli.comparing import compare, report
 from agmodel.cli.data_files import align, check, data
 from agmodel.cli.decoding import evaluate, predict
 from agmodel.cli.flags import NOT_A_FLAG
+from agmodel.cli.serving import serve
 from agmodel.cli.training import import_, sweep, train
-from agmodel.data.paths import expanded
+from agmodel.data.file_names import expanded
 from agmodel.errors import InputError
-from agmodel.serving import serve
 
 
 def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0.1") -> None:

@@ -12,8 +12,8 @@ from agmodel.cli.outputs import STDOUT, check_outputs, deliver
 from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
 from agmodel.data import pharaoh
+from agmodel.data.file_names import files_of
 from agmodel.data.files import as_tsv, describe_row, read_file
-from agmodel.data.paths import files_of
 from agmodel.data.writing import by_line
 from agmodel.errors import InputError
 from agmodel.runs import disk

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agmodel import places
+from agmodel import paths
 from agmodel.charts import export
 from agmodel.comparison import report, report_folder
 from agmodel.comparison.charts import accuracy_chart, difference_chart
@@ -16,7 +16,7 @@ from agmodel.comparison.latex import as_latex
 from agmodel.comparison.models import Entrant, unguided
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.corpus import NOT_TESTS, DataFiles
-from agmodel.data.paths import expanded
+from agmodel.data.file_names import expanded
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs.catalog import find_run, run_folders
@@ -46,7 +46,7 @@ def train_and_report(
     # The same files and settings find the same folder, and so resume; others get their own.
     made_of = repr((given and given.fingerprint(settings), sorted(changes.items()))).encode()
     name = given.name if given else settings.task
-    usual = places.user_runs() / f"compare-{name}-{hashlib.sha256(made_of).hexdigest()[:6]}"
+    usual = paths.user_runs() / f"compare-{name}-{hashlib.sha256(made_of).hexdigest()[:6]}"
     folder = expanded(out) if out else usual
     if folder.is_file() or (folder / files.RECORD).exists():
         raise InputError(f"{folder} is a file or a run. Choose another --out.")
@@ -110,8 +110,8 @@ def _named(name: str, entrants: Sequence[Entrant]) -> Entrant:
     if name in by_name:
         return by_name[name]
     with suppress(InputError):
-        paths = {run.path.resolve() for run in _find_runs(name)}
-        holders = [e for e in entrants if any(run.path.resolve() in paths for run in e.runs)]
+        folders = {run.path.resolve() for run in _find_runs(name)}
+        holders = [e for e in entrants if any(run.path.resolve() in folders for run in e.runs)]
         if len(holders) == 1:
             return holders[0]
     raise unknown("model", name, by_name)
@@ -130,8 +130,8 @@ def _claim_older_report(folder: Path) -> None:
     if not (folder / report_folder.WRITTEN).exists() and (first := _first_model(folder)):
         records = map(files.read_record, run_folders(folder / first))
         splits = {split for record in records for split in record.data.digests}
-        paths = [folder / name for name in _file_names(splits)] if splits else []
-        report_folder.claim(folder, {p.name: p.read_bytes() for p in paths if p.is_file()})
+        older = [folder / name for name in _file_names(splits)] if splits else []
+        report_folder.claim(folder, {p.name: p.read_bytes() for p in older if p.is_file()})
 
 
 def _file_names(splits: Iterable[str]) -> list[str]:

@@ -11,9 +11,9 @@ from agmodel.config.reading import PLAIN, Reading
 from agmodel.data import advice
 from agmodel.data.columns import Row, fitted, overrules, table_rows
 from agmodel.data.example import Example, format_guidance, parse_guidance
+from agmodel.data.file_names import files_of
 from agmodel.data.formats import LineError, Lines, Table, filled_lines, parse_table
 from agmodel.data.loading import decode, is_parquet, parallel_table, parquet_table, read_bytes
-from agmodel.data.paths import files_of
 from agmodel.data.spelling import Spelling
 from agmodel.data.tokenizer import Tokenizer, visible
 from agmodel.errors import InputError

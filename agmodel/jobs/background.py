@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 import agmodel
-from agmodel import places
+from agmodel import paths
 from agmodel.config import Settings
 from agmodel.config.settings import StoredSettings
 from agmodel.data.uploads import Upload
@@ -187,7 +187,7 @@ def list_jobs() -> list[tuple[Job, Status]]:
 
 
 def _root() -> Path:
-    return places.user_runs().absolute() / ".jobs"
+    return paths.user_runs().absolute() / ".jobs"
 
 
 def _idle_jobs_of(folder: Path) -> list[Job]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agmodel.data.corpus import DataFiles
+from agmodel.data.file_names import files_of
 from agmodel.data.loading import read_bytes
-from agmodel.data.paths import files_of
 from agmodel.errors import InputError
 from agmodel.jobs.grid import Point
 from agmodel.jobs.results import Result, failure, is_finished

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agmodel.models.layers import linear
-from agmodel.models.reused import Reused
+from agmodel.models.tied_matrix import Reused
 
 Scorer = Callable[[Tensor], Tensor]  # query [batch, hidden] to scores [batch, source]
 

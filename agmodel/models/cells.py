@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from agmodel.models.layers import linear
-from agmodel.models.reused import Reused
+from agmodel.models.tied_matrix import Reused
 
 
 class State(NamedTuple):

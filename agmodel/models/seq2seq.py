@@ -18,8 +18,8 @@ from agmodel.models.attention import DotScore, MlpScore, Scorer, gumbel, log_wei
 from agmodel.models.base import Decoding, Model, Step, only_head
 from agmodel.models.cells import Cell, State, Update
 from agmodel.models.layers import embedding, linear
-from agmodel.models.reused import Reused
 from agmodel.models.state_swap import StatePool
+from agmodel.models.tied_matrix import Reused
 
 
 class Memory(NamedTuple):

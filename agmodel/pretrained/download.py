@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agmodel import places
+from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.pretrained.loading import check_languages, checked_config, no_safetensors
 from agmodel.pretrained.revision import CONFIG, FILES, Origin, check_extra
@@ -42,7 +42,7 @@ def fetch(wanted: str, progress: Progress) -> Origin:
     checked_config(_download(name, revision, [CONFIG], lambda *_: None), name)
     folder = _download(name, revision, FILES, progress)
     if not any(folder.glob("*.safetensors")):
-        raise no_safetensors(name, "" if places.read_only() else _converted(name))
+        raise no_safetensors(name, "" if paths.read_only() else _converted(name))
     return Origin(name=name, revision=folder.name)
 
 
@@ -55,7 +55,7 @@ def _download(name: str, revision: str, files: list[str], progress: Progress) ->
             revision=revision or None,
             allow_patterns=files,
             ignore_patterns=["*/*"],
-            local_files_only=places.read_only(),
+            local_files_only=paths.read_only(),
             tqdm_class=_reporting_to(progress),
         )
     except Exception as error:  # the HTTP client's errors share no base with the Hub's
@@ -101,7 +101,7 @@ def _why_not(name: str, revision: str, error: Exception) -> str:
         )
     if status:
         return f"The Hugging Face Hub answered {status} when asked for {name}. Try again later."
-    if places.read_only():
+    if paths.read_only():
         return f"{name} is not on this machine, and a read-only server downloads nothing."
     if is_offline_mode():
         return f"{name} is not on this machine, and HF_HUB_OFFLINE forbids a download."

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from agmodel import places
+from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.runs import disk
 from agmodel.runs import folder as files
@@ -21,10 +21,10 @@ SPLIT = re.compile(rf"{files.DATA}/[^/\\:]+\.jsonl")
 
 def as_zip(folder: Path) -> bytes:
     home = files.home(folder)
-    paths = [home / name for name in files.FILES] + sorted((home / files.DATA).glob("*"))
+    parts = [home / name for name in files.FILES] + sorted((home / files.DATA).glob("*"))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in paths:
+        for path in parts:
             if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
                 archive.write(path, folder.name / path.relative_to(home))
     return buffer.getvalue()
@@ -33,8 +33,8 @@ def as_zip(folder: Path) -> bytes:
 def from_zip(content: bytes) -> Path:
     """Add the run to the user's, under a free name, once it has proved whole."""
     check_writable()
-    places.user_runs().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=places.user_runs()) as scratch:
+    paths.user_runs().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=paths.user_runs()) as scratch:
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 unpacked = _unpack(archive, Path(scratch))

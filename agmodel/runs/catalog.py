@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from agmodel import places
+from agmodel import paths
 from agmodel.config import presets
-from agmodel.data.paths import expanded
+from agmodel.data.file_names import expanded
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs import identity
@@ -87,7 +87,7 @@ def find_run(name: str | Path) -> Path:
     if (path / files.RECORD).exists():
         return path
     plain = len(path.parts) == 1 and not path.name.startswith(".")
-    if folders := list(run_folders(places.CHECKPOINTS / path)) if plain else []:
+    if folders := list(run_folders(paths.CHECKPOINTS / path)) if plain else []:
         return next((f for f in folders if (f / files.WEIGHTS).exists()), folders[0])
     if str(name) in presets():
         raise InputError(f"No {name} run is shipped. Make one with: agmodel train {name}")
@@ -95,7 +95,7 @@ def find_run(name: str | Path) -> Path:
         inside = [str(folder) for folder in itertools.islice(run_folders(path), 1)]
         hint = f" Name one of the runs in it, such as {inside[0]}." if inside else ""
         raise InputError(f"{path} is not a run folder: it has no {files.RECORD}.{hint}")
-    root = places.user_runs()
+    root = paths.user_runs()
     own = {str(folder.relative_to(root)): folder for folder in run_folders(root)}
     if near := difflib.get_close_matches(path.name, own, n=1, cutoff=0.8):
         raise InputError(f"{path} is not a run folder. Did you mean {own[near[0]]}?")
@@ -103,13 +103,13 @@ def find_run(name: str | Path) -> Path:
         like_a_model = len(path.parts) == 2 and not path.parent.exists()
         hint = f" If it is a Hugging Face model, first run: agmodel import {name}" * like_a_model
         raise InputError(f"{path} is not a run folder: it does not exist.{hint}")
-    shipped = (folder.name for folder in places.CHECKPOINTS.glob("*"))
+    shipped = (folder.name for folder in paths.CHECKPOINTS.glob("*"))
     raise unknown("run folder or preset", str(name), {*presets(), *shipped})
 
 
 def default_folder(name: str, reuse: bool = False) -> Path:
     """A free folder among the user's runs: name, name-2 and so on. With `reuse`, the last taken."""
-    root = places.user_runs()
+    root = paths.user_runs()
     folders = itertools.chain([root / name], (root / f"{name}-{n}" for n in itertools.count(2)))
     taken = list(itertools.takewhile(Path.exists, folders))
     if not taken:
@@ -118,7 +118,7 @@ def default_folder(name: str, reuse: bool = False) -> Path:
 
 
 def read_catalog() -> Catalog:
-    shipped, root = _shipped(places.CHECKPOINTS), places.user_runs().absolute()
+    shipped, root = _shipped(paths.CHECKPOINTS), paths.user_runs().absolute()
     runs, problems = _open_all(root, shipped=False)
     # The oldest run names its data, so that a later one changes no URL.
     named = [*(group.first for group in shipped.groups), *sorted(runs, key=_saved_at)]
@@ -157,14 +157,14 @@ def _pooled(runs: list[Run], data: dict[Run, str], root: Path) -> tuple[Group, .
         seeded = recipe, run.settings.seed, run.settings.data_seed
         pools.setdefault((recipe, seen[seeded]), []).append(run)
         seen[seeded] += 1
-    paths = {run: run.path.relative_to(root) for run in runs}
-    labels = {(_without_seeds(paths[run]), recipes[run]) for run in runs}
+    relative = {run: run.path.relative_to(root) for run in runs}
+    labels = {(_without_seeds(relative[run]), recipes[run]) for run in runs}
     free = {label for label, uses in Counter(label for label, _ in labels).items() if uses == 1}
     groups = []
     for pool in pools.values():
-        names = [(label, run) for run in pool if (label := _without_seeds(paths[run])) in free]
+        names = [(label, run) for run in pool if (label := _without_seeds(relative[run])) in free]
         free -= {label for label, _ in names}
-        names += [(paths[run].as_posix(), run) for run in pool]
+        names += [(relative[run].as_posix(), run) for run in pool]
         groups.append(Group(names[0][0], tuple(pool), False, tuple(names), data[pool[0]]))
     return tuple(groups)
 

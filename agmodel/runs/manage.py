@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock
 
-from agmodel import places
+from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.catalog import default_folder
@@ -60,14 +60,14 @@ def delete(folder: Path, run_id: str | None = None) -> None:
 
 
 def check_writable() -> None:
-    if places.read_only():
+    if paths.read_only():
         raise InputError("This dashboard is read-only.")
 
 
 @contextmanager
 def _held(folder: Path, run_id: str | None) -> Iterator[BaseFileLock]:
     check_writable()
-    inside = places.user_runs().resolve() in folder.resolve().parents
+    inside = paths.user_runs().resolve() in folder.resolve().parents
     if not inside or folder.is_symlink() or not (folder / files.RECORD).exists():
         raise InputError(f"{folder.name} is not one of your runs.")
     with locked(folder) as lock:

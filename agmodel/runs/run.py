@@ -10,8 +10,8 @@ import pandas as pd
 
 from agmodel.config.reading import OF_A_FILE, Reading
 from agmodel.data.example import Example
+from agmodel.data.file_names import expanded
 from agmodel.data.files import read_file
-from agmodel.data.paths import expanded
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files

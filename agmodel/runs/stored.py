@@ -12,10 +12,10 @@ from safetensors import SafetensorError, safe_open
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
-from agmodel.data.kept import load_examples
 from agmodel.errors import InputError
 from agmodel.runs import disk, format_1, row_results
 from agmodel.runs import folder as files
+from agmodel.runs.dataset_copy import load_examples
 from agmodel.runs.record import METRICS, Record, Score
 from agmodel.runs.snapshots import Snapshot, read_snapshots
 from agmodel.tasks import make_task, task_type

@@ -25,8 +25,8 @@ from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
 from agmodel.training import final_scores
+from agmodel.training.augmentation import Inventor
 from agmodel.training.averaging import update_average
-from agmodel.training.made_up import Inventor
 from agmodel.training.progress import TRAINING, Watcher
 from agmodel.training.recorder import Recorder, write_table
 from agmodel.training.resuming import load_state, save_state

@@ -17,7 +17,7 @@ from agmodel.config import Settings
 from agmodel.data.batches import Batch, Batcher
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.guidance.origins import diagonal
+from agmodel.guidance.sources import diagonal
 from agmodel.inference.predictor import MOST_STEPS
 from agmodel.models.base import Model
 from agmodel.runs.weights import batcher_of, empty_model, new_model

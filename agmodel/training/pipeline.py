@@ -9,10 +9,10 @@ from pathlib import Path
 
 from agmodel.config import Settings
 from agmodel.data.corpus import DataFiles
-from agmodel.data.kept import dump_examples
 from agmodel.errors import InputError
 from agmodel.runs import disk, format_1
 from agmodel.runs import folder as files
+from agmodel.runs.dataset_copy import dump_examples
 from agmodel.runs.devices import choose_device, device_errors
 from agmodel.runs.lock import locked
 from agmodel.runs.record import Record

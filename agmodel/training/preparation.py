@@ -13,7 +13,7 @@ from agmodel.data.corpus import Corpus, DataFiles, read_corpus
 from agmodel.data.files import describe_row
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
-from agmodel.guidance.origins import Progress, with_inferred_guidance
+from agmodel.guidance.sources import Progress, with_inferred_guidance
 from agmodel.pretrained.download import fetch_for
 from agmodel.pretrained.revision import Origin
 from agmodel.pretrained.settings import PretrainedSettings

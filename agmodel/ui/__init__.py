@@ -1,1 +1,1 @@
-"""What the pages share: the scene in the URL, controls, and ways to show charts and text."""
+"""What the pages share: the state in the URL, controls, and ways to show charts and text."""

@@ -1,6 +1,6 @@
 """Every choice on every page, by its name in the URL. A new one is a line here."""
 
-from agmodel.ui.scene import Choice
+from agmodel.ui.url_state import Choice
 
 TASK = Choice("task")
 RUNS = Choice("runs", within=(TASK,))

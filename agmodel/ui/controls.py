@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from agmodel import places
+from agmodel import paths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_label, group_label
 from agmodel.charts.style import Look, looks_of
 from agmodel.heads.findings import may_have_several
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
-from agmodel.ui import choices, lent_rows, pretrained, scene, screen, warm_up
+from agmodel.ui import choices, pretrained, screen, uploaded_data, url_state, warm_up
 from agmodel.ui.text import complain
 
 MOST_RUNS = 20
@@ -58,15 +58,15 @@ def header(
         _only_on_attention()
     if weights:
         warm_up.wait()
-    return [lent_rows.added_to(group) for group in usable] if weights else usable
+    return [uploaded_data.added_to(group) for group in usable] if weights else usable
 
 
 def no_runs() -> None:
     st.info("There are no trained runs yet. Make one with this command, then reload the page.")
     st.code("agmodel train lookup-guided", language=None)
-    if not places.read_only():
+    if not paths.read_only():
         st.page_link(
-            places.page("train"), label="Or train one here", icon=":material/model_training:"
+            paths.page("train"), label="Or train one here", icon=":material/model_training:"
         )
     st.stop()
 
@@ -157,7 +157,7 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
         (choices.HEADS, None),
     ):
         choice.set(value)
-    st.switch_page(places.page("attention"), query_params=scene.query())
+    st.switch_page(paths.page("attention"), query_params=url_state.query())
 
 
 def _only_on_attention() -> None:
@@ -166,10 +166,10 @@ def _only_on_attention() -> None:
         "To get those, fine-tune it on your files with the preset custom-pretrained."
     )
     st.page_link(
-        places.page("attention"),
+        paths.page("attention"),
         label="Try it on Attention",
         icon=":material/grid_on:",
-        query_params=scene.query(),
+        query_params=url_state.query(),
     )
     st.stop()
 
@@ -178,7 +178,7 @@ def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
     if (wanted := choices.TASK.text) and wanted in datasets:
         return wanted
     if wanted:
-        scene.notice("This link names a task that is not on this machine.")
+        url_state.notice("This link names a task that is not on this machine.")
     return (of_named_runs or datasets)[0]
 
 
@@ -198,12 +198,14 @@ def _explain_missing(named: Sequence[Group], task: str, weights: bool) -> None:
             "The usual models are shown in their place."
         )
     elif len(named) < len(_keys()):
-        scene.notice("This link names a run that is not on this machine.")
+        url_state.notice("This link names a run that is not on this machine.")
     for group in named:
         if group.dataset != task:
-            scene.notice(f"{group_label(group)} is left out: it was trained on other data.")
+            url_state.notice(f"{group_label(group)} is left out: it was trained on other data.")
         elif weights and not group.first.has_weights:
-            scene.notice(f"{group_label(group)} is left out: it keeps no weights to decode with.")
+            url_state.notice(
+                f"{group_label(group)} is left out: it keeps no weights to decode with."
+            )
 
 
 def _role(group: Group) -> int:

@@ -17,7 +17,7 @@ from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
 from agmodel.ui.attention import head_choice
-from agmodel.ui.stage import NARROWEST, WIDEST, Panel, Player, outcome_badges
+from agmodel.ui.side_by_side import NARROWEST, WIDEST, Panel, Player, outcome_badges
 
 STEERED = {
     "oracle": "The oracle is on",

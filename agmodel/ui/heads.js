@@ -1,4 +1,4 @@
-// The small maps of a model's heads, and every button that chooses heads. Part of a stage.
+// The small maps of a model's heads, and every button that chooses heads. Part of a view.
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -25,7 +25,7 @@ function createHeads(content, report, signal) {
       dispatchEvent(new CustomEvent("head-ranked", { detail: heads.dataset.run }));
   }
 
-  // A ranking is another stage, further down the page than the map that it changes.
+  // A ranking is another view, further down the page than the map that it changes.
   addEventListener("head-ranked", ({ detail: run }) => {
     const heads = all(".with-heads > .heads").find((each) => each.dataset.run === run);
     heads?.closest("section").scrollIntoView({ behavior: "smooth" });

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from agmodel.ui.scene import DECLARED
+from agmodel.ui.url_state import DECLARED
 
 WIDE, GRAIN = 1024, 128  # pixels; wider windows are all alike, and so need no second run
 CSS = """

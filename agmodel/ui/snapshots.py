@@ -12,7 +12,7 @@ from agmodel.charts.markup import Html, badge, caption, during, joined, tag
 from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group
 from agmodel.trace import Trace
-from agmodel.ui import choices, controls, stage
+from agmodel.ui import choices, controls, side_by_side
 
 MOST_FRAMES = 40
 
@@ -30,7 +30,7 @@ def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name
         _panel(group, look.color, key, (group.first.record.best_step if step is None else step,), 0)
         for group, look in zip(groups, controls.looks(groups), strict=True)
     ]
-    stage.show(name, panels)
+    side_by_side.show(name, panels)
 
 
 def frames(groups: Sequence[Group]) -> list[int]:
@@ -43,25 +43,27 @@ def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None
     """A player over training, which moves a line in the `chart` along."""
     steps = frames(groups)
     words = any(has_subwords(g.first) for g in groups) and choices.WORDS.toggle("Whole words")
-    player = stage.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
+    player = side_by_side.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
     panels = [
         _panel(
             group, look.color, key, tuple(steps), player.frame, words and has_subwords(group.first)
         )
         for group, look in zip(groups, controls.looks(groups), strict=True)
     ]
-    legend = stage.legend([panel.heatmap for panel in panels])
-    stage.show(name, panels, caption(f"{legend} {seed_shown(groups)}"), player=player)
+    legend = side_by_side.legend([panel.heatmap for panel in panels])
+    side_by_side.show(name, panels, caption(f"{legend} {seed_shown(groups)}"), player=player)
 
 
 @lru_cache(maxsize=12)
 def _panel(
     group: Group, color: str, key: Recorded, steps: tuple[int, ...], frame: int, words: bool = False
-) -> stage.Panel:
+) -> side_by_side.Panel:
     """In each frame, the last attention that the run had recorded by then."""
     traces = recorded_steps(group.first, key)
     if not traces:
-        return stage.Panel(group_label(group), color, caption("It has not recorded that input."))
+        return side_by_side.Panel(
+            group_label(group), color, caption("It has not recorded that input.")
+        )
     shown = [max((s for s in traces if s <= step), default=min(traces)) for step in steps]
     heatmaps = {step: heatmap_of(group.first, traces[step], words) for step in shown}
 
@@ -75,7 +77,7 @@ def _panel(
 
     heads = recorded(group.first)
     badges = (in_its_frames(step, _head(step, traces[step])) for step in heatmaps)
-    return stage.Panel(
+    return side_by_side.Panel(
         group_label(group),
         color,
         joined([*badges, caption(heads)]),
@@ -87,4 +89,4 @@ def _panel(
 
 
 def _head(step: int, trace: Trace) -> Html:
-    return tag("p", badge(f"Training step {step:,}"), stage.outcome_badges(trace))
+    return tag("p", badge(f"Training step {step:,}"), side_by_side.outcome_badges(trace))

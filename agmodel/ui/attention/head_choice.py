@@ -12,7 +12,7 @@ from agmodel.heads import findings
 from agmodel.heads.grid import head_grid
 from agmodel.runs.catalog import Group
 from agmodel.steering import Heads
-from agmodel.ui import choices, scene
+from agmodel.ui import choices, url_state
 
 EVERY_RUN = ""
 
@@ -26,7 +26,7 @@ def chosen(group: Group) -> tuple[tuple[int, int], ...]:
     found = sorted({offered[name] for name in names if name in offered})
     if missing := [name for name in names if name not in offered]:
         last, shown = findings.name(layers - 1, width - 1), "rest are" if found else "default is"
-        scene.notice(
+        url_state.notice(
             f"{group_label(group)} has no head {', '.join(missing)[:80]}, so the {shown} shown. "
             + (f"Its heads go from 0.0 to {last}." if len(offered) > 1 else "It has one head.")
         )
@@ -49,7 +49,7 @@ def _asked() -> dict[str, str]:
 
 def notice_if_unused(several: Sequence[Group]) -> None:
     if _asked().get(EVERY_RUN) and not several:
-        scene.notice("This link chooses heads, but these models have one each.")
+        url_state.notice("This link chooses heads, but these models have one each.")
 
 
 def grid(group: Group, attention: np.ndarray, heatmap: Heatmap, picked: Heads) -> Html:

@@ -16,7 +16,7 @@ from agmodel.charts.markup import caption, joined, tag
 from agmodel.heads import findings
 from agmodel.heads.bars import ranking_chart, ranking_html
 from agmodel.runs.catalog import Group
-from agmodel.ui import choices, display, stage
+from agmodel.ui import choices, display, side_by_side
 from agmodel.ui.attention.head_choice import choose, choosing
 from agmodel.ui.decodings import Decoded
 from agmodel.ui.text import plain
@@ -58,10 +58,10 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
         head = [tag("p", findings.finding(table), kind="finding"), caption(scope if split else "")]
         lists = choosing(group, ranking_html(table, steering.heads or findings.usual(run)))
         body = joined([lists, caption(findings.reading(table))])
-        panels.append(stage.Panel(label, colors[group], joined(head), body=body, width=560))
+        panels.append(side_by_side.Panel(label, colors[group], joined(head), body=body, width=560))
         files[group] = table, scope
     status.empty()
-    stage.show("head-ranking", panels, caption(READING), on_choose=choose)
+    side_by_side.show("head-ranking", panels, caption(READING), on_choose=choose)
     for group, (table, scope) in files.items():
         _downloads(group, table, scope, named=len(files) > 1)
     return split
@@ -74,7 +74,7 @@ def _show_progress(status: Any, label: str, unit: str, done: int, total: int) ->
 
 def _downloads(group: Group, table: pd.DataFrame, scope: str, named: bool) -> None:
     label = group_label(group)
-    stem = stage.file_stem("heads", label, scope)
+    stem = side_by_side.file_stem("heads", label, scope)
     makers: dict[str, Callable[[], bytes]] = {
         "csv": partial(to_csv, table),
         "svg": lambda: convert(ranking_chart(table, [label, scope]), "svg"),

@@ -16,7 +16,7 @@ from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Control
-from agmodel.ui import choices, controls, lent_rows, pretrained
+from agmodel.ui import choices, controls, pretrained, uploaded_data
 from agmodel.ui.text import complain, plain
 
 OFFERED = 200
@@ -77,7 +77,7 @@ def example_picker(groups: Sequence[Group], available: Sequence[Group], usual: T
             _pick_input(by_key[key].first)
         except InputError as error:
             complain(error)
-        lent_rows.ask(available, "A wider choice")
+        uploaded_data.ask(available, "A wider choice")
 
 
 def _pick_input(run: Run) -> None:

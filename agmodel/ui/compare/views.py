@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import pandas as pd
 import streamlit as st
 
-from agmodel import places
+from agmodel import paths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.charts import export
@@ -21,7 +21,7 @@ from agmodel.comparison.samples import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.runs import identity
 from agmodel.runs.catalog import Group
-from agmodel.ui import choices, controls, display, lent_rows, scene, stage
+from agmodel.ui import choices, controls, display, side_by_side, uploaded_data, url_state
 
 MOST_FEATURES = 12
 ON_A_PAGE = {
@@ -78,9 +78,11 @@ def _models(groups: Sequence[Group]) -> list[Group]:
     for group in groups:
         label, recipe = group_label(group), identity.recipe(group.first.record, group.dataset)
         if not any(map(can_be_scored, group.runs)):
-            scene.notice(f"{label} is left out: it has no finished run with results for each row.")
+            url_state.notice(
+                f"{label} is left out: it has no finished run with results for each row."
+            )
         elif first := models.get(recipe):
-            scene.notice(
+            url_state.notice(
                 f"{label} has the rows and settings of {group_label(first)}, and joins it."
             )
             models[recipe] = replace(first, runs=distinct_seeds([*first.runs, *group.runs]))
@@ -92,7 +94,7 @@ def _models(groups: Sequence[Group]) -> list[Group]:
 def open_page(groups: Sequence[Group]) -> None:
     choices.TASK.set(groups[0].dataset)
     choices.RUNS.set([group.key for group in groups])
-    st.switch_page(places.page("compare"), query_params=scene.query())
+    st.switch_page(paths.page("compare"), query_params=url_state.query())
 
 
 def show_intervals(comparison: Comparison, split: str) -> None:
@@ -128,15 +130,15 @@ def show_settings(comparison: Comparison) -> None:
 
 def show_slices(comparison: Comparison, split: str, by: str) -> None:
     slicer = slices.by_feature if by == "feature" else slices.by_length
-    slices, unit = slicer(comparison, split), comparison.entrants[0].runs[0].task.unit
-    names = slices["slice"].unique()
+    sliced, unit = slicer(comparison, split), comparison.entrants[0].runs[0].task.unit
+    names = sliced["slice"].unique()
     what = f"By length in {unit}"
     if by == "feature":
         cut = len(names) > MOST_FEATURES
         what = f"The {MOST_FEATURES} commonest of {len(names)} features" if cut else "By feature"
     display.note(f"{what}, with the number of rows. Whiskers run from the worst seed to the best.")
-    shown = slices[slices["slice"].isin(names[:MOST_FEATURES])].rename(columns={"slice": "split"})
-    display.show_figure(score_bars(shown, "sequence_accuracy"), slices, f"accuracy-by-{by}")
+    shown = sliced[sliced["slice"].isin(names[:MOST_FEATURES])].rename(columns={"slice": "split"})
+    display.show_figure(score_bars(shown, "sequence_accuracy"), sliced, f"accuracy-by-{by}")
 
 
 def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> None:
@@ -149,10 +151,10 @@ def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> No
     (right, group), (wrong, _) = by_name[winner], by_name[loser]
     run, (own_split,) = slices.on_one_sample(comparison, right, wrong, split)[0][0]
     if not run.has_rows:
-        run = lent_rows.added_to(group).first
+        run = uploaded_data.added_to(group).first
         own_split = own_name(run, split, comparison.runs)
     if own_split not in run.task.split_names:
-        lent_rows.ask([lent_rows.added_to(group) for group in groups], "This list")
+        uploaded_data.ask([uploaded_data.added_to(group) for group in groups], "This list")
         return
     rows = slices.disagreements(comparison, right, wrong, split, run.split(own_split))
     rows = rows if rows.Features.any() else rows.drop(columns="Features")
@@ -169,7 +171,7 @@ def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> No
 
 
 def _show(name: str, rows: pd.DataFrame) -> None:
-    stage.show_html(name, table(list(rows.columns), rows.to_numpy().tolist()))
+    side_by_side.show_html(name, table(list(rows.columns), rows.to_numpy().tolist()))
 
 
 def _svg(chart: export.Spec) -> bytes:

@@ -14,7 +14,7 @@ from agmodel.data.example import Example
 from agmodel.heads import findings
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
-from agmodel.ui import choices, controls, display, screen, stage
+from agmodel.ui import choices, controls, display, screen, side_by_side
 
 MOST_TOKENS, MOST_EDITS = 20, 12
 VIEWS = {
@@ -65,8 +65,8 @@ def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Ty
         body += [_edits(report.edits)] if view == "edits" else []
         head = tag("p", tag("b", report.finding))
         with places[index]:
-            panel = stage.Panel(group_label(group), look.color, head, body=joined(body))
-            stage.show(f"causes-{index}", [panel])
+            panel = side_by_side.Panel(group_label(group), look.color, head, body=joined(body))
+            side_by_side.show(f"causes-{index}", [panel])
             if len(report.failures) and view == "inputs":
                 picked = _failures(report.failures, f"failing-inputs-{index}") or picked
             elif len(report.failures) and view == "edits":

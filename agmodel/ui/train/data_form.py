@@ -17,7 +17,7 @@ from agmodel.data.uploads import File, Upload
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import describe_data, guide_task, read_task
-from agmodel.ui import controls, stage
+from agmodel.ui import controls, side_by_side
 from agmodel.ui.text import plain
 
 GUIDANCE = {
@@ -171,7 +171,9 @@ def show(preview: Preview) -> None:
     else:
         return
     if maps := [Heatmap.of_guidance(*row, inferred=origin != "given") for row in rows]:
-        stage.show("guidance", [stage.Panel(f"Row {n}", heatmap=m) for n, m in enumerate(maps, 1)])
+        side_by_side.show(
+            "guidance", [side_by_side.Panel(f"Row {n}", heatmap=m) for n, m in enumerate(maps, 1)]
+        )
 
 
 def _rows_of_a_run(data: DataRecord) -> list[Example]:

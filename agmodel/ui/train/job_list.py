@@ -14,7 +14,7 @@ from agmodel.charts.curves import learning_curves
 from agmodel.charts.markup import table
 from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
-from agmodel.ui import controls, display, stage
+from agmodel.ui import controls, display, side_by_side
 from agmodel.ui.compare import views
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
@@ -128,6 +128,6 @@ def _offer_attention(groups: list[Group]) -> None:
 
 def _scores(groups: list[Group]) -> None:
     scores = score_table(final_scores(groups), "sequence_accuracy")
-    stage.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
+    side_by_side.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
     notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
     display.note(" ".join([f"Sequence accuracy. {seeds_shown(groups)}", *notes]))

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import streamlit as st
 
-from agmodel import places
+from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.jobs.background import delete_run, list_jobs, rename_run
 from agmodel.runs import archives, manage
 from agmodel.runs.catalog import own_key, read_catalog
-from agmodel.ui import choices, controls, scene
+from agmodel.ui import choices, controls, url_state
 from agmodel.ui.text import complain, plain
 
 CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
 
 
 def show() -> None:
-    catalog, root = controls.catalog(), places.user_runs().absolute()
+    catalog, root = controls.catalog(), paths.user_runs().absolute()
     problems = {p.folder: p.message for p in catalog.problems if p.folder.is_relative_to(root)}
     ids = {run.path: run.record.id for g in catalog.groups if not g.shipped for run in g.runs}
     ids |= {folder: manage.id_of(folder) for folder in problems}
@@ -102,7 +102,7 @@ def _follow(old: str, new: str) -> None:
         shown = group.dataset == choices.TASK.text or group.key in (choices.RUNS.values or ())
         if shown and group.dataset not in left:
             choices.TASK.set(None, was=group.dataset)
-    query = scene.query()
+    query = url_state.query()
     for name in query.keys() & {choice.name for choice in choices.NAMING_RUNS}:
         parts = [value.partition(":") for value in query.pop(name)]
         kept = [(new if key == old else key, *rest) for key, *rest in parts if new or key != old]
@@ -111,7 +111,7 @@ def _follow(old: str, new: str) -> None:
 
 
 def _name(folder: Path) -> str:
-    return folder.absolute().relative_to(places.user_runs().absolute()).as_posix()
+    return folder.absolute().relative_to(paths.user_runs().absolute()).as_posix()
 
 
 def _label(name: str, problem: str | None) -> str:

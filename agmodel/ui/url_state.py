@@ -1,4 +1,4 @@
-"""The scene: every choice that a visitor has made, kept in the URL and from page to page."""
+"""Every choice that a visitor has made, kept in the URL and from page to page."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -55,16 +55,16 @@ class Choice:
 
     def set(self, value: object, was: object = None) -> None:
         """None is the default. A return to what it `was` brings back what lay within that."""
-        scene, aside = query(), st.session_state.setdefault("set-aside", {})
+        state, aside = query(), st.session_state.setdefault("set-aside", {})
         before, values = _written(was) or self.values, _written(value)
         if values != before:
-            inner = [name for name in scene if DECLARED[name]._lies_within(self)]
-            aside[self.name, str(before)] = {name: scene.pop(name) for name in inner}
-            scene.update(aside.pop((self.name, str(values)), {}))
+            inner = [name for name in state if DECLARED[name]._lies_within(self)]
+            aside[self.name, str(before)] = {name: state.pop(name) for name in inner}
+            state.update(aside.pop((self.name, str(values)), {}))
         if values:
-            scene[self.name] = values
+            state[self.name] = values
         else:
-            scene.pop(self.name, None)
+            state.pop(self.name, None)
 
     def bound(
         self,
@@ -137,17 +137,17 @@ class Choice:
 
 
 def query() -> Query:
-    return st.session_state["scene"]
+    return st.session_state["url-state"]
 
 
 def keep_in_url() -> None:
-    """A link, a reload and Back set the scene. At all other times the scene sets the URL.
+    """A link, a reload and Back set the state. At all other times the state sets the URL.
 
     Call it before st.navigation, or a change of page leaves a bare URL in the history.
     """
     context = get_script_run_ctx()
-    if "scene" not in st.session_state or (context and context.is_history_navigation):
-        st.session_state["scene"], st.session_state["in-url"] = _read_url(), _read_url()
+    if "url-state" not in st.session_state or (context and context.is_history_navigation):
+        st.session_state["url-state"], st.session_state["in-url"] = _read_url(), _read_url()
     # After two quick clicks the browser reports a URL that the last write has already replaced.
     if not query() == _read_url() == st.session_state["in-url"]:
         st.query_params.from_dict(query())

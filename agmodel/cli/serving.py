@@ -8,7 +8,7 @@ from ipaddress import ip_address
 
 import psutil
 
-from agmodel import places
+from agmodel import paths
 from agmodel.errors import InputError
 
 MORE_HOSTS = "STREAMLIT_SERVER_ALLOWED_HOSTS"  # Streamlit's own, which flags would overrule
@@ -42,7 +42,7 @@ def server_command(port: int, address: str) -> list[str]:
     else:
         raise _refusal(f"{address} is not an address of this machine.")
     hosts += os.environ.get(MORE_HOSTS, "").split()
-    command = [sys.executable, "-m", "streamlit", "run", str(places.APP / "dashboard.py")]
+    command = [sys.executable, "-m", "streamlit", "run", str(paths.APP / "dashboard.py")]
     command += [f"--server.port={port}", f"--server.address={number}"]
     # With an address to show, Streamlit does not ask the internet for one.
     command += [f"--browser.serverAddress={'localhost' if listening.is_unspecified else address}"]

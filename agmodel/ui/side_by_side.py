@@ -18,8 +18,8 @@ from agmodel.charts.heatmap_picture import FORMATS, picture
 from agmodel.charts.markup import Html, badge, joined, tag
 from agmodel.trace import Trace
 from agmodel.ui.display import DOWNLOAD_LOOK, download
-from agmodel.ui.scene import Choice
 from agmodel.ui.text import plain
+from agmodel.ui.url_state import Choice
 
 NARROWEST, WIDEST = 240, 460  # pixels that a panel asks for
 SKELETON = """<form hidden>
@@ -30,11 +30,13 @@ SKELETON = """<form hidden>
 
 
 def _read(suffix: str) -> str:
-    paths = (Path(__file__).with_name(name + suffix) for name in ("stage", "heads"))
+    paths = (Path(__file__).with_name(name + suffix) for name in ("side_by_side", "heads"))
     return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 
-_component = st.components.v2.component("stage", html=SKELETON, css=_read(".css"), js=_read(".js"))
+_component = st.components.v2.component(
+    "side_by_side", html=SKELETON, css=_read(".css"), js=_read(".js")
+)
 
 
 class Panel(NamedTuple):

@@ -1,24 +1,24 @@
-// Draws a stage's HTML, reports clicks on cells, and plays frames without the server.
+// Draws a view's HTML, reports clicks on cells, and plays frames without the server.
 // An element with data-from, and perhaps data-to, shows only while the player is at those values.
 
 const FRAME_MS = 900;
 const URL_MS = 100; // browsers refuse to change the URL as often as a dragged slider moves
 
 export default function ({ data, parentElement: root, setTriggerValue }) {
-  const stage = (root.stage ??= createStage(root));
-  stage.click = (cell) => setTriggerValue("cell", cell);
-  stage.choose = (heads) => setTriggerValue("heads", heads);
-  stage.draw(data);
-  return stage.remove;
+  const view = (root.view ??= createView(root));
+  view.click = (cell) => setTriggerValue("cell", cell);
+  view.choose = (heads) => setTriggerValue("heads", heads);
+  view.draw(data);
+  return view.remove;
 }
 
-function createStage(root) {
+function createView(root) {
   const [bar, content, slider, label, play] = ["form", "main", "input", "output", "[name=play]"]
     .map((selector) => root.querySelector(selector));
   const markStyle = document.head.appendChild(document.createElement("style"));
   const listening = new AbortController();
   let html, player, framed = [], timer, writing, unreported = false;
-  const heads = createHeads(content, (choice) => stage.choose(choice), listening.signal);
+  const heads = createHeads(content, (choice) => view.choose(choice), listening.signal);
 
   function show(frame) {
     slider.value = frame;
@@ -83,7 +83,7 @@ function createStage(root) {
   play.onclick = () => (timer ? pause() : start());
   content.onclick = (event) => {
     const map = event.target.closest(".clickable svg");
-    if (map) stage.click([panelOf(map), ...cellAt(map, event)]);
+    if (map) view.click([panelOf(map), ...cellAt(map, event)]);
   };
   for (const kind of ["pointerdown", "focusin"])
     addEventListener(kind, turnAway, { capture: true, signal: listening.signal });
@@ -94,7 +94,7 @@ function createStage(root) {
     if (player) showFrameInUrl();
   }, { signal: listening.signal });
 
-  const stage = {
+  const view = {
     draw(data) {
       player = data.player;
       bar.hidden = !player;
@@ -117,10 +117,10 @@ function createStage(root) {
       clearTimeout(writing);
       listening.abort();
       markStyle.remove();
-      delete root.stage;
+      delete root.view;
     },
   };
-  return stage;
+  return view;
 }
 
 function panelOf(map) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from agmodel import places
+from agmodel import paths
 from agmodel.analysis.labels import split_label
 from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
@@ -36,7 +36,7 @@ def ask(available: Sequence[Group], purpose: str) -> None:
     origin = available[0].first.task.origin or "They are the files that the runs were made with."
     names = ", ".join(split_label(split).lower() for split in splits)
     st.info(plain(f"{purpose} needs rows that these runs do not keep: {names}. {origin}"))
-    if places.read_only():
+    if paths.read_only():
         st.caption("This server is read-only, and takes no files.")
         return
     files = st.file_uploader(
