@@ -77,7 +77,7 @@ notes = [
     "Click a cell to make that step look there.",
     seed_shown(groups) if any(group.runs[1:] for group in groups) else "",
     "" if control else oracle_note,
-    groups[0].first.task.origin,
+    groups[0].first.task.credit,
 ]
 more_notes = [head_choice.legend(list(several)), pretrained.legend(words) * subwords]
 side_by_side.show(

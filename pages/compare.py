@@ -19,7 +19,7 @@ with row:
 if not compared:
     st.info("None of these runs has scores for single rows yet.")
     st.stop()
-run, splits = compared.entrants[0].runs[0], compared.splits
+run, splits = compared.models[0].runs[0], compared.splits
 with row:
     usual = run.headline_split if run.headline_split in splits else splits[-1]
     split = choices.COMPARED_SPLIT.pick(
@@ -29,7 +29,7 @@ with row:
 verdicts = compared.verdicts(split, split_label(split).lower())
 st.markdown("\n".join(f"- **{plain(v)}**" for v in verdicts) or "Add a model to compare with.")
 reading = "An interval that crosses zero settles nothing."
-notes = [reading, *compared.cautions(), run.task.origin]
+notes = [reading, *compared.cautions(), run.task.credit]
 display.note(" ".join(filter(None, notes)))
 views.show_intervals(compared, split)
 views.show_table(compared)

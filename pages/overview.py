@@ -5,7 +5,7 @@ import streamlit as st
 from agmodel import paths
 from agmodel.analysis.inputs import Typed, brief
 from agmodel.analysis.labels import group_label, lengths_told, seed_shown
-from agmodel.analysis.overview import Chapter, tell
+from agmodel.analysis.overview import Card, summarise
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
@@ -22,51 +22,47 @@ groups = [group for group in controls.header("Attentive guidance") if group.firs
 if not groups:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
-groups = controls.story_groups(groups, also=controls.is_label_free)
+groups = controls.usual_groups(groups, also=controls.is_label_free)
 controls.require(groups)
-run, story = groups[0].first, tell(tuple(groups))
+run, overview = groups[0].first, summarise(tuple(groups))
 task = run.task
 
 
-def card(chapter: Chapter, color: str) -> side_by_side.Panel:
+def panel(card: Card, color: str) -> side_by_side.Panel:
     verdicts = (
-        tag("div", tag("b", chapter.verdict(test)), f": {accuracy:.0%} right")
-        for test, accuracy in chapter.accuracies.items()
+        tag("div", tag("b", card.verdict(test)), f": {accuracy:.0%} right")
+        for test, accuracy in card.accuracies.items()
     )
-    head = [tag("div", chapter.idea), *verdicts]
-    if chapter.trace:
-        wrote = tag("b", brief(run, chapter.trace.output, most=40))
+    head = [tag("div", card.idea), *verdicts]
+    if card.trace:
+        wrote = tag("b", brief(run, card.trace.output, most=40))
         spelled = run.record.data.tokenizer.target_tokens == "characters"
-        head.append(
-            tag("p", side_by_side.outcome_badges(chapter.trace), wrote if spelled else Html())
-        )
-    captions = [str(story.example.input)] if story.example else []
-    return side_by_side.Panel(
-        group_label(chapter.group), color, joined(head), chapter.heatmap, captions
-    )
+        head.append(tag("p", side_by_side.outcome_badges(card.trace), wrote if spelled else Html()))
+    captions = [str(overview.example.input)] if overview.example else []
+    return side_by_side.Panel(group_label(card.group), color, joined(head), card.heatmap, captions)
 
 
 def worked_example(typed: Typed) -> Html:
-    answers = [chapter.trace.answer for chapter in story.chapters if chapter.trace]
+    answers = [card.trace.answer for card in overview.cards if card.trace]
     which = "Right" if all(each == answers[0] for each in answers) else "One right"
     answer = tag("b", brief(run, answers[-1] or []))
     return tag("p", "Input: ", tag("b", typed), Html("&emsp;"), f"{which} answer: ", answer)
 
 
 looks = controls.looks(groups)
-cards = [card(chapter, look.color) for chapter, look in zip(story.chapters, looks, strict=True)]
+panels = [panel(card, look.color) for card, look in zip(overview.cards, looks, strict=True)]
 own_recipes = any(group.shipped and group.first.settings.kind.needs_guidance for group in groups)
 notes = [
-    side_by_side.legend([chapter.heatmap for chapter in story.chapters]),
-    story.about_example,
+    side_by_side.legend([card.heatmap for card in overview.cards]),
+    overview.about_example,
     seed_shown(groups),
     lengths_told(groups),
     "Recipes are tuned for each task." * (own_recipes and bool(task.generated)),
-    task.origin,
+    task.credit,
 ]
 side_by_side.show(
     "overview",
-    cards,
+    panels,
     caption(" ".join(filter(None, notes))),
     above=[
         tag(
@@ -76,8 +72,8 @@ side_by_side.show(
             ", so that it composes and does not memorise. ",
             f"The task: {task.summary[0].lower()}{task.summary[1:]}",
         ),
-        tag("p", story.finding, kind="finding"),
-        worked_example(story.example.input) if story.example else Html(),
+        tag("p", overview.finding, kind="finding"),
+        worked_example(overview.example.input) if overview.example else Html(),
     ],
     cards=True,
 )

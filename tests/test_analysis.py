@@ -13,7 +13,7 @@ from agmodel.inference.metrics import Outcome
 from agmodel.inference.predictor import Predictor
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
-from agmodel.ui.controls import story_groups
+from agmodel.ui.controls import usual_groups
 from tests.test_inference import with_stop_bias
 
 
@@ -196,22 +196,22 @@ def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(tas
     groups = read_catalog().shipped(
         *(f"{task}-{name}" for name in ("baseline", "guided", "two-part"))
     )
-    story = overview.tell(tuple(groups), "sequence_accuracy")
-    assert len({(c.heatmap.rows[0].step, c.heatmap.positions) for c in story.chapters}) == 1
-    differ = len({chapter.trace.correct for chapter in story.chapters}) > 1
+    story = overview.summarise(tuple(groups))
+    assert len({(c.heatmap.rows[0].step, c.heatmap.positions) for c in story.cards}) == 1
+    differ = len({chapter.trace.correct for chapter in story.cards}) > 1
     assert ("differ on it" in story.about_example) == differ
 
 
 def test_the_overviews_cards_say_which_heads_they_show():
     names = "lookup-transformer", "lookup-transformer-guided", "lookup-two-part"
-    story = overview.tell(tuple(read_catalog().shipped(*names)), "sequence_accuracy")
-    said = [chapter.idea.partition("The map is the mean of ")[2] for chapter in story.chapters]
+    story = overview.summarise(tuple(read_catalog().shipped(*names)))
+    said = [chapter.idea.partition("The map is the mean of ")[2] for chapter in story.cards]
     assert said == ["the last layer's heads.", "the guided heads.", ""]
 
 
 def test_the_overview_says_that_guidance_hurts_on_long_rewriting():
     groups = tuple(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
-    said = overview.tell(groups, "sequence_accuracy").finding
+    said = overview.summarise(groups).finding
     assert "repeat rows, guidance helps" in said and "symbols, guidance hurts" in said
 
 
@@ -232,6 +232,6 @@ def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
 def test_the_overview_credits_guidance_only_within_one_model():
     names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
     groups = read_catalog().shipped(*names)
-    assert [group.name for group in story_groups(groups)] == [names[2], names[1]]
-    assert "guidance helps" in overview.tell((groups[2], groups[1]), "sequence_accuracy").finding
-    assert "guidance" not in overview.tell(tuple(groups[:2]), "sequence_accuracy").finding
+    assert [group.name for group in usual_groups(groups)] == [names[2], names[1]]
+    assert "guidance helps" in overview.summarise((groups[2], groups[1])).finding
+    assert "guidance" not in overview.summarise(tuple(groups[:2])).finding

@@ -78,7 +78,7 @@ def test_slices_and_rows_add_up(trained):
     assert lengths.to_numpy().tolist() == [["3 (n=3)", pytest.approx(2 / 3)], ["4 (n=1)", 0]]
     features = slices.by_feature(comparison, "test")[columns].tail(2)
     assert features.to_numpy().tolist() == [["[PL] (n=2)", 0.5], ["[SG] (n=2)", 0.5]]
-    weak, good = comparison.entrants
+    weak, good = comparison.models
     rows = slices.disagreements(comparison, good, weak, "test", runs[1].split("test"))
     assert rows.to_numpy().tolist()[1] == ["cd", "PL", "cds", "2 of 2", "0 of 1"]
 

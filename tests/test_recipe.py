@@ -9,7 +9,7 @@ import agmodel
 from agmodel.config import preset
 from agmodel.data.example import Example
 from agmodel.training import loop
-from agmodel.training.augmentation import Inventor
+from agmodel.training.augmentation import Augmenter
 from agmodel.training.averaging import update_average
 from agmodel.training.preparation import total_steps
 from tests.conftest import train_tiny, write_data
@@ -95,7 +95,7 @@ def test_the_average_forgets_the_drawn_weights_and_then_lags():
 
 def test_a_made_up_row_is_the_same_form_of_another_stem():
     rows = [plural(stem) for stem in ("kat", "kit", "bak", "bat")]
-    made = Inventor(rows, 10**6, masks=False).varied(rows * 50, random.Random(0))
+    made = Augmenter(rows, 10**6, masks=False).varied(rows * 50, random.Random(0))
     assert all(row == plural(row.source[1:]) for row in made)
     stems = {"".join(row.source[1:]) for row in made}
     assert stems == {"kat", "kit", "bat", "bit", "bak", "bik", "kak", "kik"}
@@ -104,7 +104,7 @@ def test_a_made_up_row_is_the_same_form_of_another_stem():
 def test_words_and_rows_without_links_get_no_swaps():
     words = [plural(("red", word, "sat")) for word in ("cat", "dog")]
     rows = (words + [plural(stem)._replace(guidance=None) for stem in ("kat", "kit")]) * 50
-    assert Inventor(rows, 10**6, masks=False).varied(rows, random.Random(0)) == rows
+    assert Augmenter(rows, 10**6, masks=False).varied(rows, random.Random(0)) == rows
 
 
 @pytest.mark.parametrize(("second", "noted"), [("y", True), ("x", False)])

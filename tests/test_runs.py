@@ -147,8 +147,8 @@ def test_a_run_without_its_rows_takes_them_back_from_their_files(tmp_path):
         bare.split("validation")
     with pytest.raises(InputError, match=r"other\.tsv is not a file that bare was made with"):
         bare.with_files(data / "other.tsv")
-    lent = bare.with_files(data / "dev.tsv").predict("aa", features="X", oracle=True)
-    assert lent == kept.predict("aa", features="X", oracle=True) and lent.inferred
+    uploaded = bare.with_files(data / "dev.tsv").predict("aa", features="X", oracle=True)
+    assert uploaded == kept.predict("aa", features="X", oracle=True) and uploaded.inferred
 
 
 def test_a_newer_format_is_reported_by_name(copied):

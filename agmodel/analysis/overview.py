@@ -1,4 +1,4 @@
-"""The overview's story: a finding, one input and two scores a model, from recorded results."""
+"""What Overview shows: a finding, one input and two scores a model, from recorded results."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ STEPS, POSITIONS = 14, 22  # the most that a card shows of a long input
 
 
 @dataclass(frozen=True)
-class Chapter:
+class Card:
     group: Group
     idea: str
     trace: Trace | None
@@ -42,15 +42,15 @@ class Chapter:
 
 
 @dataclass(frozen=True)
-class Story:
+class Overview:
     finding: str
     example: Recorded | None  # a run on private data has none
     about_example: str
-    chapters: list[Chapter]
+    cards: list[Card]
 
 
 @lru_cache(maxsize=32)
-def tell(groups: tuple[Group, ...]) -> Story:
+def summarise(groups: tuple[Group, ...]) -> Overview:
     """Compare finished groups of runs on the same data."""
     first = groups[0].first
     unit = task_type(first.settings.task).unit
@@ -61,7 +61,7 @@ def tell(groups: tuple[Group, ...]) -> Story:
     lengths = [group.first.unsteered(recorded_lengths([group])) for group in groups]
     lengths = [table[table.examples >= ENOUGH] for table in lengths]
     longest = max(set.intersection(*(set(table.length) for table in lengths)), default=None)
-    chapters = []
+    cards = []
     for group, trace, table in zip(groups, traces, lengths, strict=True):
         accuracies = {test: _headline_score(group)}
         if longest is not None and longest > first.record.data.trained_lengths[1]:
@@ -72,9 +72,9 @@ def tell(groups: tuple[Group, ...]) -> Story:
         idea = _idea(group, groups[0])
         if heatmap and (heads := recorded(group.first)):
             idea += f" The map is the {heads.lower()}."
-        chapters.append(Chapter(group, idea, trace, heatmap, accuracies))
+        cards.append(Card(group, idea, trace, heatmap, accuracies))
     about = _about(example, list(filter(None, traces)), *window) if example else NO_EXAMPLES
-    return Story(f"{finding(groups)} {seeds_shown(groups)}", example, about, chapters)
+    return Overview(f"{finding(groups)} {seeds_shown(groups)}", example, about, cards)
 
 
 def finding(groups: Sequence[Group]) -> str:

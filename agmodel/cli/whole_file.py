@@ -40,7 +40,7 @@ def predict_file(
     run.check_features(path, file.examples, given)
     if not file.text and out == STDOUT and sys.stdout.isatty():
         raise InputError("Parquet cannot be shown on a screen. Name a file with --out.")
-    rows = [task.with_guidance(task.tokenizer.respelled(row)) for row in file.examples]
+    rows = [task.with_guidance(task.tokenizer.retokenized(row)) for row in file.examples]
     if steering.needs_guidance and not any(row.guidance for row in rows):
         raise InputError(f"{path.name} has no guidance for the oracle to follow.")
     with progress_bars("", shown=True) as watch:

@@ -13,7 +13,7 @@ from agmodel.charts import export
 from agmodel.comparison import report, report_folder
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.latex import as_latex
-from agmodel.comparison.models import Entrant, unguided
+from agmodel.comparison.models import ComparedModel, unguided
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.corpus import NOT_TESTS, DataFiles
 from agmodel.data.file_names import expanded
@@ -69,22 +69,22 @@ def compare_runs(names: Sequence[str], baseline: str | None = None) -> Compariso
     if not names:
         raise InputError("Name one or more runs, or a folder of them.")
     found = [_find_runs(name) for name in names]
-    entrants = pooled([run for runs in found for run in runs])
+    models = pooled([run for runs in found for run in runs])
     if baseline:
-        first = _named(baseline, entrants)
+        first = _named(baseline, models)
     else:
-        first = entrants[0] if len(pooled(found[0])) == 1 else usual_baseline(entrants)
-    return Comparison.of([first, *(entrant for entrant in entrants if entrant is not first)])
+        first = models[0] if len(pooled(found[0])) == 1 else usual_baseline(models)
+    return Comparison.of([first, *(model for model in models if model is not first)])
 
 
-def usual_baseline(entrants: Sequence[Entrant]) -> Entrant:
+def usual_baseline(models: Sequence[ComparedModel]) -> ComparedModel:
     """The one that a comparison's folder was made with, or else the unguided twin."""
-    homes = [{run.path.parent for run in entrant.runs} for entrant in entrants]
-    for entrant, own in zip(entrants, homes, strict=True):
+    homes = [{run.path.parent for run in model.runs} for model in models]
+    for model, own in zip(models, homes, strict=True):
         for home in (home for home in own if home.name == _first_model(home.parent)):
             if any(other.parent == home.parent for other in set().union(*homes) - own):
-                return entrant
-    return unguided(entrants)
+                return model
+    return unguided(models)
 
 
 def table_file(comparison: Comparison, form: report.Format) -> bytes:
@@ -104,14 +104,14 @@ def _find_runs(name: str) -> list[Run]:
     return [first, *map(Run.open, shipped)]
 
 
-def _named(name: str, entrants: Sequence[Entrant]) -> Entrant:
+def _named(name: str, models: Sequence[ComparedModel]) -> ComparedModel:
     """By its name in the table, or as the runs were given."""
-    by_name = {entrant.name: entrant for entrant in entrants}
+    by_name = {model.name: model for model in models}
     if name in by_name:
         return by_name[name]
     with suppress(InputError):
         folders = {run.path.resolve() for run in _find_runs(name)}
-        holders = [e for e in entrants if any(run.path.resolve() in folders for run in e.runs)]
+        holders = [e for e in models if any(run.path.resolve() in folders for run in e.runs)]
         if len(holders) == 1:
             return holders[0]
     raise unknown("model", name, by_name)

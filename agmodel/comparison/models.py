@@ -11,7 +11,7 @@ FAR_LONGER = 5  # times the steps of another run
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ComparedModel:
     """A model: runs that differ only in their seed and their sample of the data."""
 
     name: str
@@ -28,11 +28,11 @@ def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:
     return tuple(kept.values())
 
 
-def unguided(entrants: Sequence[Entrant]) -> Entrant:
+def unguided(models: Sequence[ComparedModel]) -> ComparedModel:
     """The unguided twin of another model; failing that any unguided one, or the first."""
-    plain = [e for e in entrants if e.runs[0].settings.supervision == "none"]
-    twins = [e for e in plain if any(is_twin(e.runs[0], other.runs[0]) for other in entrants)]
-    return (twins or plain or entrants)[0]
+    plain = [e for e in models if e.runs[0].settings.supervision == "none"]
+    twins = [e for e in plain if any(is_twin(e.runs[0], other.runs[0]) for other in models)]
+    return (twins or plain or models)[0]
 
 
 def is_twin(plain: Run, guided: Run) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from agmodel.analysis.inputs import typed
-from agmodel.comparison.models import Entrant
+from agmodel.comparison.models import ComparedModel
 from agmodel.comparison.samples import Scored
 from agmodel.comparison.table import Comparison
 from agmodel.data.example import Example
@@ -15,37 +15,37 @@ LENGTH_BINS = 6
 
 def by_length(comparison: Comparison, split: str) -> pd.DataFrame:
     """Each run's accuracy on ranges of length that hold about as many rows each."""
-    samples = {k: v for e in comparison.entrants for k, v in comparison.samples(e, split).items()}
+    samples = {k: v for e in comparison.models for k, v in comparison.samples(e, split).items()}
     lengths = pd.Series(np.concatenate([alike[0].rows[0].length for alike in samples.values()]))
     bins = (lengths.rank(method="min") - 1) * LENGTH_BINS // len(lengths)
     ends = lengths.groupby(bins).agg(["min", "max", "size"]).to_numpy()
     spans = [f"{low}–{high}" if high > low else str(low) for low, high, _ in ends]
     names = np.array([f"{span} (n={n})" for span, n in zip(spans, ends[:, 2], strict=True)])
     tables = []
-    for entrant in comparison.entrants:
-        for one in comparison.results(entrant, split):
+    for model in comparison.models:
+        for one in comparison.results(model, split):
             rows = one.rows[0]
             shares = pd.Series(rows.correct).groupby(ends[:, 1].searchsorted(rows.length)).mean()
-            tables.append(_labelled(entrant, one, names[shares.index].tolist(), shares.tolist()))
+            tables.append(_labelled(model, one, names[shares.index].tolist(), shares.tolist()))
     return pd.concat(tables)
 
 
 def by_feature(comparison: Comparison, split: str) -> pd.DataFrame:
     """Each run's accuracy on the rows that have a feature, the commonest features first."""
     tables = []
-    for entrant in comparison.entrants:
-        for one in comparison.results(entrant, split):
+    for model in comparison.models:
+        for one in comparison.results(model, split):
             totals = one.run.feature_results
             totals = totals[totals.split == one.splits[0]].sort_values(
                 "rows", ascending=False, kind="stable"
             )
             names = [f"{row.feature} (n={row.rows})" for row in totals.itertuples()]
-            tables.append(_labelled(entrant, one, names, (totals.right / totals.rows).tolist()))
+            tables.append(_labelled(model, one, names, (totals.right / totals.rows).tolist()))
     return pd.concat(tables)
 
 
 def on_one_sample(
-    comparison: Comparison, right: Entrant, wrong: Entrant, split: str
+    comparison: Comparison, right: ComparedModel, wrong: ComparedModel, split: str
 ) -> tuple[list[Scored], list[Scored]]:
     """Each model's runs on the first data sample that both have."""
     ours, theirs = comparison.samples(right, split), comparison.samples(wrong, split)
@@ -56,7 +56,11 @@ def on_one_sample(
 
 
 def disagreements(
-    comparison: Comparison, right: Entrant, wrong: Entrant, split: str, examples: list[Example]
+    comparison: Comparison,
+    right: ComparedModel,
+    wrong: ComparedModel,
+    split: str,
+    examples: list[Example],
 ) -> pd.DataFrame:
     """Rows that one model's first seed gets right and the other's wrong; the clearest first."""
     sides = on_one_sample(comparison, right, wrong, split)
@@ -72,11 +76,13 @@ def disagreements(
         )
         for place in places
     ]
-    seeds = [f"{entrant.name}: seeds right" for entrant in (right, wrong)]
+    seeds = [f"{model.name}: seeds right" for model in (right, wrong)]
     return pd.DataFrame(rows, columns=["Input", "Features", "Answer", *seeds])
 
 
-def _labelled(entrant: Entrant, one: Scored, names: list[str], shares: list[float]) -> pd.DataFrame:
+def _labelled(
+    model: ComparedModel, one: Scored, names: list[str], shares: list[float]
+) -> pd.DataFrame:
     settings = one.run.settings
     facts = {"model": settings.model, "supervision": settings.supervision, "seed": settings.seed}
-    return pd.DataFrame({"run": entrant.name, **facts, "slice": names, "sequence_accuracy": shares})
+    return pd.DataFrame({"run": model.name, **facts, "slice": names, "sequence_accuracy": shares})

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from agmodel.comparison import samples, verdicts
-from agmodel.comparison.models import Entrant, distinct_seeds, trained_alike
+from agmodel.comparison.models import ComparedModel, distinct_seeds, trained_alike
 from agmodel.comparison.samples import Samples, Scored, can_be_scored
 from agmodel.comparison.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
 from agmodel.errors import InputError
@@ -25,40 +25,40 @@ NOTABLE = 0.05  # of a test's rows; fewer are in validation by chance, and choos
 
 @dataclass(frozen=True)
 class Comparison:
-    entrants: tuple[Entrant, ...]  # the first is the baseline
+    models: tuple[ComparedModel, ...]  # the first is the baseline
     splits: tuple[str, ...]
     left_out: tuple[Run, ...] = ()  # they have no results for each row
 
     @classmethod
-    def of(cls, entrants: Sequence[Entrant]) -> "Comparison":
-        kept = [Entrant(e.name, tuple(filter(can_be_scored, e.runs))) for e in entrants]
-        for entrant, usable in zip(entrants, kept, strict=True):
+    def of(cls, models: Sequence[ComparedModel]) -> "Comparison":
+        kept = [ComparedModel(e.name, tuple(filter(can_be_scored, e.runs))) for e in models]
+        for model, usable in zip(models, kept, strict=True):
             if not usable.runs:
-                raise InputError(_why_unscored(entrant.runs[0]))
-        left_out = tuple(run for e in entrants for run in e.runs if not can_be_scored(run))
+                raise InputError(_why_unscored(model.runs[0]))
+        left_out = tuple(run for e in models for run in e.runs if not can_be_scored(run))
         return cls(tuple(kept), _shared_splits([run for e in kept for run in e.runs]), left_out)
 
     @property
     def runs(self) -> list[Run]:
-        return [run for entrant in self.entrants for run in entrant.runs]
+        return [run for model in self.models for run in model.runs]
 
-    def samples(self, entrant: Entrant, split: str) -> Samples:
-        return samples.by_sample(entrant.runs, [split], self.runs)
+    def samples(self, model: ComparedModel, split: str) -> Samples:
+        return samples.by_sample(model.runs, [split], self.runs)
 
-    def results(self, entrant: Entrant, split: str) -> list[Scored]:
-        return [one for sample in self.samples(entrant, split).values() for one in sample]
+    def results(self, model: ComparedModel, split: str) -> list[Scored]:
+        return [one for sample in self.samples(model, split).values() for one in sample]
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each model and split. Shares go from 0 to 1."""
-        return pd.DataFrame(self._row(e, split) for e in self.entrants for split in self.splits)
+        return pd.DataFrame(self._row(e, split) for e in self.models for split in self.splits)
 
-    def _row(self, entrant: Entrant, split: str) -> dict[str, object]:
-        samples, baseline = self.samples(entrant, split), self.entrants[0]
+    def _row(self, model: ComparedModel, split: str) -> dict[str, object]:
+        samples, baseline = self.samples(model, split), self.models[0]
         accuracy, gain = verdicts.accuracy_of(samples), Difference(0.0, 0.0, 0.0, BASELINE)
-        if entrant is not baseline:
+        if model is not baseline:
             gain = verdicts.difference_of(samples, self.samples(baseline, split))
-        results = self.results(entrant, split)
+        results = self.results(model, split)
         rows = [one.rows[0] for one in results]
         capped = np.concatenate([one.capped for one in rows])
         distances = np.concatenate([one.edit_distance for one in rows])[~capped]
@@ -66,13 +66,13 @@ class Comparison:
         marks = {
             VALIDATION: any(one.validated.mean() >= NOTABLE for one in rows),
             SEEN: seen,
-            LINKS: entrant.runs[0].needs_oracle,
-            LENGTH: entrant in self._told_lengths(),
+            LINKS: model.runs[0].needs_oracle,
+            LENGTH: model in self._told_lengths(),
         }
         return {
-            "model": entrant.name,
+            "model": model.name,
             "split": split,
-            "runs": [str(run.path) for run in entrant.runs],
+            "runs": [str(run.path) for run in model.runs],
             "sequence_accuracy": accuracy.mean,
             "low": accuracy.low,
             "high": accuracy.high,
@@ -87,14 +87,14 @@ class Comparison:
             "marks": [mark for mark, applies in marks.items() if applies],
         }
 
-    def _told_lengths(self) -> list[Entrant]:
+    def _told_lengths(self) -> list[ComparedModel]:
         """Those without a stop token, unless that is all of them, which is fair."""
-        told = [e for e in self.entrants if not e.runs[0].settings.stop_token]
-        return told if len(told) < len(self.entrants) else []
+        told = [e for e in self.models if not e.runs[0].settings.stop_token]
+        return told if len(told) < len(self.models) else []
 
     def on(self, split: str) -> pd.DataFrame:
         """A split's rows of the table, with the columns that charts take."""
-        settings = [entrant.runs[0].settings for entrant in self.entrants]
+        settings = [model.runs[0].settings for model in self.models]
         rows = self.table[self.table.split == split].rename(columns={"model": "run"})
         judged = rows.verdict != TOO_FEW_SEEDS  # a bar would be read as a verdict
         return rows.assign(
@@ -107,14 +107,14 @@ class Comparison:
     def seeds(self, split: str) -> pd.DataFrame:
         return pd.DataFrame(
             {"run": e.name, "seed": one.run.settings.seed, "sequence_accuracy": right.mean()}
-            for e in self.entrants
+            for e in self.models
             for one in self.results(e, split)
             for right in [one.rows[0].correct]
         )
 
     def verdicts(self, split: str, called: str = "") -> list[str]:
         """A sentence for each model but the first."""
-        baseline, sentences = self.entrants[0].name, []
+        baseline, sentences = self.models[0].name, []
         for row in self.on(split).to_dict("records")[1:]:
             low, gain, high = (100 * row[f"difference{end}"] for end in ("_low", "", "_high"))
             found, where = row["verdict"], f"{baseline} on {called or split}"
@@ -129,7 +129,7 @@ class Comparison:
 
     def differences(self) -> pd.DataFrame:
         """A row for each setting in which the models differ, and a column for each model."""
-        columns = {entrant.name: _facts(entrant.runs[0]) for entrant in self.entrants}
+        columns = {model.name: _facts(model.runs[0]) for model in self.models}
         table = pd.DataFrame(columns).fillna("–").rename_axis("setting")
         return table[table.nunique(axis=1) > 1].reset_index()
 
@@ -143,7 +143,7 @@ class Comparison:
                 f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare "
                 f"--seeds {FEWEST_SEEDS}, with train --seed N, or under Number of seeds on Train."
             )
-        if any(len(e.runs) == 1 for e in self.entrants):
+        if any(len(e.runs) == 1 for e in self.models):
             notes.append(
                 "For a model with one seed, variation between seeds is unmeasured: its interval "
                 "covers the choice of test rows only."
@@ -151,19 +151,19 @@ class Comparison:
         return notes
 
     def _what_is_unfair(self) -> list[str]:
-        notes, baseline = [], self.entrants[0]
+        notes, baseline = [], self.models[0]
         if self.splits == ("validation",):
             notes.append("There is no test file, so the validation rows stand in for one.")
         if told := self._told_lengths():
             notes.append(
                 f"Only some of these models are told how many tokens to write, which makes their "
-                f"task easier: {'; '.join(entrant.name for entrant in told)}."
+                f"task easier: {'; '.join(model.name for model in told)}."
             )
-        for entrant in self.entrants[1:]:
-            ours, theirs = entrant.runs[0], baseline.runs[0]
+        for model in self.models[1:]:
+            ours, theirs = model.runs[0], baseline.runs[0]
             if ours.settings.model == theirs.settings.model and not trained_alike(ours, theirs):
                 notes.append(
-                    f"{entrant.name} was given {ours.record.total_steps:,} steps of training, "
+                    f"{model.name} was given {ours.record.total_steps:,} steps of training, "
                     f"and {baseline.name} {theirs.record.total_steps:,}."
                 )
         for split, seen in self.table.groupby("split", sort=False).seen_rows.max().items():
@@ -172,43 +172,43 @@ class Comparison:
         return notes
 
     def _what_is_left_out(self) -> list[str]:
-        notes, baseline = [], self.entrants[0]
+        notes, baseline = [], self.models[0]
         if self.left_out:
             notes.append(
                 f"Runs left out for being unfinished or without results for each row: "
                 f"{len(self.left_out)} of {len(self.left_out) + len(self.runs)}."
             )
-        for entrant in self.entrants[1:]:
+        for model in self.models[1:]:
             unpaired = {
                 one.run
                 for split in self.splits
-                for sides in [(self.samples(entrant, split), self.samples(baseline, split))]
+                for sides in [(self.samples(model, split), self.samples(baseline, split))]
                 for rows in sides[0].keys() ^ sides[1].keys()
                 for one in (sides[0] | sides[1])[rows]
             }
             if seeds := sorted({run.settings.data_seed for run in unpaired}):
                 notes.append(
-                    f"The difference between {entrant.name} and {baseline.name} leaves out the "
+                    f"The difference between {model.name} and {baseline.name} leaves out the "
                     f"data seeds that only one of them has: {', '.join(map(str, seeds))}. "
                     "The accuracies are of all runs."
                 )
         return notes
 
 
-def pooled(runs: Sequence[Run]) -> list[Entrant]:
+def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
     """Named after their presets."""
     pools: dict[object, list[Run]] = {}
     data = identity.datasets([run.record for run in runs], tests=False)
     for run, name in zip(runs, data, strict=True):
         pools.setdefault(identity.recipe(run.record, name), []).append(run)
-    entrants, uses = [], Counter[str]()
+    models, uses = [], Counter[str]()
     for pool in pools.values():
         record, settings = pool[0].record, pool[0].settings
         name = record.preset or f"{settings.task}-{settings.condition}"
         uses[name] += 1
         name = name if uses[name] == 1 else f"{name} ({uses[name]})"
-        entrants.append(Entrant(name, distinct_seeds(pool)))
-    return entrants
+        models.append(ComparedModel(name, distinct_seeds(pool)))
+    return models
 
 
 def _seen_rows(one: Scored) -> int:
@@ -261,8 +261,8 @@ def _facts(run: Run) -> dict[str, str]:
         identity.OF_ONE_RUN | identity.OF_READING | set(run.settings.unused),
     )
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
-    if origin := data.tokenizer.pretrained:
-        settings["revision"] = origin.revision[:8]
+    if published := data.tokenizer.pretrained:
+        settings["revision"] = published.revision[:8]
     from_files = ("train", "validation") if data.fingerprint else ()
     splits = {f"{name} rows": samples.digest(run, name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}

@@ -13,7 +13,7 @@ from agmodel.data.example import MAX_TOKENS, Example, Tokens
 from agmodel.data.spelling import COMPOSED, Spelling
 from agmodel.errors import InputError
 from agmodel.links import Links
-from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.revision import PublishedModel
 
 MAX_TOKEN_LENGTH = 1000
 NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
@@ -35,7 +35,9 @@ class Tokenizer(BaseModel):
     spelling: Spelling = Field(default=COMPOSED, exclude_if=COMPOSED.__eq__)
     # The training file's header, if its columns were chosen against the names in it.
     overruled: tuple[str, ...] = Field(default=(), exclude_if=lambda header: not header)
-    pretrained: Origin | None = Field(default=None, exclude_if=lambda origin: origin is None)
+    pretrained: PublishedModel | None = Field(
+        default=None, exclude_if=lambda published: published is None
+    )
 
     def source(self, text: str, features: str = "") -> Tokens:
         """The features, each as `[N]`, then the text's tokens."""
@@ -78,7 +80,7 @@ class Tokenizer(BaseModel):
 
     # A pretrained model's tokens are not those of its files. See subwords.py.
 
-    def respelled(self, row: Example) -> Example:
+    def retokenized(self, row: Example) -> Example:
         """A row of a file, in the model's tokens."""
         return row
 

@@ -20,10 +20,10 @@ def diagonal(example: Example) -> Links:
 
 
 def with_inferred_guidance(
-    corpus: Corpus, origin: str, seed: int, progress: Progress
+    corpus: Corpus, guidance_source: str, seed: int, progress: Progress
 ) -> tuple[Corpus, list[str]]:
     """Link all training rows, and other rows that have no guidance. Also names those splits."""
-    link = _linker(origin, corpus.splits["train"], seed, progress)
+    link = _linker(guidance_source, corpus.splits["train"], seed, progress)
     splits = {}
     for name, rows in corpus.splits.items():
         places = [i for i, row in enumerate(rows) if name == "train" or not row.guidance]
@@ -35,10 +35,14 @@ def with_inferred_guidance(
     return replace(corpus, splits=corpus.splits | splits), list(splits)
 
 
-def _linker(origin: str, train: Sequence[Example], seed: int, progress: Progress) -> Linker:
-    if origin == "learn":
+def _linker(
+    guidance_source: str, train: Sequence[Example], seed: int, progress: Progress
+) -> Linker:
+    if guidance_source == "learn":
         return _learned_linker(train, seed, progress)
-    if origin == "align":  # the setting stays, so that runs which have these links still open
+    if (
+        guidance_source == "align"
+    ):  # the setting stays, so that runs which have these links still open
         raise InputError("--guidance align has been removed. Use --guidance learn.")
     return lambda rows: list(map(diagonal, rows))
 

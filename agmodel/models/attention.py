@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agmodel.models.layers import linear
-from agmodel.models.tied_matrix import Reused
+from agmodel.models.tied_matrix import TiedMatrix
 
 Scorer = Callable[[Tensor], Tensor]  # query [batch, hidden] to scores [batch, source]
 
 
 class DotScore(nn.Module):
     def forward(self, states: Tensor) -> Scorer:
-        keys = Reused(states)
+        keys = TiedMatrix(states)
         return lambda query: keys(query.unsqueeze(1)).squeeze(1)
 
 
@@ -28,7 +28,11 @@ class MlpScore(nn.Module):
         self.energy = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, states: Tensor) -> Scorer:
-        keys, project, energy = self.key(states), Reused(self.query.weight), self.energy.weight[0]
+        keys, project, energy = (
+            self.key(states),
+            TiedMatrix(self.query.weight),
+            self.energy.weight[0],
+        )
         # A new sum at each step of a long decoding leaves gigabytes of gaps in the heap.
         room = None if torch.is_grad_enabled() else torch.empty_like(keys)
         return lambda query: torch.add(keys, project(query)[:, None], out=room).relu_() @ energy

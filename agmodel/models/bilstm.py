@@ -43,8 +43,8 @@ class BiLstm(ParallelModel):
         # The decoder keeps its place by reading where its last token stands in the source (Gu et
         # al. 2016). That needs no earlier attention, so training takes all steps at once.
         places = encoded.places_of(previous)
-        origin = places / places.sum(-1, keepdim=True).clamp(min=1) @ encoded.states
-        history, last = self.history(encoded, state.history, previous, origin)
+        copied_from = places / places.sum(-1, keepdim=True).clamp(min=1) @ encoded.states
+        history, last = self.history(encoded, state.history, previous, copied_from)
         log_attention = log_weights(history @ memory.keys, encoded.padding)
         attention = override(log_attention.exp(), only_head(given))
         logits = self.writer(encoded, history, attention)

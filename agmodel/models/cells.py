@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from agmodel.models.layers import linear
-from agmodel.models.tied_matrix import Reused
+from agmodel.models.tied_matrix import TiedMatrix
 
 
 class State(NamedTuple):
@@ -34,7 +34,7 @@ class Cell(nn.Module):
         return linear(inputs, self.recurrent.out_features, fan_in=self.hidden, bias=bias)
 
     def begin(self) -> Update:
-        recurrent, bias = Reused(self.recurrent.weight), self.recurrent.bias
+        recurrent, bias = TiedMatrix(self.recurrent.weight), self.recurrent.bias
 
         def step(projected: Tensor, state: State | None) -> State:
             if state is None:  # a zero state needs no product

@@ -27,12 +27,12 @@ class History(nn.Module):
         return encoded.states.new_zeros(len(encoded.states), 2, self.lstm.hidden_size)
 
     def forward(
-        self, encoded: Encoded, state: Tensor, previous: Tensor, origin: Tensor
+        self, encoded: Encoded, state: Tensor, previous: Tensor, copied_from: Tensor
     ) -> tuple[Tensor, Tensor]:
         """From tokens [batch, step] to a vector for each step, and the next state."""
         known = previous.masked_fill(previous >= self.embedding.num_embeddings, UNKNOWN)
         summary = encoded.summary.expand(-1, previous.size(1), -1)
-        inputs = torch.cat([self.dropout(self.embedding(known)), summary, origin], dim=-1)
+        inputs = torch.cat([self.dropout(self.embedding(known)), summary, copied_from], dim=-1)
         history, last = self.lstm(inputs, state.transpose(0, 1).contiguous().chunk(2))
         return self.dropout(history), torch.cat(last).transpose(0, 1)
 

@@ -19,7 +19,7 @@ from agmodel.models.base import Decoding, Model, Step, only_head
 from agmodel.models.cells import Cell, State, Update
 from agmodel.models.layers import embedding, linear
 from agmodel.models.state_swap import StatePool
-from agmodel.models.tied_matrix import Reused
+from agmodel.models.tied_matrix import TiedMatrix
 
 
 class Memory(NamedTuple):
@@ -28,10 +28,10 @@ class Memory(NamedTuple):
     score: Scorer
     cell: Update
     tokens: Tensor  # every target token, projected for the cell
-    values: Reused
-    projected_values: Reused | None  # for attention before the cell
-    from_focus: Reused | None
-    output: Reused
+    values: TiedMatrix
+    projected_values: TiedMatrix | None  # for attention before the cell
+    from_focus: TiedMatrix | None
+    output: TiedMatrix
     swap_chances: Tensor | None  # for each row, in training with state swapping
 
 
@@ -105,11 +105,11 @@ class Seq2Seq(Model):
             score=self.score(states),
             cell=self.cell.begin(),
             tokens=self.from_token(self.embedding.weight),
-            values=Reused(states.mT),
+            values=TiedMatrix(states.mT),
             # A weighted mean of projections is the projection of the context.
-            projected_values=Reused(self.from_context(states).mT) if self.pre_rnn else None,
-            from_focus=Reused(self.from_focus.weight) if self.full_focus else None,
-            output=Reused(self.output.weight),
+            projected_values=TiedMatrix(self.from_context(states).mT) if self.pre_rnn else None,
+            from_focus=TiedMatrix(self.from_focus.weight) if self.full_focus else None,
+            output=TiedMatrix(self.output.weight),
             swap_chances=swap_chances,
         )
 
@@ -146,5 +146,5 @@ class Seq2Seq(Model):
         return log_attention.exp()
 
 
-def _read(values: Reused, attention: Tensor) -> Tensor:
+def _read(values: TiedMatrix, attention: Tensor) -> Tensor:
     return values(attention.unsqueeze(1)).squeeze(1)

@@ -13,8 +13,8 @@ from torch import Tensor
 Notes = list[tuple[Tensor, Tensor]]
 
 
-class Reused:
-    """`Reused(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them."""
+class TiedMatrix:
+    """`TiedMatrix(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them."""
 
     def __init__(self, matrix: Tensor) -> None:
         self.matrix = matrix.detach()

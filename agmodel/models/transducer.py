@@ -89,8 +89,8 @@ class Transducer(Model):
         copying = here & encoded.places_of(previous)
         copied = state.copied | (copying.cumsum(1) > 0)
         bookmark = _latest(position + 1, copying.any(-1), state.bookmark)
-        origin = here.to(encoded.states.dtype) @ encoded.states
-        history, last = self.history(encoded, state.history, previous, origin)
+        copied_from = here.to(encoded.states.dtype) @ encoded.states
+        history, last = self.history(encoded, state.history, previous, copied_from)
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, at(encoded.values, bookmark), summary], dim=-1)
         query, from_here, from_bookmark, again = self.pointer(inputs).split(self.parts, dim=-1)

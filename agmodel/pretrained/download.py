@@ -10,7 +10,7 @@ from typing import Any
 from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.pretrained.loading import check_languages, checked_config, no_safetensors
-from agmodel.pretrained.revision import CONFIG, FILES, Origin, check_extra
+from agmodel.pretrained.revision import CONFIG, FILES, PublishedModel, check_extra
 from agmodel.pretrained.settings import PretrainedSettings
 
 EXAMPLE = "google-t5/t5-small"
@@ -18,14 +18,14 @@ CONVERTER = "SFconvertbot"  # the Hub's own account, which offers safetensors in
 Progress = Callable[[int, int], None]  # megabytes done, and the total
 
 
-def fetch_for(settings: PretrainedSettings, progress: Progress) -> Origin:
+def fetch_for(settings: PretrainedSettings, progress: Progress) -> PublishedModel:
     """The model that a run starts from."""
-    origin = fetch(settings.pretrained, progress).model_copy(update=settings.languages)
-    check_languages(origin)
-    return origin
+    published = fetch(settings.pretrained, progress).model_copy(update=settings.languages)
+    check_languages(published)
+    return published
 
 
-def fetch(wanted: str, progress: Progress) -> Origin:
+def fetch(wanted: str, progress: Progress) -> PublishedModel:
     """A folder, a name on the Hub, or NAME@REVISION. Weights come only if the model can be used."""
     check_extra()
     if not (wanted := wanted.strip()):
@@ -37,13 +37,13 @@ def fetch(wanted: str, progress: Progress) -> Origin:
         if not (path / CONFIG).is_file():
             raise InputError(f"{path} is not a model's folder: it has no {CONFIG}.")
         checked_config(path, wanted)
-        return Origin.of_folder(path)
+        return PublishedModel.of_folder(path)
     name, _, revision = wanted.partition("@")
     checked_config(_download(name, revision, [CONFIG], lambda *_: None), name)
     folder = _download(name, revision, FILES, progress)
     if not any(folder.glob("*.safetensors")):
         raise no_safetensors(name, "" if paths.read_only() else _converted(name))
-    return Origin(name=name, revision=folder.name)
+    return PublishedModel(name=name, revision=folder.name)
 
 
 def _download(name: str, revision: str, files: list[str], progress: Progress) -> Path:

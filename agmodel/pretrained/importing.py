@@ -10,7 +10,7 @@ from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.pretrained.download import fetch_for
-from agmodel.pretrained.revision import CONFIG, Origin
+from agmodel.pretrained.revision import CONFIG, PublishedModel
 from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs import folder as files
@@ -41,12 +41,12 @@ def import_model(
     with locked(folder):
         if (folder / files.RECORD).exists() and not _is_cut_short(folder):
             raise InputError(f"{folder} already holds a run. Choose another --out.")
-        origin = fetch_for(settings, partial(watch.progress, DOWNLOADING))
-        tokenizer = SubwordTokenizer(pretrained=origin, dot_is_marker=False)
+        published = fetch_for(settings, partial(watch.progress, DOWNLOADING))
+        tokenizer = SubwordTokenizer(pretrained=published, dot_is_marker=False)
         data = DataRecord(
             kept=True,
-            name=origin.title,
-            fingerprint=hashlib.sha256(origin.revision.encode()).hexdigest()[:6],
+            name=published.title,
+            fingerprint=hashlib.sha256(published.revision.encode()).hexdigest()[:6],
             digests={},
             tokenizer=tokenizer,
             length_ratio=LENGTH_RATIO,
@@ -58,7 +58,7 @@ def import_model(
         record = new_record(settings, "", data, steps=0).model_copy(update={"finished": True})
         model = new_model(record).eval()
         predictor = new_predictor(model, record, make_task(settings, Corpus({}, tokenizer)))
-        example = Example(tokenizer.entered(_prompt(origin) + SENTENCE, ""), ())
+        example = Example(tokenizer.entered(_prompt(published) + SENTENCE, ""), ())
         shot = Snapshot(step=0, split="example", trace=predictor.trace(example, Steering()))
         files.write_record(folder, record.model_copy(update={"finished": False}))
         write_table(folder / files.HISTORY, [], HISTORY_COLUMNS)
@@ -73,7 +73,7 @@ def _is_cut_short(folder: Path) -> bool:
     return record.imported and not record.finished
 
 
-def _prompt(origin: Origin) -> str:
+def _prompt(published: PublishedModel) -> str:
     """T5 and its kin list the prompts that they were trained with."""
-    tasks = json.loads((origin.folder() / CONFIG).read_bytes()).get("task_specific_params") or {}
+    tasks = json.loads((published.folder() / CONFIG).read_bytes()).get("task_specific_params") or {}
     return next((t.get("prefix", "") for name, t in tasks.items() if "translation" in name), "")

@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from agmodel.errors import InputError, unknown
-from agmodel.pretrained.revision import CONFIG, Origin, plain_errors
+from agmodel.pretrained.revision import CONFIG, PublishedModel, plain_errors
 
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 GB = 2**30
@@ -49,15 +49,15 @@ def checked_config(folder: Path, name: str) -> Any:
     return config
 
 
-def load_network(origin: Origin, attention: str) -> Any:
+def load_network(published: PublishedModel, attention: str) -> Any:
     """`attention` names the function that replaces its own, and must give the same results."""
-    folder = origin.folder()
-    config = checked_config(folder, origin.name)
-    with _quietly(origin.name):
+    folder = published.folder()
+    config = checked_config(folder, published.name)
+    with _quietly(published.name):
         import torch
         from transformers import AutoModelForSeq2SeqLM
 
-        _check_weights(folder, config, origin.name)
+        _check_weights(folder, config, published.name)
         network, loaded = AutoModelForSeq2SeqLM.from_pretrained(
             folder,
             dtype=torch.float32,
@@ -68,38 +68,42 @@ def load_network(origin: Origin, attention: str) -> Any:
             **SAFELY,
         )
         if missing := sorted(loaded["missing_keys"]):  # the library would draw them at random
-            raise InputError(f"{origin.name} lacks {len(missing)} weights, such as {missing[0]}.")
+            raise InputError(
+                f"{published.name} lacks {len(missing)} weights, such as {missing[0]}."
+            )
         tokens = torch.arange(3, 7)[None]
         own = network.requires_grad_(False)(input_ids=tokens, decoder_input_ids=tokens).logits
         network.set_attn_implementation(attention)
         ours = network(input_ids=tokens, decoder_input_ids=tokens).logits
     if not torch.allclose(ours, own, rtol=1e-3, atol=1e-3):
-        raise InputError(f"{origin.name} has a kind of attention that agmodel cannot reproduce.")
+        raise InputError(f"{published.name} has a kind of attention that agmodel cannot reproduce.")
     return network
 
 
-def load_tokenizer(origin: Origin) -> tuple[Any, int]:
+def load_tokenizer(published: PublishedModel) -> tuple[Any, int]:
     """With the number of the model's outputs, which may be more than it has pieces for."""
-    tokenizer, outputs = _published_tokenizer(origin)
+    tokenizer, outputs = _published_tokenizer(published)
     if _languages(tokenizer):
-        with _quietly(origin.name):
-            tokenizer.src_lang = origin.source_language or tokenizer.src_lang
-            tokenizer.tgt_lang = origin.target_language or tokenizer.tgt_lang or tokenizer.src_lang
+        with _quietly(published.name):
+            tokenizer.src_lang = published.source_language or tokenizer.src_lang
+            tokenizer.tgt_lang = (
+                published.target_language or tokenizer.tgt_lang or tokenizer.src_lang
+            )
     return tokenizer, outputs
 
 
-def check_languages(origin: Origin) -> None:
+def check_languages(published: PublishedModel) -> None:
     """The library would take any text for English, and an unknown code for <unk>."""
-    known = _languages(_published_tokenizer(origin)[0])
-    named = origin.source_language, origin.target_language
+    known = _languages(_published_tokenizer(published)[0])
+    named = published.source_language, published.target_language
     if not known and any(named):
         raise InputError(
-            f"{origin.title} has no language codes. Leave the languages out, and if it takes one "
-            "in its prompt, begin each input with that."
+            f"{published.title} has no language codes. Leave the languages out, and if it takes "
+            "one in its prompt, begin each input with that."
         )
     if known and not all(named):
         raise InputError(
-            f"{origin.title} is multilingual. Name a source and a target language "
+            f"{published.title} is multilingual. Name a source and a target language "
             f"(--source-language, --target-language) by its codes: {' '.join(known)}."
         )
     for code in named if known else ():
@@ -114,17 +118,17 @@ def _languages(tokenizer: Any) -> list[str]:
     return sorted(code.strip("_") for code in getattr(tokenizer, "lang_code_to_id", extra))
 
 
-def _published_tokenizer(origin: Origin) -> tuple[Any, int]:
-    folder = origin.folder()
-    with _quietly(origin.name):
+def _published_tokenizer(published: PublishedModel) -> tuple[Any, int]:
+    folder = published.folder()
+    with _quietly(published.name):
         from transformers import AutoConfig, AutoTokenizer
 
         config = AutoConfig.from_pretrained(folder, **SAFELY).get_text_config(decoder=True)
         tokenizer = AutoTokenizer.from_pretrained(folder, **SAFELY)
     if not any((folder / name).exists() for name in [*tokenizer.vocab_files_names.values()] or "."):
-        raise InputError(f"{origin.name} has no tokenizer. Save one beside the model.")
+        raise InputError(f"{published.name} has no tokenizer. Save one beside the model.")
     if getattr(tokenizer, "separate_vocabs", False):
-        raise InputError(f"{origin.name} has a vocabulary for each side, and agmodel needs one.")
+        raise InputError(f"{published.name} has a vocabulary for each side, and agmodel needs one.")
     return tokenizer, config.vocab_size
 
 

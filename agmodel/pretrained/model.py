@@ -15,7 +15,7 @@ from agmodel.pretrained import cross_attention
 from agmodel.pretrained.cross_attention import Tap
 from agmodel.pretrained.loading import load_network
 from agmodel.pretrained.pieces import pieces_of
-from agmodel.pretrained.revision import Origin, plain_errors
+from agmodel.pretrained.revision import PublishedModel, plain_errors
 from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.steering import Heads
 
@@ -43,24 +43,26 @@ class State(NamedTuple):
 class Pretrained(Model):
     """Its outputs are the library's, numbered from RESERVED on, with MARKER for its end token."""
 
-    def __init__(self, settings: PretrainedSettings, origin: Origin, adapted: bool) -> None:
+    def __init__(
+        self, settings: PretrainedSettings, published: PublishedModel, adapted: bool
+    ) -> None:
         super().__init__(settings)
-        self.network = load_network(origin, cross_attention.NAME)
-        self.origin, self.adapted = origin, adapted
-        pieces = pieces_of(origin)
+        self.network = load_network(published, cross_attention.NAME)
+        self.published, self.adapted = published, adapted
+        pieces = pieces_of(published)
         self.end, self.unknown, self.language = pieces.end, pieces.unknown, pieces.language
-        published = self.network.generation_config
-        starts = pieces.start, published.decoder_start_token_id, published.bos_token_id
+        generation = self.network.generation_config
+        starts = pieces.start, generation.decoder_start_token_id, generation.bos_token_id
         self.first = next((number for number in starts if number is not None), 0)
-        self.stops = torch.tensor(published.eos_token_id).view(-1).tolist()
+        self.stops = torch.tensor(generation.eos_token_id).view(-1).tolist()
         self.positions = getattr(self.network.config, "max_position_embeddings", None) or 10**6
         # The library's lengths count the decoder's start, unless they are given as new tokens.
-        self.shortest = published.min_new_tokens or published.min_length or 0
-        self.longest = published.max_new_tokens or (published.max_length or 1) - 1
+        self.shortest = generation.min_new_tokens or generation.min_length or 0
+        self.longest = generation.max_new_tokens or (generation.max_length or 1) - 1
         for rule, off in UNMATCHED.items():
-            if not adapted and getattr(published, rule, None) not in (None, off):
+            if not adapted and getattr(generation, rule, None) not in (None, off):
                 raise InputError(
-                    f"{origin.name} generates with {rule}, which agmodel cannot follow. Take it "
+                    f"{published.name} generates with {rule}, which agmodel cannot follow. Take it "
                     "out of generation_config.json in a copy of the model."
                 )
         self.attending, self.heads, self.cache_width = self._find_cross_attention()
@@ -201,7 +203,7 @@ class Pretrained(Model):
         if length > self.positions:
             raise InputError(
                 f"An {side} of {length:,} subwords is more than the {self.positions:,} that "
-                f"{self.origin.title} has positions for."
+                f"{self.published.title} has positions for."
             )
 
     @torch.no_grad()
@@ -212,11 +214,11 @@ class Pretrained(Model):
         """
         tap, tokens = Tap(None), torch.zeros(1, 3, dtype=torch.long)
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
-        with plain_errors(self.origin.name):
+        with plain_errors(self.published.name):
             self.network(input_ids=tokens, decoder_input_ids=tokens[:, :2], cache=cache, tap=tap)
         found = [(module, used) for module, _, used in tap.seen if used.shape[2:] == (2, 3)]
         if not found:
-            raise InputError(f"The attention of {self.origin.name} cannot be read or replaced.")
+            raise InputError(f"The attention of {self.published.name} cannot be read or replaced.")
         cached = _as_tensor(cache.cross_attention_cache)[..., 0, :].numel()
         return [module for module, _ in found], found[0][1].size(1), cached
 

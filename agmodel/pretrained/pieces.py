@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agmodel.errors import InputError
 from agmodel.pretrained.loading import load_tokenizer
-from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.spans import Offsets, decoded_offsets, with_spaces
 
 SPACE = "▁"  # as SentencePiece writes it
@@ -38,15 +38,15 @@ class Encoded(NamedTuple):
 
 
 class Pieces:
-    def __init__(self, origin: Origin) -> None:
-        library, outputs = load_tokenizer(origin)
+    def __init__(self, published: PublishedModel) -> None:
+        library, outputs = load_tokenizer(published)
         self._library, self._in_turn = library, threading.Lock()  # it has a mode for each side
         (before, after), (opening, closing) = self._added("text"), self._added("text_target")
         self.end = after[-1] if after else None  # it stands for the source's end marker
         self.unknown: int = library.unk_token_id or 0
         # The target language is the decoder's start for mBART, and its first output for others.
         self.start = self.language = None
-        if origin.target_language:
+        if published.target_language:
             (code,) = {*opening, *closing} - {library.eos_token_id}
             if code in closing and not getattr(library, "legacy_behaviour", False):
                 self.start = code
@@ -155,5 +155,5 @@ class Pieces:
 
 
 @lru_cache(maxsize=8)
-def pieces_of(origin: Origin) -> Pieces:
-    return Pieces(origin)
+def pieces_of(published: PublishedModel) -> Pieces:
+    return Pieces(published)

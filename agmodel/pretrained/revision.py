@@ -20,7 +20,7 @@ NO_EXTRA = (
 )
 
 
-class Origin(BaseModel):
+class PublishedModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str  # on the Hub, or a folder's absolute path
@@ -29,7 +29,7 @@ class Origin(BaseModel):
     target_language: str = Field(default="", exclude_if=lambda code: not code)
 
     @classmethod
-    def of_folder(cls, folder: Path) -> "Origin":
+    def of_folder(cls, folder: Path) -> "PublishedModel":
         paths = sorted({path for pattern in FILES for path in folder.glob(pattern)})
         stamps = tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
         return cls(name=str(folder.resolve()), revision=_digest(stamps))
@@ -44,7 +44,7 @@ class Origin(BaseModel):
         if (path := Path(self.name)).is_absolute():
             if not (path / CONFIG).is_file():
                 raise InputError(f"This run needs the model in {path}, which is not there.")
-            if Origin.of_folder(path).revision != self.revision:
+            if PublishedModel.of_folder(path).revision != self.revision:
                 raise InputError(f"The model in {path} has changed since this run was made.")
             return path
         from huggingface_hub import try_to_load_from_cache

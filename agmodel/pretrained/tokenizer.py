@@ -8,7 +8,7 @@ from agmodel.data.example import Example, Tokens
 from agmodel.data.tokenizer import BETWEEN, Tokenizer, within_limits
 from agmodel.links import Links
 from agmodel.pretrained.pieces import Pieces, pieces_of
-from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.revision import PublishedModel
 
 FEATURES_THEN_TEXT = re.compile(r"((?:\[[^\]]*\] )*)(.*)", re.DOTALL)
 
@@ -16,13 +16,13 @@ FEATURES_THEN_TEXT = re.compile(r"((?:\[[^\]]*\] )*)(.*)", re.DOTALL)
 class SubwordTokenizer(Tokenizer):
     """Files are read as for any other model. Their rows are then spelled anew."""
 
-    pretrained: Origin
+    pretrained: PublishedModel
 
     @property
     def pieces(self) -> Pieces:
         return pieces_of(self.pretrained)
 
-    def respelled(self, row: Example) -> Example:
+    def retokenized(self, row: Example) -> Example:
         (text, spans), (answer, answer_spans) = self._laid_out(row.source, row.target)
         source, target = self.pieces.source(text), self.pieces.target(answer)
         spelled = Example(within_limits(source.pieces), within_limits(answer and target.pieces))
@@ -35,7 +35,7 @@ class SubwordTokenizer(Tokenizer):
     def entered(self, text: str, features: str) -> Tokens:
         tokens = self.source(text, features)
         if self.has_features or not tokens or self._ends_in_marker(text.split()):
-            return self.respelled(Example(tokens, ())).source if tokens else ()
+            return self.retokenized(Example(tokens, ())).source if tokens else ()
         # To the letter: a space may be a piece.
         return within_limits(self.pieces.source(text).pieces)
 

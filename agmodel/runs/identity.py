@@ -43,9 +43,11 @@ def datasets(records: Sequence[Record], tests: bool = True) -> list[str]:
 
 def recipe(record: Record, data: str = "") -> tuple[str, str]:
     """The same for runs that differ only in their seeds. `data` is its name from `datasets`."""
-    origin = record.data.tokenizer.pretrained
+    published = record.data.tokenizer.pretrained
     settings = record.settings.model_dump_json(exclude=OF_ONE_RUN | OF_READING)
-    return data or dataset(record), settings + _links(record) + (origin.revision if origin else "")
+    return data or dataset(record), settings + _links(record) + (
+        published.revision if published else ""
+    )
 
 
 def same_network(first: Record, second: Record) -> bool:

@@ -99,7 +99,7 @@ class Run(StoredRun):
             self.check_features(path, file.examples, reading)
             for note in file.notes:
                 warnings.warn(note, stacklevel=2)
-            named.append((path.stem, self._respelled(file.examples)))
+            named.append((path.stem, self._retokenized(file.examples)))
         for name, examples in named or [(n, self.split(n)) for n in self.record.data.digests]:
             if steering.needs_guidance and not any(example.guidance for example in examples):
                 raise InputError(f"{name} has no guidance for the oracle to follow.")
@@ -130,10 +130,10 @@ class Run(StoredRun):
 
     def with_files(self, *paths: str | Path) -> Self:
         """A run that does not keep its data, with the splits that these files hold."""
-        data, found = self.record.data, dict(self.lent)
+        data, found = self.record.data, dict(self.uploaded)
         for path in map(expanded, paths):
             rows = read_file(path, self.settings, data.tokenizer).examples
-            pairs, rows = digest(rows, guided=False), self._respelled(rows)
+            pairs, rows = digest(rows, guided=False), self._retokenized(rows)
             splits = [name for name, wanted in data.pair_digests.items() if wanted == pairs]
             if not splits:
                 raise InputError(f"{path.name} is not a file that {self.path.name} was made with.")
@@ -141,11 +141,11 @@ class Run(StoredRun):
                 links = read_links(self.file(files.ROW_RESULTS), name)
                 linked = [r._replace(guidance=g) for r, g in zip(rows, links, strict=False)]
                 found[name] = linked or rows
-        return replace(self, lent={name: found[name] for name in data.digests if name in found})
+        return replace(self, uploaded={name: found[name] for name in data.digests if name in found})
 
-    def _respelled(self, rows: list[Example]) -> list[Example]:
+    def _retokenized(self, rows: list[Example]) -> list[Example]:
         task = self.task
-        return [task.with_guidance(task.tokenizer.respelled(row)) for row in rows]
+        return [task.with_guidance(task.tokenizer.retokenized(row)) for row in rows]
 
 
 @lru_cache(maxsize=12)

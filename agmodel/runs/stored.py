@@ -32,7 +32,7 @@ class StoredRun:
     path: Path
     record: Record
     device: str = "cpu"
-    lent: dict[str, list[Example]] = field(default_factory=dict)  # rows that it does not keep
+    uploaded: dict[str, list[Example]] = field(default_factory=dict)  # rows that it does not keep
 
     def file(self, name: str) -> Path:
         return files.home(self.path) / name
@@ -209,12 +209,12 @@ def _snapshots(run: StoredRun) -> list[Snapshot]:
 @lru_cache(maxsize=6)
 def _task_on_rows(run: StoredRun) -> Task:
     data = run.record.data
-    splits = {name: _kept_rows(run, name) for name in data.digests} if data.kept else run.lent
+    splits = {name: _copied_rows(run, name) for name in data.digests} if data.kept else run.uploaded
     corpus = Corpus(splits, data.tokenizer, name=data.name, fingerprint=data.fingerprint)
     return make_task(run.settings, corpus, data.inferred)
 
 
-def _kept_rows(run: StoredRun, split: str) -> list[Example]:
+def _copied_rows(run: StoredRun, split: str) -> list[Example]:
     path = files.data_path(files.home(run.path), split)
     content = disk.read(path)
     try:

@@ -27,17 +27,17 @@ from agmodel.tasks.base import Task
 def batcher_of(record: Record) -> Batcher:
     data, settings = record.data, record.settings
     sources, targets = Vocabulary(data.source_vocabulary), Vocabulary(data.target_vocabulary)
-    if origin := data.tokenizer.pretrained:
-        sources = targets = Vocabulary(pieces_of(origin).names)
+    if published := data.tokenizer.pretrained:
+        sources = targets = Vocabulary(pieces_of(published).names)
     can_copy = (lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
     return Batcher(sources, targets, settings.stop_token, can_copy)
 
 
 def new_model(record: Record) -> Model:
-    settings, origin = record.settings, record.data.tokenizer.pretrained
-    if settings.kind.pretrained and origin:
-        origin.folder()  # says what is missing, before the model's file imports it
-        return pkgutil.resolve_name(settings.kind.network)(settings, origin, not record.imported)
+    settings, published = record.settings, record.data.tokenizer.pretrained
+    if settings.kind.pretrained and published:
+        published.folder()  # says what is missing, before the model's file imports it
+        return pkgutil.resolve_name(settings.kind.network)(settings, published, not record.imported)
     batcher = batcher_of(record)
     return build_model(settings, len(batcher.sources), len(batcher.targets))
 

@@ -9,7 +9,7 @@ class Inflection(Task):
     summary = "Spell the form of a word that its features ask for."
     hint = "Type a word in its dictionary form, and give its features."
     unit = "letters"
-    origin = (
+    credit = (
         "The rows are from the CoNLL-SIGMORPHON 2017 shared task (Cotterell et al. 2017), in "
         "all/task1 of github.com/sigmorphon/conll2017."
     )

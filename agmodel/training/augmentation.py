@@ -1,4 +1,4 @@
-"""Rows made up by swapping tokens that the links show to be copied.
+"""Data augmentation: rows made up by swapping tokens that the links show to be copied.
 
 A hundred rows hold too few stems to teach that any stem is copied (Anastasopoulos and Neubig 2019).
 """
@@ -13,7 +13,7 @@ SWAPPED = 0.4  # of the letters inside a made-up row's stem
 MASKED = 0.02  # of the copied tokens of any row
 
 
-class Inventor:
+class Augmenter:
     def __init__(self, rows: Sequence[Example], made_up: int, masks: bool) -> None:
         """With `masks`, a few copied tokens become unknown, which teaches a model to copy those."""
         self.share, self.masks = made_up / (made_up + len(rows)), masks

@@ -25,7 +25,7 @@ from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
 from agmodel.training import final_scores
-from agmodel.training.augmentation import Inventor
+from agmodel.training.augmentation import Augmenter
 from agmodel.training.averaging import update_average
 from agmodel.training.progress import TRAINING, Watcher
 from agmodel.training.recorder import Recorder, write_table
@@ -46,9 +46,9 @@ def fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
 def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> Record:
     record, settings, total = run.record, run.settings, run.record.total_steps
     model = new_model(record).to(device)
-    kept = copy.deepcopy(model) if settings.average_weights else model
-    weights = model if kept is model else torch.nn.ModuleList([model, kept])
-    optimizer, predictor = make_optimizer(model), new_predictor(kept, record, task)
+    evaluated_model = copy.deepcopy(model) if settings.average_weights else model
+    weights = model if evaluated_model is model else torch.nn.ModuleList([model, evaluated_model])
+    optimizer, predictor = make_optimizer(model), new_predictor(evaluated_model, record, task)
     resumed = load_state(run.path, weights, optimizer)
     evaluated = {round(total * n / settings.evaluations) for n in range(settings.evaluations + 1)}
     recorder = Recorder(run, predictor, sorted(evaluated), -1 if resumed is None else resumed)
@@ -60,7 +60,7 @@ def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> R
         return record.model_copy(update=changes)
 
     def save(step: int) -> None:
-        kept.eval()
+        evaluated_model.eval()
         recorder.record(step)
         save_state(run.path, step, weights, optimizer)
         files.write_record(run.path, saved(step))
@@ -78,8 +78,8 @@ def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> R
             for group in optimizer.param_groups:
                 group["lr"] = _learning_rate(settings, (step - 1) / total)
             update(model, optimizer, predictor.batcher(next(batches), device))
-            if kept is not model:
-                update_average(kept, model, step)
+            if evaluated_model is not model:
+                update_average(evaluated_model, model, step)
             if step in evaluated:
                 save(step)
             watch.progress(TRAINING, step, total)
@@ -133,9 +133,9 @@ def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example
     batches = itertools.islice(itertools.chain.from_iterable(epochs), done, None)
     if not settings.made_up_rows:
         return batches
-    inventor = Inventor(rows, settings.made_up_rows, masks=settings.kind.copies)
+    augmenter = Augmenter(rows, settings.made_up_rows, masks=settings.kind.copies)
     rngs = (random.Random(f"{settings.seed} made up {step}") for step in itertools.count(done))
-    return map(inventor.varied, batches, rngs)
+    return map(augmenter.varied, batches, rngs)
 
 
 def _learning_rate(settings: Settings, progress: float) -> float:

@@ -27,7 +27,7 @@ from agmodel.training.preparation import (
     new_record,
     read_task,
     reading_notes,
-    respell_task,
+    retokenize_task,
     total_steps,
 )
 from agmodel.training.progress import DOWNLOADING, GUIDING, SILENT, Watcher
@@ -138,14 +138,16 @@ def _begin(
 ) -> tuple[Record, Task]:
     task = guided[0] if guided else read_task(settings, data)
     pretrained = fetch_pretrained(settings, task, partial(watch.progress, DOWNLOADING))
-    respelled = respell_task(settings, task, pretrained)
-    check_memory(settings, respelled)
-    for note in reading_notes(task, respelled):
+    retokenized = retokenize_task(settings, task, pretrained)
+    check_memory(settings, retokenized)
+    for note in reading_notes(task, retokenized):
         watch.note(note)
-    as_read, origin = guided or guide_task(settings, task, partial(watch.progress, GUIDING))
-    task = respelled if as_read is task else respell_task(settings, as_read, pretrained)
+    as_read, guidance_source = guided or guide_task(
+        settings, task, partial(watch.progress, GUIDING)
+    )
+    task = retokenized if as_read is task else retokenize_task(settings, as_read, pretrained)
     steps = total_steps(settings, len(task.split("train")))
-    record = new_record(settings, preset, describe_data(task, origin, as_read), steps)
+    record = new_record(settings, preset, describe_data(task, guidance_source, as_read), steps)
     if place.name == files.NEXT:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)

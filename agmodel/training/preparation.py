@@ -15,7 +15,7 @@ from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.sources import Progress, with_inferred_guidance
 from agmodel.pretrained.download import fetch_for
-from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs.record import DataRecord, Record
@@ -40,23 +40,23 @@ def read_task(settings: Settings, data: DataFiles | None, dot_is_marker: bool = 
 
 def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task, str]:
     """The task with the guidance that the settings ask for, and where that came from."""
-    origin = settings.guidance
-    if origin == "auto":
-        origin = "given" if _has_guidance(task) else "learn"
-    if origin != "given":
+    guidance_source = settings.guidance
+    if guidance_source == "auto":
+        guidance_source = "given" if _has_guidance(task) else "learn"
+    if guidance_source != "given":
         corpus, inferred = with_inferred_guidance(
-            _corpus_of(task), origin, settings.data_seed, progress
+            _corpus_of(task), guidance_source, settings.data_seed, progress
         )
-        return make_task(settings, corpus, inferred), origin
+        return make_task(settings, corpus, inferred), guidance_source
     if settings.supervision in ("guided", "oracle") and not _has_guidance(task):
         raise InputError(
             f"A {settings.condition} model needs guidance, and the training rows have none. "
             "Add a guidance column, or learn it from the pairs with --guidance learn."
         )
-    return task, origin
+    return task, guidance_source
 
 
-def fetch_pretrained(settings: Settings, task: Task, progress: Progress) -> Origin | None:
+def fetch_pretrained(settings: Settings, task: Task, progress: Progress) -> PublishedModel | None:
     """The model that the settings start from, if they do."""
     if not isinstance(settings, PretrainedSettings):
         return None
@@ -68,12 +68,12 @@ def fetch_pretrained(settings: Settings, task: Task, progress: Progress) -> Orig
     return fetch_for(settings, progress)
 
 
-def respell_task(settings: Settings, task: Task, pretrained: Origin | None) -> Task:
+def retokenize_task(settings: Settings, task: Task, pretrained: PublishedModel | None) -> Task:
     """The task in the model's own tokens."""
     if not pretrained:
         return task
     tokenizer = SubwordTokenizer(**task.tokenizer.model_dump(), pretrained=pretrained)
-    splits = {name: list(map(tokenizer.respelled, task.split(name))) for name in task.split_names}
+    splits = {name: list(map(tokenizer.retokenized, task.split(name))) for name in task.split_names}
     known, corpus = set(tokenizer.pieces.names), _corpus_of(task)
     lacking = [set(row.target) - known for rows in splits.values() for row in rows]
     notes = [
@@ -84,7 +84,7 @@ def respell_task(settings: Settings, task: Task, pretrained: Origin | None) -> T
     return make_task(settings, corpus, task.inferred)
 
 
-def describe_data(task: Task, origin: str, as_read: Task | None = None) -> DataRecord:
+def describe_data(task: Task, guidance_source: str, as_read: Task | None = None) -> DataRecord:
     """Rows are paired across runs `as_read`, before any model's tokenizer spells them anew."""
     train, corpus = task.split("train"), task.corpus or Corpus({})
     lengths = [task.length(example) for example in train]
@@ -99,7 +99,7 @@ def describe_data(task: Task, origin: str, as_read: Task | None = None) -> DataR
         digests={name: task.digest(name) for name in task.split_names},
         pair_digests={n: (as_read or task).digest(n, guided=False) for n in task.split_names},
         tokenizer=task.tokenizer,
-        guidance=origin,
+        guidance=guidance_source,
         inferred=list(task.inferred),
         feature_sets=[text for text, _ in features.most_common(FEATURE_SETS)],
         length_ratio=max(len(example.target) / len(example.source) for example in train),
@@ -111,10 +111,12 @@ def describe_data(task: Task, origin: str, as_read: Task | None = None) -> DataR
     )
 
 
-def reading_notes(task: Task, respelled: Task | None = None) -> list[str]:
+def reading_notes(task: Task, retokenized: Task | None = None) -> list[str]:
     """What to tell someone who is about to train, so that a misread file is seen in time."""
     first = f"The first training row, as it was read:\n  {describe_row(task.split('train')[0])}"
-    return [first] * bool(task.corpus and task.corpus.fingerprint) + _data_notes(respelled or task)
+    return [first] * bool(task.corpus and task.corpus.fingerprint) + _data_notes(
+        retokenized or task
+    )
 
 
 def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) -> Record:

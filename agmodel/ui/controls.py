@@ -71,7 +71,7 @@ def no_runs() -> None:
     st.stop()
 
 
-def story_groups(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
+def usual_groups(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
     """The first unguided, guided and always guided runs; failing those, the first there is.
 
     A model that has both of the first two goes before others, so that the pair shows guidance.
@@ -80,10 +80,10 @@ def story_groups(groups: Sequence[Group], also: Extra | None = None) -> list[Gro
     paired = next((model for model in unguided if model in guided), None)
     ordered = sorted(groups, key=lambda group: group.first.settings.model != paired)
     firsts = {_role(group): group for group in reversed(ordered)}
-    story = [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
-    if also and not also(story[-1]):
-        story += [g for g in groups if g.shipped and also(g) and g not in story][:1]
-    return story
+    usual = [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
+    if also and not also(usual[-1]):
+        usual += [g for g in groups if g.shipped and also(g) and g not in usual][:1]
+    return usual
 
 
 def is_label_free(group: Group) -> bool:
@@ -95,7 +95,7 @@ def swaps_states(group: Group) -> bool:
 
 
 def chosen_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
-    return _named(groups) or story_groups(groups, also)
+    return _named(groups) or usual_groups(groups, also)
 
 
 def choose_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
@@ -209,7 +209,7 @@ def _explain_missing(named: Sequence[Group], task: str, weights: bool) -> None:
 
 
 def _role(group: Group) -> int:
-    """Its place in the story: unguided, guided, a model that needs guidance, then the rest."""
+    """Its place on a page: unguided, guided, a model that needs guidance, then the rest."""
     settings = group.first.settings
     if settings.kind.needs_guidance:
         return 2

@@ -23,14 +23,14 @@ def under_way(run: Run, work: str) -> AbstractContextManager[object]:
 
 def load_tokenizer(run: Run) -> None:
     """The first one takes seconds, as it imports the library."""
-    if origin := run.record.data.tokenizer.pretrained:
-        with under_way(run, f"Loading {origin.title}"):
-            pieces_of(origin)
+    if published := run.record.data.tokenizer.pretrained:
+        with under_way(run, f"Loading {published.title}"):
+            pieces_of(published)
 
 
 def load(run: Run) -> None:
-    if origin := run.record.data.tokenizer.pretrained:
-        with under_way(run, f"Loading {origin.title}"):
+    if published := run.record.data.tokenizer.pretrained:
+        with under_way(run, f"Loading {published.title}"):
             _ = run.predictor
 
 

@@ -1,4 +1,4 @@
-"""Files that a visitor lends to runs that do not keep their rows. No other visitor gets them."""
+"""Files that a visitor uploads for runs that do not keep their rows. No other visitor gets them."""
 
 import re
 import tempfile
@@ -17,15 +17,15 @@ from agmodel.ui.text import complain, plain
 
 
 def added_to(group: Group) -> Group:
-    lent = _lent().get(_key(group.first))
-    return replace(group, runs=(lent, *group.runs[1:])) if lent else group
+    uploaded = _uploaded().get(_key(group.first))
+    return replace(group, runs=(uploaded, *group.runs[1:])) if uploaded else group
 
 
 def lacking(groups: Sequence[Group]) -> list[str]:
     """The splits whose rows some of these runs do not have."""
     runs = [group.first for group in groups if not group.first.has_rows]
     return list(
-        dict.fromkeys(s for run in runs for s in run.record.data.digests if s not in run.lent)
+        dict.fromkeys(s for run in runs for s in run.record.data.digests if s not in run.uploaded)
     )
 
 
@@ -33,22 +33,22 @@ def ask(available: Sequence[Group], purpose: str) -> None:
     """Say where the missing files come from, and take them for all the task's runs."""
     if not (splits := lacking(available)):
         return
-    origin = available[0].first.task.origin or "They are the files that the runs were made with."
+    credit = available[0].first.task.credit or "They are the files that the runs were made with."
     names = ", ".join(split_label(split).lower() for split in splits)
-    st.info(plain(f"{purpose} needs rows that these runs do not keep: {names}. {origin}"))
+    st.info(plain(f"{purpose} needs rows that these runs do not keep: {names}. {credit}"))
     if paths.read_only():
         st.caption("This server is read-only, and takes no files.")
         return
     files = st.file_uploader(
         "Add the files as they were published. They are kept for this visit, and for you alone.",
         accept_multiple_files=True,
-        key=f"lent-{available[0].dataset}",
+        key=f"uploaded-{available[0].dataset}",
     )
     taken = st.session_state.setdefault("taken-files", set())
     before = len(taken)
     for file in (file for file in files if file.file_id not in taken):
         try:
-            _lend(available, file.name, file.getvalue())
+            _add(available, file.name, file.getvalue())
             taken.add(file.file_id)
         except InputError as error:
             complain(error)
@@ -56,17 +56,17 @@ def ask(available: Sequence[Group], purpose: str) -> None:
         st.rerun()
 
 
-def _lend(groups: Sequence[Group], name: str, content: bytes) -> None:
+def _add(groups: Sequence[Group], name: str, content: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / (re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".") or "file")
         path.write_bytes(content)
         for run in (added_to(group).first for group in groups if not group.first.has_rows):
-            _lent()[_key(run)] = run.with_files(path)
+            _uploaded()[_key(run)] = run.with_files(path)
 
 
 def _key(run: Run) -> tuple[Path, str, int]:
     return run.path, run.record.id, run.record.step
 
 
-def _lent() -> dict[tuple[Path, str, int], Run]:
-    return st.session_state.setdefault("lent-rows", {})
+def _uploaded() -> dict[tuple[Path, str, int], Run]:
+    return st.session_state.setdefault("uploaded-rows", {})

@@ -7,7 +7,7 @@ from agmodel.analysis import diagnosis
 from agmodel.cli import main
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.example import Example, guide
-from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.training.progress import TRAINING, Watcher
 from tests.conftest import train_tiny, write_data
@@ -29,9 +29,9 @@ def linked_words(tokenizer, row):
 
 
 def test_links_between_words_are_carried_to_subwords(tiny):
-    tokenizer = SubwordTokenizer(pretrained=Origin.of_folder(tiny))
+    tokenizer = SubwordTokenizer(pretrained=PublishedModel.of_folder(tiny))
     words = Example(("the", "rabbit", "sees", "sheep"), ("sheep", "rabbit"), guide((3, 1), 4))
-    row = tokenizer.respelled(words)
+    row = tokenizer.retokenized(words)
     assert len(row.source) > 4 and len(row.target) > 2
     assert linked_words(tokenizer, row) == [("sheep", {"sheep"}), ("rabbit", {"rabbit"})]
     assert row.guidance[-1] == (len(row.source),)
@@ -42,7 +42,7 @@ def test_links_between_letters_are_carried_to_t5s_subwords(t5_small):
     reading = {"source_tokens": "characters", "target_tokens": "characters", "has_features": True}
     tokenizer = SubwordTokenizer(pretrained=t5_small.record.data.tokenizer.pretrained, **reading)
     source = tokenizer.source("walk", "V;PST")
-    row = tokenizer.respelled(Example(source, tuple("walkes"), guide((2, 3, 4, 5, 1, 1), 6)))
+    row = tokenizer.retokenized(Example(source, tuple("walkes"), guide((2, 3, 4, 5, 1, 1), 6)))
     linked = ["".join(row.source[p] for p in links) for links in row.guidance[:-1]]
     assert (row.target, linked) == (("▁walk", "e", "s"), ["▁walk", "▁[PST]", "▁[PST]"])
     assert tokenizer.typed(row.source) == ("walk", "V;PST")

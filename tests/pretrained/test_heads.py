@@ -9,7 +9,7 @@ from tests.test_heads import plain_chance
 @pytest.mark.parametrize("kind", ["imported", "tuned"])
 def test_a_padded_batch_ranks_heads_as_single_rows_do(kind, request):
     run = request.getfixturevalue(kind)
-    spell = run.task.tokenizer.respelled
+    spell = run.task.tokenizer.retokenized
     rows = [("the cat", "a sheep sees the dog"), ("the rabbit sees a horse", "dog")]
     examples = [spell(Example(tuple(a.split()), tuple(b.split()))) for a, b in rows]
 

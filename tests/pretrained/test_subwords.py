@@ -7,7 +7,7 @@ import pytest
 import agmodel
 from agmodel.data.example import Example, guide
 from agmodel.errors import InputError
-from agmodel.pretrained.revision import Origin
+from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from tests.conftest import write_data
 from tests.pretrained.conftest import fine_tune
@@ -17,7 +17,7 @@ JAMO = unicodedata.normalize("NFD", "한국")
 
 @pytest.fixture(scope="module")
 def origins(tiny_models, t5_small):
-    tiny = {name: Origin.of_folder(folder) for name, folder in tiny_models.items()}
+    tiny = {name: PublishedModel.of_folder(folder) for name, folder in tiny_models.items()}
     return tiny | {"t5": t5_small.record.data.tokenizer.pretrained}
 
 
@@ -42,7 +42,7 @@ def test_a_target_keeps_its_text_and_each_word_its_link(origin, text):
     tokenizer, words = SubwordTokenizer(pretrained=origin, dot_is_marker=False), text.split()
     links = guide(range(len(words))[::-1], len(words))
     read = Example(tuple(words[::-1]), tuple(words), links)
-    row = tokenizer.respelled(read)
+    row = tokenizer.retokenized(read)
     assert tokenizer.join(row.target) == text and "</s>" not in row.target
     typed = tokenizer.typed(row.source)[0]
     assert tokenizer.entered(typed, "") == row.source
@@ -54,7 +54,7 @@ def test_a_target_keeps_its_text_and_each_word_its_link(origin, text):
 def test_each_byte_is_linked_to_the_bytes_of_its_character(origins, name):
     reading = {"source_tokens": "characters", "target_tokens": "characters"}
     tokenizer = SubwordTokenizer(pretrained=origins[name], **reading)
-    row = tokenizer.respelled(Example(tuple("我é 们"), tuple("们我"), guide((3, 0), 4)))
+    row = tokenizer.retokenized(Example(tuple("我é 们"), tuple("们我"), guide((3, 0), 4)))
     first = int(name == "bart")  # its <s>
     we, they = (tuple(range(first + start, first + start + 3)) for start in (0, 6))
     assert row.guidance[first:-1] == (they,) * 3 + (we,) * 3
@@ -85,6 +85,6 @@ def test_links_follow_an_output_that_is_split_in_its_own_way_or_ends_in_half_a_c
 def test_links_are_refused_where_a_tokenizer_without_offsets_changes_letters(origins):
     tokenizer = SubwordTokenizer(pretrained=origins["marian"])
     row = Example(("a", "c\ufffdat"), ("cat",))
-    assert tokenizer.typed(tokenizer.respelled(row).source)[0] == "a c at"
+    assert tokenizer.typed(tokenizer.retokenized(row).source)[0] == "a c at"
     with pytest.raises(InputError, match="links cannot be carried"):
-        tokenizer.respelled(row._replace(guidance=guide((1,), 2)))
+        tokenizer.retokenized(row._replace(guidance=guide((1,), 2)))

@@ -25,15 +25,15 @@ CONTROLS: dict[Control, str] = {"uniform": "Uniform", "shifted": "Shifted by one
 
 def usual_input(available: Sequence[Group]) -> Typed:
     """A run that cannot spell its inputs on this machine leaves the choice to the others."""
-    story = controls.story_groups(available)
-    for group in story:
+    groups = controls.usual_groups(available)
+    for group in groups:
         try:
             pretrained.load_tokenizer(group.first)
         except InputError:
             if others := [other for other in available if other != group]:
                 return usual_input(others)
             raise
-    example = telling_input(tuple(story))
+    example = telling_input(tuple(groups))
     return example.input if example else Typed("")
 
 

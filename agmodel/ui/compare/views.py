@@ -16,7 +16,7 @@ from agmodel.charts.markup import table
 from agmodel.comparison import report, slices
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.commands import table_file, usual_baseline
-from agmodel.comparison.models import Entrant, distinct_seeds, is_twin, trained_alike
+from agmodel.comparison.models import ComparedModel, distinct_seeds, is_twin, trained_alike
 from agmodel.comparison.samples import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.runs import identity
@@ -35,10 +35,10 @@ _compared = lru_cache(maxsize=32)(Comparison.of)
 
 def choose_runs(available: Sequence[Group]) -> list[Group]:
     """Until the visitor chooses, only models that can fairly be set side by side are shown."""
-    story = controls.story_groups(available)
-    if choices.RUNS.values is None and not all(group.shipped for group in story):
+    usual = controls.usual_groups(available)
+    if choices.RUNS.values is None and not all(group.shipped for group in usual):
         keys = [group.key for group in _fair_match(available)]
-        if keys != [group.key for group in story]:
+        if keys != [group.key for group in usual]:
             choices.RUNS.set(keys)
     return controls.choose_runs(available)
 
@@ -50,7 +50,7 @@ def _fair_match(groups: Sequence[Group]) -> list[Group]:
     match = next(twins, ordered[:1])
     alike = [group for group in ordered if trained_alike(group.first, match[0].first)]
     model = match[0].first.settings.model
-    return match + [g for g in controls.story_groups(alike) if g.first.settings.model != model]
+    return match + [g for g in controls.usual_groups(alike) if g.first.settings.model != model]
 
 
 def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
@@ -58,17 +58,17 @@ def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
     models = _models(groups)
     if not models:
         return None, []
-    entrants = {group.key: Entrant(group_label(group), group.runs) for group in models}
-    baseline = usual_baseline(list(entrants.values()))
-    key = next(key for key, entrant in entrants.items() if entrant is baseline)
-    if len(entrants) > 1:
-        names = {key: entrant.name for key, entrant in entrants.items()}
+    compared = {group.key: ComparedModel(group_label(group), group.runs) for group in models}
+    baseline = usual_baseline(list(compared.values()))
+    key = next(key for key, model in compared.items() if model is baseline)
+    if len(compared) > 1:
+        names = {key: model.name for key, model in compared.items()}
         key = choices.BASELINE.pick(
             st.selectbox, "Baseline", list(names), key, format_func=names.__getitem__, width=260
         )
     models.sort(key=lambda group: group.key != key)
     with st.spinner("Scoring each row"):
-        comparison = _compared(tuple(entrants[group.key] for group in models))
+        comparison = _compared(tuple(compared[group.key] for group in models))
         return comparison if len(comparison.table) else None, models
 
 
@@ -130,7 +130,7 @@ def show_settings(comparison: Comparison) -> None:
 
 def show_slices(comparison: Comparison, split: str, by: str) -> None:
     slicer = slices.by_feature if by == "feature" else slices.by_length
-    sliced, unit = slicer(comparison, split), comparison.entrants[0].runs[0].task.unit
+    sliced, unit = slicer(comparison, split), comparison.models[0].runs[0].task.unit
     names = sliced["slice"].unique()
     what = f"By length in {unit}"
     if by == "feature":
@@ -142,7 +142,7 @@ def show_slices(comparison: Comparison, split: str, by: str) -> None:
 
 
 def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> None:
-    by_name = {e.name: (e, g) for e, g in zip(comparison.entrants, groups, strict=True)}
+    by_name = {e.name: (e, g) for e, g in zip(comparison.models, groups, strict=True)}
     with st.container(horizontal=True):
         names = list(by_name)
         winner = choices.RIGHT_MODEL.pick(st.selectbox, "Right", names, names[-1], width=260)

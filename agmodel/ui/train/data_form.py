@@ -43,25 +43,23 @@ class Preview(NamedTuple):
     data: DataRecord  # its guidance says where the links come from, or will
 
 
-def kept(name: str) -> dict[str, Any]:
+def persisted(name: str) -> dict[str, Any]:
     """The arguments with which a widget keeps its value while it is not shown."""
     return {"key": f"train-{name}", "persist_state": "session"}
 
 
 def choose() -> Choice:
-    origins = ["A built-in task", "My files"]
-    origin = st.segmented_control(
-        "Data", origins, default=origins[0], required=True, **kept("data")
-    )
-    own = origin == "My files"
+    kinds = ["A built-in task", "My files"]
+    kind = st.segmented_control("Data", kinds, default=kinds[0], required=True, **persisted("data"))
+    own = kind == "My files"
     with_presets = {settings.task for settings in presets().values()}
     tasks = [
-        name for name, kind in TASKS.items() if bool(kind.generated) != own and name in with_presets
+        name for name, each in TASKS.items() if bool(each.generated) != own and name in with_presets
     ]
     task = tasks[0]
     if tasks[1:]:
         tasks.sort(key="custom".__ne__)
-        task = st.selectbox("Task", tasks, format_func=lambda n: TASKS[n].title, **kept(origin))
+        task = st.selectbox("Task", tasks, format_func=lambda n: TASKS[n].title, **persisted(kind))
     if not own:
         return Choice(task, None, {})
     train = _files("Training file")
@@ -75,7 +73,9 @@ def choose() -> Choice:
         type="tertiary",
         icon=":material/download:",
     )
-    guidance = st.selectbox("Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **kept("links"))
+    guidance = st.selectbox(
+        "Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **persisted("links")
+    )
     upload = Upload.of(train[0], next(iter(validation), None), tests) if train else None
     return Choice(task, upload, {"guidance": guidance})
 
@@ -115,14 +115,14 @@ def choose_reading() -> dict[str, Any]:
         ):
             label = f"{role.capitalize()} column"
             changes[f"{role}_column"] = place.text_input(
-                label, placeholder="Usual", **kept(role)
+                label, placeholder="Usual", **persisted(role)
             ).strip()
         for place, side in zip(st.columns(2), ("source", "target"), strict=True):
             changes[f"{side}_tokens"] = place.segmented_control(
                 f"Split {side}s into",
                 ["words", "characters"],
                 format_func=str.capitalize,
-                **kept(f"{side}-tokens"),
+                **persisted(f"{side}-tokens"),
             )
     return {name: value for name, value in changes.items() if value}
 
@@ -132,17 +132,19 @@ def read(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Pr
     settings = preset(preset_name).changed(**changes)
     with tempfile.TemporaryDirectory() as scratch:
         task = read_task(settings, DataFiles.of(upload.write(Path(scratch)) if upload else None))
-    first_row, origin = describe_row(task.split("train")[0]), settings.guidance
+    first_row, guidance_source = describe_row(task.split("train")[0]), settings.guidance
     splits = [_describe_split(name, task.split(name)) for name in task.split_names]
-    if origin == "auto":
-        origin = "given" if splits[0]["With guidance"] else "learn"
-    if origin == "diagonal":  # learning is left to the jobs, so that the page does not wait
+    if guidance_source == "auto":
+        guidance_source = "given" if splits[0]["With guidance"] else "learn"
+    if (
+        guidance_source == "diagonal"
+    ):  # learning is left to the jobs, so that the page does not wait
         task, _ = guide_task(settings, task, lambda done, total: None)
-    data = describe_data(task, origin)
+    data = describe_data(task, guidance_source)
     sources, targets = len(data.source_vocabulary), len(data.target_vocabulary)
     sizes = f"The vocabularies hold {sources:,} source and {targets:,} target tokens."
     notes = [upload.in_own_names(note) if upload else note for note in data.notes]
-    rows = [] if origin == "learn" else task.subset("train", SHOWN_ROWS)
+    rows = [] if guidance_source == "learn" else task.subset("train", SHOWN_ROWS)
     return Preview(pd.DataFrame(splits), [sizes, *notes], first_row, rows, data)
 
 
@@ -161,16 +163,18 @@ def show(preview: Preview) -> None:
     st.caption(plain(" ".join(preview.notes)))
     st.markdown("**The first training row, as it was read**")
     st.text(preview.first_row.replace("  |  ", "\n"))
-    origin, rows = preview.data.guidance, preview.rows or _rows_of_a_run(preview.data)
+    guidance_source, rows = preview.data.guidance, preview.rows or _rows_of_a_run(preview.data)
     if not rows:
         st.info("The links are inferred when training starts. A few are shown here after it.")
-    elif origin != "given":
-        st.markdown(f"**Inferred links of a few training rows:** {GUIDANCE[origin].lower()}")
+    elif guidance_source != "given":
+        st.markdown(
+            f"**Inferred links of a few training rows:** {GUIDANCE[guidance_source].lower()}"
+        )
     elif any(row.guidance for row in rows):
         st.markdown("**The guidance of a few training rows**")
     else:
         return
-    if maps := [Heatmap.of_guidance(*row, inferred=origin != "given") for row in rows]:
+    if maps := [Heatmap.of_guidance(*row, inferred=guidance_source != "given") for row in rows]:
         side_by_side.show(
             "guidance", [side_by_side.Panel(f"Row {n}", heatmap=m) for n, m in enumerate(maps, 1)]
         )

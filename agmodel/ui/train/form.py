@@ -17,7 +17,7 @@ from agmodel.tasks import TASKS
 from agmodel.ui import controls
 from agmodel.ui.text import complain, plain
 from agmodel.ui.train import data_form, import_form
-from agmodel.ui.train.data_form import Choice, Preview, kept
+from agmodel.ui.train.data_form import Choice, Preview, persisted
 
 LARGEST = 1024  # wider networks are for the command line
 
@@ -63,7 +63,7 @@ def show() -> None:
             or [s for s in offered if s in ("baseline", "guided")]
             or list(offered)[:2],
             format_func=offered.__getitem__,
-            **kept(f"conditions-{choice.task}"),
+            **persisted(f"conditions-{choice.task}"),
         )
         recipes = {suffix: preset(f"{choice.task}-{suffix}") for suffix in suffixes}
         pretrained = [suffix for suffix in suffixes if recipes[suffix].kind.pretrained]
@@ -119,13 +119,13 @@ def _choose_settings() -> dict[str, Any]:
         left, right = st.columns(2)
         usual: dict[str, Any] = {"index": None, "placeholder": "Usual"}
         changes["cell"] = left.selectbox(
-            "Cell", ["gru", "lstm"], format_func=str.upper, **usual, **kept("cell")
+            "Cell", ["gru", "lstm"], format_func=str.upper, **usual, **persisted("cell")
         )
         changes["alignment"] = right.selectbox(
-            "Alignment", ["dot", "mlp", "full-focus"], **usual, **kept("alignment")
+            "Alignment", ["dot", "mlp", "full-focus"], **usual, **persisted("alignment")
         )
         for place, (name, label) in zip((left, right), HEADS.items(), strict=True):
-            text = place.text_input(label, placeholder="Usual", help=NUMBERED, **kept(name))
+            text = place.text_input(label, placeholder="Usual", help=NUMBERED, **persisted(name))
             changes[name] = text.strip() or None
     return {name: value for name, value in changes.items() if value is not None}
 
@@ -148,7 +148,7 @@ def _numbers(numbers: dict[str, Number], columns: int) -> dict[str, Any]:
             step=number.step,
             format="%d" if isinstance(number.step, int) else "%g",
             placeholder=number.usual,
-            **kept(name),
+            **persisted(name),
         )
         for name, number in numbers.items()
     }

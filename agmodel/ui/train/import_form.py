@@ -7,7 +7,7 @@ from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import NO_EXTRA, has_extra
 from agmodel.tasks.imported import import_settings, run_name
 from agmodel.ui.text import plain
-from agmodel.ui.train.data_form import kept
+from agmodel.ui.train.data_form import persisted
 
 OPEN, FIELD = "import-model", "Model to import"
 LANGUAGES = {"source_language": "Source language", "target_language": "Target language"}
@@ -18,19 +18,21 @@ def choose_model(label: str) -> str:
         "An encoder-decoder's name on the Hugging Face Hub, or its folder on this machine. "
         "It is downloaded when you start, unless it is here already."
     )
-    return st.text_input(label, EXAMPLE, help=explained, width=420, **kept(label)).strip()
+    return st.text_input(label, EXAMPLE, help=explained, width=420, **persisted(label)).strip()
 
 
 def choose_languages(label: str) -> dict[str, str]:
     """The settings for the model that was chosen under this label."""
     explained = "Only for a multilingual model such as NLLB: its own code, such as eng_Latn."
     for place, (name, title) in zip(st.columns(2), LANGUAGES.items(), strict=True):
-        place.text_input(title, help=explained, **kept(f"{label}-{name}"))
+        place.text_input(title, help=explained, **persisted(f"{label}-{name}"))
     return _languages(label)
 
 
 def _languages(label: str) -> dict[str, str]:
-    return {name: st.session_state[kept(f"{label}-{name}")["key"]].strip() for name in LANGUAGES}
+    return {
+        name: st.session_state[persisted(f"{label}-{name}")["key"]].strip() for name in LANGUAGES
+    }
 
 
 def show() -> None:
@@ -46,6 +48,6 @@ def show() -> None:
 
 
 def _start() -> None:
-    if name := st.session_state[kept(FIELD)["key"]].strip():
+    if name := st.session_state[persisted(FIELD)["key"]].strip():
         submit([(run_name(name), import_settings(name).changed(**_languages(FIELD)))])
         st.session_state[OPEN] = False  # it would cover the job's progress
