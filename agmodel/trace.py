@@ -59,7 +59,7 @@ class Trace:
     @property
     def steps(self) -> list[str]:
         """What each row of `attention` wrote."""
-        return self.output + [STOP] * (self.ending == "stopped")
+        return self.output + ([STOP] if self.ending == "stopped" else [])
 
     @property
     def expected(self) -> list[str]:

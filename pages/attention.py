@@ -79,7 +79,7 @@ notes = [
     "" if control else oracle_note,
     groups[0].first.task.credit,
 ]
-more_notes = [head_choice.legend(list(several)), pretrained.legend(words) * subwords]
+more_notes = [head_choice.legend(list(several)), pretrained.legend(words) if subwords else ""]
 side_by_side.show(
     "attention",
     panels,

@@ -33,7 +33,7 @@ history = history[history.split.isin([split_label(name) for name in splits or na
 spread = "Thin lines are the single runs. " if singles else "Bands run from the worst to the best. "
 st.caption(
     f"{seeds_shown(groups)} "
-    + spread * any(group.runs[1:] for group in groups)
+    + (spread if any(group.runs[1:] for group in groups) else "")
     + "Only validation chooses the checkpoint; other splits are watched, on up to "
     + f"{max(group.first.settings.kind.sampled_rows for group in groups)} rows each."
 )

@@ -66,17 +66,18 @@ found = [
     for group in groups
 ]
 table, seeds = pd.concat(each.own for each in found), pd.concat(each.seeds for each in found)
-status.caption(
-    f"A point is up to {table.examples.max()} drawn inputs; click one to see them. "
-    f"{seed_shown(groups)} Bands span all seeds. Trained lengths are shaded, and may hold "
-    "training rows. "
-    + f"The sentences skip lengths with under {probes.ENOUGH} inputs. "
-    * bool(table.examples.min() < probes.ENOUGH <= table.examples.max())
-    + "These models split an input differently, and each counts its own tokens. "
-    * (not same_subwords(*(group.first for group in groups)))
-    + "Faint lines have the oracle off. " * oracle
-    + oracle_note
-)
+notes = [
+    f"A point is up to {table.examples.max()} drawn inputs; click one to see them.",
+    f"{seed_shown(groups)} Bands span all seeds.",
+    "Trained lengths are shaded, and may hold training rows.",
+]
+if table.examples.min() < probes.ENOUGH <= table.examples.max():
+    notes.append(f"The sentences skip lengths with under {probes.ENOUGH} inputs.")
+if not same_subwords(*(group.first for group in groups)):
+    notes.append("These models split an input differently, and each counts its own tokens.")
+if oracle:
+    notes.append("Faint lines have the oracle off.")
+status.caption(" ".join([*notes, oracle_note]))
 figure = length_curves(table, task.unit, trained, measures, seeds)
 display.show_figure(figure, table, "accuracy-by-length", on_pick=pick_point)
 findings = (

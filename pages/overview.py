@@ -57,7 +57,7 @@ notes = [
     overview.about_example,
     seed_shown(groups),
     lengths_told(groups),
-    "Recipes are tuned for each task." * (own_recipes and bool(task.generated)),
+    "Recipes are tuned for each task." if own_recipes and bool(task.generated) else "",
     task.credit,
 ]
 side_by_side.show(

@@ -159,7 +159,7 @@ def finding(diagnosis: pd.DataFrame) -> str:
     if failed.oracle_repairs.isna().all():
         return f"{text} Without guidance, no repair can be tried."
     repaired, tried = failed.oracle_repairs.sum(), failed.oracle_repairs.count()
-    text += f" Repairs were tried on {tried}." * int(tried < len(failed))
+    text += f" Repairs were tried on {tried}." if tried < len(failed) else ""
     return f"{text} " + (
         f"The oracle repairs {repaired}." if repaired else "The oracle does not help."
     )

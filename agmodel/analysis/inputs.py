@@ -34,7 +34,7 @@ def typed(run: Run, source: Sequence[str]) -> Typed:
 def brief(run: Run, output: Sequence[str], most: int = MOST_TOKENS) -> str:
     """An output as text. One that is cut says so."""
     text = run.record.data.tokenizer.join(output[:most])
-    return text + f" … ({len(output)} tokens)" * (len(output) > most)
+    return text + (f" … ({len(output)} tokens)" if len(output) > most else "")
 
 
 def recorded_steps(run: Run, key: Recorded) -> dict[int, Trace]:

@@ -109,7 +109,7 @@ def provenance(run: Run, example: Example) -> str:
     found = run.task.find(example.source) or _recorded(run, example)
     trained = "fine-tuned" if has_subwords(run) else "trained"  # what pretraining saw is not known
     if not found:
-        return f"Never {trained} on" * ("train" in run.task.split_names)
+        return f"Never {trained} on" if "train" in run.task.split_names else ""
     if found[0] == "train":
         return f"{trained.capitalize()} on"
     return f"Not {trained} on: {split_label(found[0]).lower()}"
@@ -155,12 +155,14 @@ def as_python(
     split: str = "",
 ) -> str:
     """A loop for the runs that are steered alike. `ranked` ones also rank their heads."""
-    text = ", ".join([repr(typed.text)] + [f"features={typed.features!r}"] * bool(typed.features))
+    text = ", ".join(
+        [repr(typed.text)] + ([f"features={typed.features!r}"] if typed.features else [])
+    )
     loops: dict[str, list[str]] = {}
     for group, steering in steerings.items():
-        wanted = "THE FILE THAT HOLDS THIS INPUT" * steering.needs_guidance
+        wanted = "THE FILE THAT HOLDS THIS INPUT" if steering.needs_guidance else ""
         wanted = f"THE FILE OF {split.upper()}" if split and group in ranked else wanted
-        files = f".with_files({wanted!r})" * bool(wanted and not group.first.has_rows)
+        files = f".with_files({wanted!r})" if wanted and not group.first.has_rows else ""
         lines = [
             f"run = agmodel.load(name){files}",
             f"trace = run.predict({', '.join([text, *_arguments(steering)])})",
@@ -176,9 +178,9 @@ def as_python(
 
 
 def _arguments(steering: Steering) -> list[str]:
-    arguments = ["oracle=True"] * (steering.control == "oracle")
+    arguments = ["oracle=True"] if steering.control == "oracle" else []
     layers: list[object] = [steering.control] if steering.control in ("uniform", "shifted") else []
     layers += [dict(steering.edits)] if steering.edits else []
     if layers:
         arguments.append(f"attend={layers[0] if len(layers) == 1 else layers!r}")
-    return arguments + [f"heads={list(steering.heads)!r}"] * bool(steering.heads)
+    return arguments + ([f"heads={list(steering.heads)!r}"] if steering.heads else [])

@@ -35,7 +35,7 @@ def seeds_shown(groups: Sequence[Group]) -> str:
     fewest, most = (extreme(len(group.runs) for group in groups) for extreme in (min, max))
     if most == 1:
         return "Each model has one seed."
-    return f"Scores are means over {f'{fewest} to ' * (fewest < most)}{most} seeds."
+    return f"Scores are means over {f'{fewest} to {most}' if fewest < most else most} seeds."
 
 
 def lengths_told(groups: Sequence[Group]) -> str:
@@ -75,9 +75,9 @@ def group_label(group: Group) -> str:
     """A shipped experiment is called by its model, and by what its name adds to that."""
     if not group.shipped:
         unfinished = sum(not run.record.finished for run in group.runs)
-        share = f"{unfinished} of {len(group.runs)} " * (len(group.runs) > 1)
+        share = f"{unfinished} of {len(group.runs)} " if len(group.runs) > 1 else ""
         # Apart from any shipped label, since tables group by it.
-        return f"{group.name} (mine{f', {share}unfinished' * bool(unfinished)})"
+        return f"{group.name} (mine, {share}unfinished)" if unfinished else f"{group.name} (mine)"
     settings = group.first.settings
     if group.name in _EXPERIMENTS:
         return _EXPERIMENTS[group.name]
@@ -97,8 +97,9 @@ def dataset_label(group: Group) -> str:
     title, data = task_type(settings.task).title, record.data
     if group.shipped:
         added = group.name.removeprefix(settings.task).partition(f"-{settings.condition}")[0]
-        return title + f", {added.strip('-').title()}" * bool(added and data.fingerprint)
+        return title + (f", {added.strip('-').title()}" if added and data.fingerprint else "")
     changes = data_changes(record).items()
     details = [f"{n.replace('_', ' ')} {v}" for n, v in changes]
     details = [*filter(None, [data.fingerprint]), *details]
-    return title + f": {data.name}" * bool(data.name) + f" ({', '.join(details)})" * bool(details)
+    title = f"{title}: {data.name}" if data.name else title
+    return f"{title} ({', '.join(details)})" if details else title

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -36,19 +36,20 @@ def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
 
 
 @lru_cache(maxsize=4096)
-def _row(run: Run, length: int, oracle: bool) -> dict[str, float]:
-    """As recorded, or else empty until `_measure` fills it, so that a page can show its wait."""
-    table = run.lengths
-    recorded = table[(table.length == length) & (table.oracle == oracle)].to_dict("records")
-    # Uploaded rows may be only some of those that the record was made from.
-    return {str(k): v for k, v in recorded[0].items()} if recorded and run.has_rows else {}
-
-
-def _measure(run: Run, length: int, oracle: bool) -> None:
+def _row(run: Run, length: int, oracle: bool) -> dict[Any, Any]:
+    if recorded := _recorded(run).get((length, oracle)):
+        return recorded
     from agmodel.inference.lengths import summary
 
     row = summary(probed(run, length, oracle), length, oracle, run.settings.stop_token)
-    _row(run, length, oracle).update({k: math.nan if v is None else v for k, v in row.items()})
+    return {name: math.nan if value is None else value for name, value in row.items()}
+
+
+@lru_cache(maxsize=64)
+def _recorded(run: Run) -> dict[tuple[int, bool], dict[Any, Any]]:
+    """Uploaded rows may be only some of those that the record was made from."""
+    rows = run.lengths.to_dict("records") if run.has_rows else []
+    return {(row["length"], row["oracle"]): row for row in rows}
 
 
 def by_length(
@@ -59,14 +60,14 @@ def by_length(
 ) -> ByLength:
     """Accuracy by length, without the oracle and, if asked, with it too.
 
-    `progress` is told each length that has to be decoded.
+    `progress` is told each length that the run did not record.
     """
     run = group.first
     oracles = tuple(sorted({run.needs_oracle, run.needs_oracle or (oracle and has_guidance(run))}))
     for length, setting in product(lengths, oracles):
-        if not _row(run, length, setting):
+        if (length, setting) not in _recorded(run):
             progress(length)
-            _measure(run, length, setting)
+            _row(run, length, setting)
     return _by_length(group, lengths, oracles)
 
 

@@ -177,7 +177,7 @@ def _idea(group: Group, first: Group) -> str:
             if same
             else f"{idea} Other settings differ too."
         )
-        idea += " Its links are inferred." * (links != "guidance")
+        idea += " Its links are inferred." if links != "guidance" else ""
     return idea
 
 

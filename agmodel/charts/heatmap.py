@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
     @property
     def steps(self) -> str:
-        return str(self.step) + f"–{self.last_step}" * (self.pieces > 1)
+        return str(self.step) + (f"–{self.last_step}" if self.pieces > 1 else "")
 
     @property
     def is_wrong(self) -> bool:
@@ -39,8 +39,8 @@ class Row(NamedTuple):
 
     @property
     def label(self) -> str:
-        correction = f" ≠ {visible(self.right)}" * self.is_wrong
-        return "» " * self.changed + visible(self.wrote) + correction
+        correction = f" ≠ {visible(self.right)}" if self.is_wrong else ""
+        return ("» " if self.changed else "") + visible(self.wrote) + correction
 
     @property
     def belongs_at(self) -> int:

@@ -125,7 +125,7 @@ def _cells(heatmap: Heatmap, stepping: bool) -> Html:
         marks += [f"<text {corner(step, c.position, 0.5)}>◆</text>" for c in cells if c.forced]
         if (stepping or row is first_error) and row.belongs_at in columns:
             frames = f'data-from="{step}" data-to="{row.last_step}"'
-            frames *= stepping and row is not rows[-1]
+            frames = frames if stepping and row is not rows[-1] else ""
             marks.append(f'<rect class="focus" {corner(step, row.belongs_at)} {size} {frames}/>')
         first = row.last_step if stepping else None
         under.append(tag("g", Html("".join(weight(row, c) for c in cells)), data_from=first))

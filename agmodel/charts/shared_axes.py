@@ -65,7 +65,7 @@ class Panels:
         }
 
     def _heading(self, title: str) -> str:
-        return as_text(title) + "<br>(inferred links)" * (title in self.inferred)
+        return as_text(title) + ("<br>(inferred links)" if title in self.inferred else "")
 
     def _labelled(self) -> list[float]:
         """The ticks whose labels do not run into the one before."""

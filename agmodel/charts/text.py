@@ -15,7 +15,7 @@ def visible(text: str) -> str:
     if all(unicodedata.category(character) in _BLANK for character in text):
         return "".join("␣" if character == " " else _code(character) for character in text)
     is_mark = unicodedata.category(text[0]).startswith("M")
-    return "◌" * is_mark + _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
+    return ("◌" if is_mark else "") + _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
 
 
 def _code(character: str) -> str:

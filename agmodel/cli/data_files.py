@@ -35,7 +35,7 @@ def check(
         console.print(note)
     for name, value in summary.items():
         if isinstance(value, list):
-            value = f"{len(value):,} tokens: {' '.join(value[:20])}{' …' * (len(value) > 20)}"
+            value = f"{len(value):,} tokens: {' '.join(value[:20])}{' …' if value[20:] else ''}"
         console.print(f"{name.replace('_', ' ')}: {value}")
 
 

@@ -78,5 +78,5 @@ def _pharaoh_line(tokenizer: Tokenizer, row: Example, found: "Prediction") -> st
 
 def _name(kind: str, rows: Sequence[str]) -> None:
     if rows:
-        more = " …" * (len(rows) > NAMED)
+        more = " …" if len(rows) > NAMED else ""
         aside.print(f"{kind}: {len(rows):,}. By line: {', '.join(rows[:NAMED])}{more}")

@@ -176,4 +176,4 @@ def _without_gaps(rows: list[Row], table: Table, notes: list[str]) -> list[Row]:
 
 
 def _listed(items: list[str], between: str) -> str:
-    return between.join(items[:SHOWN] + ["…"] * (len(items) > SHOWN))
+    return between.join(items[:SHOWN] + (["…"] if len(items) > SHOWN else []))

@@ -42,7 +42,7 @@ def ranking_chart(table: pd.DataFrame, captions: Sequence[str]) -> Spec:
 
     told = [*captions[1:], findings.finding(table), findings.reading(table)]
     told.append(f"{LAYERS}: " + ", ".join(f"{fall} ({n})" for n, fall in _layer_falls(table)))
-    told += ["Stars: guided heads"] * bool(table.guided.any())
+    told += ["Stars: guided heads"] if table.guided.any() else []
     lines = [line for text in told for line in textwrap.wrap(text, LINE, max_lines=4)]
     chart = alt.hconcat(*(bars(*pair) for pair in findings.titles(table).items()))
     title = {"text": captions[0], "subtitle": lines, "anchor": "start", "offset": 12}
@@ -93,7 +93,7 @@ def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
             "head": row["head"],
             "guided": row["guided"],
             "verdict": row["verdict"],
-            "label": findings.name(row["layer"], row["head"]) + " ★" * row["guided"],
+            "label": findings.name(row["layer"], row["head"]) + (" ★" if row["guided"] else ""),
             "length": max(row[by], -1),
             "value": _percent(row[by]),
             "words": f"{_percent(row[by])}  {row['verdict']}",

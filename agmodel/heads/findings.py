@@ -3,10 +3,11 @@
 Inference is imported late, since it loads torch, which a page does under a spinner.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from agmodel.runs.run import Run
 from agmodel.steering import Heads, Steering
 
 if TYPE_CHECKING:
-    from agmodel.heads.ablation import Progress
+    from agmodel.heads.ablation import Measured, Progress
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
@@ -69,40 +70,59 @@ def described(run: Run, chosen: Heads) -> str:
         text = f"Mean of all {len(heads)} heads"
     if heads == guided(run):
         return f"{text} (the guided {'one' if len(heads) == 1 else 'ones'})"
-    return text + " (the default)" * (not chosen and not guided(run))
+    return text + (" (the default)" if not chosen and not guided(run) else "")
 
 
 def recorded(run: Run) -> str:
     """What the attention recorded in training shows."""
-    return f"Mean of the {usual_name(run)}" * may_have_several(run)
+    return f"Mean of the {usual_name(run)}" if may_have_several(run) else ""
 
 
 def usual_name(run: Run) -> str:
     return "guided heads" if run.settings.guidance_weight else "last layer's heads"
 
 
+@dataclass(frozen=True)
+class _Request:
+    """Equal whoever watches its progress, so that its result can be cached."""
+
+    run: Run
+    examples: tuple[Example, ...]
+    progress: Callable[..., object] | None = field(compare=False)
+
+
 def ranked_on(run: Run, example: Example, progress: "Progress | None" = None) -> pd.DataFrame:
     """`progress` counts trials: one for each head and layer, and one with none uniform."""
-    from agmodel.heads import ranking
-
-    if not (kept := _kept(run, example)):
-        trace = inspection.trace_of(run, example, Steering())
-        kept[0] = judged(ranking.of_trace(run.predictor, trace, progress))
-    return kept[0]
+    return _ranked_on(_Request(run, (example,), progress))
 
 
 def ranked_over(run: Run, split: str, progress: "Progress") -> pd.DataFrame:
     """`progress` counts rows. If it raises, as a page's does on a click, no part is lost."""
-    from agmodel.heads import ablation, ranking
+    from agmodel.heads import ranking
 
-    examples, kept = _sample(run, split), _kept(run, split)
+    examples, measured = _sample(run, split), []
     size = -(-len(examples) // PARTS)
     for start in range(0, len(examples), size):
-        if start not in kept:
-            progress(start, len(examples))
-            kept[start] = ablation.measure(run.predictor, examples[start : start + size])
-    measured = [each for start in sorted(kept) for each in kept[start]]
+        report = partial(progress, start, len(examples))
+        measured += _measured(_Request(run, examples[start : start + size], report))
     return judged(ranking.ranking(run.predictor, examples, measured))
+
+
+@lru_cache(maxsize=64)
+def _ranked_on(request: _Request) -> pd.DataFrame:
+    from agmodel.heads import ranking
+
+    trace = inspection.trace_of(request.run, request.examples[0], Steering())
+    return judged(ranking.of_trace(request.run.predictor, trace, request.progress))
+
+
+@lru_cache(maxsize=32 * PARTS)
+def _measured(request: _Request) -> "list[Measured]":
+    from agmodel.heads import ablation
+
+    if request.progress:
+        request.progress()
+    return ablation.measure(request.run.predictor, request.examples)
 
 
 @lru_cache(maxsize=32)
@@ -110,12 +130,6 @@ def _sample(run: Run, split: str) -> tuple[Example, ...]:
     from agmodel.heads import ranking
 
     return ranking.sample(run.predictor, run.split(split))
-
-
-@lru_cache(maxsize=64)
-def _kept(run: Run, ranked: Example | str) -> dict[int, Any]:
-    """A place for results, which keeps the caller's `progress` out of the cache's key."""
-    return {}
 
 
 def looks_by(table: pd.DataFrame) -> str:
@@ -173,7 +187,7 @@ def finding(table: pd.DataFrame) -> str:
 
 
 def _of_idle(idle: pd.DataFrame, by: str) -> str:
-    idle, s = highest_first(idle, by), "s" * (len(idle) == 1)
+    idle, s = highest_first(idle, by), "s" if len(idle) == 1 else ""
     names = list(map(name, idle.layer, idle["head"]))
     if len(names) > MOST_NAMED + 1:
         names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} others"]
@@ -199,7 +213,7 @@ def reading(table: pd.DataFrame) -> str:
             "their attention moves between steps. A head that rests on a prompt has little."
         )
     unknown = " The answer is not known, so the model's own output stands in for it."
-    return looks + unknown * bool(top.own_output)
+    return looks + unknown if top.own_output else looks
 
 
 def titles(table: pd.DataFrame) -> dict[str, str]:

@@ -45,8 +45,8 @@ def head_grid(attention: np.ndarray, ends: list[int], chosen: Heads, guided: Hea
 
 def head_button(head: tuple[int, int], is_guided: bool, chosen: Heads, *content: Html) -> Html:
     """It starts with the head's name, and a star if that was guided."""
-    label = tag("span", name(*head), " ★" * is_guided, kind="name")
-    title = f"Head {name(*head)}{', guided' * is_guided}"
+    label = tag("span", name(*head), " ★" if is_guided else "", kind="name")
+    title = f"Head {name(*head)}{', guided' if is_guided else ''}"
     return chooser([head], chosen, title, "head", label, *content)
 
 

@@ -150,7 +150,7 @@ class Predictor:
         return f"Training never saw '{token}'" + (", which can only be copied." if copied else ".")
 
     def _candidates(self, example: Example, logits: torch.Tensor) -> list[list[tuple[str, float]]]:
-        known, stop = len(self.batcher.targets), [MARKER] * self.batcher.stop_token
+        known, stop = len(self.batcher.targets), [MARKER] if self.batcher.stop_token else []
         copies = self.batcher([example], torch.device("cpu")).source.copies[0].tolist()
         columns = [*range(RESERVED, known), *sorted({n for n in copies if n >= known})]
         names = self.batcher.written(example, columns) + [STOP] * len(stop)

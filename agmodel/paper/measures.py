@@ -72,7 +72,9 @@ class Runs:
             table = run.lengths[run.lengths.oracle] if oracle else run.unsteered(run.lengths)
             return float(table.set_index("length")[measure][length])
 
-        return self.each(_described(f"{length} tables", measure) + ", oracle on" * oracle, of)
+        return self.each(
+            _described(f"{length} tables", measure) + (", oracle on" if oracle else ""), of
+        )
 
     def entropy(self, *splits: str) -> Measured:
         """The mean over the steps of the examples that each checkpoint recorded."""
@@ -138,4 +140,4 @@ def _named(splits: Sequence[str]) -> str:
 
 
 def _described(what: str, measure: str) -> str:
-    return "attention accuracy on " * (measure == ATTENTION) + what
+    return ("attention accuracy on " if measure == ATTENTION else "") + what

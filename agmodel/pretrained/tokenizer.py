@@ -61,7 +61,8 @@ class SubwordTokenizer(Tokenizer):
         parts = FEATURES_THEN_TEXT.fullmatch(text) if self.has_features else None
         names = re.findall(r"\[([^\]]*)\]", parts[1]) if parts else []
         text = parts[2] if parts else text
-        return text + " ." * self._ends_in_marker(text.split()), self.features_separator.join(names)
+        text = f"{text} ." if self._ends_in_marker(text.split()) else text
+        return text, self.features_separator.join(names)
 
     def features(self, source: Sequence[str]) -> list[str]:
         names = self.typed(source)[1].split(self.features_separator) if self.has_features else []

@@ -100,9 +100,10 @@ def find_run(name: str | Path) -> Path:
     if near := difflib.get_close_matches(path.name, own, n=1, cutoff=0.8):
         raise InputError(f"{path} is not a run folder. Did you mean {own[near[0]]}?")
     if not plain:
-        like_a_model = len(path.parts) == 2 and not path.parent.exists()
-        hint = f" If it is a Hugging Face model, first run: agmodel import {name}" * like_a_model
-        raise InputError(f"{path} is not a run folder: it does not exist.{hint}")
+        message = f"{path} is not a run folder: it does not exist."
+        if len(path.parts) == 2 and not path.parent.exists():
+            message += f" If it is a Hugging Face model, first run: agmodel import {name}"
+        raise InputError(message)
     shipped = (folder.name for folder in paths.CHECKPOINTS.glob("*"))
     raise unknown("run folder or preset", str(name), {*presets(), *shipped})
 

@@ -76,10 +76,15 @@ def retokenize_task(settings: Settings, task: Task, pretrained: PublishedModel |
     splits = {name: list(map(tokenizer.retokenized, task.split(name))) for name in task.split_names}
     known, corpus = set(tokenizer.pieces.names), _corpus_of(task)
     lacking = [set(row.target) - known for rows in splits.values() for row in rows]
-    notes = [
-        f"{pretrained.title} has no subwords for {' '.join(sorted(set().union(*lacking))[:10])}, "
-        f"so it cannot get {sum(map(bool, lacking)):,} of the {len(lacking):,} rows right."
-    ] * any(lacking)
+    notes = (
+        [
+            f"{pretrained.title} has no subwords for "
+            f"{' '.join(sorted(set().union(*lacking))[:10])}, "
+            f"so it cannot get {sum(map(bool, lacking)):,} of the {len(lacking):,} rows right."
+        ]
+        if any(lacking)
+        else []
+    )
     corpus = replace(corpus, splits=splits, tokenizer=tokenizer, notes=corpus.notes + notes)
     return make_task(settings, corpus, task.inferred)
 
@@ -114,9 +119,8 @@ def describe_data(task: Task, guidance_source: str, as_read: Task | None = None)
 def reading_notes(task: Task, retokenized: Task | None = None) -> list[str]:
     """What to tell someone who is about to train, so that a misread file is seen in time."""
     first = f"The first training row, as it was read:\n  {describe_row(task.split('train')[0])}"
-    return [first] * bool(task.corpus and task.corpus.fingerprint) + _data_notes(
-        retokenized or task
-    )
+    notes = _data_notes(retokenized or task)
+    return [first, *notes] if task.corpus and task.corpus.fingerprint else notes
 
 
 def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) -> Record:

@@ -88,7 +88,7 @@ def panel(
     else:
         body += steps
     steered = STEERED.get(steering.control, "")
-    steered += " (only in the heads shown)" * bool(steered and shown)
+    steered += " (only in the heads shown)" if steered and shown else ""
     captions = [str(typed(run, example.source)), shown, steered, inspection.MERGED * words]
     reached = range(player.values[player.frame] + 1) if player else None
     return Panel(
@@ -99,7 +99,7 @@ def panel(
         captions,
         joined(body),
         saved=heatmap.cropped(reached, heatmap.positions) if reached else None,
-        variant=shown * bool(steering.heads) + " words" * words,
+        variant=(shown if steering.heads else "") + (" words" if words else ""),
     )
 
 

@@ -82,7 +82,7 @@ def _panel(
         color,
         joined([*badges, caption(heads)]),
         widest,
-        [str(key.input), f"At training step {shown[frame]:,}", heads, MERGED * words],
+        [str(key.input), f"At training step {shown[frame]:,}", heads, MERGED if words else ""],
         joined(in_its_frames(step, draw(each)) for step, each in heatmaps.items()),
         saved=heatmaps[shown[frame]],
     )

@@ -20,7 +20,9 @@ EVERY_RUN = ""
 def chosen(group: Group) -> tuple[tuple[int, int], ...]:
     """None, for the run's usual heads. The page says which of those asked for are not there."""
     asked = _asked()
-    own = asked.get(group.key, asked.get(EVERY_RUN, "") * findings.has_several(group.first))
+    own = asked.get(
+        group.key, asked.get(EVERY_RUN, "") if findings.has_several(group.first) else ""
+    )
     (layers, width), names = findings.shape(group.first), re.findall(r"[^\s,]+", own)
     offered = {findings.name(*head): head for head in np.ndindex(layers, width)}
     found = sorted({offered[name] for name in names if name in offered})
@@ -72,7 +74,8 @@ def choosing(group: Group, *parts: Html) -> Html:
 def legend(groups: Sequence[Group]) -> str:
     if not groups:
         return ""
-    stars = ", and ★ marks guided heads" * any(findings.guided(group.first) for group in groups)
+    guided = any(findings.guided(group.first) for group in groups)
+    stars = ", and ★ marks guided heads" if guided else ""
     return (
         f"The small maps are heads, named layer.head{stars}. Click one, or a layer, to make it the "
         "large map. Edits, the oracle and its controls act on the framed heads alone."

@@ -160,7 +160,7 @@ def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> No
     rows = rows if rows.Features.any() else rows.drop(columns="Features")
     display.note(
         f"With their first seeds, {winner} is right and {loser} wrong on "
-        f"{counted(len(rows), 'rows')}.{' Tick one to open it on Attention.' * bool(len(rows))}"
+        f"{counted(len(rows), 'rows')}.{' Tick one to open it on Attention.' if len(rows) else ''}"
     )
     if len(rows):
         options = {"on_select": "rerun", "selection_mode": "single-row", "hide_index": True}

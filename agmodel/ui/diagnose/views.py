@@ -100,8 +100,9 @@ def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str, share: float) ->
     shown = sliced
     title = run.task.unit.capitalize() if view == "length" else "Tokens that training saw"
     if view in ("token", "feature"):
-        shown, cut = sliced.head(MOST_TOKENS), f" ({MOST_TOKENS} of {len(sliced)})"
-        title = f"{view.capitalize()}s in the input, worst first{cut * (len(shown) < len(sliced))}"
+        shown, title = sliced.head(MOST_TOKENS), f"{view.capitalize()}s in the input, worst first"
+        if len(shown) < len(sliced):
+            title += f" ({MOST_TOKENS} of {len(sliced)})"
     display.show_figure(cause_bars(shown, title), sliced, name, share=share)
 
 
