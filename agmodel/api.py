@@ -11,11 +11,11 @@ from agmodel.config import resolve
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
 from agmodel.data.file_names import expanded
+from agmodel.pretrained.settings import run_name
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import new_folder
 from agmodel.runs.run import Run
-from agmodel.tasks.imported import run_name
 
 
 def load(run: str | Path, device: str = "cpu") -> Run:

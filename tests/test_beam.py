@@ -18,7 +18,7 @@ ROWS = [Example(tuple(text), ("x",), ((0,), (1,))) for text in ("abca", "b", "ca
 STEPS = 4
 
 
-@pytest.fixture(params=[name for name, kind in MODELS.items() if not kind.pretrained])
+@pytest.fixture(params=[name for name, kind in MODELS.items() if not kind.large])
 def untrained(request):
     """Each model with large random weights, so that greedy decoding misses the best output."""
     torch.manual_seed(3)

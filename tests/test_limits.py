@@ -73,7 +73,7 @@ def test_a_batch_that_would_not_fit(tmp_path):
     assert "Use a batch size of" in refusal("train", "custom-baseline", "--data", data)
 
 
-@pytest.mark.parametrize("model", [name for name in MODELS if not MODELS[name].pretrained])
+@pytest.mark.parametrize("model", [name for name in MODELS if not MODELS[name].large])
 def test_the_batch_that_is_advised_stays_within_what_it_was_given(model, monkeypatch, tmp_path):
     room = 2**26
     monkeypatch.setattr(memory, "LIMIT", memory.PROCESS + room)

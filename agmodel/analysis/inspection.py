@@ -57,12 +57,12 @@ def trace_of(run: Run, example: Example, steering: Steering) -> Trace:
 
 
 def has_subwords(run: Run) -> bool:
-    return run.record.data.tokenizer.pretrained is not None
+    return run.record.data.tokenizer.subwords
 
 
 def same_subwords(*runs: Run) -> bool:
     """Runs that have none count as the same."""
-    return len({run.record.data.tokenizer.pretrained for run in runs}) == 1
+    return len({run.record.data.tokenizer.revision for run in runs}) == 1
 
 
 def shared_splits(groups: Iterable[Group]) -> list[str]:

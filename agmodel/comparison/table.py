@@ -261,8 +261,8 @@ def _facts(run: Run) -> dict[str, str]:
         identity.OF_ONE_RUN | identity.OF_READING | set(run.settings.unused),
     )
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
-    if published := data.tokenizer.pretrained:
-        settings["revision"] = published.revision[:8]
+    if data.tokenizer.revision:
+        settings["revision"] = data.tokenizer.revision[:8]
     from_files = ("train", "validation") if data.fingerprint else ()
     splits = {f"{name} rows": samples.digest(run, name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}

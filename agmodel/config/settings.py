@@ -34,7 +34,8 @@ class ModelKind:
     needs_guidance: bool = False  # training follows the guidance, so it has no baseline
     copies: bool = False  # it can write a source token, even one that training never saw
     limit: str = ""  # why it may not fit even its training rows, and what to try then
-    pretrained: bool = False  # it starts from a published model, whose tokens and sizes it keeps
+    tokenizer: str = ""  # "module:function", for a model whose tokens are not its files'
+    large: bool = False  # it has many weights that no setting sizes, and no run holds
     sampled_rows: int = 200  # decoded for a curve or a repair; fewer if decoding is slow
 
     @property

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,7 +14,6 @@ from agmodel.data.example import MAX_TOKENS, Example, Tokens
 from agmodel.data.spelling import COMPOSED, Spelling
 from agmodel.errors import InputError
 from agmodel.links import Links
-from agmodel.pretrained.revision import PublishedModel
 
 MAX_TOKEN_LENGTH = 1000
 NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
@@ -26,6 +26,8 @@ BETWEEN = {"words": " ", "characters": ""}
 class Tokenizer(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    subwords: ClassVar[bool] = False  # it can spell any text, and one text in several ways
+
     source_tokens: Splitting = "words"
     target_tokens: Splitting = "words"
     has_features: bool = False
@@ -35,9 +37,6 @@ class Tokenizer(BaseModel):
     spelling: Spelling = Field(default=COMPOSED, exclude_if=COMPOSED.__eq__)
     # The training file's header, if its columns were chosen against the names in it.
     overruled: tuple[str, ...] = Field(default=(), exclude_if=lambda header: not header)
-    pretrained: PublishedModel | None = Field(
-        default=None, exclude_if=lambda published: published is None
-    )
 
     def source(self, text: str, features: str = "") -> Tokens:
         """The features, each as `[N]`, then the text's tokens."""
@@ -78,7 +77,20 @@ class Tokenizer(BaseModel):
     def features(self, source: Sequence[str]) -> list[str]:
         return list(filter(self.is_feature, source))
 
-    # A pretrained model's tokens are not those of its files. See subwords.py.
+    # For a model whose tokens are not those of its files, as in pretrained/tokenizer.py.
+
+    @property
+    def revision(self) -> str:
+        """Of the published model that it belongs to."""
+        return ""
+
+    def vocabulary(self) -> list[str] | None:
+        """Of both sides, if it is not the training rows' own."""
+        return None
+
+    def notes_on(self, rows: Sequence[Example]) -> list[str]:
+        """What a user should know about rows in the model's tokens."""
+        return []
 
     def retokenized(self, row: Example) -> Example:
         """A row of a file, in the model's tokens."""

@@ -55,7 +55,7 @@ def outcomes(
     # But the same text may take more subwords than the answer does, or a copied space.
     tokenizer = predictor.task.tokenizer
     spaced = tokenizer.target_tokens == "words" and any(" " in row.source for row in examples)
-    whole = beam > 1 or distances or tokenizer.pretrained or spaced
+    whole = beam > 1 or distances or tokenizer.subwords or spaced
     to_the_end = predictor.batcher.stop_token and whole
     found: dict[int, Outcome] = {}
     for places, batch in predictor.batches(examples, beam):
@@ -119,7 +119,7 @@ def _judge(
         steps, stopped = length + stop_token, stop is not None and stop < cap
         output = tokens[:stop] if stopped else tokens[: max(cap, steps) if stop_token else steps]
         answer = task.answer(example, tokens[:length])
-        if stopped and (task.tokenizer.pretrained or " " in output):
+        if stopped and (task.tokenizer.subwords or " " in output):
             answer = task.answer(example, output)
             length, steps = len(answer), len(answer) + 1
         as_read = task.tokenizer.as_read

@@ -49,8 +49,8 @@ class Predictor:
         sizes = [(len(example.source), len(example.target)) for example in examples]
         order = sorted(range(len(examples)), key=sizes.__getitem__)
         device = next(model.parameters()).device
-        # Most of a pretrained model's step goes into reading its weights, so rows should share it.
-        room = 4 if model.settings.kind.pretrained else 1
+        # Most of a large model's step goes into reading its weights, so rows should share it.
+        room = 4 if model.settings.kind.large else 1
         while order:
             source, target = sizes[order[-1]]
             width = max(model.width * beam, target * model.layers * model.heads)
@@ -144,7 +144,7 @@ class Predictor:
         )
 
     def _unseen_note(self, token: str) -> str:
-        if self.task.tokenizer.pretrained:
+        if self.task.tokenizer.subwords:
             return f"The model has no subword for '{token}', so it reads that as unknown."
         copied = self.batcher.can_copy and self.batcher.can_copy(token)
         return f"Training never saw '{token}'" + (", which can only be copied." if copied else ".")

@@ -5,11 +5,17 @@ import pkgutil
 from torch import nn
 
 from agmodel.config import Settings
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.models.base import Model
 
+PLAIN = Tokenizer()
 
-def build_model(settings: Settings, sources: int, targets: int) -> Model:
-    model: Model = pkgutil.resolve_name(settings.kind.network)(settings, sources, targets)
+
+def build_model(
+    settings: Settings, sources: int, targets: int, tokenizer: Tokenizer = PLAIN
+) -> Model:
+    network: type[Model] = pkgutil.resolve_name(settings.kind.network)
+    model = network.build(settings, sources, targets, tokenizer)
     if settings.init_range:
         for parameter in model.parameters():
             nn.init.uniform_(parameter, -settings.init_range, settings.init_range)

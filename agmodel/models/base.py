@@ -65,6 +65,11 @@ class Model(nn.Module):
 
     # What it may define.
 
+    @classmethod
+    def build(cls, settings: Any, sources: int, targets: int, tokenizer: Any) -> "Model":
+        """From its settings and the sizes of the two vocabularies."""
+        return cls(settings, sources, targets)  # type: ignore[call-arg]
+
     def all_steps(self, memory: Any, teacher: Tensor, given: Tensor | None) -> Step | None:
         """What stepping along `teacher` [batch, step] gives, in one go; None if it cannot."""
         return None

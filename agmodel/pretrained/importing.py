@@ -11,7 +11,7 @@ from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.pretrained.download import fetch_for
 from agmodel.pretrained.revision import CONFIG, PublishedModel
-from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.pretrained.settings import PretrainedSettings, import_settings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
@@ -22,7 +22,6 @@ from agmodel.runs.stored import HISTORY_COLUMNS, LENGTH_COLUMNS
 from agmodel.runs.weights import new_model, new_predictor
 from agmodel.steering import Steering
 from agmodel.tasks import make_task
-from agmodel.tasks.imported import import_settings
 from agmodel.training.pipeline import check_usable
 from agmodel.training.preparation import new_record
 from agmodel.training.progress import DOWNLOADING, Watcher

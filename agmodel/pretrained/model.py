@@ -16,7 +16,8 @@ from agmodel.pretrained.cross_attention import Tap
 from agmodel.pretrained.loading import load_network
 from agmodel.pretrained.pieces import pieces_of
 from agmodel.pretrained.revision import PublishedModel, plain_errors
-from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.pretrained.settings import IMPORTED, PretrainedSettings
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.steering import Heads
 
 MOST_STEPS = 512
@@ -76,6 +77,12 @@ class Pretrained(Model):
             lora = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
             inject_adapter_in_model(lora, self.network)
         self.train()
+
+    @classmethod
+    def build(
+        cls, settings: PretrainedSettings, sources: int, targets: int, tokenizer: SubwordTokenizer
+    ) -> "Pretrained":
+        return cls(settings, tokenizer.pretrained, adapted=settings.task != IMPORTED)
 
     @property
     def guided_heads(self) -> Heads:

@@ -1,9 +1,14 @@
 """A pretrained model's own settings, and its entry in the registry."""
 
+import re
+from pathlib import Path
+
 from pydantic import Field
 
 from agmodel.config.heads import HeadsSettings
-from agmodel.config.settings import MODELS, ModelKind
+from agmodel.config.settings import MODELS, ModelKind, Settings
+
+IMPORTED = "imported"  # the task of a model that is used as it was published
 
 
 class PretrainedSettings(HeadsSettings):
@@ -28,6 +33,19 @@ MODELS["pretrained"] = ModelKind(
     idea="A published encoder-decoder, of which only a small adapter is trained.",
     settings=PretrainedSettings,
     network="agmodel.pretrained.model:Pretrained",
-    pretrained=True,
+    tokenizer="agmodel.pretrained.preparation:tokenizer_for",
+    large=True,
     sampled_rows=40,
 )
+
+
+def import_settings(name: str) -> Settings:
+    return Settings().changed(
+        model="pretrained", pretrained=name, task=IMPORTED, guidance_weight=0, weights="none"
+    )
+
+
+def run_name(name: str) -> str:
+    return (
+        re.sub(r"[^\w.-]+", "-", Path(name.partition("@")[0]).name)[:60].strip(".-") or "imported"
+    )

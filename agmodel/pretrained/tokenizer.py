@@ -16,11 +16,30 @@ FEATURES_THEN_TEXT = re.compile(r"((?:\[[^\]]*\] )*)(.*)", re.DOTALL)
 class SubwordTokenizer(Tokenizer):
     """Files are read as for any other model. Their rows are then spelled anew."""
 
+    subwords = True
+
     pretrained: PublishedModel
 
     @property
     def pieces(self) -> Pieces:
         return pieces_of(self.pretrained)
+
+    @property
+    def revision(self) -> str:
+        return self.pretrained.revision
+
+    def vocabulary(self) -> list[str]:
+        return self.pieces.names
+
+    def notes_on(self, rows: Sequence[Example]) -> list[str]:
+        known = set(self.pieces.names)
+        if not (lacking := list(filter(None, (set(row.target) - known for row in rows)))):
+            return []
+        some = " ".join(sorted(set().union(*lacking))[:10])
+        return [
+            f"{self.pretrained.title} has no subwords for {some}, "
+            f"so it cannot get {len(lacking):,} of the {len(rows):,} rows right."
+        ]
 
     def retokenized(self, row: Example) -> Example:
         (text, spans), (answer, answer_spans) = self._laid_out(row.source, row.target)

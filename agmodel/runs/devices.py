@@ -17,7 +17,7 @@ def choose_device(name: str, training: Settings | None = None) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name == "auto":
         large = training is not None and (
-            training.kind.pretrained or training.batch_size * training.hidden**2 >= WORTH_A_GPU
+            training.kind.large or training.batch_size * training.hidden**2 >= WORTH_A_GPU
         )
         return torch.device("cuda" if large and present["cuda"] else "cpu")
     if not present.get(name):

@@ -43,18 +43,15 @@ def datasets(records: Sequence[Record], tests: bool = True) -> list[str]:
 
 def recipe(record: Record, data: str = "") -> tuple[str, str]:
     """The same for runs that differ only in their seeds. `data` is its name from `datasets`."""
-    published = record.data.tokenizer.pretrained
     settings = record.settings.model_dump_json(exclude=OF_ONE_RUN | OF_READING)
-    return data or dataset(record), settings + _links(record) + (
-        published.revision if published else ""
-    )
+    return data or dataset(record), settings + _links(record) + record.data.tokenizer.revision
 
 
 def same_network(first: Record, second: Record) -> bool:
     """Whether two runs share their data, network and recipe, and differ only in guidance."""
     differences = first.settings.differences(second.settings).keys()
     ours, theirs = datasets([first, second], tests=False)
-    same_start = first.data.tokenizer.pretrained == second.data.tokenizer.pretrained
+    same_start = first.data.tokenizer.revision == second.data.tokenizer.revision
     return ours == theirs and same_start and differences <= OF_ONE_RUN | OF_READING | OF_SUPERVISION
 
 

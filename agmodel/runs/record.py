@@ -62,4 +62,4 @@ class Record(BaseModel):
     @property
     def imported(self) -> bool:
         """Whether it is a pretrained model as published, with no data and no weights of its own."""
-        return self.data.tokenizer.pretrained is not None and not self.data.digests
+        return not self.data.digests

@@ -18,7 +18,7 @@ def typed_example(run: StoredRun, text: str, features: str) -> Example:
         raise InputError(
             f"This model needs features with its input, such as {data.feature_sets[0]}."
         )
-    for token in () if data.tokenizer.pretrained else source:
+    for token in () if data.tokenizer.subwords else source:
         if token in data.source_vocabulary or (run.settings.kind.copies and not is_feature(token)):
             continue
         alike = [

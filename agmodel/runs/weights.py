@@ -1,6 +1,5 @@
 """A run's model: making it, and its weights as a safetensors file."""
 
-import pkgutil
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
@@ -16,7 +15,6 @@ from agmodel.errors import InputError
 from agmodel.inference.predictor import Predictor
 from agmodel.models import build_model
 from agmodel.models.base import Model
-from agmodel.pretrained.pieces import pieces_of
 from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.devices import device_errors
@@ -27,24 +25,22 @@ from agmodel.tasks.base import Task
 def batcher_of(record: Record) -> Batcher:
     data, settings = record.data, record.settings
     sources, targets = Vocabulary(data.source_vocabulary), Vocabulary(data.target_vocabulary)
-    if published := data.tokenizer.pretrained:
-        sources = targets = Vocabulary(pieces_of(published).names)
+    if own := data.tokenizer.vocabulary():
+        sources = targets = Vocabulary(own)
     can_copy = (lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
     return Batcher(sources, targets, settings.stop_token, can_copy)
 
 
 def new_model(record: Record) -> Model:
-    settings, published = record.settings, record.data.tokenizer.pretrained
-    if settings.kind.pretrained and published:
-        published.folder()  # says what is missing, before the model's file imports it
-        return pkgutil.resolve_name(settings.kind.network)(settings, published, not record.imported)
     batcher = batcher_of(record)
-    return build_model(settings, len(batcher.sources), len(batcher.targets))
+    return build_model(
+        record.settings, len(batcher.sources), len(batcher.targets), record.data.tokenizer
+    )
 
 
 def empty_model(record: Record) -> Model:
     """It takes no memory for weights that a run would hold, whose sizes may be far too large."""
-    with nullcontext() if record.settings.kind.pretrained else torch.device("meta"):
+    with nullcontext() if record.settings.kind.large else torch.device("meta"):
         return new_model(record)
 
 

@@ -22,8 +22,8 @@ from agmodel.training.loop import fit
 from agmodel.training.memory import check_memory
 from agmodel.training.preparation import (
     describe_data,
-    fetch_pretrained,
     guide_task,
+    model_tokenizer,
     new_record,
     read_task,
     reading_notes,
@@ -137,15 +137,15 @@ def _begin(
     watch: Watcher,
 ) -> tuple[Record, Task]:
     task = guided[0] if guided else read_task(settings, data)
-    pretrained = fetch_pretrained(settings, task, partial(watch.progress, DOWNLOADING))
-    retokenized = retokenize_task(settings, task, pretrained)
+    tokenizer = model_tokenizer(settings, task, partial(watch.progress, DOWNLOADING))
+    retokenized = retokenize_task(settings, task, tokenizer)
     check_memory(settings, retokenized)
     for note in reading_notes(task, retokenized):
         watch.note(note)
     as_read, guidance_source = guided or guide_task(
         settings, task, partial(watch.progress, GUIDING)
     )
-    task = retokenized if as_read is task else retokenize_task(settings, as_read, pretrained)
+    task = retokenized if as_read is task else retokenize_task(settings, as_read, tokenizer)
     steps = total_steps(settings, len(task.split("train")))
     record = new_record(settings, preset, describe_data(task, guidance_source, as_read), steps)
     if place.name == files.NEXT:

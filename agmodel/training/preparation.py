@@ -1,6 +1,7 @@
 """From settings and files to the task to train on, and the record of a new run."""
 
 import math
+import pkgutil
 import random
 import uuid
 from collections import Counter
@@ -11,13 +12,10 @@ from agmodel import __version__
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
 from agmodel.data.files import describe_row
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.sources import Progress, with_inferred_guidance
-from agmodel.pretrained.download import fetch_for
-from agmodel.pretrained.revision import PublishedModel
-from agmodel.pretrained.settings import PretrainedSettings
-from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
@@ -56,36 +54,20 @@ def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task
     return task, guidance_source
 
 
-def fetch_pretrained(settings: Settings, task: Task, progress: Progress) -> PublishedModel | None:
-    """The model that the settings start from, if they do."""
-    if not isinstance(settings, PretrainedSettings):
-        return None
-    if task.generated:
-        raise InputError(
-            f"A pretrained model trains on files. Write them with: agmodel data {settings.task} "
-            "--out DIR, and train custom-pretrained with --data DIR."
-        )
-    return fetch_for(settings, progress)
+def model_tokenizer(settings: Settings, task: Task, progress: Progress) -> Tokenizer:
+    if make := settings.kind.tokenizer:
+        return pkgutil.resolve_name(make)(settings, task, progress)
+    return task.tokenizer
 
 
-def retokenize_task(settings: Settings, task: Task, pretrained: PublishedModel | None) -> Task:
+def retokenize_task(settings: Settings, task: Task, tokenizer: Tokenizer) -> Task:
     """The task in the model's own tokens."""
-    if not pretrained:
+    if tokenizer == task.tokenizer:
         return task
-    tokenizer = SubwordTokenizer(**task.tokenizer.model_dump(), pretrained=pretrained)
     splits = {name: list(map(tokenizer.retokenized, task.split(name))) for name in task.split_names}
-    known, corpus = set(tokenizer.pieces.names), _corpus_of(task)
-    lacking = [set(row.target) - known for rows in splits.values() for row in rows]
-    notes = (
-        [
-            f"{pretrained.title} has no subwords for "
-            f"{' '.join(sorted(set().union(*lacking))[:10])}, "
-            f"so it cannot get {sum(map(bool, lacking)):,} of the {len(lacking):,} rows right."
-        ]
-        if any(lacking)
-        else []
-    )
-    corpus = replace(corpus, splits=splits, tokenizer=tokenizer, notes=corpus.notes + notes)
+    corpus = _corpus_of(task)
+    notes = corpus.notes + tokenizer.notes_on([row for rows in splits.values() for row in rows])
+    corpus = replace(corpus, splits=splits, tokenizer=tokenizer, notes=notes)
     return make_task(settings, corpus, task.inferred)
 
 
@@ -138,7 +120,7 @@ def _data_notes(task: Task) -> list[str]:
     train, notes = task.split("train"), list(task.corpus.notes) if task.corpus else []
     sources = {token for example in train for token in example.source}
     targets = {token for example in train for token in example.target}
-    for name in () if task.tokenizer.pretrained else task.split_names[1:]:
+    for name in () if task.tokenizer.subwords else task.split_names[1:]:
         if unknown := unknown_tokens(task.split(name), sources, targets):
             notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
     for name, count in _seen_in_training(task).items():

@@ -8,7 +8,7 @@ import streamlit as st
 from agmodel.analysis.inspection import has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.pretrained.pieces import pieces_of
+from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui.text import plain
@@ -23,14 +23,14 @@ def under_way(run: Run, work: str) -> AbstractContextManager[object]:
 
 def load_tokenizer(run: Run) -> None:
     """The first one takes seconds, as it imports the library."""
-    if published := run.record.data.tokenizer.pretrained:
-        with under_way(run, f"Loading {published.title}"):
-            pieces_of(published)
+    if isinstance(tokenizer := run.record.data.tokenizer, SubwordTokenizer):
+        with under_way(run, f"Loading {tokenizer.pretrained.title}"):
+            tokenizer.vocabulary()
 
 
 def load(run: Run) -> None:
-    if published := run.record.data.tokenizer.pretrained:
-        with under_way(run, f"Loading {published.title}"):
+    if isinstance(tokenizer := run.record.data.tokenizer, SubwordTokenizer):
+        with under_way(run, f"Loading {tokenizer.pretrained.title}"):
             _ = run.predictor
 
 

@@ -11,6 +11,7 @@ from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
 from agmodel.jobs.background import submit
 from agmodel.pretrained.revision import check_extra
+from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.runs import identity
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS
@@ -66,7 +67,9 @@ def show() -> None:
             **persisted(f"conditions-{choice.task}"),
         )
         recipes = {suffix: preset(f"{choice.task}-{suffix}") for suffix in suffixes}
-        pretrained = [suffix for suffix in suffixes if recipes[suffix].kind.pretrained]
+        pretrained = [
+            suffix for suffix in suffixes if isinstance(recipes[suffix], PretrainedSettings)
+        ]
         if pretrained:
             label = "Model to fine-tune"
             model = {"pretrained": import_form.choose_model(label)}
@@ -192,7 +195,7 @@ def _runs(
     seeds = changes.pop("seeds", 1)
     for suffix, recipe in recipes.items():
         settings = recipe.changed(**choice.changes | changes)
-        if settings.kind.pretrained:
+        if isinstance(settings, PretrainedSettings):
             check_extra()
         if unguided and settings.supervision in ("guided", "oracle"):
             raise InputError(

@@ -5,7 +5,7 @@ import streamlit as st
 from agmodel.jobs.background import submit
 from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import NO_EXTRA, has_extra
-from agmodel.tasks.imported import import_settings, run_name
+from agmodel.pretrained.settings import import_settings, run_name
 from agmodel.ui.text import plain
 from agmodel.ui.train.data_form import persisted
 
