@@ -3,7 +3,7 @@
 import pandas as pd
 
 from agmodel.comparison import plan
-from agmodel.config import Settings, presets, settings
+from agmodel.config import Settings, presets, settings, tasks
 from agmodel.data import corpus, example, loading, tokenizer
 from agmodel.guidance import learned
 from agmodel.inference import predictor
@@ -32,7 +32,7 @@ def limits() -> pd.DataFrame:
         "The splits of one data set": corpus.MAX_SPLITS,
         "A source or target": f"{example.MAX_TOKENS:,} tokens",
         "A token": f"{tokenizer.MAX_TOKEN_LENGTH:,} characters",
-        "Generated lookup data": f"{settings.MOST_LOOKUP_ROWS:,} rows",
+        "Generated lookup data": f"{tasks.MOST_LOOKUP_ROWS:,} rows",
         "Steps, and epochs": f"{settings.MOST_STEPS:,}",
         "Steps, from the Train page": f"{on_page['steps'].most:,}",
         "Hidden and embedding size": f"{widest:,}",

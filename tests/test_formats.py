@@ -9,6 +9,9 @@ import safetensors.torch
 import torch
 
 import agmodel
+from agmodel.config import Settings
+from agmodel.config.models import TwoPartSettings
+from agmodel.config.tasks import LookupSettings
 from agmodel.runs import folder as files
 from tests.conftest import ROOT, write_data
 
@@ -35,7 +38,10 @@ def test_a_folder_opens_whole_and_is_not_rewritten(name, tmp_path):
 def test_format_1_keeps_every_setting_that_applies_and_all_its_attention():
     folder = FIXTURES / "format_1"
     run, stored = agmodel.load(folder), json.loads((folder / files.RECORD).read_text())
-    assert {name: getattr(run.settings, name) for name in stored["settings"]} == stored["settings"]
+    applying = {name: value for name, value in run.settings if name in stored["settings"]}
+    assert applying.items() <= stored["settings"].items()
+    of_others = {*LookupSettings.model_fields, *TwoPartSettings.model_fields}
+    assert stored["settings"].keys() - applying.keys() <= of_others - Settings.model_fields.keys()
     traces = json.loads((folder / "traces.json").read_text())
     assert [s.trace.attention for s in run.snapshots] == [t["trace"]["attention"] for t in traces]
 

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 
@@ -13,7 +14,14 @@ def test_another_models_setting_is_named_in_a_warning_and_not_stored(tmp_path):
         run = train_tiny(tmp_path / "run", "lookup-two-part", cell="lstm", evaluations=1)
     stored = json.loads((run.path / "run.json").read_text())["settings"]
     assert "state_reset" in stored and "cell" not in stored
-    assert (run.settings.hidden, run.settings.cell) == (16, "gru")
+    assert run.settings.hidden == 16 and not hasattr(run.settings, "cell")
+
+
+def test_a_task_adds_its_own_settings_and_they_reach_a_worker():
+    lookup = preset("lookup-guided").changed(bits=4)
+    assert pickle.loads(pickle.dumps(lookup)) == lookup and lookup.bits == 4
+    with pytest.warns(UserWarning, match="bits does not apply to .* the task rewriting"):
+        assert "bits" not in dict(lookup.changed(task="rewriting", bits=5))
 
 
 @pytest.mark.filterwarnings("error")

@@ -27,7 +27,7 @@ def _as_flags(fields: dict[str, FieldInfo]) -> Any:
     flags: dict[str, Any] = {}
     for name, field in fields.items():
         models = [key for key, kind in MODELS.items() if name in kind.applying]
-        only = f"({', '.join(models)})" if len(models) < len(MODELS) else ""
+        only = f"({', '.join(models)})" if 0 < len(models) < len(MODELS) else ""
         kind: Any = Literal[tuple(MODELS)] if name == "model" else field.annotation
         flags[name] = (
             Annotated[kind | None, arg(help=field.description, help_behavior_hint=only)],

@@ -15,6 +15,7 @@ from agmodel.jobs.grid import Point
 from agmodel.jobs.sweep import fetch_models, sweep
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
+from agmodel.tasks import data_settings
 from agmodel.tasks.base import Task
 from agmodel.training.pipeline import check_same
 from agmodel.training.preparation import guide_task, read_task, reading_notes
@@ -22,7 +23,6 @@ from agmodel.training.progress import GUIDING, Watcher
 
 MOST_SEEDS = 100
 POLL_SECONDS = 1
-DECIDE_GUIDANCE = {"task", "data_seed", "bits", "tables", "depth", "train_rows", "guidance"}
 
 
 def plan(
@@ -72,7 +72,8 @@ def _with_guidance(points: list[Point], out: Path, watch: Watcher) -> Iterator[P
             if Run.open(folder).has_begun:
                 yield point
                 continue
-        key = settings.model_dump_json(include={*DECIDE_GUIDANCE, *Reading.model_fields})
+        deciding = {*data_settings(settings.task), *Reading.model_fields, "train_rows", "guidance"}
+        key = settings.model_dump_json(include=deciding)
         if key not in found:
             task = read_task(settings, data)
             for note in () if found else reading_notes(task):

@@ -1,7 +1,7 @@
 """Settings, the registry of models, and the presets that name common settings."""
 
 import agmodel.pretrained.settings  # noqa: F401  (it fills the registry)
-from agmodel.config import models  # noqa: F401  (so does this)
+from agmodel.config import models, tasks  # noqa: F401  (so do these)
 from agmodel.config.reading import Reading
 from agmodel.config.recipes import preset, presets, resolve
 from agmodel.config.settings import MODELS, ModelKind, Settings

@@ -1,8 +1,9 @@
-"""The settings that all runs have, and the registry of models, each of which adds its own."""
+"""The settings that all runs have, and the registries by which models and tasks add their own."""
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 from pydantic.fields import FieldInfo
@@ -12,7 +13,6 @@ from agmodel.errors import InputError, first_problem, unknown
 
 PAPERS_MODEL = "seq2seq"
 MOST_STEPS = 10**9
-MOST_LOOKUP_ROWS = 500_000
 
 Supervision = Literal["none", "guided", "gumbel", "oracle"]
 SUPERVISIONS: dict[Supervision, str] = {
@@ -45,6 +45,7 @@ class ModelKind:
 
 
 MODELS: dict[str, ModelKind] = {}
+TASK_SETTINGS: "dict[str, type[Settings]]" = {}  # of the tasks that add some
 
 
 class Settings(Reading):
@@ -56,12 +57,6 @@ class Settings(Reading):
     """The task that makes the data and judges outputs."""
     data_seed: int = Field(default=1, ge=0)
     """Which sample of a built-in task's data to generate. It also seeds learned links."""
-    bits: int = Field(default=3, ge=2, le=8)
-    """Lookup: the length of the bit strings."""
-    tables: int = Field(default=8, ge=4, le=32)
-    """Lookup: the number of tables. The last two are only ever trained alone."""
-    depth: int = Field(default=2, ge=2, le=6)
-    """Lookup: the most tables in a training row."""
     train_rows: int | None = Field(default=None, ge=1)
     """Train on this many rows only, drawn by the data seed."""
 
@@ -140,10 +135,6 @@ class Settings(Reading):
     def _fits_together(self) -> Self:
         if self.kind.needs_guidance and not self.guidance_weight:
             raise ValueError(f"the {self.model} model needs a guidance weight")
-        if 2**self.bits * self.tables**self.depth > MOST_LOOKUP_ROWS:
-            raise ValueError(
-                f"these bits, tables and depth make over {MOST_LOOKUP_ROWS:,} lookup rows"
-            )
         return self
 
     @property
@@ -182,15 +173,17 @@ class Settings(Reading):
 
     def changed(self, **changes: Any) -> "Settings":
         """A validated copy. Asking for a length of training drops what would overrule it."""
-        model = changes.get("model", self.model)
+        model, task = changes.get("model", self.model), changes.get("task", self.task)
         for name, value in changes.items():
-            if name in model_kind(model).applying:
+            if name in model_kind(model).applying or name in own_settings(task):
                 continue
             if name not in all_settings():
                 raise unknown("setting", name, all_settings())
             if value is not None:
-                message = f"The setting {name} does not apply to the {model} model, and is ignored."
-                warnings.warn(message, stacklevel=2)
+                run = f"the {model} model on the task {task}"
+                warnings.warn(
+                    f"The setting {name} does not apply to {run}, and is ignored.", stacklevel=2
+                )
         if "steps" in changes:
             changes = {"epochs": None} | changes
         if changes.get("steps") or changes.get("epochs"):
@@ -205,14 +198,6 @@ class Settings(Reading):
         theirs = dict(other)
         return {name: value for name, value in self if theirs.get(name, value) != value}
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """Another model's setting reads as its default, so a table of mixed runs can ask."""
-            if name in all_settings():
-                return all_settings()[name].default
-            return super().__getattr__(name)
-
 
 def model_kind(name: object) -> ModelKind:
     if not isinstance(name, str) or name not in MODELS:
@@ -220,17 +205,41 @@ def model_kind(name: object) -> ModelKind:
     return MODELS[name]
 
 
+def own_settings(task: object) -> list[str]:
+    """The names of those that a task adds."""
+    fields = TASK_SETTINGS.get(str(task), Settings).model_fields
+    return [name for name in fields if name not in Settings.model_fields]
+
+
 def all_settings() -> dict[str, FieldInfo]:
-    """Of every model."""
-    fields = (kind.settings.model_fields for kind in MODELS.values())
-    return {name: field for of_model in fields for name, field in of_model.items()}
+    """Of every task and model."""
+    types = [*TASK_SETTINGS.values(), *(kind.settings for kind in MODELS.values())]
+    return {name: field for each in types for name, field in each.model_fields.items()}
 
 
 def applicable(values: dict[str, Any]) -> Settings:
-    """The settings of the model that the values name, without those of other models."""
-    kind = model_kind(values.get("model", PAPERS_MODEL))
-    foreign = all_settings().keys() - kind.applying
-    return kind.settings(**{name: value for name, value in values.items() if name not in foreign})
+    """The settings of the model and the task that the values name, without those of others."""
+    kind, task = model_kind(values.get("model", PAPERS_MODEL)), values.get("task")
+    foreign = all_settings().keys() - kind.applying - set(own_settings(task))
+    own = {name: value for name, value in values.items() if name not in foreign}
+    return _made(kind.settings, TASK_SETTINGS.get(str(task), Settings), own)
+
+
+def _made(of_model: type[Settings], of_task: type[Settings], values: dict[str, Any]) -> Settings:
+    return _joined(of_model, of_task)(**values)
+
+
+@cache
+def _joined(of_model: type[Settings], of_task: type[Settings]) -> type[Settings]:
+    if of_task is Settings or of_model is Settings:
+        return of_model if of_task is Settings else of_task
+
+    class Joined(of_model, of_task):  # type: ignore[valid-type, misc]
+        def __reduce__(self) -> tuple[object, ...]:
+            """No module holds this class, so a worker process has to join it again."""
+            return _made, (of_model, of_task, self.model_dump())
+
+    return Joined
 
 
 StoredSettings = Annotated[

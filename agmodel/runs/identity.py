@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from agmodel.config import Reading, Settings, presets
+from agmodel.config.settings import applicable, own_settings
 from agmodel.runs.record import DataRecord, Record
 
-OF_THE_DATA = ("bits", "tables", "depth", "train_rows", *Reading.model_fields)
 OF_ONE_RUN = {"seed", "data_seed", "weights", "keep_data", "keep_examples"}
 OF_READING = set(Reading.model_fields)  # these tell only through the rows that they give
 OF_SUPERVISION = {"guidance", "guidance_weight", "guidance_share", "guidance_noise", "forced_share"}
@@ -15,8 +15,8 @@ OF_SUPERVISION = {"guidance", "guidance_weight", "guidance_share", "guidance_noi
 def data_changes(record: Record) -> dict[str, Any]:
     """How its rows differ from those that its task or its files usually give."""
     settings = record.settings
-    usual = presets().get(f"{settings.task}-guided", Settings())
-    names = OF_THE_DATA if settings.task.startswith("lookup") else OF_THE_DATA[3:]
+    usual = presets().get(f"{settings.task}-guided") or applicable({"task": settings.task})
+    names = [*own_settings(settings.task), "train_rows", *Reading.model_fields]
     return {n: getattr(settings, n) for n in names if getattr(settings, n) != getattr(usual, n)}
 
 

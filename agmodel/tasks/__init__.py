@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from agmodel.config import Settings
+from agmodel.config.settings import applicable, own_settings
 from agmodel.data.corpus import Corpus
 from agmodel.errors import unknown
 from agmodel.tasks.base import Task
@@ -24,7 +25,6 @@ TASKS: dict[str, type[Task]] = {
     "custom": Task,
     "imported": Imported,
 }
-DATA_SETTINGS = {"task", "data_seed", "bits", "tables", "depth"}
 
 
 def task_type(name: str) -> type[Task]:
@@ -33,13 +33,18 @@ def task_type(name: str) -> type[Task]:
     return TASKS[name]
 
 
+def data_settings(task: str) -> set[str]:
+    """Those that decide which rows a task generates."""
+    return {"task", "data_seed", *own_settings(task)}
+
+
 def make_task(
     settings: Settings, corpus: Corpus | None = None, inferred: Collection[str] = ()
 ) -> Task:
     """The task on the given data, or on its own, which runs with the same data settings share."""
     if corpus:
         return task_type(settings.task)(settings, corpus, inferred)
-    return _generated(Settings(**settings.model_dump(include=DATA_SETTINGS)))
+    return _generated(applicable(settings.model_dump(include=data_settings(settings.task))))
 
 
 @lru_cache(maxsize=12)

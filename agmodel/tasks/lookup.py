@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 from functools import cached_property
 
+from agmodel.config.tasks import LookupSettings
 from agmodel.data.example import Example, Tokens, guide
 from agmodel.errors import InputError
 from agmodel.tasks.base import Task
@@ -16,6 +17,8 @@ DISTRACTORS = tuple(f"n{number}" for number in range(1, 9))
 
 
 class Lookup(Task):
+    settings: LookupSettings
+
     title = "Lookup tables"
     summary = "Copy a bit string, then apply each table in turn and write every result."
     hint = "Type a bit string and then one or more tables, such as 011 t1 t2."
