@@ -3,10 +3,11 @@
 import streamlit as st
 
 from agmodel.analysis.inputs import NO_EXAMPLES
-from agmodel.analysis.labels import MEASURES, OF_LINKS, seeds_shown, split_label
+from agmodel.analysis.labels import seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
 from agmodel.charts.markup import caption, table, tag
+from agmodel.measures import MEASURES, OF_LINKS
 from agmodel.ui import choices, controls, display, side_by_side, snapshots
 
 available = controls.header("Learning curves")

@@ -5,11 +5,11 @@ import streamlit as st
 from agmodel import paths
 from agmodel.analysis.inputs import Typed, brief
 from agmodel.analysis.labels import group_label, lengths_told, seed_shown
-from agmodel.analysis.overview import Card, summarise
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
 from agmodel.ui import choices, controls, display, side_by_side
+from agmodel.ui.overview.summary import Card, summarise
 
 NEXT = {
     "attention": ("Try your own input", ":material/grid_on:"),

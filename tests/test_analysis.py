@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from agmodel.analysis import diagnosis, inspection, lengths, overview
+from agmodel.analysis import diagnosis, inspection, lengths
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
@@ -14,6 +14,7 @@ from agmodel.inference.predictor import Predictor
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
 from agmodel.ui.controls import usual_groups
+from agmodel.ui.overview import summary
 from tests.test_inference import with_stop_bias
 
 
@@ -188,7 +189,7 @@ def test_a_length_with_few_inputs_is_left_out_of_the_sentence():
 )
 def test_the_overviews_finding_follows_the_scores(plain, guided, words):
     groups = read_catalog().shipped("lookup-baseline", "lookup-guided")
-    assert words in overview.finding(groups, [pd.Series(plain), pd.Series(guided)], "test rows")
+    assert words in summary.finding(groups, [pd.Series(plain), pd.Series(guided)], "test rows")
 
 
 @pytest.mark.parametrize("task", ["lookup", "lookup-reversed", "rewriting", "scan-length"])
@@ -196,7 +197,7 @@ def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(tas
     groups = read_catalog().shipped(
         *(f"{task}-{name}" for name in ("baseline", "guided", "two-part"))
     )
-    story = overview.summarise(tuple(groups))
+    story = summary.summarise(tuple(groups))
     assert len({(c.heatmap.rows[0].step, c.heatmap.positions) for c in story.cards}) == 1
     differ = len({chapter.trace.correct for chapter in story.cards}) > 1
     assert ("differ on it" in story.about_example) == differ
@@ -204,14 +205,14 @@ def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(tas
 
 def test_the_overviews_cards_say_which_heads_they_show():
     names = "lookup-transformer", "lookup-transformer-guided", "lookup-two-part"
-    story = overview.summarise(tuple(read_catalog().shipped(*names)))
+    story = summary.summarise(tuple(read_catalog().shipped(*names)))
     said = [chapter.idea.partition("The map is the mean of ")[2] for chapter in story.cards]
     assert said == ["the last layer's heads.", "the guided heads.", ""]
 
 
 def test_the_overview_says_that_guidance_hurts_on_long_rewriting():
     groups = tuple(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
-    said = overview.summarise(groups).finding
+    said = summary.summarise(groups).finding
     assert "repeat rows, guidance helps" in said and "symbols, guidance hurts" in said
 
 
@@ -233,5 +234,5 @@ def test_the_overview_credits_guidance_only_within_one_model():
     names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
     groups = read_catalog().shipped(*names)
     assert [group.name for group in usual_groups(groups)] == [names[2], names[1]]
-    assert "guidance helps" in overview.summarise((groups[2], groups[1])).finding
-    assert "guidance" not in overview.summarise(tuple(groups[:2])).finding
+    assert "guidance helps" in summary.summarise((groups[2], groups[1])).finding
+    assert "guidance" not in summary.summarise(tuple(groups[:2])).finding

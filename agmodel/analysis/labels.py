@@ -1,4 +1,4 @@
-"""The names under which splits, measures and runs are shown."""
+"""The names under which splits and runs are shown."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,6 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.identity import data_changes
 from agmodel.tasks import task_type
 
-MEASURES = {
-    "sequence_accuracy": "Sequence accuracy",
-    "length_given_accuracy": "Length-given accuracy",
-    "final_accuracy": "Final accuracy",
-    "token_accuracy": "Token accuracy",
-    "attention_accuracy": "Attention accuracy",
-    "task_loss": "Task loss",
-    "guidance_loss": "Guidance loss",
-}
-OF_LINKS = ("attention_accuracy", "guidance_loss")  # the measures that are scored against links
 _EXPERIMENTS = {
     "lookup-guided-lstm": "Guided, LSTM",
     "lookup-baseline-authors": "Paper's baseline, 100 epochs at batch 1",

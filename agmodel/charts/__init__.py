@@ -1,1 +1,1 @@
-"""Pure functions from a DataFrame or a Trace to a figure."""
+"""Every picture: heatmaps, curves and bars. It lies below Trace, which draws itself with it."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.analysis.diagnosis import CAUSES
 from agmodel.charts.plotly_base import (
     MARGIN,
     Part,
@@ -37,11 +36,11 @@ def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
     )
 
 
-def cause_bars(slices: pd.DataFrame, title: str) -> go.Figure:
+def cause_bars(slices: pd.DataFrame, causes: Sequence[str], title: str) -> go.Figure:
     """The share of each slice's examples that fail, stacked by cause."""
     bars = [
         _bars(cause, list(range(len(slices))), slices[cause].tolist(), *look)
-        for cause, look in zip(CAUSES, CAUSE_LOOKS, strict=True)
+        for cause, look in zip(causes, CAUSE_LOOKS, strict=True)
         if slices[cause].any()
     ]
     x_axis = _named_axis(slices["slice"].tolist()) | {"title": {"text": as_text(title)}}

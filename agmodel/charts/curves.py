@@ -8,11 +8,11 @@ from statistics import fmean, median
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.analysis.labels import MEASURES, OF_LINKS
 from agmodel.charts.heatmap import MARK
 from agmodel.charts.plotly_base import Part, as_text, figure, looks_in, measure_axis
 from agmodel.charts.shared_axes import Panels
 from agmodel.charts.style import Look
+from agmodel.measures import MEASURES, OF_LINKS
 
 Point = tuple[str, float, float, str]  # the panel's title, x, y and the run's folder
 

@@ -7,9 +7,9 @@ from xml.sax.saxutils import escape
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.analysis.labels import MEASURES
 from agmodel.charts.style import Look, looks_of
 from agmodel.charts.text import visible
+from agmodel.measures import MEASURES
 
 Part = dict[str, Any]
 

@@ -9,7 +9,6 @@ from agmodel.analysis import inspection
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
 from agmodel.analysis.labels import group_label, split_label
-from agmodel.analysis.overview import telling_input
 from agmodel.charts.text import visible
 from agmodel.data.example import Example
 from agmodel.errors import InputError
@@ -17,6 +16,7 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Control
 from agmodel.ui import choices, controls, pretrained, uploaded_data
+from agmodel.ui.overview.summary import telling_input
 from agmodel.ui.text import complain, plain
 
 OFFERED = 200

@@ -103,7 +103,7 @@ def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str, share: float) ->
         shown, title = sliced.head(MOST_TOKENS), f"{view.capitalize()}s in the input, worst first"
         if len(shown) < len(sliced):
             title += f" ({MOST_TOKENS} of {len(sliced)})"
-    display.show_figure(cause_bars(shown, title), sliced, name, share=share)
+    display.show_figure(cause_bars(shown, diagnosis.CAUSES, title), sliced, name, share=share)
 
 
 def _failures(failures: pd.DataFrame, name: str) -> Typed | None:

@@ -1,0 +1,12 @@
+"""The names under which metrics and losses are shown."""
+
+MEASURES = {
+    "sequence_accuracy": "Sequence accuracy",
+    "length_given_accuracy": "Length-given accuracy",
+    "final_accuracy": "Final accuracy",
+    "token_accuracy": "Token accuracy",
+    "attention_accuracy": "Attention accuracy",
+    "task_loss": "Task loss",
+    "guidance_loss": "Guidance loss",
+}
+OF_LINKS = ("attention_accuracy", "guidance_loss")  # the measures that are scored against links
