@@ -4,8 +4,8 @@ import pytest
 
 import agmodel
 from tests.conftest import write_data
-from tests.test_pages import visit, widget, words
-from tests.test_train_page import with_file
+from tests.ui.test_pages import visit, widget, words
+from tests.ui.test_train_page import with_file
 
 ADVICE = "need the extra 'pretrained'"
 

@@ -11,7 +11,7 @@ from agmodel.pretrained.pieces import pieces_of
 from agmodel.ui import pretrained
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import fine_tune
-from tests.test_pages import charts, stages, visit, widget, words
+from tests.ui.test_pages import charts, stages, visit, widget, words
 
 SOFA = "translate English to German: The cat sleeps on the red sofa."
 

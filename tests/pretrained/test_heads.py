@@ -3,7 +3,7 @@ import pytest
 
 from agmodel.data.example import Example
 from agmodel.heads import ranking
-from tests.test_heads import plain_chance
+from tests.heads.test_heads import plain_chance
 
 
 @pytest.mark.parametrize("kind", ["imported", "tuned"])

@@ -12,7 +12,7 @@ from agmodel.errors import InputError
 from agmodel.jobs import worker
 from agmodel.jobs.background import list_jobs
 from tests.pretrained.conftest import SENTENCES, SIZES, fine_tune, saved, sentencepiece
-from tests.test_pages import visit, widget
+from tests.ui.test_pages import visit, widget
 
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 LETTERS = sorted({*"".join(SENTENCES).replace(" ", "▁")})

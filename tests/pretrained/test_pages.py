@@ -7,8 +7,8 @@ from agmodel.jobs.background import list_jobs
 from agmodel.ui import pretrained
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import ROWS
-from tests.test_pages import TASK_PAGES, charts, visit, widget, words
-from tests.test_train_page import with_file
+from tests.ui.test_pages import TASK_PAGES, charts, visit, widget, words
+from tests.ui.test_train_page import with_file
 
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])

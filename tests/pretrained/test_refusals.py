@@ -20,7 +20,7 @@ from agmodel.errors import InputError
 from agmodel.pretrained.download import fetch
 from benchmarks.browser import free_port
 from tests.conftest import ROOT
-from tests.test_pages import visit
+from tests.ui.test_pages import visit
 
 NAME, COMMIT, PULL = "someone/bart", "a" * 40, "b" * 40
 

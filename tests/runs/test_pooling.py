@@ -9,8 +9,8 @@ from agmodel import cli
 from agmodel.jobs.background import list_jobs
 from agmodel.runs.catalog import read_catalog
 from tests.conftest import train_tiny, write_data
-from tests.test_pages import visit, widget, words
-from tests.test_train_page import with_file
+from tests.ui.test_pages import visit, widget, words
+from tests.ui.test_train_page import with_file
 
 TRAIN, TEST = "a b\tB A\t1 0\nb a\tA B\t1 0\na a\tA A\t1 0\n", "b b\tB B\n"
 BRIEF = {"steps": 1, "evaluations": 1, "probe_up_to": 0}

@@ -10,7 +10,7 @@ from agmodel.comparison import slices
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.inference.predictions import in_beam
 from tests.conftest import train_tiny, write_data
-from tests.test_pages import charts, visit, widget, words
+from tests.ui.test_pages import charts, visit, widget, words
 
 STEMS = [a + b for a in "abcd" for b in "abcd"]
 TEST = "ab\tab\tSG\ncd\tcds\tPL\nabc\tabcen\tPL\naz\tzzz\tSG\n"

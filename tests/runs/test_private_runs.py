@@ -6,7 +6,7 @@ import pytest
 
 import agmodel
 from tests.conftest import train_tiny, write_data
-from tests.test_pages import visit, words
+from tests.ui.test_pages import visit, words
 
 ROWS = {"train": "quixotic\tzephyr\nzephyr\tquixotic\n", "test": "cizop\thyqux\n"}
 

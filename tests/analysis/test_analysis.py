@@ -15,7 +15,7 @@ from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
 from agmodel.ui.controls import usual_groups
 from agmodel.ui.overview import summary
-from tests.test_inference import with_stop_bias
+from tests.inference.test_inference import with_stop_bias
 
 
 class Faulty(SimpleNamespace):

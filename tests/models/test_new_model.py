@@ -12,7 +12,7 @@ from agmodel.config import MODELS
 from agmodel.errors import InputError
 from agmodel.tasks import TASKS
 from tests.conftest import ROOT, train_tiny
-from tests.test_pages import charts
+from tests.ui.test_pages import charts
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, ve
 from agmodel.paper.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
 from tests.conftest import ROOT
-from tests.test_pages import charts, visit, words
+from tests.ui.test_pages import charts, visit, words
 
 
 def measured(*values):

@@ -14,7 +14,7 @@ from agmodel.comparison import verdicts
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from agmodel.runs.catalog import read_catalog
 from tests.conftest import train_tiny, write_data
-from tests.test_pages import visit, widget, words
+from tests.ui.test_pages import visit, widget, words
 
 TABLES = ["heldout_tables"]
 

@@ -14,7 +14,7 @@ from agmodel.comparison.table import Comparison, pooled
 from agmodel.errors import InputError
 from agmodel.training import preparation
 from tests.conftest import ROOT, train_tiny, write_data
-from tests.test_pages import visit, widget
+from tests.ui.test_pages import visit, widget
 
 WORDS = [(a, b) for a in "abcdef" for b in "abcdef"]
 MODELS = ["custom-baseline", "custom-guided"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agmodel.data.example import Example
 from agmodel.runs.dataset_copy import dump_examples, load_examples
-from tests.test_reading import examples, seeded, texts
+from tests.data.test_reading import examples, seeded, texts
 
 
 @seeded

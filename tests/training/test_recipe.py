@@ -13,7 +13,7 @@ from agmodel.training.augmentation import Augmenter
 from agmodel.training.averaging import update_average
 from agmodel.training.preparation import total_steps
 from tests.conftest import train_tiny, write_data
-from tests.test_training import results
+from tests.training.test_training import results
 
 ROWS = "".join(f"k {a} {b} t\tk {a} {b} t s\t0 1 2 3 3\n" for a in "aei" for b in "lmn")
 

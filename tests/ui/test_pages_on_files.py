@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.conftest import train_tiny, write_data
-from tests.test_pages import TASK_PAGES, charts, stages, visit, widget, words
+from tests.ui.test_pages import TASK_PAGES, charts, stages, visit, widget, words
 
 STEMS = ["Haus", "Maus", "Hund", "Mund", "Sand", "Hand", "Saum", "Ha us"]
 ENDINGS = {"N;SG": "", "N;PL": "en"}

@@ -9,7 +9,7 @@ from agmodel.errors import InputError
 from agmodel.jobs.background import list_jobs
 from agmodel.runs import archives
 from tests.conftest import ROOT, train_tiny, write_data
-from tests.test_pages import visit, widget, words
+from tests.ui.test_pages import visit, widget, words
 
 
 def test_delete_takes_the_chosen_run_though_the_list_has_changed(awkward_run, runs_folder):

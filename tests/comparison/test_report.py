@@ -11,9 +11,9 @@ from agmodel.comparison.commands import table_file
 from agmodel.comparison.latex import as_latex
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.runs.arrays import opened_arrays, write_arrays
+from tests.comparison.test_verdicts import copy_of
 from tests.conftest import train_tiny, write_data
-from tests.test_pages import visit, words
-from tests.test_verdicts import copy_of
+from tests.ui.test_pages import visit, words
 
 NEWER = ("source", "seen", "validated", "capped")
 HELD_OUT = ["c a\tA C\t1 0\n", "c b\tB C\t1 0\n"]

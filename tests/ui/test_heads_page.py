@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import train_tiny
-from tests.test_pages import charts, stages, visit, widget, words
+from tests.ui.test_pages import charts, stages, visit, widget, words
 
 TEXT = "011 t1 t2"
 
