@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.writing import by_line, filled
 from agmodel.errors import InputError
 from agmodel.steering import Steering
+from agmodel.tasks.base import Task
 
 if TYPE_CHECKING:
     from agmodel.inference.predictions import Prediction
@@ -41,6 +43,8 @@ def predict_file(
     if not file.text and out == STDOUT and sys.stdout.isatty():
         raise InputError("Parquet cannot be shown on a screen. Name a file with --out.")
     rows = [task.with_guidance(task.tokenizer.retokenized(row)) for row in file.examples]
+    if not run.settings.stop_token:
+        rows = [row if row.target else _solved(task, row) for row in rows]
     if steering.needs_guidance and not any(row.guidance for row in rows):
         raise InputError(f"{path.name} has no guidance for the oracle to follow.")
     with progress_bars("", shown=True) as watch:
@@ -68,6 +72,13 @@ def predict_file(
     _name("Rows on which the model did not stop, and was cut off", capped)
     if marks := [one.output == task.answer(row, one.output) for row, one in pairs if row.target]:
         aside.print(f"Of the {len(marks):,} rows with a target, {sum(marks):,} came out right.")
+
+
+def _solved(task: Task, row: Example) -> Example:
+    """A model with no stop token has to be told the length, which its task may know."""
+    with suppress(InputError):
+        return task.solve(row.source) or row
+    return row
 
 
 def _pharaoh_line(tokenizer: Tokenizer, row: Example, found: "Prediction") -> str:

@@ -7,7 +7,6 @@ RUNS = Choice("runs", within=(TASK,))
 ORACLE = Choice("oracle")
 
 # Overview
-LENGTH_GIVEN = Choice("length_given", within=(TASK,))
 RULES = Choice("tables")
 
 # Learning curves

@@ -92,3 +92,12 @@ def test_align_learns_from_the_pairs_alone_and_scores_against_the_file(tmp_path,
     cli.main(["align", str(tmp_path / "in.tsv"), "--out", str(tmp_path / "links"), "--json"])
     assert (tmp_path / "links").read_text() == "1-0 0-1\n" * 20
     assert json.loads(capsys.readouterr().out)["alignment_error_rate"] == pytest.approx(0.25)
+
+
+def test_a_model_with_no_stop_token_is_told_the_lengths_of_a_file_of_sources(tmp_path, guided):
+    sources = ["000 t1", "011 t2 t3"]
+    (tmp_path / "sources.txt").write_text("".join(f"{source}\n" for source in sources))
+    files = ["--input", str(tmp_path / "sources.txt"), "--out", str(tmp_path / "out.txt")]
+    cli.main(["predict", "lookup-guided", *files])
+    outputs = [line.split("\t")[-1] for line in (tmp_path / "out.txt").read_text().splitlines()]
+    assert outputs == [" ".join(guided.predict(source).answer) for source in sources]

@@ -176,7 +176,6 @@ def test_the_probed_input_stays_when_the_oracle_is_turned_on():
 @pytest.mark.parametrize(
     ("page", "link"),
     [
-        ("overview", {"length_given": "1"}),
         ("learning_curves", {"measure": "task_loss", "singles": "1", "splits": "validation"}),
         (
             "longer_compositions",
