@@ -1,18 +1,19 @@
 """The functions that a program starts from."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from agmodel.config import resolve
+from agmodel.config import Settings, resolve
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
 from agmodel.data.file_names import expanded
 from agmodel.pretrained.settings import run_name
 from agmodel.runs.catalog import default_folder, find_run
+from agmodel.runs.folder import NEXT, read_record
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import new_folder
 from agmodel.runs.run import Run
@@ -49,8 +50,21 @@ def train(
             folder = expanded(out) if out else default_folder(name, reuse=True)
         else:
             stack.callback(remove_if_unused, folder := new_folder(name))
+        if resume and start == preset:
+            chosen = _as_begun(folder, start, chosen, settings)
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
         return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)
+
+
+def _as_begun(folder: Path, preset: str, now: Settings, changes: dict[str, Any]) -> Settings:
+    """A run goes on as it began, though a later release has changed its preset."""
+    with suppress(InputError):
+        record = read_record(folder)
+        saved = record.settings
+        alike = (saved.task, saved.condition, saved.seed) == (now.task, now.condition, now.seed)
+        if alike and record.preset in ("", preset) and not (folder / NEXT).exists():
+            return saved.changed(**changes)
+    return now
 
 
 def import_model(

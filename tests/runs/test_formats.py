@@ -13,7 +13,7 @@ from agmodel.config import Settings
 from agmodel.config.models import TwoPartSettings
 from agmodel.config.tasks import LookupSettings
 from agmodel.runs import folder as files
-from tests.conftest import ROOT, write_data
+from tests.conftest import ROOT, train_tiny, train_until_the_disk_is_full, write_data
 
 FIXTURES = ROOT / "tests"
 
@@ -63,3 +63,17 @@ def test_an_unfinished_run_of_format_1_resumes_and_ends_as_an_unbroken_one(tmp_p
     assert not (folder / "traces.json").exists()
     weights = [safetensors.torch.load_file(run.path / files.WEIGHTS) for run in (resumed, whole)]
     torch.testing.assert_close(*weights, atol=1e-4, rtol=0)  # it began on another processor
+
+
+def test_a_run_resumes_by_its_own_command_after_its_preset_has_changed(tmp_path):
+    as_released = {"stop_token": True, "guidance_weight": 5, "cooldown": 0, "choose_after": 0}
+    assert not train_until_the_disk_is_full(12, tmp_path / "run", **as_released)
+    resumed = train_tiny(tmp_path / "run", resume=True)
+    whole = train_tiny(tmp_path / "whole", **as_released)
+    assert resumed.file(files.WEIGHTS).read_bytes() == whole.file(files.WEIGHTS).read_bytes()
+
+
+def test_an_older_run_without_a_stop_token_has_a_sequence_accuracy():
+    run = agmodel.load("lookup-baseline-authors")
+    for table in (run.scores, run.history, run.lengths):
+        assert table.sequence_accuracy.tolist() == table.length_given_accuracy.tolist()
