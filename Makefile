@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-pretrained lint
+.PHONY: run test test-pretrained try-benchmarks lint
 
 run: .venv/installed
 	$(BIN)/streamlit run dashboard.py
@@ -12,6 +12,11 @@ test: .venv/installed
 test-pretrained: .venv/installed
 	$(BIN)/pip install -c requirements-pretrained.txt -c requirements.txt -e ".[pretrained]"
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile tests/pretrained
+
+try-benchmarks: .venv/installed
+	for name in alignment inflection_speed page_speed room scaling screenshot training_speed; do \
+		$(BIN)/python -m benchmarks.$$name --tiny || exit; \
+	done
 
 lint: .venv/installed
 	$(BIN)/ruff check .

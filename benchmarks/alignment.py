@@ -9,7 +9,7 @@ import sys
 
 from agmodel import paths
 from agmodel.data.files import read_file
-from benchmarks.measured import publish
+from benchmarks.measured import TINY, publish
 
 FILES = {
     "GeoQuery, query split, training rows (Locatelli and Quattoni 2022)": "geo/query/train.tsv",
@@ -19,7 +19,7 @@ SCORES = {"precision": "Precision", "recall": "Recall", "alignment_error_rate": 
 
 
 def scores(name: str) -> list[str]:
-    path = paths.APP / "downloads" / name
+    path = paths.APP / ("tests/inputs/pharaoh.tsv" if TINY else f"downloads/{name}")
     command = [sys.executable, "-m", "agmodel", "align", str(path), "--json"]
     found = json.loads(subprocess.check_output(command, cwd=paths.APP))
     return [

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from agmodel import paths
-from benchmarks.measured import publish
+from benchmarks.measured import TINY, publish
 
 SIZES = {"medium": 1_000, "high": 10_000}
 
@@ -20,7 +20,10 @@ def measure(size: str, out: Path) -> tuple[float, float]:
     command = [sys.executable, "-m", "agmodel", "train", "custom-transducer", f"--out={out}"]
     command += ["--tokens=characters", "--features-column=3", "--device=cpu"]
     files = {"train": f"train-{size}", "validation": "dev", "test": "uncovered-test"}
-    command += [f"--{split}-file=downloads/german-{name}" for split, name in files.items()]
+    if TINY:
+        command += ["--train-file=tests/inputs/published/verbs.tsv", "--steps=2"]
+    else:
+        command += [f"--{split}-file=downloads/german-{name}" for split, name in files.items()]
     process = subprocess.Popen(command, cwd=paths.APP, stdout=sys.stderr)
     _, status, usage = os.wait4(process.pid, 0)
     if status:

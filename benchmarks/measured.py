@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from agmodel import paths
 
+TINY = "--tiny" in sys.argv  # only to see that a benchmark still runs
 RESULTS = paths.APP / "docs" / "results.md"
 
 
@@ -16,7 +17,7 @@ def as_markdown(columns: Sequence[object], rows: Iterable[Sequence[object]]) -> 
 
 def publish(name: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(table := as_markdown(columns, rows))
-    if "--write" in sys.argv:
+    if "--write" in sys.argv and not TINY:
         before, marker, after = RESULTS.read_text("utf-8").partition(f"<!-- measured: {name} -->\n")
         if not marker:
             raise SystemExit(f"{RESULTS} has no place for the table '{name}'.")

@@ -16,10 +16,10 @@ import psutil
 from playwright.sync_api import Browser, Page
 
 from benchmarks import browser as real
-from benchmarks.measured import publish
+from benchmarks.measured import TINY, publish
 
 BARE = Path(__file__).with_name("bare_page.py")
-WARM_UPS, REPEATS, COLD_REPEATS, FRAMES = 2, 6, 3, 20
+WARM_UPS, REPEATS, COLD_REPEATS, FRAMES = (0, 1, 1, 2) if TINY else (2, 6, 3, 20)
 QUIET_MS = 300
 
 WATCH = """

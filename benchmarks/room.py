@@ -12,8 +12,9 @@ import psutil
 from playwright.sync_api import Page
 
 from benchmarks import browser as real
+from benchmarks.measured import TINY
 
-VISITORS, ROUNDS = 20, 3
+VISITORS, ROUNDS = (2, 1) if TINY else (20, 3)
 MOST_BYTES = 1.5e9
 TRAINING = "training on CPU"
 TASKS = ["lookup", "rewriting", "scan-jump", "lookup-reversed", "lookup-noisy"]
@@ -55,7 +56,7 @@ def start_job(page: Page, url: str) -> None:
     page.goto(f"{url}/train")
     page.get_by_label("Steps").fill("100000")
     page.get_by_label("Steps").press("Enter")
-    page.get_by_role("button", name="Baseline").click()
+    page.get_by_role("button", name="Baseline", exact=True).click()
     real.settle(page)
     page.get_by_role("button", name="Start training").click()
     page.get_by_text(TRAINING).first.wait_for()
@@ -76,7 +77,7 @@ def together(pages: list[Page], url: str, expected: dict[str, list[str]]) -> tup
             differing += answer(page, text) != expected[text]
             shown += errors(page)
     # Then everyone wanders off, which loads every task's models.
-    for page, (name, task) in zip(pages, itertools.product(PAGES, TASKS), strict=True):
+    for page, (name, task) in zip(pages, itertools.product(PAGES, TASKS), strict=False):
         page.goto(f"{url}/{name}?task={task}")
     for page in pages:
         real.settle(page)

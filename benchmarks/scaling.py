@@ -11,9 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agmodel import paths
-from benchmarks.measured import publish
+from benchmarks.measured import TINY, publish
 
-ROWS = 100_000
+ROWS = 20 if TINY else 100_000
+COPIED = paths.CHECKPOINTS / "lookup-transformer" if TINY else paths.CHECKPOINTS
 OVERVIEW = """
 from streamlit.testing.v1 import AppTest
 page = AppTest.from_string("import dashboard; dashboard.main()", default_timeout=600).run()
@@ -53,7 +54,7 @@ def train_on_a_file(folder: Path, times: int) -> list[str]:
 
 def open_overview(folder: Path, times: int) -> list[str]:
     for copy in range(times):
-        shutil.copytree(paths.CHECKPOINTS, folder / "runs" / str(copy))
+        shutil.copytree(COPIED, folder / "runs" / str(copy))
     return ["-c", OVERVIEW]
 
 

@@ -15,6 +15,7 @@ from agmodel import paths
 from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import has_extra
 from benchmarks import browser
+from benchmarks.measured import TINY
 
 
 def save(page: Page, url: str, name: str, height: int) -> None:
@@ -24,7 +25,9 @@ def save(page: Page, url: str, name: str, height: int) -> None:
     browser.settle(page)
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     # A palette makes the file a third of the size.
-    picture.quantize().save(paths.APP / "docs" / name, optimize=True)
+    picture.quantize().save(
+        io.BytesIO() if TINY else paths.APP / "docs" / name, "png", optimize=True
+    )
 
 
 def main() -> None:

@@ -19,12 +19,12 @@ from agmodel.data.vocabulary import Vocabulary
 from agmodel.models import build_model
 from agmodel.tasks import make_task
 from agmodel.training.update import make_optimizer, update
-from benchmarks.measured import publish
+from benchmarks.measured import TINY, publish
 from benchmarks.textbook import Textbook, textbook_update
 
 # preset, batch size, steps a round
 CASES = [("lookup-guided", 1, 24), ("lookup-guided", 32, 7), ("rewriting-guided", 128, 8)]
-ROUNDS = 3
+ROUNDS = 1 if TINY else 3
 
 
 def compare(settings: Settings, steps: int) -> tuple[float, float]:
@@ -57,7 +57,7 @@ def main() -> None:
     torch.set_num_threads(1)
     rows = []
     for name, size, steps in CASES:
-        slow, fast = compare(preset(name).changed(batch_size=size), steps)
+        slow, fast = compare(preset(name).changed(batch_size=size), 1 if TINY else steps)
         rows.append([f"`{name}`, batch {size}", round(slow), round(fast), f"{slow / fast:.1f}×"])
     publish("training speed", ["Setting", "Textbook, ms", "agmodel, ms", "Ratio"], rows)
 
