@@ -70,7 +70,7 @@ def test_scrubbing_needs_no_server_and_names_the_step_that_it_shows(page, url, g
 
 
 def test_the_lecture_in_the_manual(page, url, two_part):
-    lecture = (ROOT / "docs" / "pages.md").read_text(encoding="utf-8").split("minute lecture")[1]
+    lecture = (ROOT / "docs" / "demo.md").read_text(encoding="utf-8").split("minute lecture")[1]
     text = re.search(r"such as `(.*?)`", lecture)[1]
     answer = two_part.predict(text).answer
     page.goto(url)

@@ -86,7 +86,7 @@ def test_the_server_lets_in_the_names_of_its_machine_and_no_other(runs_folder):
     "start", ["agmodel dashboard --port", "streamlit run dashboard.py --server.port"]
 )
 def test_behind_a_proxy_it_answers_to_the_name_that_the_manual_sets(start, runs_folder):
-    manual = (ROOT / "docs" / "serving.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "demo.md").read_text(encoding="utf-8")
     variable, name = re.search(r"export (STREAMLIT\w+)=(\S+)", manual).groups()
     port = real.free_port()
     command = [sys.executable, "-m", *start.split(), str(port)]

@@ -69,5 +69,5 @@ def test_without_its_code_a_run_says_what_is_missing(toy, kind, defined, runs_fo
 
 
 def test_the_manual_shows_this_very_file():
-    manual = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
     assert (ROOT / "tests" / "toy_model.py").read_text(encoding="utf-8") in manual
