@@ -33,13 +33,16 @@ class Cell(nn.Module):
         """A layer that makes this cell's input."""
         return linear(inputs, self.recurrent.out_features, fan_in=self.hidden, bias=bias)
 
+    def zero(self, projected: Tensor) -> State:
+        zero = projected.new_zeros(len(projected), self.hidden)
+        return State(zero, zero[:, : self.store])
+
     def begin(self) -> Update:
         recurrent, bias = TiedMatrix(self.recurrent.weight), self.recurrent.bias
 
         def step(projected: Tensor, state: State | None) -> State:
             if state is None:  # a zero state needs no product
-                zero = projected.new_zeros(len(projected), self.hidden)
-                return self.update(projected, bias, State(zero, zero[:, : self.store]))
+                return self.update(projected, bias, self.zero(projected))
             return self.update(projected, recurrent(state.hidden) + bias, state)
 
         return step

@@ -49,9 +49,10 @@ class Encoder(nn.Module):
         states: list[State] = []
         for projected in self.input(self.embedding(source.T)):
             state = states[-1] if states else None
-            if state and swap_chances is not None:
-                state = self.pool(state, swap_chances)
+            if swap_chances is not None:
+                state = self.pool.swap(state or self.cell.zero(projected), swap_chances)
             states.append(cell(projected, state))
+            self.pool.add(states[-1], swap_chances)
         parts = State(*(torch.stack(part, dim=1) for part in zip(*states, strict=True)))
         rows, ends = torch.arange(len(source)), (source != PAD).sum(1) - 1
         return parts.hidden, State(*(part[rows, ends] for part in parts))
@@ -119,8 +120,7 @@ class Seq2Seq(Model):
     def step(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
-        if memory.swap_chances is not None:
-            state = self.pool(state, memory.swap_chances)
+        state = self.pool.swap(state, memory.swap_chances)
         if not self.pre_rnn:
             state = memory.cell(functional.embedding(previous, memory.tokens), state)
         log_attention = log_weights(memory.score(state.hidden), memory.padding)
@@ -135,6 +135,7 @@ class Seq2Seq(Model):
             features = state.hidden
         else:
             features = torch.cat([_read(memory.values, attention), state.hidden], dim=-1)
+        self.pool.add(state, memory.swap_chances)
         logits = memory.output(features) + self.output.bias
         return Step.of_one_head(logits, log_attention, attention), state
 

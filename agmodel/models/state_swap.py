@@ -22,12 +22,20 @@ class StatePool(nn.Module):
         super().__init__()
         self.states: Tensor | None = None  # [POOL_SIZE, hidden + store]
 
-    def forward(self, state: State, chances: Tensor) -> State:
+    def swap(self, state: State, chances: Tensor | None) -> State:
         """Each row's state, or by that row's chance [batch] one from the pool."""
+        if chances is None or self.states is None:
+            return state
         own = torch.cat(state, dim=-1)
-        earlier = [] if self.states is None else [self.states.to(own.device)]
-        self.states = torch.cat([*earlier, own.detach()])[-POOL_SIZE:]
-        drawn = self.states[torch.randint(len(self.states), chances.shape, device=own.device)]
+        drawn = self.states[torch.randint(len(self.states), chances.shape)].to(own.device)
         swapped = (torch.rand_like(chances) < chances).unsqueeze(-1)
         widths = [part.size(-1) for part in state]
         return State(*torch.where(swapped, drawn, own).split(widths, dim=-1))
+
+    def add(self, state: State, chances: Tensor | None) -> None:
+        """Only of rows that swap. Those of the others are never more steps deep than a row."""
+        if chances is not None and chances.any():
+            new = torch.cat(state, dim=-1).detach()[chances > 0].cpu()
+            self.states = torch.cat([new] if self.states is None else [self.states, new])[
+                -POOL_SIZE:
+            ]

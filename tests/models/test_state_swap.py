@@ -15,11 +15,12 @@ from tests.conftest import train_tiny, train_until_the_disk_is_full, write_data
 
 def test_only_rows_with_a_chance_get_an_earlier_state_and_no_gradient_comes_with_it():
     pool, chances = StatePool(), torch.tensor([0.0, 1.0]).repeat(50)
-    pool(State(torch.zeros(POOL_SIZE, 2), torch.zeros(POOL_SIZE, 2)), torch.zeros(POOL_SIZE))
+    earlier = torch.tensor([[5.0, 5.0], [0.0, 0.0]]).repeat(POOL_SIZE + 1, 1)
+    pool.add(State(earlier, earlier), chances[:2].repeat(POOL_SIZE + 1))
     own = torch.ones(100, 2, requires_grad=True)
-    swapped = pool(State(own, 2 * own), chances)
+    swapped = pool.swap(State(own, 2 * own), chances)
     swapped.hidden.sum().backward()
-    assert swapped.hidden[::2].eq(1).all() and swapped.hidden[1::2].mean() < 0.5
+    assert swapped.hidden[::2].eq(1).all() and swapped.hidden[1::2].eq(0).all()
     assert torch.equal(swapped.store, 2 * swapped.hidden)
     assert torch.equal(own.grad[:, 0], 1 - chances)
     assert len(pool.states) == POOL_SIZE
