@@ -1,6 +1,7 @@
 """The names under which splits and runs are shown."""
 
 from collections.abc import Sequence
+from statistics import median_high, median_low
 
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import data_changes
@@ -51,9 +52,14 @@ def _subject(names: Sequence[str]) -> str:
 
 def seed_shown(groups: Sequence[Group]) -> str:
     """Which run of a model is decoded or drawn."""
-    if all(group.shipped for group in groups):
-        return "Each model is shown by a seed with a typical score."
+    if all(map(_shows_median, groups)):
+        return "Each model is shown by its seed with the median score."
     return "Each model is shown by one seed."
+
+
+def _shows_median(group: Group) -> bool:
+    scores = [run.test_score for run in group.runs]
+    return len(scores) > 2 and median_low(scores) <= scores[0] <= median_high(scores)
 
 
 def split_label(name: str) -> str:

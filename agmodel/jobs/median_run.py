@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 from agmodel.jobs.grid import Point
 from agmodel.runs import folder as files
@@ -24,19 +24,9 @@ def keep_median_weights(points: list[Point], out: Path) -> None:
 
 
 def by_distance_from_median(runs: list[Run]) -> list[Run]:
-    """Those with weights, by their score on the main test, and then on all held-out splits."""
-    scores = {run: _held_out_scores(run) for run in runs}
-    medians = [median(column) for column in zip(*scores.values(), strict=True)]
-
-    def distance(run: Run) -> list[float]:
-        return [round(abs(own - mid), 6) for own, mid in zip(scores[run], medians, strict=True)]
-
-    return sorted((run for run in runs if run.has_weights), key=distance)
-
-
-def _held_out_scores(run: Run) -> tuple[float, float]:
-    scores = run.unsteered(run.scores).set_index("name").sequence_accuracy
-    return scores[run.headline_split], fmean(scores.drop("train"))
+    """Those with weights."""
+    middle = median(run.test_score for run in runs)
+    return sorted((r for r in runs if r.has_weights), key=lambda r: abs(r.test_score - middle))
 
 
 def _drop_weights(run: Run) -> None:

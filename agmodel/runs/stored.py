@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,12 @@ class StoredRun:
             name: np.array(values, KINDS.get(name, float)) for name, values in columns.items()
         }
         return self._with_accuracy(pd.DataFrame(arrays))
+
+    @cached_property
+    def test_score(self) -> float:
+        """The mean accuracy over its tests or, without any, that on validation."""
+        own = [score for score in self.record.scores if score.oracle == self.needs_oracle]
+        return fmean(score.sequence_accuracy or 0 for score in own[2:] or own[1:]) if own else 0
 
     def unsteered(self, table: pd.DataFrame) -> pd.DataFrame:
         """Of `scores` or `lengths`, the rows of the model as it runs when left alone."""

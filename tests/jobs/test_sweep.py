@@ -57,9 +57,7 @@ def test_only_the_median_run_keeps_its_weights_and_the_sweep_stays_finished(tmp_
     for status in ("trained", "skipped"):
         assert [r.status for r in sweep(points, tmp_path / "out", 1, None, "cpu")] == [status] * 3
     runs = [agmodel.load(tmp_path / "out" / point.name) for point in points]
-    runs.sort(
-        key=lambda run: run.scores.query("name == 'heldout_tables'").sequence_accuracy.iloc[0]
-    )
+    runs.sort(key=lambda run: run.unsteered(run.scores).sequence_accuracy.iloc[2:].mean())
     assert [run.has_weights for run in runs] == [False, True, False]
     for run in runs:
         run.verify()
