@@ -77,6 +77,13 @@ def baseline():
 
 
 @pytest.fixture(scope="session")
+def stopping(tmp_path_factory):
+    """A small guided model on lookup that has a stop token, and gets familiar inputs right."""
+    recipe = {"hidden": 48, "steps": 300, "batch_size": 32, "learning_rate": 0.01, "evaluations": 1}
+    return train_tiny(tmp_path_factory.mktemp("stopping") / "run", stop_token=True, **recipe)
+
+
+@pytest.fixture(scope="session")
 def two_part():
     return agmodel.load("lookup-two-part")
 
@@ -96,4 +103,5 @@ def many_heads(tmp_path_factory):
     """On lookup, with 2 layers of 4 heads, of which 1.0 and 1.1 are guided."""
     network = {"model": "transformer", "layers": 2, "heads": 4, "guided_heads": "0,1"}
     recipe = {"steps": 60, "evaluations": 1, "learning_rate": 0.01, "teacher_forcing": 1}
+    recipe |= {"stop_token": True, "cooldown": 0, "guidance_weight": 5}
     return train_tiny(tmp_path_factory.mktemp("heads") / "many", **network | recipe)

@@ -8,6 +8,7 @@ from agmodel.analysis import diagnosis, inspection, lengths
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
+from agmodel.comparison.commands import compare_runs
 from agmodel.config import MODELS
 from agmodel.inference.metrics import Outcome
 from agmodel.inference.predictor import Predictor
@@ -96,16 +97,16 @@ def test_a_wrong_table_entry_is_not_blamed_on_attention(two_part, rows):
 
 
 @pytest.mark.parametrize(("bias", "step"), [(1e4, 0), (-1e4, 3)])
-def test_a_model_that_stops_at_once_or_never(guided, bias, step):
-    rows = tuple(guided.split("validation"))
-    table = diagnosis.diagnose(faulty(guided, with_stop_bias(guided, bias)), rows)
+def test_a_model_that_stops_at_once_or_never(stopping, bias, step):
+    rows = tuple(stopping.split("validation"))
+    table = diagnosis.diagnose(faulty(stopping, with_stop_bias(stopping, bias)), rows)
     assert (set(table.cause), set(table.first_error)) == ({STOPPED_WRONG}, {step})
     assert not table.oracle_repairs.any()
 
 
-def test_an_output_that_runs_on_is_given_whole(guided):
-    endless, row = with_stop_bias(guided, -1e4), guided.example("011 t1 t2")
-    output = diagnosis.diagnose(faulty(guided, endless), (row,)).output[0].split()
+def test_an_output_that_runs_on_is_given_whole(stopping):
+    endless, row = with_stop_bias(stopping, -1e4), stopping.example("011 t1 t2")
+    output = diagnosis.diagnose(faulty(stopping, endless), (row,)).output[0].split()
     assert output == endless.trace(row, Steering()).output and len(output) > 10
 
 
@@ -144,8 +145,8 @@ def test_the_python_shown_repeats_the_view(awkward_run, steering):
 
 
 def test_first_errors_add_up_to_the_failures(guided):
-    errors = lengths.first_errors(guided, [2, 4], oracle=False).groupby("length").share.sum()
-    accuracy = lengths.by_length(Group("g", (guided,), False), (2, 4), False).live.sequence_accuracy
+    errors = lengths.first_errors(guided, [3, 4], oracle=False).groupby("length").share.sum()
+    accuracy = lengths.by_length(Group("g", (guided,), False), (3, 4), False).own.sequence_accuracy
     assert errors.tolist() == pytest.approx((1 - accuracy).tolist())
 
 
@@ -156,6 +157,7 @@ def test_first_errors_add_up_to_the_failures(guided):
         ([1, 0.6], "The oracle helps most at 2 tables (10% to 60%)."),
         ([0.3, 0.1], "The oracle hurts most at 1 table (100% to 30%)."),
         ([0.3, 0.6], "(10% to 60%), and hurts most at 1 table"),
+        ([1, 0.96], "The oracle keeps it at 96% or more up to 2 tables."),
     ],
 )
 def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, words):
@@ -164,32 +166,39 @@ def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, words):
     )
     live = live.assign(sequence_accuracy=[1, 0.1, *with_oracle], length_given_accuracy=1.0)
     seeds = pd.DataFrame({"length": [1, 2, 2], "sequence_accuracy": [1, 0.1, 0.7]})
-    text = lengths.finding(live, seeds, "sequence_accuracy", "tables")
+    text = lengths.finding(live, seeds, "tables")
     assert "at 2 tables (10%). Its 2 seeds get 10% to 70% there." in text
     assert words in text
-    assert text.endswith("With the length given, it moves the score by under 5 points.")
+    told = text.endswith("With the length given, it moves the score by under 5 points.")
+    assert told == (with_oracle != [1, 0.12])  # it is said only if it differs
 
 
 def test_a_length_with_few_inputs_is_left_out_of_the_sentence():
-    live = pd.DataFrame({"length": [2, 5, 9], "examples": [1, 50, 50], "score": [0, 0.8, 0.6]})
-    text = lengths.finding(live.assign(oracle=False), live[:0], "score", "letters")
+    live = pd.DataFrame({"length": [2, 5, 9], "examples": [1, 50, 50], "oracle": False})
+    live = live.assign(sequence_accuracy=[0, 0.8, 0.6])
+    text = lengths.finding(live, live[:0], "letters")
     assert text == "gets 80% at 5 letters and 60% at 9 letters."
 
 
 @pytest.mark.parametrize(
-    ("plain", "guided", "words"),
+    ("plain", "guided", "seeds", "words"),
     [
-        ([0.3, 0.5], [0.8, 1.0], "guidance helps: Guided gets 90% right, and Baseline 40%."),
-        ([0.6, 0.8], [0.3, 0.7], "guidance hurts: Guided gets 50% right, and Baseline 70%. Their"),
-        ([0.0, 0.0], [0.0, 0.02], "guidance fails:"),
-        ([0.0, 0.0], [0.1, 0.1], "guidance helps, but still fails:"),
-        ([0.9, 1.0], [0.9, 1.0], "guidance makes no difference:"),
-        ([0.3], [0.9], "That is not settled."),
+        ("baseline", "guided", 8, "On held-out tables, guidance helps: Guided gets 9"),
+        ("baseline", "guided", 2, "a verdict on guidance needs 3 seeds a model"),
+        ("baseline", "gumbel", 8, "On held-out tables, Baseline gets"),
     ],
 )
-def test_the_overviews_finding_follows_the_scores(plain, guided, words):
-    groups = read_catalog().shipped("lookup-baseline", "lookup-guided")
-    assert words in summary.finding(groups, [pd.Series(plain), pd.Series(guided)], "test rows")
+def test_the_overviews_finding_follows_the_rule_of_compare(plain, guided, seeds, words):
+    groups = read_catalog().shipped(f"lookup-{plain}", f"lookup-{guided}")
+    assert words in summary.finding([replace(g, runs=g.runs[:seeds]) for g in groups])
+
+
+@pytest.mark.parametrize("task", ["lookup-reversed", "lookup-noisy", "scan-jump", "scan-length"])
+def test_overview_and_report_give_one_verdict(task):
+    groups = read_catalog().shipped(f"{task}-baseline", f"{task}-guided")
+    row = compare_runs([g.name for g in groups]).on(groups[0].first.headline_split).iloc[1]
+    words = {"better": "guidance helps", "worse": "guidance hurts", "not settled": "not settled"}
+    assert words[row.verdict] in summary.finding(groups)
 
 
 @pytest.mark.parametrize("task", ["lookup", "lookup-reversed", "rewriting", "scan-length"])
@@ -213,7 +222,8 @@ def test_the_overviews_cards_say_which_heads_they_show():
 def test_the_overview_says_that_guidance_hurts_on_long_rewriting():
     groups = tuple(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
     said = summary.summarise(groups).finding
-    assert "repeat rows, guidance helps" in said and "symbols, guidance hurts" in said
+    assert "repeat rows, guidance helps" in said
+    assert said.startswith("Guidance hurts on") and "long rows" in said.split(". ")[0]
 
 
 def test_one_of_a_unit_is_singular():
@@ -234,5 +244,5 @@ def test_the_overview_credits_guidance_only_within_one_model():
     names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
     groups = read_catalog().shipped(*names)
     assert [group.name for group in usual_groups(groups)] == [names[2], names[1]]
-    assert "guidance helps" in summary.summarise((groups[2], groups[1])).finding
+    assert "guidance" in summary.summarise((groups[2], groups[1])).finding
     assert "guidance" not in summary.summarise(tuple(groups[:2])).finding

@@ -156,7 +156,8 @@ def test_curves_show_the_mean_and_range_and_no_markup():
 
 def test_a_point_lies_in_its_panel_above_its_tick():
     table = recorded_lengths(read_catalog().shipped("lookup-two-part")).query("not oracle")
-    figure = go.Figure(curves.length_curves(table, "tables", (1, 2)).to_dict())
+    measures = "sequence_accuracy", "length_given_accuracy", "attention_accuracy"
+    figure = go.Figure(curves.length_curves(table, "tables", (1, 2), measures).to_dict())
     ticks = dict(zip(figure.layout.xaxis.tickvals, figure.layout.xaxis.ticktext, strict=True))
     line = figure.data[-1]
     places = [x for x, length in zip(line.x, line.customdata, strict=True) if length == 4]

@@ -21,7 +21,7 @@ def words(pieces):
 
 RUN = SimpleNamespace(
     record=SimpleNamespace(
-        data=SimpleNamespace(tokenizer=SimpleNamespace(words=words, pretrained="t5"))
+        data=SimpleNamespace(tokenizer=SimpleNamespace(words=words, subwords=True))
     )
 )
 TRACE = Trace(

@@ -42,7 +42,7 @@ def test_data_train_evaluate_predict(run, tmp_path):
 def test_predict(run):
     trace = json.loads(run("predict", "lookup-guided", "000 t1 t2", "--json"))
     assert trace["source"] == ["000", "t1", "t2", "<end>"]
-    assert (len(trace["output"]), len(trace["attention"])) == (3, 4)
+    assert (len(trace["output"]), len(trace["attention"])) == (3, 3)
     assert run("predict", "lookup-guided", "000 t1 t2").startswith(" ".join(trace["output"]))
 
 

@@ -134,7 +134,7 @@ def test_runs_from_before_sources_were_recorded_give_the_same_interval(on_sample
 
 def test_a_verdict_needs_neither_torch_nor_scipy(on_samples):
     code = (
-        "import sys, agmodel; from agmodel.analysis import verdicts;"
+        "import sys, agmodel; from agmodel.comparison import verdicts;"
         f"verdicts.accuracy([agmodel.load(sys.argv[1])], {TABLES});"
         "assert not {'torch', 'scipy'} & set(sys.modules)"
     )

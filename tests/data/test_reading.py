@@ -13,6 +13,7 @@ from agmodel.config import Reading
 from agmodel.data import loading
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
+from agmodel.data.formats import ROLES, plain_name
 from agmodel.data.tokenizer import Tokenizer, split
 from agmodel.errors import InputError
 from agmodel.runs.dataset_copy import dump_examples, load_examples
@@ -269,6 +270,7 @@ def examples(draw, sequences=sequences):
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_what_is_written_reads_back(read, rows, write, encoding, newline):
+    assume(not any(plain_name(" ".join(side)) in ROLES for row in rows for side in row[:2]))
     content = write(rows).replace("\n", newline).encode(encoding)
     assert read(content, Tokenizer(dot_is_marker=False)).examples == rows
 

@@ -83,7 +83,8 @@ class Copier(Model):
 
 @pytest.fixture
 def copied(guided):
-    batcher = guided.predictor.batcher._replace(targets=guided.predictor.batcher.sources)
+    batcher = guided.predictor.batcher
+    batcher = batcher._replace(targets=batcher.sources, stop_token=True)
     predictor = Predictor(Copier(guided.settings, len(batcher.sources)), batcher, guided.task, 1)
     source = ("011", "t1", "t2", "t3")
 

@@ -73,7 +73,7 @@ def test_the_trace_is_the_winners_and_scores_agree_with_it():
 
 
 def test_a_beam_obeys_the_oracle_and_edits(guided, two_part):
-    assert guided.predict("011 t1 t2", oracle=True, beam=4).attention == torch.eye(4).tolist()
+    assert guided.predict("011 t1 t2", oracle=True, beam=4).attention == torch.eye(3, 4).tolist()
     edited = two_part.predict("011 t1 t2", attend={1: 2}, beam=4)
     assert edited.output == ["011", two_part.task.tables["t2"]["011"]]
 

@@ -50,8 +50,9 @@ def test_targets_and_guidance_do_not_change_predictions(run):
 
 def test_under_the_oracle_attention_equals_the_guidance(run):
     trace = run.predict("011 t1 t2", oracle=True)
-    assert trace.attention == torch.eye(4).tolist()
-    assert trace.forced == [0, 1, 2, 3]
+    steps = 3 + run.settings.stop_token
+    assert trace.attention == torch.eye(steps, 4).tolist()
+    assert trace.forced == list(range(steps))
 
 
 def test_an_edit_holds_at_its_step_and_leaves_earlier_ones(run):
@@ -87,17 +88,19 @@ def test_bad_input_is_told_what_is_valid(guided, text, message):
         guided.predict(text)
 
 
-def test_a_model_that_never_stops_is_capped_and_says_so(guided):
-    predictor, row = with_stop_bias(guided, -1e4), guided.example("011 t1 t2")
+def test_a_model_that_never_stops_is_capped_and_says_so(stopping):
+    predictor, row = with_stop_bias(stopping, -1e4), stopping.example("011 t1 t2")
     trace = predictor.trace(row, Steering())
     assert (trace.capped, trace.correct, len(trace.output)) == (True, False, 10 + 3 * 2)
     scores = score(predictor, [row], Steering())
     assert (scores["sequence_accuracy"], scores["length_given_accuracy"]) == (0, 1)
 
 
-def test_the_cap_waits_for_the_given_attention(guided):
-    predictor = replace(with_stop_bias(guided, -1e4), length_ratio=0.01)
-    assert len(predictor.trace(guided.example("011" + " t1" * 20), Steering("oracle")).output) == 22
+def test_the_cap_waits_for_the_given_attention(stopping):
+    predictor = replace(with_stop_bias(stopping, -1e4), length_ratio=0.01)
+    assert (
+        len(predictor.trace(stopping.example("011" + " t1" * 20), Steering("oracle")).output) == 22
+    )
 
 
 def test_metrics_by_hand(guided):
@@ -124,11 +127,11 @@ def test_without_a_stop_token_the_length_is_given(tmp_path):
     run = train_tiny(tmp_path / "run", stop_token=False)
     trace = run.predict("011 t1 t2")
     assert (trace.ending, len(trace.output), len(trace.attention)) == ("length-given", 3, 3)
-    assert run.scores.sequence_accuracy.isna().all()
+    assert all(s.sequence_accuracy == s.length_given_accuracy for s in run.record.scores)
 
 
 def test_an_oracle_trained_run_always_has_the_oracle():
-    assert agmodel.load("lookup-oracle").predict("011 t1 t2").attention == torch.eye(4).tolist()
+    assert agmodel.load("lookup-oracle").predict("011 t1 t2").attention == torch.eye(3, 4).tolist()
 
 
 def test_on_own_data_the_oracle_needs_a_row(awkward_run):

@@ -2,6 +2,7 @@
 
 import importlib
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -60,11 +61,14 @@ def test_it_appears_on_the_pages(toy, page, runs_folder):
 
 
 @pytest.mark.parametrize(("kind", "defined"), [("model", MODELS), ("task", TASKS)])
-def test_without_its_code_a_run_says_what_is_missing(toy, kind, defined, runs_folder, monkeypatch):
+def test_without_its_code_a_run_says_what_is_missing(toy, kind, defined, runs_folder):
     shutil.copytree(toy.path, runs_folder / "toy")
     name = getattr(toy.settings, kind)
-    monkeypatch.delitem(defined, name)
-    with pytest.raises(InputError, match=f"^The run toy needs the {kind} '{name}'"):
+    others = {key: value for key, value in defined.items() if key != name}
+    with (
+        patch.dict(defined, others, clear=True),
+        pytest.raises(InputError, match=f"^The run toy needs the {kind} '{name}'"),
+    ):
         agmodel.load(runs_folder / "toy")
 
 

@@ -97,7 +97,7 @@ def test_only_the_guided_head_learns_the_guidance(run):
 def test_the_oracle_and_edits_replace_the_chosen_heads_alone(run, beam):
     plain = run.predict("011 t1 t2", beam=beam)
     told = run.predict("011 t1 t2", oracle=True, beam=beam)
-    assert told.attention == told.heads[0][1] == np.eye(4).tolist()
+    assert told.attention == told.heads[0][1] == np.eye(3, 4).tolist()
     edited = run.predict("011 t1 t2", attend={0: 2}, heads=[(1, 2)], beam=beam)
     first, before = (
         np.array([[h[0] for h in layer] for layer in t.heads]) for t in (edited, plain)

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agmodel import paper
+from agmodel.comparison.commands import compare_runs
 from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, verdict
 from agmodel.paper.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
@@ -15,8 +16,8 @@ def measured(*values):
 
 
 def scoring(name, *scores, seeds=(1, 2, 3)):
-    """An experiment whose runs have these scores on every split."""
-    run = read_catalog().shipped("lookup-guided")[0].first
+    """An experiment whose runs have these scores on every split, and no results by row."""
+    run = read_catalog().shipped("lookup-baseline-authors")[0].first
 
     def changed(score, seed):
         rows = [s.model_copy(update={"length_given_accuracy": score}) for s in run.record.scores]
@@ -35,12 +36,13 @@ def judged(start, *groups):
 @pytest.mark.parametrize(
     ("check", "passed"),
     [
-        (above(measured(6, 7, 8), 5), True),
-        (above(measured(2, 3, 4), 5), False),
-        (above(measured(4, 9, 9), 5), None),
+        # Three runs that lie 1 apart give ±2.48, and two such sets a difference of ±2.27.
+        (above(measured(7, 8, 9), 5), True),
+        (above(measured(6, 7, 8), 5), None),
+        (above(measured(1, 2, 3), 5), False),
         (above(measured(9, 9), 5), None),
-        (below(measured(2, 3, 4), 5), True),
-        (below(measured(6, 7, 8), 5), False),
+        (below(measured(1, 2, 3), 5), True),
+        (below(measured(7, 8, 9), 5), False),
         (ahead(measured(5, 6, 7), measured(2, 3, 4)), True),
         (ahead(measured(5, 6, 7), measured(2, 3, 4), by=2), None),
         (ahead(measured(5, 6, 7), measured(2, 3, 4), by=6), False),
@@ -48,10 +50,10 @@ def judged(start, *groups):
         (ahead(measured(5, 6, 7), measured(1)), None),
         (ahead(measured(1, 1, 1), measured(1, 1, 1)), None),
         (alike(measured(1, 2, 3), measured(2, 3, 4), 4), True),
-        (alike(measured(1, 2, 3), measured(8, 8, 9), 4), False),
+        (alike(measured(1, 2, 3), measured(8, 9, 10), 4), False),
     ],
 )
-def test_a_check_is_settled_only_if_enough_runs_all_agree(check, passed):
+def test_a_check_is_settled_only_by_an_interval_over_enough_runs(check, passed):
     assert check.passed is passed
 
 
@@ -85,17 +87,24 @@ def test_verdicts_follow_the_runs(scores, seeds, expected):
     assert judged("Sharp attention", guided, gumbel).verdict == expected
 
 
-def test_our_recipe_gives_findings_and_never_the_verdict_on_the_papers_baseline():
-    ours = scoring("lookup-baseline-paper", 0.2, 0.3, 0.4), scoring("lookup-baseline", 1, 1, 1)
-    row = judged("Baselines stay", scoring("lookup-baseline-authors", 0.1, 0.1, 0.2), *ours)
-    assert row.verdict == "holds"
-    assert [finding.verdict for finding in row.findings] == ["not settled", "does not hold"]
-    assert judged("Baselines stay", *ours).verdict == "not measured"
+def test_other_setups_give_findings_and_never_the_verdict():
+    other = scoring("lookup-baseline", 0.9, 0.95, 1)
+    row = judged("Baselines stay", scoring("lookup-baseline-paper", 0.1, 0.1, 0.15), other)
+    assert (row.verdict, row.findings[0].verdict) == ("holds", "does not hold")
+    assert judged("Baselines stay", other).verdict == "not measured"
 
 
 def test_the_shipped_runs_measure_every_claim():
     table = paper.judge(read_catalog())
     assert all(table.checks) and all(f.checks for row in table.findings for f in row)
+
+
+def test_a_gap_is_judged_by_the_interval_that_report_gives():
+    names = "lookup-baseline", "lookup-guided"
+    plain, guided = (Runs.shipped(read_catalog(), n).score("heldout_tables") for n in names)
+    row = compare_runs(names).on("heldout_tables").iloc[1]
+    expected = row.difference, row.difference_low, row.difference_high
+    assert ahead(guided, plain).interval == pytest.approx(expected)
 
 
 def test_every_shipped_lookup_run_has_a_seed_of_its_own():
@@ -106,18 +115,18 @@ def test_every_shipped_lookup_run_has_a_seed_of_its_own():
 
 def test_oracle_on_figures_have_the_oracle_on():
     guided = Runs.shipped(read_catalog(), "lookup-guided")
-    assert guided.at_length(10, ATTENTION, oracle=True).low == 1
-    assert guided.at_length(10, ATTENTION).high < 1
+    assert guided.at_length(10, ATTENTION, oracle=True).mean == 1
+    assert max(guided.at_length(10, ATTENTION).values) < 1
 
 
 def test_entropy_is_in_bits_and_forgives_rounding():
     assert [bits(row) for row in ([0, 1], [0.49, 0, 0.49], [0.25] * 4)] == [0, 1, 2]
 
 
-def test_a_figure_shows_its_range_and_its_seeds():
-    assert str(measured(0.5, 1.0)) == "Score: 75% (50% to 100%, 2 seeds)"
-    assert str(measured(0.5)) == "Score: 50% (1 seed)"
-    assert str(measured(0.1, 0.9, 0.2).spread()) == "Score, spread: 80% (10% to 80%, 3 seeds)"
+def test_a_check_shows_its_figure_its_seeds_and_its_interval():
+    assert str(above(measured(0.5, 0.6, 0.7), 0)) == "Score: 60% (3 seeds). Interval: 35% to 85%."
+    assert str(above(measured(0.5), 0)) == "Score: 50% (1 seed). Too few seeds."
+    assert measured(0.4, 0.6).spread().values == pytest.approx([0.1 * 2**0.5] * 2)
 
 
 def test_every_section_of_the_paper_page():

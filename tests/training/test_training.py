@@ -47,7 +47,7 @@ def test_a_seed_repeats_and_leaves_the_callers_random_numbers(tmp_path):
     "change",
     [
         {"task_weight": 0.1},
-        {"guidance_weight": 1},
+        {"guidance_weight": 5},
         {"teacher_forcing": 0.5},
         {"cooldown": 0.9},
         {"clip_norm": 1e-7},

@@ -118,7 +118,7 @@ def test_stepping_shows_the_token_the_table_row_and_the_candidates():
 
 
 def test_a_model_that_stops_early_keeps_the_answer_until_the_last_frame():
-    runs = ["lookup-guided", "lookup-two-part"]
+    runs = ["lookup-transformer-guided", "lookup-two-part"]
     app = visit("attention", input="011" + " t1" * 6, runs=runs, stepping="1")
     assert re.findall(r'data-from="(\d+)"><p>Answer', stages(app)) == ["7"]
 
@@ -198,7 +198,7 @@ def test_runs_with_other_data_settings_are_a_task_of_their_own(changes, runs_fol
     train_tiny(runs_folder / "other", **changes)
     ((name, value),) = changes.items()
     for page in TASK_PAGES:
-        app = visit(page, task="lookup", runs="my-other")  # as a released link names them
+        app = visit(page, runs="my-other")
         assert not app.error and not app.warning and charts(app)
         task = app.selectbox[0]
         assert task.format_func(task.value) == f"Lookup tables ({name.replace('_', ' ')} {value})"

@@ -22,7 +22,7 @@ def made(tmp_path_factory):
     files = {"train_file": folder / "train", "validation_file": folder / "dev"}
     reading = {"features_column": 3, "tokens": "characters", "test_file": [folder / "test"]}
     settings = {"task": "inflection", "guidance": "diagonal", "keep_data": False, "probe_up_to": 9}
-    train_tiny(folder / "run", "custom-guided", **files, **reading, **settings)
+    train_tiny(folder / "run", "custom-guided", keep_examples=True, **files, **reading, **settings)
     return folder
 
 
