@@ -41,6 +41,7 @@ def train(
 ) -> Run:
     """Train a preset, or the settings in a TOML file, changed by any keyword such as seed=2."""
     from agmodel.training import pipeline
+    from agmodel.training.plan import Plan
     from agmodel.training.progress import progress_bars
 
     chosen, start = resolve(preset, **settings), Path(preset).stem
@@ -54,7 +55,7 @@ def train(
         if resume and start == preset:
             chosen = _as_begun(folder, start, chosen, settings)
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
-        return pipeline.train(chosen, folder, given, resume, overwrite, device, watch, start)
+        return pipeline.train(Plan(folder, chosen, start, given), resume, overwrite, device, watch)
 
 
 def _as_begun(folder: Path, preset: str, now: Settings, changes: dict[str, Any]) -> Settings:

@@ -13,7 +13,6 @@ import pandas as pd
 from agmodel import InputError, paths
 from agmodel.analysis.labels import split_label
 from agmodel.jobs.grid import read_grid
-from agmodel.jobs.results import is_finished
 from agmodel.runs.record import METRICS
 from agmodel.runs.run import Run
 
@@ -38,20 +37,20 @@ def read(sweep: str, folder: Path = EXPERIMENTS) -> pd.DataFrame:
 
 def store(spec: Path, out: Path) -> list[str]:
     """Write the scores of the sweep's finished runs, and name them. Other runs keep their rows."""
-    points, path = read_grid(spec), spec.with_suffix(".csv")
-    finished = [point for point in points if is_finished(point, out)]
+    plans, path = read_grid(spec), spec.with_suffix(".csv")
+    finished = [plan.folder.as_posix() for plan in plans if plan.under(out).is_finished()]
     if not finished:
         raise InputError(f"{out} holds no finished run of {spec}.")
-    rows = pd.concat(rows_of(recipe_name(p.name), Run.open(out / p.name)) for p in finished)
+    rows = pd.concat(rows_of(recipe_name(name), Run.open(out / name)) for name in finished)
     if path.exists():
         before = read(spec.stem, spec.parent).set_index(["run", "seed"])
         kept = before.drop(list(zip(rows.run, rows.seed, strict=True)), errors="ignore")
         rows = pd.concat([kept.reset_index(), rows]) if len(kept) else rows
-    names = list(dict.fromkeys(recipe_name(point.name) for point in points))
+    names = list(dict.fromkeys(recipe_name(plan.folder.as_posix()) for plan in plans))
     rows = rows[rows.run.isin(names)]
     rows = rows.assign(run=pd.Categorical(rows.run, names)).sort_values(["run", "seed"])
     rows.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
-    return [point.name for point in finished]
+    return finished
 
 
 def mean_and_seeds(shares: pd.Series) -> str:

@@ -71,7 +71,9 @@ def test_stored_scores_hold_every_seed_that_their_sweep_asks_for():
     for spec in specs:
         rows = scores.read(spec.stem)
         stored = set(zip(rows.run, rows.seed, strict=True))
-        planned = {(scores.recipe_name(p.name), p.settings.seed) for p in read_grid(spec)}
+        planned = {
+            (scores.recipe_name(p.folder.as_posix()), p.settings.seed) for p in read_grid(spec)
+        }
         assert stored == {(run, seed) for run, seed in planned if run in set(rows.run)}, spec.name
 
 

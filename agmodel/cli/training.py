@@ -94,19 +94,13 @@ def sweep(
         device: Where to train.
     """
     from agmodel.jobs.grid import read_grid
-    from agmodel.jobs.sweep import fetch_models
-    from agmodel.jobs.sweep import sweep as run_sweep
-    from agmodel.training.progress import new_progress, progress_bars
+    from agmodel.jobs.runner import train_each
+    from agmodel.training.progress import progress_bars
 
-    if jobs is not None and jobs < 1:
-        raise InputError("--jobs must be 1 or more.")
-    points, statuses = read_grid(spec), []
+    plans, statuses = [plan.under(out) for plan in read_grid(spec)], []
     with progress_bars("", shown=True) as watch:
-        fetch_models(points, out, watch)
-    with new_progress() as progress:
-        results = run_sweep(points, out, jobs, scheduler, device)
-        for name, status, error in progress.track(results, len(points), description="Runs"):
-            progress.console.print(f"{status}: {name} {error}".strip())
+        for folder, status, error in train_each(plans, jobs, scheduler, device, watch):
+            watch.note(f"{status}: {folder.relative_to(out).as_posix()} {error}".strip())
             statuses.append(status)
     summary = ", ".join(f"{statuses.count(s)} {s}" for s in ("trained", "skipped", "failed"))
     if "failed" in statuses:

@@ -39,6 +39,7 @@ def train_and_report(
     overwrite: bool = False,
 ) -> tuple[Comparison, Path]:
     from agmodel.comparison import plan
+    from agmodel.jobs.runner import train_all
     from agmodel.training.progress import progress_bars
 
     points, given = plan.plan(models, seeds, data, changes), DataFiles.of(**data)
@@ -55,7 +56,7 @@ def train_and_report(
     tests = [split for split in splits if split not in NOT_TESTS] or ["validation"]
     report_folder.check_replaceable(folder, _file_names(tests), overwrite)
     with progress_bars("", shown=progress) as watch:
-        runs = plan.train_all(points, folder, jobs, scheduler, device, watch)
+        runs = train_all([point.under(folder) for point in points], jobs, scheduler, device, watch)
     comparison = Comparison.of(pooled(runs))
     flags = data | {"models": list(models), "seeds": seeds} | changes | {"out": folder.absolute()}
     command = shlex.join(["agmodel", "compare", *_as_words(flags)])

@@ -1,1 +1,1 @@
-"""Many runs: sweeps, and the jobs that the Train page starts."""
+"""Many runs: one runner, for sweeps, comparisons and the jobs that the Train page starts."""

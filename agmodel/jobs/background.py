@@ -12,38 +12,38 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 import agmodel
 from agmodel import paths
-from agmodel.config import Settings
-from agmodel.config.settings import StoredSettings
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.runs import disk, manage
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import check_writable
+from agmodel.training.plan import Plan
 
 ORDER, STATUS, CANCEL, ALIVE, LOG = "order.json", "status.json", "cancel", "alive.lock", "log.txt"
 START_UP = 60  # seconds that a new process may need to take its lock
 
 
 class Order(BaseModel):
-    run: str  # the folder's name among the user's runs
-    settings: StoredSettings
-    data: str | None  # a folder within the job's
-    batch: str  # shared by jobs that were started together
+    plans: list[Plan]  # each folder is a name among the user's runs
+    data: str | None = None  # a folder within the job's
     upload: str = ""  # the digest of the data
 
-    @property
-    def imports(self) -> str:
-        """The model that is to be imported, if nothing is to be trained."""
-        return dict(self.settings).get("pretrained", "") if self.settings.task == "imported" else ""
+    @model_validator(mode="before")
+    @classmethod
+    def _of_one_run(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """As release 0.1 wrote it."""
+        return {
+            "plans": [{"folder": fields.get("run"), "settings": fields.get("settings")}]
+        } | fields
 
 
 class Status(BaseModel):
@@ -51,7 +51,6 @@ class Status(BaseModel):
     done: float = 0.0
     seconds_left: float | None = None
     stage: str = ""
-    device: str = ""
     error: str = ""
 
     @property
@@ -69,8 +68,17 @@ class Job:
         return cls(folder, Order.model_validate_json((folder / ORDER).read_bytes()))
 
     @property
-    def run_folder(self) -> Path:
-        return self.folder.parent.parent / self.order.run
+    def plans(self) -> list[Plan]:
+        data = {"data": self.order.data and self.folder / self.order.data}
+        return [replace(p.under(self.folder.parent.parent), data=data) for p in self.order.plans]
+
+    @property
+    def run_folders(self) -> list[Path]:
+        return [plan.folder for plan in self.plans]
+
+    @property
+    def is_cancelled(self) -> bool:
+        return (self.folder / CANCEL).exists()
 
     @property
     def is_listed(self) -> bool:
@@ -82,6 +90,8 @@ class Job:
         age = time.time() - (self.folder / STATUS).stat().st_mtime
         if not status.active or alive or (status.state == "starting" and age < START_UP):
             return status
+        if self.is_cancelled:
+            return Status(state="cancelled", done=status.done)
         last_words = (self.folder / LOG).read_text(errors="replace").strip().splitlines()[-1:]
         error = " ".join(["Its process ended before it was done.", *last_words])
         return Status(state="failed", done=status.done, error=error)
@@ -90,7 +100,7 @@ class Job:
         disk.write(self.folder / STATUS, status.model_dump_json())
 
     def start(self) -> None:
-        """Go on from the run's last save, unless the job is active or was dismissed."""
+        """Go on from the runs' last saves, unless the job is active or was dismissed."""
         with _in_turn():
             if self._is_idle():
                 self.launch()
@@ -116,14 +126,15 @@ class Job:
                 (self.folder / CANCEL).touch()
 
     def dismiss(self) -> None:
-        """Forget the job, unless it is active. Its run stays, unless it never began."""
+        """Forget the job, unless it is active. Its runs stay, but for those that never began."""
         with _in_turn():
             if self._is_idle():
                 self.forget()
 
     def forget(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-        remove_if_unused(self.run_folder)
+        for folder in self.run_folders:
+            remove_if_unused(folder)
 
     def _is_idle(self) -> bool:
         return self.is_listed and not self.status().active
@@ -136,44 +147,50 @@ class Job:
             return True
 
 
-def submit(runs: Sequence[tuple[str, Settings]], upload: Upload | None = None) -> list[Job]:
-    """Start a job for each name and its settings, unless the same one is under way."""
-    batch, digest, jobs = str(time.time_ns()), upload.digest if upload else "", []
+def submit(plans: Sequence[Plan], upload: Upload | None = None) -> Job | None:
+    """Start one job for the plans that are not under way. Each run gets a free name."""
+    digest = upload.digest if upload else ""
     with _in_turn():
-        active = [(job.order.settings, job.order.upload) for job, s in list_jobs() if s.active]
-        for index, (name, settings) in enumerate(runs):
-            if (settings, digest) in active:
-                continue
-            folder, run = _root() / f"{batch}-{index:03}", manage.new_folder(name).name
-            data = upload.write(folder / "data").relative_to(folder).as_posix() if upload else None
-            job = Job(
-                folder, Order(run=run, settings=settings, data=data, batch=batch, upload=digest)
-            )
-            job.report(Status(state="starting"))
-            disk.write(folder / ORDER, job.order.model_dump_json())
-            job.launch()
-            jobs.append(job)
-    return jobs
+        orders = [job.order for job, status in list_jobs() if status.active]
+        busy = [plan.settings for order in orders if order.upload == digest for plan in order.plans]
+        if not (new := [plan for plan in plans if plan.settings not in busy]):
+            return None
+        folder = _root() / str(time.time_ns())
+        data = upload.write(folder / "data").relative_to(folder).as_posix() if upload else None
+        new = [replace(p, folder=Path(manage.new_folder(p.folder.name).name)) for p in new]
+        job = Job(folder, Order(plans=new, data=data, upload=digest))
+        job.report(Status(state="starting"))
+        disk.write(folder / ORDER, job.order.model_dump_json())
+        job.launch()
+    return job
 
 
 def rename_run(folder: Path, run_id: str, name: str) -> Path:
-    """The run's jobs get the new name too, so that a cancelled one still resumes."""
     with _in_turn():
         jobs, renamed = _idle_jobs_of(folder), manage.rename(folder, name, run_id)
-        for job in jobs:
-            order = job.order.model_copy(update={"run": name})
-            disk.write(job.folder / ORDER, order.model_dump_json())
+        _follow(jobs, folder.name, name)
     return renamed
 
 
 def delete_run(folder: Path, run_id: str) -> None:
-    """Delete a run and its jobs. A run that is gone already is no error."""
+    """A run that is gone already is no error."""
     with _in_turn():
         if folder.exists():
             jobs = _idle_jobs_of(folder)
             manage.delete(folder, run_id)
-            for job in jobs:
-                job.forget()
+            _follow(jobs, folder.name, "")
+
+
+def _follow(jobs: list[Job], old: str, new: str) -> None:
+    """A run's jobs take its new name or drop it, so that a cancelled one resumes what is left."""
+    for job in jobs:
+        plans = [
+            replace(p, folder=Path(new)) if p.folder.name == old else p for p in job.order.plans
+        ]
+        order = job.order.model_copy(update={"plans": [plan for plan in plans if plan.folder.name]})
+        disk.write(job.folder / ORDER, order.model_dump_json())
+        if not order.plans:
+            job.forget()
 
 
 def list_jobs() -> list[tuple[Job, Status]]:
@@ -192,7 +209,7 @@ def _root() -> Path:
 
 def _idle_jobs_of(folder: Path) -> list[Job]:
     """The run's lock cannot tell, since a job that waits for a core does not hold it yet."""
-    found = [(job, status) for job, status in list_jobs() if job.run_folder == folder.absolute()]
+    found = [(job, status) for job, status in list_jobs() if folder.absolute() in job.run_folders]
     if any(status.active for _, status in found):
         raise InputError(f"{folder.name} is being trained. Cancel it first.")
     return [job for job, _ in found]

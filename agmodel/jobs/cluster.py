@@ -9,16 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agmodel.data.corpus import DataFiles
 from agmodel.data.file_names import files_of
 from agmodel.data.loading import read_bytes
 from agmodel.errors import InputError
-from agmodel.jobs.grid import Point
-from agmodel.jobs.results import Result, failure, is_finished
+from agmodel.jobs.cores import Result, failure
 from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
-from agmodel.training.pipeline import check_usable, train
+from agmodel.training.plan import Plan
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -26,42 +24,42 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.5
 
 
-def on_cluster(points: list[Point], out: Path, scheduler: str, device: str) -> Iterator[Result]:
+def on_cluster(plans: list[Plan], scheduler: str, device: str) -> Iterator[Result]:
     with _connect(scheduler) as client:
         futures = {}
-        for point in points:
+        for plan in plans:
             try:
-                check_usable(out / point.name)
-                data = DataFiles.of(**point.data)
+                files.check_usable(plan.folder)
+                data = plan.files
                 sent = {
                     Path(split, file.name): read_bytes(file)
                     for split, path in (data.splits if data else ())
-                    for file in files_of(path, point.settings)
+                    for file in files_of(path, plan.settings)
                 }
-                futures[client.submit(_train_away, point, data, sent, device, pure=False)] = point
+                away = replace(plan, data=data)
+                futures[client.submit(_train_away, away, sent, device, pure=False)] = plan
             except (InputError, OSError) as error:
-                yield failure(point, error)
+                yield failure(plan, error)
         for future in _as_they_end(client, list(futures)):
-            point = futures.pop(future)
+            plan = futures.pop(future)
             try:
-                yield bring_home(point, future.result(), out)
+                yield bring_home(plan, future.result())
             except Exception as error:
-                yield failure(point, error)
+                yield failure(plan, error)
             future.release()  # or the workers would keep every run's files to the end
 
 
-def bring_home(point: Point, contents: dict[str, bytes], out: Path) -> Result:
+def bring_home(plan: Plan, contents: dict[str, bytes]) -> Result:
     """Put a run's files in its folder, all or none, unless it was finished here meanwhile."""
-    folder = out / point.name
-    with locked(folder):
+    with locked(folder := plan.folder):
         files.finish_replacing(folder)
-        if is_finished(point, out):
-            return Result(point.name, "skipped")
+        if plan.is_finished():
+            return Result(folder, "skipped")
         shutil.rmtree(folder / files.NEXT, ignore_errors=True)
         for name, content in contents.items():
             disk.write(folder / files.NEXT / name, content)
         files.promote_next(folder)
-    return Result(point.name, "trained")
+    return Result(folder, "trained")
 
 
 def _connect(scheduler: str) -> "Client":
@@ -95,17 +93,17 @@ def _as_they_end(client: "Client", futures: "list[Future[Any]]") -> "Iterator[Fu
         time.sleep(POLL_SECONDS)
 
 
-def _train_away(
-    point: Point, data: DataFiles | None, sent: dict[Path, bytes], device: str
-) -> dict[str, bytes]:
+def _train_away(plan: Plan, sent: dict[Path, bytes], device: str) -> dict[str, bytes]:
     """Train on a worker and return the run's files."""
+    from agmodel.training.pipeline import train
+
     with tempfile.TemporaryDirectory() as scratch:
-        run = Path(scratch, "run")
+        run, data = Path(scratch, "run"), plan.files
         if data:
             here = {split: Path(scratch, "data", split, path.name) for split, path in data.splits}
             for name, content in sent.items():
                 disk.write(Path(scratch, "data", name), content)
             data = replace(data, splits=tuple(here.items()))
-        train(point.settings, run, data, device=device, preset=point.preset, guided=point.guided)
+        train(replace(plan, folder=run, data=data), device=device)
         made = (path for path in run.rglob("[!.]*") if path.is_file())
         return {path.relative_to(run).as_posix(): path.read_bytes() for path in made}

@@ -9,45 +9,35 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agmodel.config import Settings, preset
+from agmodel.config import preset
 from agmodel.config.recipes import read_toml
 from agmodel.errors import InputError
 from agmodel.tasks import task_type
-from agmodel.tasks.base import Task
+from agmodel.training.plan import Plan
 
 FILE_KEYS = ("data", "train_file", "validation_file", "test_file")
 MOST_RUNS = 10_000
 
 
-@dataclass(frozen=True)
-class Point:
-    name: str  # group/variant: its folder under the sweep's
-    settings: Settings
-    preset: str
-    data: dict[str, Any]  # the keys that name files, as DataFiles.of takes them
-    guided: tuple[Task, str] | None = None  # the task with its guidance, if that is shared
-    weights_if_median: bool = False  # it loses its weights if another run is more typical
-
-
-def read_grid(spec: Path) -> list[Point]:
+def read_grid(spec: Path) -> list[Plan]:
+    """Each run's folder is group/variant."""
     shared = read_toml(spec)
     tables = shared.pop("runs", [{}])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError(f"{spec}: write each grid as a [[runs]] table.")
     try:
         _check_size(shared | table for table in tables)
-        points = [point for table in tables for point in _expand(shared | table, spec.parent)]
+        plans = [plan for table in tables for plan in _expand(shared | table, spec.parent)]
     except InputError as error:
         raise InputError(f"{spec}: {error}") from None
-    for name, uses in Counter(point.name for point in points).items():
+    for name, uses in Counter(plan.folder.as_posix() for plan in plans).items():
         if uses > 1:
             raise InputError(f"{spec}: two runs would share {name}. Give their tables each a name.")
     # Seed by seed, so that a sweep that is cut short has covered the whole grid.
-    return sorted(points, key=lambda point: point.settings.seed)
+    return sorted(plans, key=lambda plan: plan.settings.seed)
 
 
 def _check_size(tables: Iterable[dict[str, Any]]) -> None:
@@ -67,7 +57,7 @@ def _axes(table: dict[str, Any]) -> dict[str, list[Any]]:
     return axes
 
 
-def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
+def _expand(table: dict[str, Any], base: Path) -> Iterator[Plan]:
     axes = _axes(table)
     groups: set[str] = set()
     for values in itertools.product(*axes.values()):
@@ -85,7 +75,7 @@ def _expand(table: dict[str, Any], base: Path) -> Iterator[Point]:
         parts = [start] if varied.pop("preset", group) != group else []
         parts += [f"{k}-{Path(str(v)).name}" for k, v in varied.items() if k != "seed"]
         variant = "_".join(map(_folder_name, [*parts, f"seed-{settings.seed}"]))
-        yield Point(f"{group}/{variant}", settings, start, data, None, weights == "median")
+        yield Plan(Path(group, variant), settings, start, data, weights == "median")
 
 
 def _paths(named: object, base: Path) -> Path | list[Path]:

@@ -22,7 +22,6 @@ from agmodel.runs.stored import HISTORY_COLUMNS, LENGTH_COLUMNS
 from agmodel.runs.weights import new_model, new_predictor
 from agmodel.steering import Steering
 from agmodel.tasks import make_task
-from agmodel.training.pipeline import check_usable
 from agmodel.training.preparation import new_record
 from agmodel.training.progress import DOWNLOADING, Watcher
 from agmodel.training.recorder import write_table
@@ -36,7 +35,7 @@ def import_model(
 ) -> Run:
     languages = {"source_language": source_language, "target_language": target_language}
     settings = cast(PretrainedSettings, import_settings(name).changed(**languages))
-    check_usable(folder)
+    files.check_usable(folder)
     with locked(folder):
         if (folder / files.RECORD).exists() and not _is_cut_short(folder):
             raise InputError(f"{folder} already holds a run. Choose another --out.")

@@ -56,6 +56,18 @@ def read_record(folder: Path) -> Record:
         raise disk.damaged(path, error) from None
 
 
+def check_usable(folder: Path) -> None:
+    """Other tools write a run.json too. One that is not even JSON is a damaged run's."""
+    foreign = folder.is_file() or any(folder.glob("[!.]*"))
+    if (folder / RECORD).exists():
+        try:
+            foreign = "format_version" not in json.loads(disk.read(folder / RECORD))
+        except (ValueError, TypeError, RecursionError):
+            foreign = False
+    if foreign:
+        raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one.")
+
+
 def _check_defined(run: str, settings: dict[str, Any]) -> None:
     """A run of someone's own task or model is whole, though this process may lack their code."""
     for kind, defined in ("task", TASKS), ("model", MODELS):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress, TaskID
+from rich.progress import Progress, TaskID
 
 DOWNLOADING, GUIDING, TRAINING = "Downloading the model", "Learning the guidance", "Training"
 
@@ -27,7 +27,8 @@ class _Bars(Watcher):
     """A bar for each stage. None appears until the data has been accepted."""
 
     def __init__(self, title: str) -> None:
-        self.title, self.shown = title, new_progress()
+        console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.title, self.shown = title, Progress(console=console)
         self.bars: dict[str, TaskID] = {}
 
     def note(self, text: str) -> None:
@@ -36,15 +37,10 @@ class _Bars(Watcher):
     def progress(self, stage: str, done: int, total: int) -> None:
         if stage not in self.bars:
             self.bars[stage] = self.shown.add_task(
-                escape(self.title if stage == TRAINING else stage)
+                escape(self.title if stage == TRAINING and self.title else stage)
             )
             self.shown.start()
         self.shown.update(self.bars[stage], total=total, completed=done)
-
-
-def new_progress() -> Progress:
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console)
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import joblib
@@ -13,9 +14,11 @@ from agmodel.config import preset
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.jobs import background as jobs
+from agmodel.training.plan import Plan, over_seeds
 from tests.conftest import ROOT, TINY, write_data
 
 SETTINGS = preset("lookup-guided").changed(**TINY)
+MINE = Plan(Path("mine"), SETTINGS)
 
 
 def wait_for(job, condition):
@@ -30,28 +33,32 @@ def test_a_job_queues_can_be_cancelled_and_resumes(runs_folder):
     with contextlib.ExitStack() as cores:
         for core in range(joblib.cpu_count()):
             cores.enter_context(FileLock(runs_folder / ".jobs" / f"core-{core}.lock"))
-        (job,) = jobs.submit([("mine", SETTINGS.changed(steps=500))])
+        settings = SETTINGS.changed(steps=600, evaluations=12)
+        job = jobs.submit(over_seeds([Plan(Path("mine"), settings)], 2))
         wait_for(job, lambda status: status.state == "queued")
         time.sleep(1)
         assert job.status().state == "queued"
     status = wait_for(job, lambda status: status.seconds_left)
-    assert (status.stage, status.device) == ("Training", "cpu")
+    assert status.stage == "Training" and 0 < status.done < 1
     job.cancel()
     assert wait_for(job, lambda status: not status.active).state == "cancelled"
-    assert not agmodel.load(job.run_folder).record.finished
-    jobs.rename_run(job.run_folder, agmodel.load(job.run_folder).record.id, "renamed")
+    time.sleep(1)  # for its workers to notice
+    first, second = map(agmodel.load, job.run_folders)
+    assert not first.record.finished and second.settings.seed == 2
+    jobs.rename_run(first.path, first.record.id, "renamed")
+    jobs.delete_run(second.path, second.record.id)
     ((job, _),) = jobs.list_jobs()
     job.start()
     assert wait_for(job, lambda status: not status.active).state == "finished"
     job.dismiss()
     assert jobs.list_jobs() == []
     assert agmodel.load(runs_folder / "renamed").record.finished
-    assert not (runs_folder / "mine").exists()
+    assert not list(runs_folder.glob("mine*"))
 
 
 def test_a_failed_job_shows_its_error_and_so_does_a_killed_one():
     upload = Upload.of(("mine.tsv", b"a\tx\n"), None, [])
-    (job,) = jobs.submit([("mine", preset("custom-guided"))], upload)
+    job = jobs.submit([Plan(Path("mine"), preset("custom-guided"))], upload)
     assert "needs guidance" in wait_for(job, lambda status: not status.active).error
     job.report(jobs.Status(state="running"))  # all that a killed process leaves behind
     assert "ended before it was done" in wait_for(job, lambda status: not status.active).error
@@ -60,34 +67,34 @@ def test_a_failed_job_shows_its_error_and_so_does_a_killed_one():
 def test_a_read_only_dashboard_starts_no_job(monkeypatch, runs_folder):
     monkeypatch.setenv("AGMODEL_READ_ONLY", "1")
     with pytest.raises(InputError, match="read-only"):
-        jobs.submit([("mine", SETTINGS)])
+        jobs.submit([MINE])
     assert not os.path.exists(runs_folder)
 
 
 def test_a_stale_tab_neither_hides_a_job_nor_starts_a_hidden_one(launches):
-    (job,) = jobs.submit([("mine", SETTINGS)])
+    job = jobs.submit([MINE])
     job.start()
     job.dismiss()
     assert len(launches) == len(jobs.list_jobs()) == 1
     with pytest.raises(InputError, match="Cancel it first"):
-        jobs.delete_run(job.run_folder, "")
+        jobs.delete_run(job.run_folders[0], "")
     job.report(jobs.Status(state="cancelled"))
     for action in (job.dismiss, job.dismiss, job.start, job.cancel):
         action()
     assert len(launches) == 1
-    assert not job.folder.exists() and not job.run_folder.exists()
+    assert not job.folder.exists() and not job.run_folders[0].exists()
 
 
 def test_what_is_under_way_is_not_started_again(launches):
     first, second = (Upload.of(("mine.tsv", rows), None, []) for rows in (b"a\tx", b"b\tx"))
-    started = [len(jobs.submit([("mine", SETTINGS)], data)) for data in (first, first, second)]
-    assert started == [1, 0, 1]
+    started = [bool(jobs.submit([MINE], data)) for data in (first, first, second)]
+    assert started == [True, False, True]
 
 
 def test_on_windows_a_job_gets_its_own_console_and_group(launches, monkeypatch):
     monkeypatch.setattr(jobs, "sys", SimpleNamespace(platform="win32", executable="python"))
     vars(jobs.subprocess).update(CREATE_NEW_PROCESS_GROUP=0x200, CREATE_NO_WINDOW=0x8000000)
-    jobs.submit([("mine", SETTINGS)])
+    jobs.submit([MINE])
     assert launches[0]["creationflags"] == 0x8000200
 
 

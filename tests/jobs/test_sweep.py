@@ -12,7 +12,7 @@ import agmodel
 from agmodel import cli
 from agmodel.errors import InputError
 from agmodel.jobs.grid import read_grid
-from agmodel.jobs.sweep import sweep
+from agmodel.jobs.runner import train_each
 from agmodel.runs import folder as files
 from benchmarks.browser import free_port
 from tests.conftest import INPUTS, ROOT, write_data
@@ -34,15 +34,19 @@ data = "mine"
 """
 
 
+def sweep(plans, out, jobs, scheduler, device):
+    return train_each([plan.under(out) for plan in plans], jobs, scheduler, device)
+
+
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
-    """The spec's points, and the folder in which this machine has trained them."""
+    """The spec's plans, and the folder in which this machine has trained them."""
     folder = tmp_path_factory.mktemp("sweep")
     write_data(folder / "mine", train=(INPUTS / "clean.tsv").read_text())
     (folder / "spec.toml").write_text(SPEC)
-    points = read_grid(folder / "spec.toml")
-    assert [r.status for r in sweep(points, folder / "out", 2, None, "cpu")] == ["trained"] * 4
-    return points, folder / "out"
+    plans = read_grid(folder / "spec.toml")
+    assert [r.status for r in sweep(plans, folder / "out", 2, None, "cpu")] == ["trained"] * 4
+    return plans, folder / "out"
 
 
 def test_finished_runs_are_skipped(local):
@@ -53,10 +57,10 @@ def test_only_the_median_run_keeps_its_weights_and_the_sweep_stays_finished(tmp_
     spec = 'preset = "lookup-guided"\nhidden = 16\nsteps = 40\nevaluations = 1\nprobe_up_to = 0\n'
     spec += 'learning_rate = 0.03\nweights = "median"\nseed = [1, 2, 3]'
     (tmp_path / "spec.toml").write_text(spec)
-    points = read_grid(tmp_path / "spec.toml")
+    plans = read_grid(tmp_path / "spec.toml")
     for status in ("trained", "skipped"):
-        assert [r.status for r in sweep(points, tmp_path / "out", 1, None, "cpu")] == [status] * 3
-    runs = [agmodel.load(tmp_path / "out" / point.name) for point in points]
+        assert [r.status for r in sweep(plans, tmp_path / "out", 1, None, "cpu")] == [status] * 3
+    runs = [agmodel.load(tmp_path / "out" / plan.folder) for plan in plans]
     runs.sort(key=lambda run: run.unsteered(run.scores).sequence_accuracy.iloc[2:].mean())
     assert [run.has_weights for run in runs] == [False, True, False]
     for run in runs:
@@ -97,7 +101,7 @@ def test_a_bad_spec_is_refused_whole(tmp_path, spec, message):
 def test_files_are_named_relative_to_the_spec_and_tests_make_no_grid(tmp_path):
     spec = 'preset = "custom-guided"\ntrain_file = ["a", "b"]\ntest_file = ["x", "y"]'
     (tmp_path / "spec.toml").write_text(spec)
-    assert [point.data for point in read_grid(tmp_path / "spec.toml")] == [
+    assert [plan.data for plan in read_grid(tmp_path / "spec.toml")] == [
         {"train_file": tmp_path / name, "test_file": [tmp_path / "x", tmp_path / "y"]}
         for name in "ab"
     ]
@@ -134,7 +138,7 @@ def test_the_full_specs_are_the_papers():
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(local, tmp_path):
     from distributed import Client
 
-    points, expected = local
+    plans, expected = local
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
     with contextlib.ExitStack() as stack:
@@ -157,23 +161,23 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(local, tmp_
         client = stack.enter_context(Client(address, timeout=120))
         with warnings.catch_warnings(), pytest.raises(UserWarning, match="has no workers"):
             warnings.filterwarnings("error", "The scheduler")
-            next(sweep(points, tmp_path / "out", None, address, "cpu"))
+            next(sweep(plans, tmp_path / "out", None, address, "cpu"))
         workers = {
             n: dask("worker", address, "--nthreads", "1", "--no-nanny", "--name", n) for n in "ab"
         }
         client.wait_for_workers(2, timeout=120)
 
-        results = sweep(points, tmp_path / "out", None, address, "cpu")
+        results = sweep(plans, tmp_path / "out", None, address, "cpu")
         statuses = [next(results).status]
         busy = [worker for worker, tasks in client.processing().items() if tasks]
         workers[client.scheduler_info()["workers"][busy[0]]["name"]].kill()
         statuses += [result.status for result in results]
 
     assert statuses == ["trained"] * 4
-    for point in points:
+    for plan in plans:
         here, there = (
-            agmodel.load(expected / point.name),
-            agmodel.load(tmp_path / "out" / point.name),
+            agmodel.load(expected / plan.folder),
+            agmodel.load(tmp_path / "out" / plan.folder),
         )
         assert there.record.scores == here.record.scores
         assert (there.path / files.WEIGHTS).read_bytes() == (here.path / files.WEIGHTS).read_bytes()

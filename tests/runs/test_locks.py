@@ -9,17 +9,15 @@ import pytest
 from filelock import FileLock, Timeout
 
 import agmodel
-from agmodel.config import preset
 from agmodel.errors import InputError
 from agmodel.jobs.cluster import bring_home
-from agmodel.jobs.grid import Point
-from agmodel.jobs.sweep import sweep
+from agmodel.jobs.runner import train_each
 from agmodel.runs import manage
 from agmodel.runs.lock import LOCK, locked
 from agmodel.training import pipeline
-from tests.conftest import ROOT, TINY, train_tiny
+from agmodel.training.plan import Plan
+from tests.conftest import ROOT, train_tiny
 
-POINT = Point("mine", preset("lookup-guided").changed(**TINY), "lookup-guided", {})
 HOLD = """
 import pathlib, sys
 from agmodel.runs.lock import locked
@@ -72,22 +70,23 @@ def test_on_windows_a_folder_is_moved_with_no_file_open(mine, monkeypatch):
 
 def test_a_sweep_writes_in_no_folder_that_is_in_use(tmp_path):
     made = train_tiny(tmp_path / "away")
+    plan = Plan(tmp_path / "mine", made.settings)
     contents = {path.name: path.read_bytes() for path in made.path.glob("[!.]*")}
     with locked(tmp_path / "mine"):
-        (result,) = sweep([POINT], tmp_path, 1, None, "cpu")
+        (result,) = train_each([plan], 1)
         assert result.status == "failed" and "in use" in result.error
         with pytest.raises(InputError, match="in use"):
-            bring_home(POINT, contents, tmp_path)
+            bring_home(plan, contents)
         assert os.listdir(tmp_path / "mine") == [LOCK]
-    assert [bring_home(POINT, contents, tmp_path).status for _ in "12"] == ["trained", "skipped"]
+    assert [bring_home(plan, contents).status for _ in "12"] == ["trained", "skipped"]
     assert agmodel.load(tmp_path / "mine").record == made.record
 
 
 def test_two_commands_at_once_take_folders_of_their_own(monkeypatch, runs_folder):
     taken = []
 
-    def train(settings, folder, *_):
-        taken.append(folder.name)
+    def train(plan, *_):
+        taken.append(plan.folder.name)
         if len(taken) == 1:  # the second starts before the first has written anything
             agmodel.train("lookup-guided")
 

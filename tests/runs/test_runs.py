@@ -55,11 +55,13 @@ def test_shipped_weights_reproduce_their_recorded_scores(name):
 
 
 def test_every_shipped_run_comes_from_an_experiment_file():
-    planned = {p.name: p for spec in (ROOT / "experiments").glob("*.toml") for p in read_grid(spec)}
+    planned = {
+        p.folder: p for spec in (ROOT / "experiments").glob("*.toml") for p in read_grid(spec)
+    }
     runs = [run for group in read_catalog().groups for run in group.runs]
     assert len(runs) > 100
     for run in runs:
-        point = planned[run.path.relative_to(paths.CHECKPOINTS).as_posix()]
+        point = planned[run.path.relative_to(paths.CHECKPOINTS)]
         dropped = {"weights"} if point.weights_if_median else set()
         assert point.settings.differences(run.settings).keys() <= dropped
         assert run.has_weights == (run.settings.weights != "none")

@@ -1,6 +1,7 @@
 """The Train page's form: the data, the models and their settings."""
 
 import itertools
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -15,8 +16,9 @@ from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.runs import identity
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS
+from agmodel.training.plan import Plan, over_seeds
 from agmodel.ui import controls
-from agmodel.ui.text import complain, plain
+from agmodel.ui.text import complain
 from agmodel.ui.train import data_form, import_form
 from agmodel.ui.train.data_form import Choice, Preview, persisted
 
@@ -166,13 +168,14 @@ def _offer_start(
         runs = _runs(choice, preview, recipes, changes) if preview else []
     except InputError as error:
         complain(error)
-    new = [run for run in runs if preview and not _is_trained(run[1], preview.data)]
+    new = [run for run in runs if preview and not _is_trained(run.settings, preview.data)]
     if len(new) < len(runs):
         done = len(runs) - len(new)
         st.caption(f"You have {done} of these {len(runs)} runs, and none is trained twice.")
     if st.button("Start training", type="primary", disabled=not new) and new:
-        names = ", ".join(job.order.run for job in submit(new, choice.upload))
-        st.toast(plain(f"Started {names}." if names else "These runs are under way."))
+        st.toast(
+            "Training has started." if submit(new, choice.upload) else "These runs are under way."
+        )
 
 
 def _is_trained(settings: Settings, data: DataRecord) -> bool:
@@ -189,7 +192,7 @@ def _check_bounds(changes: dict[str, Any]) -> None:
 
 def _runs(
     choice: Choice, preview: Preview, recipes: dict[str, Settings], changes: dict[str, Any]
-) -> list[tuple[str, Settings]]:
+) -> list[Plan]:
     name, runs = choice.upload.name if choice.upload else choice.task, []
     unguided = preview.data.guidance == "given" and not preview.splits["With guidance"][0]
     seeds = changes.pop("seeds", 1)
@@ -201,6 +204,5 @@ def _runs(
             raise InputError(
                 "These rows have no guidance. Choose how to infer it, or train only a baseline."
             )
-        runs.append((f"{name}-{suffix}", settings))
-    # Seed by seed, so that every model has a result early.
-    return [(name, s.changed(seed=s.seed + later)) for later in range(seeds) for name, s in runs]
+        runs.append(Plan(Path(f"{name}-{suffix}"), settings))
+    return over_seeds(runs, seeds)

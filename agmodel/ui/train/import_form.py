@@ -1,11 +1,14 @@
 """Naming a pretrained model on the Train page, and importing one as it is."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from agmodel.jobs.background import submit
 from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import NO_EXTRA, has_extra
 from agmodel.pretrained.settings import import_settings, run_name
+from agmodel.training.plan import Plan
 from agmodel.ui.text import plain
 from agmodel.ui.train.data_form import persisted
 
@@ -49,5 +52,5 @@ def show() -> None:
 
 def _start() -> None:
     if name := st.session_state[persisted(FIELD)["key"]].strip():
-        submit([(run_name(name), import_settings(name).changed(**_languages(FIELD)))])
+        submit([Plan(Path(run_name(name)), import_settings(name).changed(**_languages(FIELD)))])
         st.session_state[OPEN] = False  # it would cover the job's progress

@@ -55,8 +55,7 @@ def _jobs(was_busy: bool) -> None:
         for folder in sorted(rows):
             with st.container():
                 _job_row(*rows[folder])
-        latest = [job.run_folder for job, _ in jobs if job.order.batch == jobs[-1][0].order.batch]
-        groups = _pooled(latest)
+        groups = _pooled(jobs[-1][0].run_folders if jobs else [])
         if groups and groups[0].first.record.imported:
             _offer_attention(groups)
         elif groups:
@@ -76,7 +75,9 @@ def _pooled(folders: list[Path]) -> list[Group]:
 def _job_row(job: Job, status: Status | None) -> None:
     """A dismissed job has no status."""
     bar, buttons = st.columns([2, 1], vertical_alignment="center")
-    bar.progress(status.done if status else 0.0, f"**{plain(job.order.run)}**: {_state(status)}")
+    bar.progress(
+        status.done if status else 0.0, f"**{plain(job.run_folders[0].name)}**: {_state(status)}"
+    )
     idle = status is not None and not status.active
     actions: dict[str, tuple[Callable[[], None], object]] = {
         "Cancel": (job.cancel, status and status.active),
@@ -95,8 +96,6 @@ def _state(status: Status | None) -> str:
     if not status:
         return "dismissed"
     text = status.stage.lower() or STATES[status.state]
-    if status.device:
-        text += f" on {status.device.upper()}"
     if status.seconds_left is not None:
         minutes, seconds = divmod(round(status.seconds_left), 60)
         text += f", about {minutes}:{seconds:02} left"

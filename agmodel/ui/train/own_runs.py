@@ -22,7 +22,7 @@ def show() -> None:
     problems = {p.folder: p.message for p in catalog.problems if p.folder.is_relative_to(root)}
     ids = {run.path: run.record.id for g in catalog.groups if not g.shipped for run in g.runs}
     ids |= {folder: manage.id_of(folder) for folder in problems}
-    busy = {job.run_folder for job, status in list_jobs() if status.active}
+    busy = {folder for job, status in list_jobs() if status.active for folder in job.run_folders}
     st.subheader("Your runs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # No run is chosen for the user, or a second click could meet the next one's buttons.

@@ -1,0 +1,75 @@
+"""Training runs side by side on this machine, each in a process of its own."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import joblib
+import psutil
+
+from agmodel.errors import InputError
+from agmodel.training.plan import Plan
+
+
+class Result(NamedTuple):
+    folder: Path
+    status: Literal["trained", "skipped", "failed"]
+    error: str = ""
+
+
+def failure(plan: Plan, error: BaseException) -> Result:
+    message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return Result(plan.folder, "failed", message)
+
+
+def on_cores(plans: list[Plan], jobs: int | None, device: str) -> Iterator[Result]:
+    left, train = {plan.folder: plan for plan in plans}, joblib.delayed(_train)
+    try:
+        for result in _pool(jobs or joblib.cpu_count())(train(plan, device) for plan in plans):
+            del left[result.folder]
+            yield result
+    except BrokenProcessPool:
+        # A killed process takes its pool along. In pools of their own, only its run can fail.
+        for plan in left.values():
+            try:
+                yield from _pool(2)([train(plan, device)])
+            except BrokenProcessPool:
+                yield Result(plan.folder, "failed", "Its process was killed, perhaps for memory.")
+
+
+def exit_unless(wanted: Callable[[], bool]) -> None:
+    """End this process as soon as it is not wanted. A run resumes after that as after any kill."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            while wanted():
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _pool(jobs: int) -> joblib.Parallel:
+    starting = {"initializer": _start_worker, "initargs": (os.getpid(),)}
+    return joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, **starting)
+
+
+def _start_worker(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that itself."""
+    process = psutil.Process(parent)
+    exit_unless(lambda: process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+
+
+def _train(plan: Plan, device: str) -> Result:
+    from agmodel.training.pipeline import train  # only the workers need torch
+
+    try:
+        train(plan, resume=True, device=device)
+    except Exception as error:
+        return failure(plan, error)
+    return Result(plan.folder, "trained")
