@@ -34,7 +34,7 @@ if not all(own.values()):
     recorded = pd.concat(group.first.unsteered(recorded_lengths([group])) for group in groups)
     if len(recorded):
         st.caption(f"As recorded after training. {seeds_shown(groups)} Trained lengths are shaded.")
-        figure = length_curves(recorded, task.unit, trained, measures)
+        figure = length_curves(recorded, task.unit, trained)
         display.show_figure(figure, recorded, "accuracy-by-length")
     uploaded_data.ask(available, "Decoding held-out inputs")
     st.stop()
@@ -55,7 +55,7 @@ def show_progress(group: Group, length: int) -> None:
 
 
 def pick_point(point: dict[str, Any]) -> None:
-    choices.PROBED_LENGTH.set(point["customdata"])
+    choices.PROBED_LENGTH.set(point["x"])
     for key, group in by_key.items():
         if group_label(group) == point.get("legendgroup"):
             choices.PROBED_MODEL.set(key)
@@ -78,7 +78,7 @@ if not same_subwords(*(group.first for group in groups)):
 if oracle:
     notes.append("Faint lines have the oracle off.")
 status.caption(" ".join([*notes, oracle_note]))
-figure = length_curves(table, task.unit, trained, measures, seeds)
+figure = length_curves(table, task.unit, trained)
 display.show_figure(figure, table, "accuracy-by-length", on_pick=pick_point)
 findings = (
     f"- **{plain(group_label(group))}** {plain(each.finding)}"

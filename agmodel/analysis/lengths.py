@@ -77,6 +77,7 @@ def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]
     live = pd.DataFrame(_row(run, n, setting) for n in lengths for setting in oracles)
     live = live.assign(
         run=group_label(group),
+        folder="",
         model=settings.model,
         supervision=settings.supervision,
         inferred=run.headline_split in run.record.data.inferred,

@@ -1,6 +1,7 @@
 """What Plotly figures share. Their tables have the columns run, model and supervision."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -13,16 +14,22 @@ from agmodel.measures import MEASURES
 
 Part = dict[str, Any]
 
+FONT = 15  # pixels; margins and heights are given for this size
 # Wide enough for the usual labels: to grow a margin, Plotly draws everything again.
-MARGIN = {"l": 76, "r": 14, "t": 70, "b": 58}
-LEGEND_ENTRY, LEGEND_CHARACTER = 50, 7  # pixels
+MARGIN = {"l": 70, "r": 14, "t": 34, "b": 52}
+CLEAR, GRID = "rgba(0,0,0,0)", "rgba(128,128,128,0.22)"
+AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True}  # so that a swipe scrolls
 LAYOUT = {
-    "height": 320,
+    "height": 340,
     "margin": MARGIN,
     "showlegend": True,
-    "legend": {"orientation": "h", "x": 0, "y": 1.12, "yanchor": "bottom", "font": {"size": 14}},
-    "template": {"layout": {"hovermode": "closest"}},  # the default one is slow to copy
+    "legend": {"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"},
+    "dragmode": False,
+    "plot_bgcolor": CLEAR,
+    # The default template is slow to copy.
+    "template": {"layout": {"xaxis": AXIS | {"showgrid": False}, "yaxis": AXIS}},
 }
+LABELS = "labels"  # names the trace that writes at the lines' ends
 
 
 def figure(traces: list[Part], layout: Part) -> go.Figure:
@@ -30,48 +37,45 @@ def figure(traces: list[Part], layout: Part) -> go.Figure:
     return go.Figure(traces, LAYOUT | layout, _validate=False)
 
 
+def facets(panels: Mapping[str, list[Part]], layout: Part) -> go.Figure:
+    """Titled panels with the same axes, in Plotly's grid. `fitted` wraps them."""
+    traces: list[Part] = []
+    grid: Part = {"annotations": [], "grid": {"pattern": "independent", "xgap": 0.16}}
+    for number, (title, parts) in enumerate(panels.items(), 1):
+        x, y = (axis + str(number) if number > 1 else axis for axis in "xy")
+        later = {"showlegend": False} if number > 1 else {}
+        traces += [part | later | {"xaxis": x, "yaxis": y} for part in parts]
+        grid[f"xaxis{x[1:]}"] = layout["xaxis"]
+        grid[f"yaxis{y[1:]}"] = layout["yaxis"] | ({"title": None, "matches": "y"} if later else {})
+        above = {"x": 0, "xref": f"{x} domain", "y": 1, "yref": f"{y} domain", "yanchor": "bottom"}
+        grid["annotations"].append(above | {"text": f"<b>{as_text(title)}</b>", "showarrow": False})
+    return figure(traces, layout | grid | {"margin": MARGIN | {"t": 64}})
+
+
+def fitted(whole: go.Figure, font: int, narrow: bool) -> go.Figure:
+    """With this size of type. A narrow screen gets one panel a row, and a key for its lines."""
+    content = whole.to_dict()
+    traces, layout = content["data"], content["layout"]
+    if "grid" in layout:
+        count = len(layout["annotations"])
+        columns = 1 if narrow else 2 if count == 4 else min(count, 3)
+        rows = math.ceil(count / columns)
+        layout["grid"] |= {"rows": rows, "columns": columns, "ygap": 0.38}
+        layout["height"] = 70 + 260 * rows
+    if narrow and any(trace.get("name") == LABELS for trace in traces):
+        traces = [trace for trace in traces if trace.get("name") != LABELS]
+        layout |= {"showlegend": True, "margin": MARGIN | {"t": 64}}
+    scale = font / FONT
+    layout["margin"] = {side: round(scale * layout["margin"][side]) for side in "lrtb"}
+    if not layout["showlegend"] and not layout.get("yaxis", {}).get("automargin"):
+        layout["margin"]["autoexpand"] = False
+    sized = {"font": {"size": font}, "height": round(scale * layout["height"])}
+    return figure(traces, layout | sized)
+
+
 def as_text(text: object) -> str:
     """Plotly reads tags in any text."""
     return escape(visible(str(text)))
-
-
-def wrapping(count: int, start: float, least: int) -> Part:
-    """Layout that lets `in_rows` cut the x axis into `count` units, each of `least` pixels."""
-    return {"meta": {"count": count, "start": start, "least": least}}
-
-
-def in_rows(whole: go.Figure, width: float) -> list[go.Figure]:
-    """The figure as it is or, where its panels or bars lack room, a figure for each row of them."""
-    units = whole.layout.meta
-    fit = max((width - MARGIN["l"] - MARGIN["r"]) // units["least"], 1) if units else math.inf
-    if not units or units["count"] <= fit:
-        return [_with_fixed_margins(whole, width) if units else whole]
-    each = math.ceil(units["count"] / math.ceil(units["count"] / fit))
-    content, rows = whole.to_dict(), []
-    layout = content["layout"]
-    for first in range(0, units["count"], each):
-        low = units["start"] + first
-        titles = [title for title in layout.get("annotations", []) if low < title["x"] < low + each]
-        row = {"xaxis": layout["xaxis"] | {"range": [low, low + each]}, "annotations": titles}
-        if first:
-            row |= {"showlegend": False, "height": 240, "margin": MARGIN | {"t": 44}}
-        else:
-            row |= {"height": 270 + 25 * sum(t.get("showlegend", True) for t in content["data"])}
-        rows.append(figure(content["data"], layout | row))
-    return rows
-
-
-def _with_fixed_margins(whole: go.Figure, width: float) -> go.Figure:
-    """Plotly draws twice to find its margins, which it need not if the legend fits on a line."""
-    content = whole.to_dict()
-    layout, names = (
-        content["layout"],
-        {t["name"] for t in content["data"] if t.get("showlegend", 1)},
-    )
-    legend = MARGIN["l"] + sum(LEGEND_ENTRY + LEGEND_CHARACTER * len(name) for name in names)
-    if legend > width or layout["xaxis"].get("automargin"):
-        return whole
-    return figure(content["data"], layout | {"margin": layout["margin"] | {"autoexpand": False}})
 
 
 def looks_in(table: pd.DataFrame) -> dict[str, Look]:
@@ -84,4 +88,4 @@ def measure_axis(measure: str) -> Part:
     title = {"title": {"text": MEASURES[measure]}}
     if measure.endswith("loss"):
         return title | {"rangemode": "tozero"}
-    return title | {"range": [-0.03, 1.04], "tickformat": ".0%", "dtick": 0.25}
+    return title | {"tickformat": ".0%", "range": [-0.03, 1.04], "dtick": 0.25}

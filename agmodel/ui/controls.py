@@ -106,7 +106,7 @@ def choose_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Grou
         list(labels),
         format_func=labels.__getitem__,
         max_selections=MOST_RUNS,
-        width="stretch" if screen.width() == screen.WIDE else 400,  # or its neighbours squeeze it
+        width=400 if screen.width() == screen.PHONE else "stretch",  # or its neighbours squeeze it
         **choices.RUNS.bound([group.key for group in chosen]),
     )
     return chosen

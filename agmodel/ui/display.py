@@ -1,4 +1,4 @@
-"""Showing a figure or a table with its downloads. Files are made only when asked for."""
+"""Showing a finding, a note, or a figure with its downloads. Files are made when asked for."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,14 +8,27 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.charts.export import to_csv
-from agmodel.charts.plotly_base import in_rows
+from agmodel.charts.markup import tag
+from agmodel.charts.plotly_base import FONT, fitted
 from agmodel.ui import screen
-from agmodel.ui.text import plain
+from agmodel.ui.glossary import explained
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 DOWNLOAD_LOOK: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"}
+FONTS = {screen.PHONE: 13, screen.LAPTOP: FONT, screen.PROJECTOR: 20}
+
+
+def finding(sentence: str, how_to_read: str = "") -> None:
+    """A page's conclusion, in plain text."""
+    below = [tag("p", explained(how_to_read), kind="note")] if how_to_read else []
+    st.html(tag("div", tag("p", explained(sentence), kind="finding"), *below))
+
+
+def note(text: str) -> None:
+    if text:
+        st.html(tag("p", explained(text), kind="note"))
 
 
 def show_figure(
@@ -23,25 +36,29 @@ def show_figure(
     data: pd.DataFrame,
     name: str,
     on_pick: Callable[[dict[str, Any]], None] | None = None,
-    share: float = 1,
+    main: bool = False,
 ) -> None:
-    """Its panels wrap where they lack room in their `share` of the page. Its toolbar saves SVG."""
+    """Its toolbar saves SVG. A page's `main` figure fills the rest of the first screen."""
     config = {
         "displayModeBar": True,
         "displaylogo": False,
-        "modeBarButtons": [["toImage", "resetScale2d"]],
+        "modeBarButtons": [["toImage"]],
         "toImageButtonOptions": {"format": "svg", "filename": name},
     }
 
-    def picked(key: str) -> None:
-        for point in st.session_state[key]["selection"]["points"]:
+    def picked() -> None:
+        for point in st.session_state[name]["selection"]["points"]:
             if on_pick:
                 on_pick(point)
 
-    for index, row in enumerate(in_rows(figure, share * screen.content_width())):
-        key = f"{name}-{index}"
-        events: Any = {"on_select": partial(picked, key), "selection_mode": "points"}
-        st.plotly_chart(row, config=config, key=key, **events if on_pick else {})
+    events: Any = {"on_select": picked, "selection_mode": "points"} if on_pick else {}
+    narrow = screen.width() == screen.PHONE
+    figure = fitted(figure, FONTS[screen.width()], narrow)
+    if main and not narrow:
+        place, events = st.container(key=f"main-chart-{name}"), events | {"height": "stretch"}
+    else:
+        place = st.container()
+    place.plotly_chart(figure, theme=None, config=config, key=name, **events)
     offer_csv(data, name)
 
 
@@ -52,8 +69,3 @@ def offer_csv(data: pd.DataFrame, name: str) -> None:
 def download(file: str, make: Callable[[], bytes], key: str) -> None:
     label = file.rpartition(".")[2].upper()
     st.download_button(label, make, file, key=key, on_click="ignore", **DOWNLOAD_LOOK)
-
-
-def note(text: str) -> None:
-    if text:
-        st.caption(plain(text))

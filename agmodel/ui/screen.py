@@ -7,14 +7,10 @@ import streamlit as st
 
 from agmodel.ui.url_state import DECLARED
 
-WIDE, GRAIN = 1024, 128  # pixels; wider windows are all alike, and so need no second run
-CSS = """
-.st-key-screen { display: none; }
-[data-testid=stMainBlockContainer] { padding-top: 4.5rem; }
-"""
+PHONE, LAPTOP, PROJECTOR = 0, 736, 1664  # the least widths, in pixels, as in screen.css
 
-_script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
-_component = st.components.v2.component("screen", css=CSS, js=_script, isolate_styles=False)
+_css, _js = (Path(__file__).with_suffix(s).read_text(encoding="utf-8") for s in (".css", ".js"))
+_component = st.components.v2.component("screen", css=_css, js=_js, isolate_styles=False)
 
 
 def take_report() -> None:
@@ -26,17 +22,13 @@ def take_report() -> None:
 
 
 def watch() -> None:
-    data = {"width": width(), "wide": WIDE, "grain": GRAIN}
+    data = {"width": width(), "widths": [PHONE, LAPTOP, PROJECTOR]}
     _component(key="screen", data=data, on_width_change=_nothing, on_choice_change=_nothing)
 
 
 def width() -> int:
-    return int(_reported().get("width") or WIDE)
-
-
-def content_width() -> int:
-    """Without the page's margins, which Streamlit widens from 736 pixels on."""
-    return width() - (150 if width() > 736 else 30)
+    """The kind of screen. Until the browser says otherwise it is a laptop's."""
+    return int(_reported().get("width", LAPTOP))
 
 
 def _reported() -> Any:

@@ -15,7 +15,7 @@ from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.heatmap_picture import picture
-from agmodel.charts.plotly_base import in_rows
+from agmodel.charts.plotly_base import fitted
 from agmodel.charts.style import look_of, looks_of
 from agmodel.charts.text import visible
 from agmodel.comparison import charts
@@ -131,54 +131,53 @@ def test_each_model_and_supervision_has_its_own_look_in_any_order():
     assert looks_of(runs)["Two-part"] == look_of("two-part", "guided") != looks_of(runs)[runs[0][0]]
 
 
+def curve_rows(*rows):
+    table = pd.DataFrame(rows, columns=["run", "folder", "split", "step", "token_accuracy"])
+    return table.assign(model="seq2seq", supervision="guided", inferred=False)
+
+
+def validated(figure, font=15, narrow=False):
+    return go.Figure(fitted(figure, font, narrow).to_dict())
+
+
 def test_panels_wrap_where_they_lack_room():
     history = histories(read_catalog().shipped("lookup-guided"))
     figure = curves.learning_curves(history, "token_accuracy")
-    assert len(in_rows(figure, 900)) == 1
-    rows = [row.to_dict()["layout"] for row in in_rows(figure, 500)]
-    assert [list(row["xaxis"]["range"]) for row in rows] == [[0, 3], [3, 6]]
-    assert [a["text"] for row in rows for a in row["annotations"]] == list(history.split.unique())
+    wide, narrow = (validated(figure, narrow=narrow).layout for narrow in (False, True))
+    assert (wide.grid.rows, wide.grid.columns, narrow.grid.rows) == (2, 3, 6)
+    assert [a.text for a in wide.annotations] == [f"<b>{s}</b>" for s in history.split.unique()]
 
 
 def test_curves_show_the_mean_and_range_and_no_markup():
-    rows = [
-        ("<b>x</b>", "seq2seq", "guided", seed, "<i>", 5, score)
-        for seed, score in (("a", 0.2), ("b", 0.6))
-    ]
-    history = pd.DataFrame(
-        rows, columns=["run", "model", "supervision", "folder", "split", "step", "token_accuracy"]
-    )
-    figure = curves.learning_curves(history.assign(inferred=False), "token_accuracy")
-    band, mean = go.Figure(figure.to_dict()).data
-    assert (band.y, mean.y) == ((0.6, 0.2, None), (0.4, None))
-    assert (mean.name, figure.layout.annotations[0].text) == ("&lt;b&gt;x&lt;/b&gt;", "&lt;i&gt;")
+    history = curve_rows(("<b>x", "a", "test", 5, 0.2), ("<b>x", "b", "test", 5, 0.6))
+    band, mean, labels = validated(curves.learning_curves(history, "token_accuracy")).data
+    assert (band.y, mean.y) == ((0.6, 0.2), (0.4,))
+    assert (mean.name, labels.text[0].strip()) == ("&lt;b&gt;x", "&lt;b&gt;x")
 
 
-def test_a_point_lies_in_its_panel_above_its_tick():
-    table = recorded_lengths(read_catalog().shipped("lookup-two-part")).query("not oracle")
-    measures = "sequence_accuracy", "length_given_accuracy", "attention_accuracy"
-    figure = go.Figure(curves.length_curves(table, "tables", (1, 2), measures).to_dict())
-    ticks = dict(zip(figure.layout.xaxis.tickvals, figure.layout.xaxis.ticktext, strict=True))
-    line = figure.data[-1]
-    places = [x for x, length in zip(line.x, line.customdata, strict=True) if length == 4]
-    assert sorted((int(x), ticks[x]) for x in places) == [(0, "4"), (1, "4"), (2, "4")]
-    assert "3" not in ticks.values()  # its label would touch that of 2
+@pytest.mark.parametrize("score", [0, 0.5, 1])
+def test_names_at_the_lines_ends_keep_apart_and_inside_the_chart(score):
+    history = curve_rows(*((name, "a", "test", 5, score) for name in "abc"))
+    figure = curves.learning_curves(history, "token_accuracy")
+    high, middle, low = validated(figure).data[-1].y
+    assert 1.04 > high > middle + 0.06 > low + 0.12 > 0.12
+    assert validated(figure, narrow=True).layout.showlegend
+
+
+def test_under_the_oracle_a_models_own_curve_stays_as_a_ghost():
+    table = recorded_lengths(read_catalog().shipped("lookup-guided"))
+    ghost, _, line, _ = validated(curves.length_curves(table, "tables", (1, 2))).data
+    means = table[table.length == 4].groupby("oracle").sequence_accuracy.mean()
+    assert [each.y[each.x.index(4)] for each in (ghost, line)] == pytest.approx(means.tolist())
+    assert (ghost.opacity, line.opacity) == (0.3, None)
 
 
 def test_bars_show_the_mean_and_range():
-    scores = pd.DataFrame(
-        {
-            "run": "a",
-            "model": "seq2seq",
-            "supervision": "guided",
-            "split": "<i> b",
-            "token_accuracy": [0, 0.25, 0.5, 1],
-        }
-    )
-    figure = go.Figure(score_bars(scores, "token_accuracy").to_dict())
+    scores = curve_rows(*(("a", n, "<i> b", 1, n) for n in (0, 0.25, 0.5, 1)))
+    figure = validated(score_bars(scores, "token_accuracy"))
     (bar,) = figure.data
-    assert (bar.y, bar.error_y.array, bar.error_y.arrayminus) == ((0.4375,), (0.5625,), (0.4375,))
-    assert figure.layout.xaxis.ticktext == ("&lt;i&gt;<br>b",)
+    assert (bar.x, bar.error_x.array, bar.error_x.arrayminus) == ((0.4375,), (0.5625,), (0.4375,))
+    assert figure.layout.yaxis.ticktext == ("&lt;i&gt; b",)
 
 
 def test_wide_intervals_get_plain_ticks_and_no_accuracy_over_100():

@@ -29,9 +29,14 @@ def stages(app):
     return "".join(data.get("html", "") for data in shown)
 
 
+def findings(app):
+    """The HTML of the findings and notes."""
+    return "".join(element.proto.body for element in app.get("html"))
+
+
 def words(app):
     texts = [element.value for element in [*app.markdown, *app.caption, *app.text, *app.info]]
-    blocks = re.sub(r"</(p|div|td|h4|span)>", " ", stages(app))
+    blocks = re.sub(r"</(p|div|td|h4|span)>", " ", stages(app) + findings(app))
     return " ".join([*texts, html.unescape(re.sub("<.*?>", "", blocks))]).replace("\\", "")
 
 

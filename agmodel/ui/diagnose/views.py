@@ -56,7 +56,7 @@ def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Ty
             diagnosis.report(g.first, rows) for g, rows in zip(groups, examples, strict=True)
         ]
     edit = _choose_edit(examples[0], reports) if view == "edit" else None
-    across, picked = 2 if screen.width() == screen.WIDE and groups[1:] else 1, None
+    across, picked = 2 if screen.width() != screen.PHONE and groups[1:] else 1, None
     places = [place for _ in groups[::across] for place in st.columns(across, gap="medium")]
     for index, (group, look) in enumerate(zip(groups, controls.looks(groups), strict=True)):
         run, report = group.first, reports[index]
@@ -72,7 +72,7 @@ def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Ty
             elif len(report.failures) and view == "edits":
                 display.offer_csv(report.edits, f"wrong-edits-{index}")
             elif len(report.failures) and not edit:
-                _bars(run, report.slices[view], view, f"failures-{index}", 1 / across)
+                _bars(run, report.slices[view], view, f"failures-{index}")
     return picked
 
 
@@ -96,14 +96,14 @@ def _edits(edits: pd.DataFrame) -> Html:
     return joined([table(["Answer → output", "Failures", "Such as"], rows), caption(told)])
 
 
-def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str, share: float) -> None:
+def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str) -> None:
     shown = sliced
     title = run.task.unit.capitalize() if view == "length" else "Tokens that training saw"
     if view in ("token", "feature"):
         shown, title = sliced.head(MOST_TOKENS), f"{view.capitalize()}s in the input, worst first"
         if len(shown) < len(sliced):
             title += f" ({MOST_TOKENS} of {len(sliced)})"
-    display.show_figure(cause_bars(shown, diagnosis.CAUSES, title), sliced, name, share=share)
+    display.show_figure(cause_bars(shown, diagnosis.CAUSES, title), sliced, name)
 
 
 def _failures(failures: pd.DataFrame, name: str) -> Typed | None:

@@ -112,7 +112,7 @@ def state_swapping() -> None:
         "at any length. The oracle is on here. Without it, all of these fail on long inputs."
     )
     trained = groups[0].first.record.data.trained_lengths
-    figure = curves.length_curves(table[table.oracle], "tables", trained, [ACCURACY])
+    figure = curves.length_curves(table[table.oracle], "tables", trained)
     display.show_figure(figure.update_layout(height=400), table, "state-swapping")
     _command("swap", "swap-controls")
 
@@ -163,7 +163,7 @@ def ablation() -> None:
         "Here size and recipe stay the same, so only the ideas differ."
     )
     trained = groups[0].first.record.data.trained_lengths
-    figure = curves.length_curves(table, "tables", trained, [ACCURACY, "attention_accuracy"])
+    figure = curves.length_curves(table, "tables", trained)
     display.show_figure(figure.update_layout(height=400), table, "ablation")
     _command("two-part")
 
