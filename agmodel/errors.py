@@ -1,11 +1,12 @@
 """The one error that users are meant to read, and the wording of its common kinds."""
 
-import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
+from rapidfuzz import fuzz, process
 
 
 class InputError(ValueError):
@@ -20,8 +21,17 @@ def first_problem(error: ValidationError) -> str:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    nearest = difflib.get_close_matches(name, list(known), n=4, cutoff=0)
-    return InputError(f"There is no {kind} '{name}'. Nearest: {', '.join(nearest)}.")
+    return InputError(f"There is no {kind} '{name}'. Nearest: {', '.join(nearest(name, known))}.")
+
+
+def nearest(name: str, known: Iterable[str]) -> list[str]:
+    """The likeliest first, whatever their case and accents. Those far behind it are left out."""
+    found = process.extract(name, sorted(known), scorer=fuzz.ratio, processor=_folded, limit=4)
+    return [word for word, score, _ in found if score >= 0.85 * found[0][1]]
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFKD", word).casefold()
 
 
 def run_name(folder: Path, model: str = "") -> str:

@@ -1,9 +1,7 @@
 """From what a person types to an example that a run can decode."""
 
-import difflib
-
 from agmodel.data.example import Example
-from agmodel.errors import InputError
+from agmodel.errors import InputError, nearest
 from agmodel.runs.stored import StoredRun
 
 
@@ -24,9 +22,9 @@ def typed_example(run: StoredRun, text: str, features: str) -> Example:
         alike = [
             known for known in data.source_vocabulary if is_feature(known) == is_feature(token)
         ]
-        nearest = " ".join(sorted(difflib.get_close_matches(token, alike, n=8, cutoff=0)))
+        near = " ".join(nearest(token, alike))
         kind = "feature" if is_feature(token) else "token"
         raise InputError(
-            f"'{token}' is not a {kind} that this model knows. Nearest: {nearest}. {task.hint}"
+            f"'{token}' is not a {kind} that this model knows. Nearest: {near}. {task.hint}"
         )
     return task.solve(source) or Example(source, ())
