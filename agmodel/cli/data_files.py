@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from agmodel.cli.flags import AS_USUAL, Json, Overwrite, ReadingArguments, reading_of
+from agmodel.cli.flags import AS_USUAL, Json, Overwrite, ReadingArguments, given, reading_of
 from agmodel.cli.outputs import STDOUT, check_outputs, deliver
 from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
@@ -27,7 +27,7 @@ def check(
     reading: ReadingArguments = AS_USUAL,
 ) -> None:
     """Read a data file and say what is in it."""
-    summary = read_file(file, reading_of(reading)).summary()
+    summary = read_file(file, reading_of(reading), given=given(reading)).summary()
     if json:
         print(jsonlib.dumps(summary))
         return

@@ -44,7 +44,7 @@ def evaluate(
     if json:
         print(scores.to_json(orient="records", double_precision=15))
     else:
-        print_scores(scores)
+        print_scores(scores.dropna(axis="columns", how="all"))
 
 
 def predict(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from agmodel.runs.row_results import source_columns
+from agmodel.runs.row_results import row_facts
 from agmodel.runs.run import Run
 
 
@@ -65,7 +65,12 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
         far = table.edit_distance >= 9.5 + run.record.data.length_ratio * table.length
         table = table.assign(capped=far & run.settings.stop_token)
     if "validated" not in table:
-        table = table.assign(**source_columns(run.task)) if run.has_rows else _no_data(run, table)
+        table = pd.concat(
+            t.assign(**row_facts(run.task, run.task.split(str(n))))
+            if run.has_rows
+            else _no_data(run, t)
+            for n, t in table.groupby("split")
+        )
     splits, records = table.pop("split").to_numpy(), table.to_records(index=False)
     return {split: records[splits == split].view(np.recarray) for split in set(splits)}
 

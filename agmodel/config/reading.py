@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 Column = int | str | None
 Splitting = Literal["words", "characters"]
+ROLES = ("source", "target", "guidance", "features", "group")
+COLUMN_AND_PART = re.compile(r"([1-9]\d{0,8})\.([1-9]\d{0,8})")
 
 
 class Reading(BaseModel):
@@ -23,6 +25,8 @@ class Reading(BaseModel):
     """The guidance's column."""
     features_column: Column = None
     """The column of features such as N;DAT;PL, which are put before the source."""
+    group_column: Column = None
+    """A label for each row, by which scores are also given. 3.1 is column 3's first feature."""
     features_separator: str = Field(default=";", min_length=1)
     """What stands between features."""
     tokens: Splitting = "words"
@@ -41,16 +45,15 @@ class Reading(BaseModel):
     @property
     def columns(self) -> dict[str, int | str]:
         """The columns that were chosen, by what they hold."""
-        roles = ("source", "target", "guidance", "features")
-        chosen = {role: getattr(self, f"{role}_column") for role in roles}
+        chosen = {role: getattr(self, f"{role}_column") for role in ROLES}
+        if part := COLUMN_AND_PART.fullmatch(str(self.group_column)):
+            chosen["group"] = int(part[1])
         return {role: column for role, column in chosen.items() if column is not None}
 
     def splitting(self, side: str) -> Splitting:
         return {"source": self.source_tokens, "target": self.target_tokens}.get(side) or self.tokens
 
-    @field_validator(
-        "source_column", "target_column", "guidance_column", "features_column", mode="before"
-    )
+    @field_validator(*(f"{role}_column" for role in ROLES), mode="before")
     @classmethod
     def _number_or_name(cls, column: object) -> object:
         if isinstance(column, str):
@@ -82,7 +85,7 @@ class Reading(BaseModel):
         roles: dict[str, str] = {}
         for role, column in self.columns.items():
             other = roles.setdefault(str(column), role)
-            if other != role:
+            if role not in (other, "group"):
                 raise ValueError(f"{other}_column and {role}_column are both {column!r}")
         return self
 

@@ -5,7 +5,7 @@ from collections.abc import Container
 from types import NoneType
 from typing import Any, NamedTuple
 
-from agmodel.config.reading import Reading, Splitting
+from agmodel.config.reading import COLUMN_AND_PART, Reading, Splitting
 from agmodel.data.formats import COLUMNS, ROLES, LineError, Table, plain_name
 from agmodel.data.tokenizer import BETWEEN, split
 from agmodel.errors import InputError
@@ -13,6 +13,7 @@ from agmodel.errors import InputError
 ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++""")
 # As pandas saves a list or an array. Brackets with a space inside them are tokens.
 LIST = re.compile(rf"\[(?:(?:{ITEM.pattern})(?:,\s*|\s+(?!\])|(?=\])))*+\]")
+OPTIONAL = ("guidance", "group")  # one file may have them, and the next not
 
 
 class Row(NamedTuple):
@@ -21,6 +22,7 @@ class Row(NamedTuple):
     target: str = ""
     guidance: str = ""
     features: str = ""
+    group: str = ""
 
 
 def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
@@ -31,7 +33,7 @@ def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
     columns = {}
     for role, place in places.items():
         cells = [cells[place] if place < len(cells) else "" for _, cells in table.records]
-        if table.delimiter and role != "guidance" and _are_lists(cells, reading.splitting(role)):
+        if table.delimiter and role not in OPTIONAL and _are_lists(cells, reading.splitting(role)):
             notes.append(f"The {role} cells are lists, so each item is read as a token.")
             cells = [[_unquoted(item) for item in ITEM.findall(cell)] for cell in cells]
         columns[role] = cells
@@ -42,6 +44,9 @@ def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
         except InputError as error:
             raise LineError(line, error) from None
         rows.append(Row(line, **texts))
+    if part := COLUMN_AND_PART.fullmatch(str(reading.group_column)):
+        parts = (row.group.split(reading.features_separator)[int(part[2]) - 1 :] for row in rows)
+        return [row._replace(group="".join(p[:1])) for row, p in zip(rows, parts, strict=True)]
     return rows
 
 
@@ -95,13 +100,14 @@ def _chosen_places(table: Table, reading: Reading) -> dict[str, int]:
             continue
         alike = [i for i, name in enumerate(table.header) if plain_name(name) == plain_name(column)]
         places |= _only(role, [i for i in alike if names[i] == column] or alike, table)
-        if role not in places and role != "guidance":  # a test file may well have no guidance
+        if role not in places and role not in OPTIONAL:
             raise LineError(
                 line,
                 f"no column is named '{column}'. Here are: {', '.join(names)}. Choose one with "
                 f"--{role}-column.",
             )
-    if len(set(places.values())) < len(places):
+    exclusive = [place for role, place in places.items() if role != "group"]
+    if len(set(exclusive)) < len(exclusive):
         raise LineError(line, "one column is chosen for two things.")
     return places
 
@@ -127,7 +133,7 @@ def _check_widths(table: Table, places: dict[str, int], reading: Reading, notes:
                 "delimiter needs quotes.",
             )
         for role in reading.columns:
-            if role != "guidance" and places[role] >= len(cells):
+            if role not in OPTIONAL and places[role] >= len(cells):
                 raise LineError(line, f"there is no column {places[role] + 1} for the {role}.")
     if unused := [name for i, name in enumerate(names) if name and i not in places.values()]:
         notes.append(f"Columns that are not used: {', '.join(unused)}.")
@@ -149,11 +155,11 @@ def _text(cell: Any, role: str, reading: Reading) -> str:
     if isinstance(cell, str) or cell is None:
         return cell or ""
     items = cell if isinstance(cell, list) else [cell]
-    allowed = (str, int, float, NoneType) if role == "guidance" else (str, int)
+    allowed = (str, int, float, bool, NoneType) if role in OPTIONAL else (str, int)
     if any(type(item) not in allowed for item in items):
         raise InputError(f"'{role}' must be text, or a flat list.")
     texts = list(map(str, items))
-    if role in ("guidance", "features"):
+    if role not in ("source", "target"):
         return (" " if role == "guidance" else reading.features_separator).join(texts)
     into = reading.splitting(role)
     text = BETWEEN[into].join(texts)

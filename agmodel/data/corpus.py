@@ -77,6 +77,7 @@ class Corpus:
     notes: list[str] = field(default_factory=list)
     name: str = ""
     fingerprint: str = ""  # of its files; runs that share it can be compared
+    groups: dict[str, list[str]] = field(default_factory=dict)  # of the held-out files' rows
 
 
 def read_corpus(files: DataFiles, reading: Reading = PLAIN, dot_is_marker: bool = False) -> Corpus:
@@ -94,7 +95,10 @@ def read_corpus(files: DataFiles, reading: Reading = PLAIN, dot_is_marker: bool 
             if held
             else "There is no validation file and no row to spare: the training rows serve as both."
         )
-    return Corpus(splits, train.tokenizer, notes, files.name, files.fingerprint(reading))
+    groups = {split: file.groups for split, file in others.items() if file.groups}
+    if reading.group_column and not (groups or train.groups):
+        raise InputError(f"No file has groups in column {reading.group_column}.")
+    return Corpus(splits, train.tokenizer, notes, files.name, files.fingerprint(reading), groups)
 
 
 def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:

@@ -30,6 +30,12 @@ class DataFile:
     rows: list[Row]  # as written, since an example keeps neither its line nor possible links
     line_count: int
 
+    @property
+    def groups(self) -> list[str]:
+        """Each row's label, unless no row has one."""
+        labels = [" ".join(row.group.split()) for row in self.rows]
+        return labels if any(labels) else []
+
     def summary(self) -> dict[str, Any]:
         return {
             "examples": len(self.examples),
@@ -83,6 +89,8 @@ def read_file(
         raise InputError(f"{path.name} has no features. Check --features-column.")
     if reading.guidance_column and not tokenizer and not any(row.guidance for row in rows):
         raise InputError(f"{path.name} has no guidance in column {reading.guidance_column!r}.")
+    if "group_column" in given and not any(row.group for row in rows):
+        raise InputError(f"{path.name} has no groups in column {reading.group_column}.")
     notes += advice.doubts(examples, splitter)
     return DataFile(examples, splitter, [f"{path.name}: {n}" for n in notes], rows, line_count)
 

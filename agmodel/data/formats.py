@@ -42,7 +42,7 @@ class LineError(InputError):
 
 
 def split_lines(text: str) -> list[str]:
-    newline = "\n" if "\n" in text.rstrip("\n") else "\r"
+    newline = "\r" if "\r" in text and "\n" not in text.rstrip("\n") else "\n"
     lines = [line.strip("\r\n") for line in text.split(newline)]
     for number, line in enumerate(lines, start=1):
         if "\0" in line:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agmodel.config import Reading
-from agmodel.data.columns import column_places, fitted, table_rows
+from agmodel.data.columns import OPTIONAL, column_places, fitted, table_rows
 from agmodel.data.example import Example
 from agmodel.data.files import example_of, for_rows
 from agmodel.data.formats import (
@@ -105,7 +105,7 @@ def _with_target(table: Table, reading: Reading) -> Table:
     """The table with a cell for the target in every row."""
     records, header = table.records, table.header and _header_with_target(table.header, reading)
     places = column_places(table._replace(header=header), reading)
-    target, last = places["target"], max(p for role, p in places.items() if role != "guidance")
+    target, last = places["target"], max(p for role, p in places.items() if role not in OPTIONAL)
     if not header and target < last and all(len(cells) == last for _, cells in records):
         records = [(line, [*cells[:target], "", *cells[target:]]) for line, cells in records]
     width = max(len(header), target + 1)

@@ -25,8 +25,10 @@ class Outcome(NamedTuple):
     answer: list[str]
     length_given: bool  # right when told how many tokens to write
     looked: list[int]
-    distance: int | None = None  # in edits from the whole output to the answer, if asked for
-    capped: bool = False  # it never stopped; known only where the distance is asked for
+    # These are known only if it was decoded to its end.
+    whole: Sequence[str] = ()  # the output, uncut
+    distance: int = 0  # in edits, from that to the answer
+    capped: bool = False  # it never stopped
 
     @property
     def correct(self) -> bool:
@@ -47,7 +49,7 @@ def outcomes(
     examples: Sequence[Example],
     steering: Steering | Sequence[Steering],
     beam: int = 1,
-    distances: bool = False,
+    whole: bool = False,
 ) -> list[Outcome]:
     """Decode each example, under one steering or each under its own."""
     steerings = [steering] * len(examples) if isinstance(steering, Steering) else steering
@@ -55,14 +57,15 @@ def outcomes(
     # But the same text may take more subwords than the answer does, or a copied space.
     tokenizer = predictor.task.tokenizer
     spaced = tokenizer.target_tokens == "words" and any(" " in row.source for row in examples)
-    whole = beam > 1 or distances or tokenizer.subwords or spaced
-    to_the_end = predictor.batcher.stop_token and whole
+    to_the_end = predictor.batcher.stop_token and (
+        beam > 1 or whole or tokenizer.subwords or spaced
+    )
     found: dict[int, Outcome] = {}
     for places, batch in predictor.batches(examples, beam):
         rows = [(examples[place], steerings[place]) for place in places]
         caps = [predictor.cap(*row) if to_the_end else len(row[0].target) for row in rows]
         decoding = predictor.decode(batch, rows, caps, batch.target.size(1), beam)
-        found.update(zip(places, _judge(predictor, rows, decoding, distances), strict=True))
+        found.update(zip(places, _judge(predictor, rows, decoding, whole), strict=True))
     return [found[place] for place in range(len(examples))]
 
 
@@ -109,7 +112,7 @@ def _judge(
     predictor: Predictor,
     rows: Sequence[tuple[Example, Steering]],
     decoding: Decoding,
-    distances: bool = False,
+    whole: bool = False,
 ) -> Iterator[Outcome]:
     task, stop_token = predictor.task, predictor.batcher.stop_token
     written = predictor.written([example for example, _ in rows], decoding)
@@ -122,10 +125,11 @@ def _judge(
         if stopped and (task.tokenizer.subwords or " " in output):
             answer = task.answer(example, output)
             length, steps = len(answer), len(answer) + 1
-        as_read = task.tokenizer.as_read
-        distance = Levenshtein.distance(as_read(output), as_read(answer)) if distances else None
-        told, capped = tokens[:length] == answer, distances and stop_token and not stopped
-        yield Outcome(example, output[:steps], answer, told, looked[:steps], distance, capped)
+        cut = Outcome(example, output[:steps], answer, tokens[:length] == answer, looked[:steps])
+        if whole:
+            distance = Levenshtein.distance(*map(task.tokenizer.as_read, (output, answer)))
+            cut = cut._replace(whole=output, distance=distance, capped=stop_token and not stopped)
+        yield cut
 
 
 def _mean(marks: Iterable[bool]) -> float | None:

@@ -1,32 +1,48 @@
 """How each held-out row went, so that two runs can be compared row by row without their weights."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from agmodel.data.example import Example, Tokens
 from agmodel.links import Links
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from agmodel.tasks.base import Task
 
 COLUMNS = ["split", "row", "length", "correct", "edit_distance"]
-NEWER_COLUMNS = ["capped", "source", "seen", "validated"]  # older runs lack them
+NEWER_COLUMNS = ["capped", "source", "seen", "validated", "target_length"]  # older runs lack them
 FEATURE_COLUMNS = ["split", "feature", "rows", "right"]
 
+Mark = tuple[bool, int, bool]  # whether an output is right, its edits, and whether it was capped
 KeptLinks = dict[str, list[Links | None]]
 """By split and row. A run that does not keep its rows keeps the links inferred for them."""
 
 
-def source_columns(task: Task) -> dict[str, list[int] | list[bool]]:
-    """For each held-out row: a number for its source, and whether training or validation has it."""
-    trained, validating = ({row.source for row in task.split(n)} for n in task.split_names[:2])
-    numbers, seen, validated = [], [], []
-    for split in task.split_names[1:]:
-        sources = [row.source for row in task.split(split)]
-        known = {source: number for number, source in enumerate(dict.fromkeys(sources))}
-        numbers += [known[source] for source in sources]
-        seen += [source in trained for source in sources]
-        validated += [source in validating for source in sources]
-    return {"source": numbers, "seen": seen, "validated": validated}
+def row_table(task: Task, rows: Sequence[Example], marks: Iterable[Mark]) -> pd.DataFrame:
+    """Of one split."""
+    return pd.DataFrame(marks, columns=["correct", "edit_distance", "capped"]).assign(
+        row=range(len(rows)),
+        length=list(map(task.length, rows)),
+        features=[task.tokenizer.features(row.source) for row in rows],
+        **row_facts(task, rows),
+    )
+
+
+def row_facts(task: Task, rows: Sequence[Example]) -> dict[str, list[Any]]:
+    """A number for each row's source, whether training or validation has it, and its length."""
+    trained, validating = (
+        {row.source for row in task.split(name)} if name in task.split_names else ()
+        for name in ("train", "validation")
+    )
+    numbers: dict[Tokens, int] = {}
+    return {
+        "source": [numbers.setdefault(row.source, len(numbers)) for row in rows],
+        "seen": [row.source in trained for row in rows],
+        "validated": [row.source in validating for row in rows],
+        "target_length": [len(task.tokenizer.as_read(row.target)) for row in rows],
+    }
 
 
 def write_row_results(path: Path, table: pd.DataFrame, links: KeptLinks) -> None:

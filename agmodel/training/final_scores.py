@@ -7,7 +7,7 @@ from agmodel.inference.lengths import probe, summary
 from agmodel.inference.metrics import Scores, accuracies, outcomes
 from agmodel.inference.predictor import Predictor
 from agmodel.runs.record import Score
-from agmodel.runs.row_results import COLUMNS, source_columns
+from agmodel.runs.row_results import row_table
 from agmodel.steering import Steering
 
 TRAINING_SAMPLES = 5  # times the rows of a curve; the other splits are scored whole
@@ -26,16 +26,14 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
             by_row = name != "train" and oracle == oracles[0]
             if oracle and not by_row and not any(row.guidance for row in rows):
                 continue
-            judged = outcomes(predictor, rows, Steering.of(oracle), distances=by_row)
+            judged = outcomes(predictor, rows, Steering.of(oracle), whole=by_row)
             if not oracle or any(row.guidance for row in rows):
                 measured = accuracies(judged, stop_token)
                 scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
-            for row, one in enumerate(judged if by_row else ()):
-                features = task.tokenizer.features(one.example.source)
-                length = task.length(one.example)
-                results.append((name, row, length, one.correct, one.distance, one.capped, features))
-    table = pd.DataFrame(results, columns=[*COLUMNS, "capped", "features"])
-    return scores, table.assign(**source_columns(task))
+            if by_row:
+                marks = ((one.correct, one.distance, one.capped) for one in judged)
+                results.append(row_table(task, rows, marks).assign(split=name))
+    return scores, pd.concat(results, ignore_index=True)
 
 
 def by_length(predictor: Predictor) -> list[Scores]:

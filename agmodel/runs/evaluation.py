@@ -1,0 +1,80 @@
+"""Scoring a run on test files or on its own splits, whole and by group."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from agmodel.data.example import Example, with_several_targets
+from agmodel.data.file_names import expanded
+from agmodel.data.files import DataFile, read_file
+from agmodel.data.vocabulary import unknown_tokens
+from agmodel.errors import InputError, run_name
+from agmodel.runs.record import METRICS
+from agmodel.steering import Steering
+
+if TYPE_CHECKING:
+    from agmodel.inference.metrics import Outcome
+    from agmodel.runs.run import Run
+
+
+def read_test(run: "Run", path: Path, given: dict[str, Any]) -> DataFile:
+    """As the run read its own files, but for the settings that are given."""
+    file = read_file(path, run.reading(given), run.record.data.tokenizer, given)
+    run.check_features(path, file.examples, given)
+    for note in file.notes:
+        warnings.warn(note, stacklevel=1)
+    return file
+
+
+def decoded(
+    run: "Run", name: str, rows: Sequence[Example], oracle: bool = False, beam: int = 1
+) -> "list[Outcome]":
+    from agmodel.inference.metrics import outcomes
+
+    steering = run.steering(Steering.of(oracle))
+    if steering.needs_guidance and not any(row.guidance for row in rows):
+        raise InputError(f"{name} has no guidance for the oracle to follow.")
+    return outcomes(run.predictor, rows, steering, beam, whole=True)
+
+
+def evaluate(
+    run: "Run", paths: Sequence[str | Path], oracle: bool, beam: int, given: dict[str, Any]
+) -> pd.DataFrame:
+    data = run.record.data
+    if run.record.imported and not paths:
+        raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
+    if given.get("group_column") not in (None, run.settings.group_column) and not paths:
+        raise InputError("Groups are read from a file. Name the one that has that column.")
+    files = [(path.stem, read_test(run, path, given)) for path in map(expanded, paths)]
+    tests = [(name, run.retokenized(file.examples), file.groups) for name, file in files]
+    tests = tests or [(name, run.split(name), data.groups.get(name, [])) for name in data.digests]
+    table = pd.DataFrame(
+        {"name": name} | scores
+        for name, rows, groups in tests
+        for scores in _by_group(run, decoded(run, name, rows, oracle, beam), groups)
+    )
+    return table.astype(dict.fromkeys(METRICS, float))
+
+
+def _by_group(run: "Run", judged: "list[Outcome]", groups: list[str]) -> Iterator[dict[str, Any]]:
+    """The whole comes first."""
+    from agmodel.inference.metrics import accuracies
+
+    several = with_several_targets([one.example for one in judged])
+    answered = {one.example.source for one in judged if one.correct}
+    for group in [None, *sorted(set(groups) - {""})]:
+        part = [one for row, one in enumerate(judged) if not group or groups[row] == group]
+        rows = [one.example for one in part]
+        sources = {row.source for row in rows}
+        tokens = sum(len(run.task.tokenizer.as_read(row.target)) for row in rows)
+        yield {
+            "group": group,
+            "examples": len(part),
+            **accuracies(part, run.settings.stop_token),
+            **({"any_answer_accuracy": len(answered & sources) / len(sources)} if several else {}),
+            "token_error_rate": sum(one.distance for one in part) / tokens,
+            "unknown_tokens": unknown_tokens(rows, *run.predictor.batcher[:2]),
+        }
