@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from agmodel.analysis.inspection import as_python, has_subwords
+from agmodel.analysis.inspection import as_python, has_subwords, heatmap_of
 from agmodel.analysis.labels import seed_shown
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
@@ -62,9 +62,10 @@ if not decoded:
 
 several = {group: each for group, each in decoded.items() if has_several(group.first)}
 head_choice.notice_if_unused(list(several))
-stops = decodings.stops(decoded, words) if stepping else None
+maps = (heatmap_of(group.first, each.trace, words) for group, each in decoded.items())
+stops = stepping and sorted({row.last_step for heatmap in maps for row in heatmap.rows})
 player = side_by_side.Player(choices.STEP, "Step", stops, stops[0]) if stops else None
-view = decodings.View(player, hidden, words, with_heads=True)
+view = decodings.View(player, hidden, words, all_heads=True)
 colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
 panels = [
     decodings.refusal(group, color, refusals[group])
@@ -85,8 +86,10 @@ side_by_side.show(
     panels,
     *(caption(" ".join(filter(None, each))) for each in (notes, more_notes)),
     player=player,
-    on_click=lambda panel, *cell: inputs.click(examples, groups[panel], *cell),
-    on_choose=head_choice.choose,
+    on={
+        "cell": lambda panel, *cell: inputs.click(examples, groups[panel], *cell),
+        "heads": head_choice.choose,
+    },
 )
 
 ranked, split = [], ""

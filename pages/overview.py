@@ -75,7 +75,6 @@ side_by_side.show(
         tag("p", overview.finding, kind="finding"),
         worked_example(overview.example.input) if overview.example else Html(),
     ],
-    cards=True,
 )
 
 if rules := task.rules():

@@ -10,7 +10,7 @@ import numpy as np
 from agmodel.analysis.inputs import Typed, at_checkpoint
 from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import Heatmap
-from agmodel.charts.merging import Words, merged, pooled, with_marker
+from agmodel.charts.merging import merged, with_marker
 from agmodel.data.example import Example
 from agmodel.links import END, STOP
 from agmodel.runs.catalog import Group
@@ -70,38 +70,25 @@ def shared_splits(groups: Iterable[Group]) -> list[str]:
     return [split for split in first if all(split in names for names in others)]
 
 
-def _words(run: Run, trace: Trace) -> tuple[Words, Words]:
-    """Of the source and of the output, each with its marker."""
-    words, stop = run.record.data.tokenizer.words, trace.steps[len(trace.output) :]
-    return with_marker(words, trace.source[:-1], [END]), with_marker(words, trace.output, stop)
-
-
 def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     """With `words`, a word is wrong if it is not the answer's word in that place."""
-    if not (words and has_subwords(run)):
-        return trace.heatmap()
-    source, written = _words(run, trace)
-    right = written
-    if trace.answer is not None:
-        right = with_marker(run.record.data.tokenizer.words, trace.answer, [STOP])
-    return merged(trace.heatmap(), source, written, right, trace.guidance)
+    tokenizer = run.record.data.tokenizer
+    written = tokenizer.words(trace.output)
+    right = written if trace.answer is None else tokenizer.words(trace.answer)
+    gap = "" if tokenizer.target_tokens == "characters" and not tokenizer.subwords else " "
+    texts = [[text for text, _ in side] for side in (written, right)]
+    heatmap = trace.heatmap().with_output(*texts, gap=gap, ends=[span[-1] for _, span in written])
+    if not (words and tokenizer.subwords):
+        return heatmap
+    written = with_marker(written, trace.steps[len(trace.output) :])
+    right = written if trace.answer is None else with_marker(right, [STOP])
+    source = with_marker(tokenizer.words(trace.source[:-1]), [END])
+    return merged(heatmap, source, written, right, trace.guidance)
 
 
-def all_heads(run: Run, trace: Trace, words: bool = False) -> np.ndarray:
-    """[layer, head, row, column], with the rows and columns of the heatmap."""
-    if not (words and has_subwords(run)):
-        return np.array(trace.heads)
-    positions, steps = ([span.start for _, span in side] for side in _words(run, trace))
-    return pooled(trace.heads, steps, positions)
-
-
-def changed_steps(run: Run, example: Example, steering: Steering, words: bool = False) -> set[int]:
-    """The steps whose output the edits have changed; with no edits, the control."""
-    without = replace(steering, edits=()) if steering.edits else Steering()
-    traces = (trace_of(run, example, each) for each in (without, steering))
-    before, after = (heatmap_of(run, trace, words).rows for trace in traces)
-    was = [row.wrote for row in before]
-    return {row.step for index, row in enumerate(after) if was[index : index + 1] != [row.wrote]}
+def undone(steering: Steering) -> Steering:
+    """What to compare it with: the same without its edits, or with none, without its control."""
+    return replace(steering, edits=()) if steering.edits else Steering()
 
 
 def provenance(run: Run, example: Example) -> str:

@@ -1,8 +1,10 @@
 """What a heatmap shows: source positions across, output steps down."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+from rapidfuzz.distance import Hamming, Levenshtein
 
 from agmodel.charts.text import visible
 from agmodel.links import END, STOP, Links, links_at
@@ -12,6 +14,8 @@ FAINT = 0.02  # a large map leaves out cells below this, which would not show
 FORCED = 0.5  # the least weight that is marked in a step whose attention was given
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN = "?"
+
+Heads = Sequence[tuple[int, int]]  # (layer, head)
 
 
 class Row(NamedTuple):
@@ -58,12 +62,30 @@ class Cell(NamedTuple):
     forced: bool
 
 
+class Word(NamedTuple):
+    text: str  # empty where the output lacks something
+    step: int  # at which it is complete
+    wrong: bool
+
+
+class AllHeads(NamedTuple):
+    weights: Any  # [layer, head, step, source]
+    name: str = "The heads as saved"  # of what the map shows
+    chosen: Heads = ()  # those whose mean that is
+    guided: Heads = ()
+
+
 @dataclass(frozen=True)
 class Heatmap:
     source: Sequence[str]
     rows: Sequence[Row]
     positions: Sequence[int]  # those that are shown
     inferred: bool = False  # the guidance was inferred, and so may be wrong
+    heads: AllHeads | None = None  # if there are several
+    starts: Sequence[int] = ()  # of each column's positions, if it has several
+    output: Sequence[Word] = ()  # as a line of text
+    answer: str = ""  # if the output is wrong
+    gap: str = " "  # between words
 
     @classmethod
     def of_guidance(
@@ -96,9 +118,32 @@ class Heatmap:
         rows = [row for row in self.rows if row.last_step in steps]
         return replace(self, rows=rows, positions=positions)
 
-    def with_changes(self, steps: Collection[int]) -> Self:
-        return replace(self, rows=[row._replace(changed=row.step in steps) for row in self.rows])
+    def until(self, step: int) -> Self:
+        """As a player shows it."""
+        if step >= self.rows[-1].last_step:
+            return self
+        written = [word for word in self.output if word.step <= step]
+        return replace(self.cropped(range(step + 1), self.positions), output=written, answer="")
+
+    def with_output(
+        self, words: Sequence[str], answer: Sequence[str] | None, gap: str, ends: Sequence[int] = ()
+    ) -> Self:
+        """`ends` has the step that completes each word, if some take several."""
+        right, ends = words if answer is None else answer, ends or range(len(words))
+        distance = Hamming if len(right) == len(words) else Levenshtein
+        output: list[Word] = []
+        for how, start, stop, *_ in distance.opcodes(list(words), list(right)):
+            output += [Word(words[i], ends[i], how != "equal") for i in range(start, stop)]
+            if how == "insert":
+                output.append(Word("", ends[start - 1] + 1 if start else 0, True))
+        shown = gap.join(right) if any(word.wrong for word in output) else ""
+        return replace(self, output=output, answer=shown, gap=gap)
+
+    def with_changes(self, before: Self) -> Self:
+        was = dict(enumerate(row.wrote for row in before.rows))
+        rows = [row._replace(changed=row.wrote != was.get(i)) for i, row in enumerate(self.rows)]
+        return replace(self, rows=rows)
 
     def without_outputs(self) -> Self:
         rows = [row._replace(wrote=UNKNOWN, right=UNKNOWN, changed=False) for row in self.rows]
-        return replace(self, rows=rows)
+        return replace(self, rows=rows, output=(), answer="")

@@ -1,142 +1,94 @@
-"""A heatmap for a page: labels in HTML around cells in SVG, styled by ui/side_by_side.css.
+"""A heatmap as HTML: labels around cells in SVG, and the output under them. viewer.py shows it."""
 
-It follows the page's theme and width by itself, and a player steps through it in the browser.
-"""
+from agmodel.charts.heatmap import UNKNOWN, Cell, Heatmap, Row, Word
+from agmodel.charts.markup import Html, caption, joined, tag, verbatim
 
-from collections.abc import Sequence
-
-from agmodel.charts.heatmap import UNKNOWN, Cell, Heatmap, Row
-from agmodel.charts.heatmap_picture import round_numbers
-from agmodel.charts.markup import Html, caption, joined, tag
-from agmodel.charts.text import visible
-
-CHARACTER_WIDTH, NUMBER_WIDTH = 6.4, 20  # in pixels, like all sizes here
-NARROWEST, WIDEST, USUAL_WIDTH = 17, 64, 140  # a column, and all columns together
-MOST_LABEL_WIDTH, SCROLLING_WIDTH = 170, 340
-STEPPED_ROWS = 20  # more would push what is said of a step off the screen
+SHORT_LINE = 20  # characters; a longer output begins under the labels, not the cells
 
 
-def heatmap_html(heatmap: Heatmap, stepping: bool = False, label_room: int = 0) -> Html:
-    """A large one scrolls to its first error or the current step, above a view of the whole.
+def heatmap_html(heatmap: Heatmap, last_frame: int | None = None) -> Html:
+    """With a player's `last_frame`, each row shows from its step on, and the answer at the end.
 
-    Maps that take turns in one place share a `label_room`, so that their cells stay put.
+    A large map scrolls to its first mistake or the current step, above a view of the whole.
     """
-    labelled = _labelled(heatmap, stepping, max(label_room, label_width(heatmap)))
-    if not heatmap.is_large:
-        return labelled
-    note = caption("Scroll to see other steps. Below is the whole map.")
-    return joined([labelled, note, _whole(heatmap, stepping)])
-
-
-def least_width(heatmap: Heatmap) -> int:
-    """The width at which the map need not scroll. One that always scrolls gets a usable width."""
-    if heatmap.is_large:
-        return SCROLLING_WIDTH
-    return label_width(heatmap) + _column_width(heatmap) * len(heatmap.positions)
-
-
-def most_width(heatmap: Heatmap) -> int:
-    return label_width(heatmap) + WIDEST * len(heatmap.positions)
-
-
-def label_width(heatmap: Heatmap) -> int:
-    longest = max((len(row.label) for row in heatmap.rows), default=0)
-    numbers = NUMBER_WIDTH * (2 if any(row.pieces > 1 for row in heatmap.rows) else 1)
-    return numbers + min(round(CHARACTER_WIDTH * longest), MOST_LABEL_WIDTH)
-
-
-def _column_width(heatmap: Heatmap) -> int:
-    return min(max(USUAL_WIDTH // len(heatmap.positions), NARROWEST), WIDEST)
-
-
-def _labelled(heatmap: Heatmap, stepping: bool, label_room: int) -> Html:
-    width, count = _column_width(heatmap), len(heatmap.positions)
-    height = min(max(400 // max(len(heatmap.rows), 1), 18), 28) * len(heatmap.rows)
-    columns = (_column_label(heatmap.source[p], p, width) for p in heatmap.positions)
+    stepping = last_frame is not None
+    cells, rows, positions = _cells(heatmap, stepping), heatmap.rows, heatmap.positions
+    columns = (tag("div", tag("bdi", heatmap.source[p]), tag("small", p)) for p in positions)
+    shape = f"--rows:{len(rows)};--columns:{len(positions)}"
     grid = tag(
         "div",
-        tag("div", kind="corner", style=f"min-width:{label_room}px"),
-        tag("div", *columns, kind="columns"),
-        tag("div", *(_row_label(row, stepping) for row in heatmap.rows), kind="rows"),
-        _cells(heatmap, stepping),
-        kind="map",
-        style=f"--least:{width * count}px;--most:{WIDEST * count}px;--height:{height}px",
-    )
-    scrolls = heatmap.is_large or (stepping and len(heatmap.rows) > STEPPED_ROWS)
-    return tag("div", grid, kind="scroll large" if scrolls else "scroll")
-
-
-def _whole(heatmap: Heatmap, stepping: bool) -> Html:
-    def numbers(shown: Sequence[int], side: str) -> Html:
-        return joined(
-            tag("small", shown[place], style=f"{side}:{(place + 0.5) / len(shown):.2%}")
-            for place in round_numbers(range(len(shown)))
-        )
-
-    return tag(
-        "div",
         tag("div", kind="corner"),
-        tag("div", numbers(heatmap.positions, "left"), kind="columns"),
-        tag("div", numbers([row.step for row in heatmap.rows], "top"), kind="rows"),
-        _cells(heatmap, stepping),
-        kind="map whole",
-        style=f"--least:0px;--most:480px;--height:{min(18 * len(heatmap.rows), 260)}px",
+        tag("div", *columns, kind="columns"),
+        tag("div", *(_row_label(row, stepping) for row in rows), kind="rows"),
+        cells,
+        kind="map",
+        style=shape,
     )
-
-
-def _column_label(token: str, position: int, room: int) -> Html:
-    turned = CHARACTER_WIDTH * len(visible(token)) > room
-    return tag("div", tag("bdi", token, kind="turned" if turned else None), tag("small", position))
+    window = tag("div", grid, kind="scroll window" + (" large" if heatmap.is_large else ""))
+    parts = [window, _lines(heatmap, last_frame)]
+    if heatmap.is_large:
+        whole = tag("div", cells, kind="whole", style=shape)
+        parts.append(tag("div", caption("The map above scrolls. This is all of it."), whole))
+    return joined(parts)
 
 
 def _row_label(row: Row, stepping: bool) -> Html:
-    first = row.last_step if stepping else None
-    label = tag(
-        "bdi", row.label, kind="wrong" if row.is_wrong else None, data_from=first, dir="ltr"
-    )
+    first, kind = row.last_step if stepping else None, "wrong" if row.is_wrong else None
+    label = tag("bdi", row.label, kind=kind, data_from=first, dir="ltr")
     unknown = tag("bdi", UNKNOWN, data_from=0, data_to=row.last_step - 1) if stepping else Html()
     return tag("div", tag("small", row.steps), unknown, label)
 
 
+def _lines(heatmap: Heatmap, last_frame: int | None) -> Html:
+    def shown(word: Word) -> Html:
+        kind, first = "wrong" if word.wrong else None, None if last_frame is None else word.step
+        text = word.text if word.wrong and word.text.isspace() else verbatim(word.text)
+        return tag("span", text, kind=kind, data_from=first)
+
+    if not heatmap.output:
+        return Html()
+    output = Html(heatmap.gap.join(map(shown, heatmap.output)))
+    parts = [tag("small", "Output"), tag("p", tag("bdi", output), kind="output scroll")]
+    if heatmap.answer:
+        parts.append(tag("small", "Answer", data_from=last_frame))
+        parts.append(tag("p", tag("bdi", heatmap.answer), kind="scroll", data_from=last_frame))
+    is_long = sum(len(word.text) for word in heatmap.output) > SHORT_LINE
+    return tag("div", *parts, kind="lines long" if is_long else "lines")
+
+
 def _cells(heatmap: Heatmap, stepping: bool) -> Html:
     """Cells are placed in percent, so that the map stretches and its strokes do not."""
-    rows, positions = heatmap.rows, heatmap.positions
-    across, down = 100 / len(positions), 100 / max(len(rows), 1)
-    first_error = next((row for row in rows if row.is_wrong), None)
-    columns = {position: index for index, position in enumerate(positions)}
-    lines = {row.step: index for index, row in enumerate(rows)}
+    rows, columns = heatmap.rows, {p: index for index, p in enumerate(heatmap.positions)}
+    across, down = 100 / len(columns), 100 / max(len(rows), 1)
+    size = f'width="{across:.5g}%" height="{down:.5g}%"'
+    first_mistake = next((row for row in rows if row.is_wrong), None)
 
-    def corner(step: int, position: int, inset: float = 0) -> str:
-        x, y = columns[position] + inset, lines[step] + inset
-        return f'x="{x * across:.5g}%" y="{y * down:.5g}%"'
+    def at(line: int, position: int, inset: float = 0) -> str:
+        return f'x="{(columns[position] + inset) * across:.5g}%" y="{(line + inset) * down:.5g}%"'
 
-    def weight(row: Row, cell: Cell) -> str:
-        tip = f"<title>Step {row.steps}, position {cell.position}: {cell.weight:.1%}</title>"
-        place = corner(cell.step, cell.position)
+    def weight(line: int, cell: Cell) -> str:
+        tip = f"<title>Step {rows[line].steps}, position {cell.position}: {cell.weight:.1%}</title>"
+        place = at(line, cell.position)
         return f'<rect {place} {size} fill-opacity="{cell.weight:.3f}">{tip}</rect>'
 
-    size = f'width="{across:.5g}%" height="{down:.5g}%"'
     under, over = [], []  # or a cell would cover half of its neighbour's outline
-    for row in rows:
-        cells, step = list(heatmap.cells(row)), row.step
-        marks = [
-            f'<rect class="guided" {corner(step, c.position)} {size}/>' for c in cells if c.guided
-        ]
-        marks += [f"<text {corner(step, c.position, 0.5)}>◆</text>" for c in cells if c.forced]
-        if (stepping or row is first_error) and row.belongs_at in columns:
-            frames = f'data-from="{step}" data-to="{row.last_step}"'
-            frames = frames if stepping and row is not rows[-1] else ""
-            marks.append(f'<rect class="focus" {corner(step, row.belongs_at)} {size} {frames}/>')
-        first = row.last_step if stepping else None
-        under.append(tag("g", Html("".join(weight(row, c) for c in cells)), data_from=first))
+    for line, row in enumerate(rows):
+        cells, first = list(heatmap.cells(row)), row.last_step if stepping else None
+        marks = [f'<rect class="guided" {at(line, c.position)} {size}/>' for c in cells if c.guided]
+        marks += [f"<text {at(line, c.position, 0.5)}>◆</text>" for c in cells if c.forced]
+        if (stepping or row is first_mistake) and row.belongs_at in columns:
+            marks.append(f'<rect class="focus" {at(line, row.belongs_at)} {size}/>')
+        weights = Html("".join(weight(line, cell) for cell in cells))
+        under.append(tag("g", weights, kind="weights", data_from=first))
         over.append(tag("g", Html("".join(marks)), kind="marks", data_from=first))
     return tag(
         "svg",
         *under,
         *over,
+        Html(f'<rect class="cursor" {size}/>'),
         kind="inferred" if heatmap.inferred else None,
         role="img",
         aria_label="Attention by step and position",
-        data_steps=" ".join(map(str, lines)),
+        data_steps=" ".join(str(row.step) for row in rows),
         data_positions=" ".join(map(str, columns)),
     )

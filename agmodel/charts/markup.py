@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from agmodel.charts.text import visible
+from agmodel.charts.text import drawable, visible
 
 
 class Html(str):
@@ -22,6 +22,10 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
 
 def joined(parts: Iterable[object]) -> Html:
     return Html("".join(p if isinstance(p, Html) else escape(visible(str(p))) for p in parts))
+
+
+def verbatim(text: str) -> Html:
+    return Html(escape(drawable(text)))
 
 
 def during(first: int, last: int | None, *children: object) -> Html:

@@ -1,6 +1,6 @@
 """Fewer rows and columns: subwords merged into words, or a large map made small."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from agmodel.charts.heatmap import FORCED, Heatmap, Row
 from agmodel.links import Links, links_at
 
 Words = list[tuple[str, range]]  # each word's text, and the places of its pieces
-ToWords = Callable[[Sequence[str]], Words]
 
 
 def pooled(attention: ArrayLike, steps: Sequence[int], positions: Sequence[int]) -> np.ndarray:
@@ -23,10 +22,10 @@ def pooled(attention: ArrayLike, steps: Sequence[int], positions: Sequence[int])
     return np.add.reduceat(summed, steps, axis=-2) / counts[:, None]
 
 
-def with_marker(to_words: ToWords, tokens: Sequence[str], marker: Sequence[str]) -> Words:
-    """The words of the tokens, then the end marker or the stop, if there is one."""
-    last = range(len(tokens), len(tokens) + 1)
-    return [*to_words(tokens), *((text, last) for text in marker)]
+def with_marker(words: Words, marker: Sequence[str]) -> Words:
+    """Then the end marker or the stop, if there is one."""
+    end = words[-1][1].stop if words else 0
+    return [*words, *((text, range(end, end + 1)) for text in marker)]
 
 
 def merged(
@@ -61,7 +60,8 @@ def merged(
         )
     words = dict(zip(places, (word for word, _ in source), strict=True))
     tokens = [words.get(position, "") for position in range(len(heatmap.source))]
-    return replace(heatmap, source=tokens, rows=rows, positions=places)
+    starts = [span.start for _, span in source]
+    return replace(heatmap, source=tokens, rows=rows, positions=places, starts=starts)
 
 
 def _letters(piece: str) -> int:

@@ -15,7 +15,12 @@ def visible(text: str) -> str:
     if all(unicodedata.category(character) in _BLANK for character in text):
         return "".join("␣" if character == " " else _code(character) for character in text)
     is_mark = unicodedata.category(text[0]).startswith("M")
-    return ("◌" if is_mark else "") + _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
+    return ("◌" if is_mark else "") + drawable(text)
+
+
+def drawable(text: str) -> str:
+    """For a part of a longer text, where a space or a mark has its neighbours."""
+    return _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
 
 
 def _code(character: str) -> str:

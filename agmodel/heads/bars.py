@@ -2,15 +2,14 @@
 
 import textwrap
 from collections.abc import Sequence
-from itertools import starmap
 from typing import Any
 
 import pandas as pd
 
 from agmodel.charts.export import Spec
+from agmodel.charts.head_grid import head_button, layer_button, name
 from agmodel.charts.markup import Html, tag
 from agmodel.heads import findings
-from agmodel.heads.grid import chooser, head_button
 from agmodel.steering import Heads
 
 # Each bar also has its verdict in words.
@@ -71,13 +70,9 @@ def _list(table: pd.DataFrame, by: str, title: str, chosen: Heads) -> Html:
 
 
 def _layers(table: pd.DataFrame, chosen: Heads) -> Html:
-    def button(layer: int, fall: str) -> Html:
-        whole = [(layer, head) for head in range(table["head"].max() + 1)]
-        return chooser(
-            whole, chosen, f"All of layer {layer}", "layer", tag("b", layer), f": {fall}"
-        )
-
-    return tag("p", LAYERS, *starmap(button, _layer_falls(table)), kind="tools")
+    heads, falls = table["head"].nunique(), _layer_falls(table)
+    buttons = (layer_button(n, heads, chosen, tag("b", n), f": {fall}") for n, fall in falls)
+    return tag("p", LAYERS, *buttons, kind="tools")
 
 
 def _layer_falls(table: pd.DataFrame) -> list[tuple[int, str]]:
@@ -93,7 +88,7 @@ def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
             "head": row["head"],
             "guided": row["guided"],
             "verdict": row["verdict"],
-            "label": findings.name(row["layer"], row["head"]) + (" ★" if row["guided"] else ""),
+            "label": name(row["layer"], row["head"]) + (" ★" if row["guided"] else ""),
             "length": max(row[by], -1),
             "value": _percent(row[by]),
             "words": f"{_percent(row[by])}  {row['verdict']}",

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from agmodel.analysis import inspection
+from agmodel.charts.head_grid import name
 from agmodel.config.heads import HeadsSettings
 from agmodel.data.example import Example
 from agmodel.runs.run import Run
@@ -51,10 +52,6 @@ def usual(run: Run) -> Heads:
 def guided(run: Run) -> Heads:
     """None, for a run that was trained without guidance."""
     return usual(run) if run.settings.supervision == "guided" else ()
-
-
-def name(layer: int, head: int) -> str:
-    return f"{layer}.{head}"
 
 
 def described(run: Run, chosen: Heads) -> str:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
 from agmodel.analysis.inspection import MERGED, has_subwords, heatmap_of
 from agmodel.analysis.labels import group_label, seed_shown
-from agmodel.charts.heatmap_html import heatmap_html, label_width
+from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import Html, badge, caption, during, joined, tag
 from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group
@@ -17,11 +17,10 @@ from agmodel.ui import choices, controls, side_by_side
 MOST_FRAMES = 40
 
 
-def recorded_inputs(group: Group) -> list[Recorded]:
-    """The examples that a run recorded, with those of its most telling split first."""
-    run = group.first
-    keys = at_checkpoint(run)
-    return sorted(keys, key=lambda key: (key.split != run.headline_split, len(key.input.text)))
+def recorded_inputs(group: Group, split: str) -> list[Recorded]:
+    """The examples that a run recorded, with those of this split first."""
+    keys = at_checkpoint(group.first)
+    return sorted(keys, key=lambda key: (key.split != split, len(key.input.text)))
 
 
 def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name: str) -> None:
@@ -67,9 +66,6 @@ def _panel(
     shown = [max((s for s in traces if s <= step), default=min(traces)) for step in steps]
     heatmaps = {step: heatmap_of(group.first, traces[step], words) for step in shown}
 
-    widest = max(heatmaps.values(), key=label_width)
-    draw = partial(heatmap_html, label_room=label_width(widest))
-
     def in_its_frames(step: int, part: Html) -> Html:
         first = shown.index(step)
         last = first + shown.count(step) - 1
@@ -81,10 +77,9 @@ def _panel(
         group_label(group),
         color,
         joined([*badges, caption(heads)]),
-        widest,
+        heatmaps[shown[frame]],
         [str(key.input), f"At training step {shown[frame]:,}", heads, MERGED if words else ""],
-        joined(in_its_frames(step, draw(each)) for step, each in heatmaps.items()),
-        saved=heatmaps[shown[frame]],
+        joined(in_its_frames(step, heatmap_html(each)) for step, each in heatmaps.items()),
     )
 
 

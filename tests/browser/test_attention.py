@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from agmodel.heads.grid import DARKER
+from agmodel.charts.head_grid import DARKER
 from benchmarks import browser as real
 from benchmarks.browser import cell, heatmap, labels, settle, type_input
 from tests.browser.conftest import flip, has_in_url, is_forced, press, shows

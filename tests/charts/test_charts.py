@@ -14,7 +14,6 @@ from agmodel.charts import curves, export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
-from agmodel.charts.heatmap_picture import picture
 from agmodel.charts.plotly_base import fitted
 from agmodel.charts.style import look_of, looks_of
 from agmodel.charts.text import visible
@@ -47,12 +46,14 @@ def texts(svg):
 
 
 def labels(markup):
-    return [html.unescape(text) for text in re.findall("<bdi[^>]*>(.*?)</bdi>", markup)]
+    return [
+        html.unescape(text) for text in re.findall("<bdi[^>]*>(.*?)</bdi>", markup.split("<svg")[0])
+    ]
 
 
 def test_every_token_is_drawn_as_itself_in_its_own_column():
     expected = [*TRACE.source, "=SUM(A1) ≠ <i>", "<stop>"]
-    assert texts(picture(TRACE.heatmap(), "svg")) == expected
+    assert texts(export.map_file(TRACE.heatmap(), "svg")) == expected
     assert labels(heatmap_html(TRACE.heatmap())) == expected
 
 
@@ -86,10 +87,10 @@ def test_any_text_gets_from_a_file_to_every_export(seed, tokens, tmp_path):
     heatmap = Heatmap.of_guidance(row.source, row.target, None, inferred=False)
     expected = [visible(token) for token in [*row.source, "<end>", *row.target, "<stop>"]]
     assert labels(heatmap_html(heatmap)) == expected
-    drawn = texts(picture(heatmap, "svg", captions=[text(), text()]))
+    drawn = texts(export.map_file(heatmap, "svg", captions=[text(), text()]))
     assert len(drawn) == len(expected) and all(label.strip() for label in drawn)
-    assert picture(heatmap, "png").startswith(b"\x89PNG")
-    assert picture(heatmap, "pdf").startswith(b"%PDF")
+    assert export.map_file(heatmap, "png").startswith(b"\x89PNG")
+    assert export.map_file(heatmap, "pdf").startswith(b"%PDF")
     cells = export.to_csv(export.attention_table(heatmap)).decode("utf-8-sig")
     read = [cell["token"].lstrip("'") for cell in csv.DictReader(io.StringIO(cells, newline=""))]
     assert read[: len(row.source)] == [token.lstrip("'") for token in row.source]
@@ -102,7 +103,7 @@ def test_a_trace_draws_itself_in_a_notebook():
 
 def test_a_picture_stands_alone_and_names_inferred_links():
     heatmap = Heatmap.of_guidance(["a"], ["b"], ((0,), (1,)), inferred=True)
-    svg = picture(heatmap, "svg", captions=["Guided", "Haus (N;PL)"]).decode()
+    svg = export.map_file(heatmap, "svg", captions=["Guided", "Haus (N;PL)"]).decode()
     shown = " ".join(ElementTree.fromstring(svg).itertext())
     assert all(part in shown for part in ("Guided", "Haus (N;PL)", "Attention", "100%", "inferred"))
     assert 'stroke-dasharray="4,3"' in svg and 'class="inferred"' in heatmap_html(heatmap)

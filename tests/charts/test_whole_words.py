@@ -1,5 +1,7 @@
 """Subwords merged into words."""
 
+import base64
+import re
 from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
@@ -7,10 +9,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from agmodel.analysis.inspection import all_heads, heatmap_of
-from agmodel.charts.export import attention_table
+from agmodel.analysis.inspection import heatmap_of
+from agmodel.charts.export import attention_table, map_file
+from agmodel.charts.head_grid import DARKER, beside_heads
+from agmodel.charts.heatmap import AllHeads
 from agmodel.charts.heatmap_html import heatmap_html
-from agmodel.charts.heatmap_picture import picture
+from agmodel.charts.markup import Html
 from agmodel.trace import Trace
 
 
@@ -21,7 +25,9 @@ def words(pieces):
 
 RUN = SimpleNamespace(
     record=SimpleNamespace(
-        data=SimpleNamespace(tokenizer=SimpleNamespace(words=words, subwords=True))
+        data=SimpleNamespace(
+            tokenizer=SimpleNamespace(words=words, subwords=True, target_tokens="words")
+        )
     )
 )
 TRACE = Trace(
@@ -45,7 +51,9 @@ def test_columns_are_summed_and_rows_averaged_in_the_large_map_and_the_small_one
     table = attention_table(heatmap_of(RUN, TRACE, words=True))
     assert table.weight.tolist() == pytest.approx(wanted.ravel())
     assert table.token.tolist()[:3] == ["red", "sofa", "<end>"]
-    assert all_heads(RUN, TRACE, words=True)[0, 0] == pytest.approx(wanted)
+    heatmap = replace(heatmap_of(RUN, TRACE, words=True), heads=AllHeads(TRACE.heads))
+    small = base64.b64decode(re.search('data-weights="(.*?)"', beside_heads(Html(), heatmap))[1])
+    assert list(small) == pytest.approx(255 * wanted.ravel() ** DARKER, abs=0.5)
 
 
 def test_marks_follow_the_pieces_and_errors_the_words():
@@ -55,13 +63,13 @@ def test_marks_follow_the_pieces_and_errors_the_words():
     assert table[table.forced][["wrote", "token"]].to_numpy().tolist() == [["rotes", "sofa"]]
     outlined = table[table.guided][["wrote", "token"]].to_numpy().tolist()
     assert outlined == [["rotes", "red"], ["Sofa", "sofa"], ["<stop>", "<end>"]]
-    svg = picture(heatmap, "svg").decode()
+    svg = map_file(heatmap, "svg").decode()
     assert all(f">{text}<" in svg for text in ("sofa", "rotes", "Sofa ≠ Sofas"))
 
 
 def test_a_click_and_a_player_count_in_pieces():
     heatmap = heatmap_of(RUN, TRACE, words=True)
-    drawn = heatmap_html(heatmap, stepping=True)
+    drawn = heatmap_html(heatmap, last_frame=4)
     assert 'data-steps="0 3 4" data-positions="0 2 4"' in drawn
     assert "<small>0–2</small>" in drawn and 'data-from="2" dir="ltr">rotes<' in drawn
     assert [len(heatmap.cropped(range(n), heatmap.positions).rows) for n in (2, 3)] == [0, 1]

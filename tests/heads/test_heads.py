@@ -4,6 +4,7 @@ import base64
 import itertools
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,13 @@ import torch
 
 from agmodel.analysis import inspection
 from agmodel.charts.export import to_svg
+from agmodel.charts.head_grid import MOST_CELLS, beside_heads
+from agmodel.charts.heatmap import AllHeads, Heatmap
+from agmodel.charts.markup import Html
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.heads import ablation, findings, ranking
 from agmodel.heads.bars import ranking_chart, ranking_html
-from agmodel.heads.grid import MOST_CELLS, head_grid
 from agmodel.inference.predictor import Predictor
 from agmodel.models.attention import override
 from agmodel.models.base import Model, Step
@@ -179,7 +182,8 @@ def test_the_map_of_chosen_heads_is_what_predict_gives(many_heads, control):
 
 def test_small_maps_of_a_long_input_are_bounded_and_keep_their_shape():
     attention = np.broadcast_to(np.eye(300), (6, 8, 300, 300))
-    grid = head_grid(attention, list(range(300)), [], [])
+    heatmap = Heatmap.of_guidance(["a"] * 299, ["b"] * 299, None, inferred=False)
+    grid = beside_heads(Html(), replace(heatmap, heads=AllHeads(attention)))
     maps = [base64.b64decode(each) for each in re.findall(r'data-weights="(.*?)"', grid)]
     assert len(maps) == 48 and sum(map(len, maps)) <= MOST_CELLS
     assert list(maps[0]) == (255 * np.eye(32)).ravel().tolist()

@@ -6,12 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from agmodel.analysis.labels import group_label
-from agmodel.charts.heatmap import Heatmap
-from agmodel.charts.markup import Html, tag
+from agmodel.charts.head_grid import name
 from agmodel.heads import findings
-from agmodel.heads.grid import head_grid
 from agmodel.runs.catalog import Group
-from agmodel.steering import Heads
 from agmodel.ui import choices, url_state
 
 EVERY_RUN = ""
@@ -24,10 +21,10 @@ def chosen(group: Group) -> tuple[tuple[int, int], ...]:
         group.key, asked.get(EVERY_RUN, "") if findings.has_several(group.first) else ""
     )
     (layers, width), names = findings.shape(group.first), re.findall(r"[^\s,]+", own)
-    offered = {findings.name(*head): head for head in np.ndindex(layers, width)}
-    found = sorted({offered[name] for name in names if name in offered})
-    if missing := [name for name in names if name not in offered]:
-        last, shown = findings.name(layers - 1, width - 1), "rest are" if found else "default is"
+    offered = {name(*head): head for head in np.ndindex(layers, width)}
+    found = sorted({offered[each] for each in names if each in offered})
+    if missing := [each for each in names if each not in offered]:
+        last, shown = name(layers - 1, width - 1), "rest are" if found else "default is"
         url_state.notice(
             f"{group_label(group)} has no head {', '.join(missing)[:80]}, so the {shown} shown. "
             + (f"Its heads go from 0.0 to {last}." if len(offered) > 1 else "It has one head.")
@@ -52,23 +49,6 @@ def _asked() -> dict[str, str]:
 def notice_if_unused(several: Sequence[Group]) -> None:
     if _asked().get(EVERY_RUN) and not several:
         url_state.notice("This link chooses heads, but these models have one each.")
-
-
-def grid(group: Group, attention: np.ndarray, heatmap: Heatmap, picked: Heads) -> Html:
-    """Of attention [layer, head, row, column], with the rows and columns of the large map."""
-    run, ends = group.first, [row.last_step for row in heatmap.rows]
-    maps = head_grid(attention, ends, picked or findings.usual(run), findings.guided(run))
-    tools = [
-        tag("button", "Choose several", kind="several", aria_pressed="false"),
-        tag("button", "Default heads", data_heads="", aria_disabled=str(not picked).lower()),
-    ]
-    return choosing(group, maps, tag("p", *tools, kind="tools"))
-
-
-def choosing(group: Group, *parts: Html) -> Html:
-    """The buttons in these parts choose heads of this run."""
-    style = f"--heads:{findings.shape(group.first)[1]}"
-    return tag("div", *parts, kind="heads", style=style, data_run=group.key)
 
 
 def legend(groups: Sequence[Group]) -> str:

@@ -1,24 +1,24 @@
 """Which heads matter? Each run's heads, ranked on the page's input or over a split."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import shared_splits
 from agmodel.analysis.labels import counted, group_label, split_label
-from agmodel.charts.export import to_csv
-from agmodel.charts.heatmap_picture import convert
+from agmodel.charts.export import convert, to_csv
+from agmodel.charts.head_grid import choosing
 from agmodel.charts.markup import caption, joined, tag
 from agmodel.heads import findings
 from agmodel.heads.bars import ranking_chart, ranking_html
 from agmodel.runs.catalog import Group
-from agmodel.ui import choices, display, side_by_side
-from agmodel.ui.attention.head_choice import choose, choosing
+from agmodel.ui import choices, side_by_side
+from agmodel.ui.attention.head_choice import choose
 from agmodel.ui.decodings import Decoded
+from agmodel.ui.side_by_side import Panel
 from agmodel.ui.text import plain
 
 THIS_INPUT = ""
@@ -43,7 +43,7 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
             width=260,
             **choices.RANKED_OVER.bound(split, unset=THIS_INPUT),
         )
-    status, panels, files = st.empty(), [], {}
+    status, panels = st.empty(), []
     for group, (example, steering, _) in decoded.items():
         run, label = group.first, group_label(group)
         if split:
@@ -56,14 +56,14 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
             )
             scope = str(typed(run, example.source))
         head = [tag("p", findings.finding(table), kind="finding"), caption(scope if split else "")]
-        lists = choosing(group, ranking_html(table, steering.heads or findings.usual(run)))
+        lists = choosing(group.key, ranking_html(table, steering.heads or findings.usual(run)))
         body = joined([lists, caption(findings.reading(table))])
-        panels.append(side_by_side.Panel(label, colors[group], joined(head), body=body, width=560))
-        files[group] = table, scope
+        svg = partial(_picture, table, [label, scope])
+        files = {"csv": partial(to_csv, table), "svg": svg}
+        captions = ["heads", scope]
+        panels.append(Panel(label, colors[group], joined(head), None, captions, body, files))
     status.empty()
-    side_by_side.show("head-ranking", panels, caption(READING), on_choose=choose)
-    for group, (table, scope) in files.items():
-        _downloads(group, table, scope, named=len(files) > 1)
+    side_by_side.show("head-ranking", panels, caption(READING), on={"heads": choose})
     return split
 
 
@@ -72,15 +72,5 @@ def _show_progress(status: Any, label: str, unit: str, done: int, total: int) ->
     status.progress(done / total, plain(text))
 
 
-def _downloads(group: Group, table: pd.DataFrame, scope: str, named: bool) -> None:
-    label = group_label(group)
-    stem = side_by_side.file_stem("heads", label, scope)
-    makers: dict[str, Callable[[], bytes]] = {
-        "csv": partial(to_csv, table),
-        "svg": lambda: convert(ranking_chart(table, [label, scope]), "svg"),
-    }
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for suffix, make in makers.items():
-            display.download(f"{stem}.{suffix}", make, key=f"ranking-{group.key}-{suffix}")
-        if named:
-            st.caption(plain(label))
+def _picture(table: Any, captions: list[str]) -> bytes:
+    return convert(ranking_chart(table, captions), "svg")

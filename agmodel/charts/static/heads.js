@@ -1,12 +1,10 @@
-// The small maps of a model's heads, and every button that chooses heads. Part of a view.
+// The small maps of a model's heads, and every button that chooses heads.
 
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const DARKER = 0.7; // the power at which the small maps hold their weights, as in head_grid.py
 
-function createHeads(content, report, signal) {
-  const all = (selector, within = content) => [...within.querySelectorAll(selector)];
+function createHeads(content, host, signal) {
   const names = (button) => button.dataset.heads.split(",").filter(Boolean);
   const adding = new Set(); // the runs whose "Choose several" is on
-  let painted;
 
   function choose(button, add) {
     const heads = button.closest(".heads");
@@ -17,22 +15,20 @@ function createHeads(content, report, signal) {
       chosen = [...new Set(button.ariaPressed === "true" ? others : [...others, ...chosen])];
       if (!chosen.length) return;
     }
-    // At once, so that the next click builds on this one whether or not the server has answered.
-    for (const each of chosen.length ? all("[data-heads][aria-pressed]", heads) : [])
+    // At once, so that the next click builds on this one whether or not a server has answered.
+    for (const each of all("[data-heads][aria-pressed]", heads))
       each.ariaPressed = names(each).every((name) => chosen.includes(name));
-    report([heads.dataset.run, chosen.sort().join(",")]);
-    if (!add && button.closest(".ranking"))
-      dispatchEvent(new CustomEvent("head-ranked", { detail: heads.dataset.run }));
+    host.heads(heads, chosen.sort());
+    if (!add && button.closest(".ranking")) dispatchEvent(new Event("head-ranked"));
   }
 
   // A ranking is another view, further down the page than the map that it changes.
-  addEventListener("head-ranked", ({ detail: run }) => {
-    const heads = all(".with-heads > .heads").find((each) => each.dataset.run === run);
-    heads?.closest("section").scrollIntoView({ behavior: "smooth" });
+  addEventListener("head-ranked", () => {
+    content.querySelector("section:has(.map)")?.scrollIntoView({ behavior: "smooth", block: "center" });
   }, { signal });
 
   function showAdding() {
-    for (const button of all(".several"))
+    for (const button of all(".several", content))
       button.ariaPressed = adding.has(button.closest(".heads").dataset.run);
   }
 
@@ -62,24 +58,13 @@ function createHeads(content, report, signal) {
   });
 
   return {
-    // Around a redrawing, so that the focus and the lists stay where they were.
-    keep(redraw) {
-      const focused = all(".heads button").indexOf(content.getRootNode().activeElement);
-      const scrolled = all(".heads .scroll").map((list) => [list.textContent, list.scrollTop]);
-      redraw();
-      painted = undefined;
-      all(".heads .scroll").forEach((list, index) => {
-        if (scrolled[index]?.[0] === list.textContent) list.scrollTop = scrolled[index][1];
-      });
-      for (const group of all("[data-across]")) makeTabStop(group.firstElementChild);
-      all(".heads button")[focused]?.focus({ preventScroll: true });
+    prepare() {
+      for (const group of all("[data-across]", content)) makeTabStop(group.firstElementChild);
       showAdding();
     },
     // The rows up to this step.
     paint(step) {
-      if (step === painted) return;
-      painted = step;
-      for (const grid of all(".head-grid")) {
+      for (const grid of all(".head-grid", content)) {
         const rows = grid.dataset.ends.split(" ").filter((end) => end <= step).length;
         const color = getComputedStyle(grid).getPropertyValue("--color");
         for (const canvas of all("canvas", grid)) paintMap(canvas, rows, color);

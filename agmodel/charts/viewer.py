@@ -1,0 +1,63 @@
+"""The viewer of heatmaps, whose scripts and styles are in static/. A page or a file hosts it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agmodel.charts.head_grid import beside_heads
+from agmodel.charts.heatmap import Heatmap
+from agmodel.charts.heatmap_html import heatmap_html
+from agmodel.charts.markup import Html, caption, tag
+
+SKELETON = """<form hidden>
+<button type="button" name="back">Back</button><button type="button" name="play">Play</button>
+<button type="button" name="next">Next</button><input type="range" min="0"><output></output>
+</form><main>{}</main>
+"""
+DOCUMENT = """<!doctype html>
+<meta charset="utf-8"><meta name="viewport" content="width=device-width">
+{title}<style>{css}</style>
+<body data-frames="{frames}">{body}<script type="module">{js}</script>
+"""
+
+
+def _read(*names: str) -> str:
+    folder = Path(__file__).with_name("static")
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+CSS, JS = _read("viewer.css", "heads.css"), _read("fit.js", "viewer.js", "heads.js")
+
+
+def section(title: str, color: str, head: Html, body: Html) -> Html:
+    header = tag("header", tag("h4", title) if title else Html(), head)
+    return tag("section", header, tag("div", body, kind="body"), style=f"--color:{color}")
+
+
+def document(heatmap: Heatmap, color: str, captions: Sequence[str]) -> str:
+    """A page that needs no other file and no network. The first caption is its title."""
+    (title, *below), frames = captions or [""], [row.last_step for row in heatmap.rows] or [0]
+    body, head = heatmap_html(heatmap, frames[-1]), caption(" · ".join(filter(None, below)))
+    if heatmap.heads:
+        head = Html(head + tag("p", heatmap.heads.name, kind="shown"))
+        body = beside_heads(body, heatmap, exact=True)
+    panels = tag("div", section(title, color, head, body), kind="panels")
+    return DOCUMENT.format(
+        title=tag("title", title or "Attention"),
+        css=CSS + _read("file.css"),
+        frames=" ".join(map(str, frames)),
+        body=SKELETON.format(panels + caption(legend([heatmap]))),
+        js=JS + _read("file.js"),
+    )
+
+
+def legend(heatmaps: Sequence[Heatmap | None]) -> str:
+    """How to read these heatmaps."""
+    guided = [shown for shown in heatmaps if shown and any(row.guided for row in shown.rows)]
+    sentences = ["Each row is a step: what it wrote, and where it looked."]
+    if any(not shown.inferred for shown in guided):
+        sentences.append("Outlines show where it should look.")
+    if any(shown.inferred for shown in guided):
+        sentences.append("Dashed outlines are inferred links, which may be wrong.")
+    if any(row.forced for shown in heatmaps if shown for row in shown.rows):
+        sentences.append("◆ marks forced attention, and » an output that it changed.")
+    return " ".join(sentences)
