@@ -139,6 +139,13 @@ class Heatmap:
         shown = gap.join(right) if any(word.wrong for word in output) else ""
         return replace(self, output=output, answer=shown, gap=gap)
 
+    def with_text(self, text: str, tokens: Sequence[str], answer: Sequence[str] | None) -> Self:
+        """Without the tokenizer. Subwords do not add up to their text, so that stands as one."""
+        for gap in " ", "":
+            if gap.join(tokens) == text:
+                return self.with_output(tokens, answer, gap)
+        return self.with_output([text], None, "", [len(tokens) - 1])
+
     def with_changes(self, before: Self) -> Self:
         was = dict(enumerate(row.wrote for row in before.rows))
         rows = [row._replace(changed=row.wrote != was.get(i)) for i, row in enumerate(self.rows)]

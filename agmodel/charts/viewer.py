@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agmodel.charts.head_grid import beside_heads
-from agmodel.charts.heatmap import Heatmap
+from agmodel.charts.heatmap import GREEN, Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import Html, caption, tag
 
@@ -48,6 +48,12 @@ def document(heatmap: Heatmap, color: str, captions: Sequence[str]) -> str:
         body=SKELETON.format(panels + caption(legend([heatmap]))),
         js=JS + _read("file.js"),
     )
+
+
+def in_notebook(heatmap: Heatmap) -> str:
+    """The same page in a frame, so that its script and styles and the notebook's stay apart."""
+    page, style = document(heatmap, GREEN, ()), "width:100%;height:560px;border:0"
+    return tag("iframe", srcdoc=page, sandbox="allow-scripts", title="Attention", style=style)
 
 
 def legend(heatmaps: Sequence[Heatmap | None]) -> str:
