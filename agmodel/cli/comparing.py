@@ -52,7 +52,7 @@ def compare(
     given = {"data": data, "train_file": train_file, "validation_file": validation_file}
     named, changes = (
         given | {"test_file": test_file},
-        Changes.model_dump(settings, exclude_none=True),
+        settings.model_dump(exclude_none=True),
     )
     comparison, folder = train_and_report(
         named, models, seeds, out, jobs, scheduler, device, True, changes, overwrite
