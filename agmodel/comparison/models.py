@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agmodel.comparison.samples import can_be_scored
+from agmodel.comparison.results import can_be_scored
 from agmodel.runs import identity
 from agmodel.runs.run import Run
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from agmodel.analysis.inputs import typed
 from agmodel.comparison.models import ComparedModel
-from agmodel.comparison.samples import Scored
+from agmodel.comparison.results import Scored
 from agmodel.comparison.table import Comparison
 from agmodel.data.example import Example
 from agmodel.errors import InputError

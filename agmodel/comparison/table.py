@@ -10,9 +10,10 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from agmodel.comparison import samples, verdicts
+from agmodel.comparison import results as samples
+from agmodel.comparison import verdicts
 from agmodel.comparison.models import ComparedModel, distinct_seeds, trained_alike
-from agmodel.comparison.samples import Samples, Scored, can_be_scored
+from agmodel.comparison.results import Samples, Scored, can_be_scored
 from agmodel.comparison.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
 from agmodel.errors import InputError
 from agmodel.runs import identity

@@ -7,7 +7,7 @@ import numpy as np
 
 from agmodel.comparison import intervals
 from agmodel.comparison.intervals import Interval, Marks
-from agmodel.comparison.samples import Samples, Scored, by_sample
+from agmodel.comparison.results import Samples, Scored, by_sample
 from agmodel.errors import InputError
 from agmodel.runs.run import Run
 

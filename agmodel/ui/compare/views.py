@@ -17,7 +17,7 @@ from agmodel.comparison import report, slices
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.commands import table_file, usual_baseline
 from agmodel.comparison.models import ComparedModel, distinct_seeds, is_twin, trained_alike
-from agmodel.comparison.samples import can_be_scored, own_name
+from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.runs import identity
 from agmodel.runs.catalog import Group
