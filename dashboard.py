@@ -4,7 +4,7 @@ import os
 
 import streamlit as st
 
-from agmodel import paths
+from agmodel import paths, plugins
 from agmodel.errors import InputError
 from agmodel.runs.catalog import read_catalog
 from agmodel.ui import (
@@ -49,10 +49,11 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     screen.watch()
     url_state.keep_room_for_notices()
-    catalog = st.session_state["catalog"] = read_catalog()
-    for problem in catalog.problems:
-        url_state.notice(problem.message)
     try:
+        plugins.load(plugins.in_environment())
+        catalog = st.session_state["catalog"] = read_catalog()
+        for problem in catalog.problems:
+            url_state.notice(problem.message)
         page.run()
     except InputError as error:
         complain(error)

@@ -1,4 +1,4 @@
-"""The commands: parsing and printing only."""
+"""The commands."""
 
 import io
 import os
@@ -10,30 +10,20 @@ from pathlib import Path
 import tyro
 from tyro.constructors import PrimitiveConstructorSpec, PrimitiveTypeInfo
 
+from agmodel import plugins
 from agmodel.cli.comparing import compare, report
 from agmodel.cli.data_files import align, check, data
 from agmodel.cli.decoding import evaluate, predict
 from agmodel.cli.flags import NOT_A_FLAG
-from agmodel.cli.serving import serve
+from agmodel.cli.serving import dashboard
 from agmodel.cli.training import import_, sweep, train
 from agmodel.data.file_names import expanded
 from agmodel.errors import InputError
 
-
-def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0.1") -> None:
-    """Open the dashboard.
-
-    Args:
-        port: The port to serve on.
-        read_only: Remove upload, training and deletion, for a shared screen.
-        address: The address to listen on. To serve a room, give this machine's own.
-    """
-    serve(port, read_only, address)
-
-
 COMMANDS = dashboard, train, import_, evaluate, predict, compare, report, align, check, data, sweep
+DESCRIPTION = """Attentive guidance for sequence-to-sequence models.
 
-
+Before the command, --plugin MODULE|FILE.py adds the tasks and models that it defines."""
 REGISTRY = tyro.constructors.ConstructorRegistry()
 
 
@@ -51,6 +41,18 @@ def _paths(kind: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[Path] | None:
     )
 
 
+def _take_plugins(arguments: list[str]) -> list[str]:
+    """Load them, and return the rest. They come first, since they add to the commands' flags."""
+    names = plugins.in_environment()
+    while arguments and arguments[0].partition("=")[0] == "--plugin":
+        words = [*arguments[0].split("=", 1), *arguments[1:]]
+        if len(words) < 3 or not words[1]:
+            raise InputError("--plugin needs a module or a .py file, and then a command.")
+        names, arguments = [*names, words[1]], words[2:]
+    plugins.load(names)
+    return arguments
+
+
 def _with_text_marked(arguments: list[str]) -> list[str]:
     """An input such as "-ing a" would be taken for a flag."""
     if arguments[:1] != ["predict"]:
@@ -64,11 +66,12 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"agmodel: warning: {message}\n"
     try:
+        arguments = _take_plugins(sys.argv[1:] if arguments is None else arguments)
         tyro.extras.subcommand_cli_from_dict(
             {command.__name__.rstrip("_"): command for command in COMMANDS},
             prog="agmodel",
-            description="Attentive guidance for sequence-to-sequence models.",
-            args=_with_text_marked(sys.argv[1:] if arguments is None else arguments),
+            description=DESCRIPTION,
+            args=_with_text_marked(arguments),
             config=(tyro.conf.DisallowNone,),
             registry=REGISTRY,
         )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import create_model
+from pydantic import BaseModel, create_model
 from pydantic.fields import FieldInfo
 from tyro.conf import Positional, arg
 
@@ -36,7 +36,9 @@ def _as_flags(fields: dict[str, FieldInfo]) -> Any:
     return create_model("Flags", **flags)
 
 
-Changes, ReadingFlags = _as_flags(all_settings()), _as_flags(Reading.model_fields)
+# Made when a command is parsed, so that it has the settings of plugins too.
+Changes = Annotated[BaseModel, arg(constructor_factory=lambda: _as_flags(all_settings()))]
+ReadingFlags = _as_flags(Reading.model_fields)
 ReadingArguments = Annotated[ReadingFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
 FileFlags = _as_flags({name: Reading.model_fields[name] for name in OF_A_FILE})
 FileArguments = Annotated[FileFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]

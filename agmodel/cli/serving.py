@@ -8,14 +8,22 @@ from ipaddress import ip_address
 
 import psutil
 
-from agmodel import paths
+from agmodel import paths, plugins
 from agmodel.errors import InputError
 
 MORE_HOSTS = "STREAMLIT_SERVER_ALLOWED_HOSTS"  # Streamlit's own, which flags would overrule
 
 
-def serve(port: int, read_only: bool, address: str) -> None:
+def dashboard(port: int = 8501, read_only: bool = False, address: str = "127.0.0.1") -> None:
+    """Open the dashboard.
+
+    Args:
+        port: The port to serve on.
+        read_only: Remove upload, training and deletion, for a shared screen.
+        address: The address to listen on. To serve a room, give this machine's own.
+    """
     command = server_command(port, address)
+    os.environ[plugins.VARIABLE] = os.pathsep.join(plugins.LOADED)
     if read_only:
         os.environ["AGMODEL_READ_ONLY"] = "1"
     if ip_address(_resolve(address)).is_unspecified:

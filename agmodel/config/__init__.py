@@ -4,6 +4,15 @@ import agmodel.pretrained.settings  # noqa: F401  (it fills the registry)
 from agmodel.config import models, tasks  # noqa: F401  (so do these)
 from agmodel.config.reading import Reading
 from agmodel.config.recipes import preset, presets, resolve
-from agmodel.config.settings import MODELS, ModelKind, Settings
+from agmodel.config.settings import MODELS, TASK_SETTINGS, ModelKind, Settings
 
-__all__ = ["MODELS", "ModelKind", "Reading", "Settings", "preset", "presets", "resolve"]
+__all__ = [
+    "MODELS",
+    "TASK_SETTINGS",
+    "ModelKind",
+    "Reading",
+    "Settings",
+    "preset",
+    "presets",
+    "resolve",
+]

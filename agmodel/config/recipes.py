@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agmodel.config.settings import Settings
+from agmodel.config.settings import MODELS, Settings
 from agmodel.errors import InputError, unknown
 
 # What a comparison trains unless it is given other presets.
@@ -20,12 +20,22 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}: {error}") from None
 
 
-@cache
 def presets() -> dict[str, Settings]:
+    return _presets(tuple(MODELS))
+
+
+@cache
+def _presets(models: tuple[str, ...]) -> dict[str, Settings]:
+    """A model that has none, such as a plugin's, gets custom-NAME and custom-NAME-guided."""
     found: dict[str, Settings] = {}
     for name, table in read_toml(Path(__file__).parent.with_name("presets.toml")).items():
         base = found[table.pop("preset")] if "preset" in table else Settings()
         found[name] = base.changed(**table)
+    for model in sorted(set(models) - {settings.model for settings in found.values()}):
+        guided = found["custom-guided"].changed(model=model, guidance="auto")
+        found[f"custom-{guided.condition}"] = guided
+        if not guided.kind.needs_guidance:
+            found[f"custom-{model}"] = guided.changed(guidance_weight=0)
     return found
 
 

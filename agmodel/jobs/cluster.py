@@ -1,6 +1,7 @@
 """Training on a Dask cluster. Data goes out and runs come back, so no shared disk is needed."""
 
 import shutil
+import sys
 import tempfile
 import time
 import warnings
@@ -9,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agmodel import plugins
 from agmodel.data.file_names import files_of
 from agmodel.data.loading import read_bytes
 from agmodel.errors import InputError
@@ -26,7 +28,8 @@ POLL_SECONDS = 0.5
 
 def on_cluster(plans: list[Plan], scheduler: str, device: str) -> Iterator[Result]:
     with _connect(scheduler) as client:
-        futures = {}
+        futures, needed = {}, list(plugins.for_workers(plan.settings for plan in plans).values())
+        _send_plugins(client, needed)
         for plan in plans:
             try:
                 files.check_usable(plan.folder)
@@ -37,7 +40,7 @@ def on_cluster(plans: list[Plan], scheduler: str, device: str) -> Iterator[Resul
                     for file in files_of(path, plan.settings)
                 }
                 away = replace(plan, data=data)
-                futures[client.submit(_train_away, away, sent, device, pure=False)] = plan
+                futures[client.submit(_train_away, away, sent, needed, device, pure=False)] = plan
             except (InputError, OSError) as error:
                 yield failure(plan, error)
         for future in _as_they_end(client, list(futures)):
@@ -73,6 +76,18 @@ def _connect(scheduler: str) -> "Client":
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
 
 
+def _send_plugins(client: "Client", modules: list[str]) -> None:
+    """Those that are single files. A package has to be installed on every machine."""
+    for module in (sys.modules[name] for name in dict.fromkeys(modules)):
+        try:
+            if not module.__package__:
+                client.upload_file(module.__file__)
+        except Exception as error:
+            raise InputError(
+                f"The cluster cannot load the plugin {module.__name__}: {error}"
+            ) from None
+
+
 def _as_they_end(client: "Client", futures: "list[Future[Any]]") -> "Iterator[Future[Any]]":
     """Workers may come later, as from a batch queue, so their absence is only announced."""
     from distributed import as_completed
@@ -93,10 +108,13 @@ def _as_they_end(client: "Client", futures: "list[Future[Any]]") -> "Iterator[Fu
         time.sleep(POLL_SECONDS)
 
 
-def _train_away(plan: Plan, sent: dict[Path, bytes], device: str) -> dict[str, bytes]:
+def _train_away(
+    plan: Plan, sent: dict[Path, bytes], needed: list[str], device: str
+) -> dict[str, bytes]:
     """Train on a worker and return the run's files."""
     from agmodel.training.pipeline import train
 
+    plugins.load(needed)
     with tempfile.TemporaryDirectory() as scratch:
         run, data = Path(scratch, "run"), plan.files
         if data:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import joblib
 import psutil
 
+from agmodel import plugins
 from agmodel.errors import InputError
 from agmodel.training.plan import Plan
 
@@ -29,15 +30,16 @@ def failure(plan: Plan, error: BaseException) -> Result:
 
 def on_cores(plans: list[Plan], jobs: int | None, device: str) -> Iterator[Result]:
     left, train = {plan.folder: plan for plan in plans}, joblib.delayed(_train)
+    needed = list(plugins.for_workers(plan.settings for plan in plans))
     try:
-        for result in _pool(jobs or joblib.cpu_count())(train(plan, device) for plan in plans):
+        for result in _pool(jobs or -1, needed)(train(plan, device) for plan in plans):
             del left[result.folder]
             yield result
     except BrokenProcessPool:
         # A killed process takes its pool along. In pools of their own, only its run can fail.
         for plan in left.values():
             try:
-                yield from _pool(2)([train(plan, device)])
+                yield from _pool(2, needed)([train(plan, device)])
             except BrokenProcessPool:
                 yield Result(plan.folder, "failed", "Its process was killed, perhaps for memory.")
 
@@ -54,15 +56,16 @@ def exit_unless(wanted: Callable[[], bool]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _pool(jobs: int) -> joblib.Parallel:
-    starting = {"initializer": _start_worker, "initargs": (os.getpid(),)}
+def _pool(jobs: int, needed: list[str]) -> joblib.Parallel:
+    starting = {"initializer": _start_worker, "initargs": (os.getpid(), needed)}
     return joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, **starting)
 
 
-def _start_worker(parent: int) -> None:
+def _start_worker(parent: int, needed: list[str]) -> None:
     """A parent that is killed cannot stop its workers, so each watches for that itself."""
     process = psutil.Process(parent)
     exit_unless(lambda: process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    plugins.load(needed)
 
 
 def _train(plan: Plan, device: str) -> Result:

@@ -9,6 +9,7 @@ from pathlib import Path
 import joblib
 from filelock import FileLock, Timeout
 
+from agmodel import plugins
 from agmodel.errors import InputError
 from agmodel.jobs.background import ALIVE, Job, Status
 from agmodel.jobs.cores import exit_unless
@@ -69,6 +70,7 @@ class _Reporter(Watcher):
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(5)  # the pages come first
+    plugins.load(plugins.in_environment())
     own = Job.open(Path(sys.argv[1]))
     with FileLock(own.folder / ALIVE):
         own.report(Status(state="queued"))

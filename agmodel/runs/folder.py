@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agmodel.config import MODELS
-from agmodel.errors import InputError
+from agmodel.errors import InputError, run_name
 from agmodel.runs import disk, format_1
 from agmodel.runs.record import FORMAT_VERSION, Record
 from agmodel.tasks import TASKS
@@ -44,11 +44,11 @@ def read_record(folder: Path) -> Record:
         fields = json.loads(content)
         if (version := fields["format_version"]) > FORMAT_VERSION:
             raise InputError(
-                f"The run {folder.name} has format version {version}, and this agmodel reads up "
-                f"to {FORMAT_VERSION}. Upgrade agmodel to open it."
+                f"The run {run_name(folder)} has format version {version}, and this agmodel reads "
+                f"up to {FORMAT_VERSION}. Upgrade agmodel to open it."
             )
         fields = format_1.migrated(fields) if version == 1 else fields
-        _check_defined(folder.name, fields["settings"])
+        _check_defined(folder, fields["settings"], fields.get("plugins", []))
         return Record(**fields)
     except InputError:
         raise
@@ -68,13 +68,15 @@ def check_usable(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one.")
 
 
-def _check_defined(run: str, settings: dict[str, Any]) -> None:
+def _check_defined(folder: Path, settings: dict[str, Any], plugins: list[str]) -> None:
     """A run of someone's own task or model is whole, though this process may lack their code."""
+    origin = f"the plugin {' or '.join(plugins)}" if plugins else "a plugin"
     for kind, defined in ("task", TASKS), ("model", MODELS):
         if kind in settings and settings[kind] not in defined:
             raise InputError(
-                f"The run {run} needs the {kind} '{settings[kind]}', which is not defined here. "
-                f"In Python, import the file that adds that {kind} before you open the run."
+                f"The run {run_name(folder)} needs the {kind} '{settings[kind]}', which is not "
+                f"defined here. It comes from {origin}. "
+                "Name that in AGMODEL_PLUGINS, or with --plugin. In Python, import it first."
             )
 
 

@@ -34,6 +34,7 @@ class DataRecord(BaseModel):
     inferred: list[str] = []  # the splits with guidance that the data did not give
     feature_sets: list[str] = []  # as typed, the commonest in training first
     seen_in_training: dict[str, int] = {}  # held-out rows whose source training has, by split
+    groups: dict[str, list[str]] = Field(default={}, exclude_if=lambda groups: not groups)  # by row
     length_ratio: float = Field(gt=0, le=1000)
     trained_lengths: tuple[int, int]
     notes: list[str]
@@ -48,6 +49,7 @@ class Record(BaseModel):
     id: str  # lasts through renaming, copying and resuming
     preset: str = ""  # or the settings file, that it started from
     settings: StoredSettings
+    plugins: list[str] = []  # the modules that it needs; only ever shown, never imported
     versions: dict[str, str]
     device: str = "cpu"
     total_steps: int

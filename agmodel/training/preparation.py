@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from importlib.metadata import version
 
-from agmodel import __version__
+from agmodel import __version__, plugins
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
 from agmodel.data.files import describe_row
@@ -91,6 +91,7 @@ def describe_data(task: Task, guidance_source: str, as_read: Task | None = None)
         feature_sets=[text for text, _ in features.most_common(FEATURE_SETS)],
         length_ratio=max(len(example.target) / len(example.source) for example in train),
         trained_lengths=(min(lengths), max(lengths)),
+        groups=corpus.groups if task.settings.keep_data else {},
         seen_in_training=_seen_in_training(task),
         notes=_data_notes(task),
         source_vocabulary=sorted(sources),
@@ -110,6 +111,7 @@ def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) ->
         id=uuid.uuid4().hex[:16],
         preset=preset,
         settings=settings,
+        plugins=plugins.needed_by(settings),
         versions={"agmodel": __version__, "torch": version("torch")},
         total_steps=steps,
         data=data,

@@ -1,0 +1,75 @@
+"""The manual's task and model, in a user's own files."""
+
+import json
+import re
+import subprocess
+import sys
+from unittest.mock import patch
+
+import pytest
+
+import agmodel
+from agmodel import cli, plugins
+from agmodel.config import MODELS
+from agmodel.jobs.background import list_jobs
+from agmodel.tasks import TASKS
+from tests.conftest import ROOT
+from tests.jobs.test_jobs import wait_for
+from tests.ui.test_pages import charts, visit, widget
+
+
+@pytest.fixture
+def own_files(tmp_path, monkeypatch):
+    manual = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
+    task, model = re.findall(r"```py\n(.*?)```", manual, re.DOTALL)[:2]
+    (tmp_path / "reverse.py").write_text(task)
+    (tmp_path / "my-toy.py").write_text(model)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with patch.dict(TASKS), patch.dict(MODELS), patch.dict(plugins.LOADED):
+        yield
+    for name in "reverse", "my-toy":
+        sys.modules.pop(name, None)
+
+
+def test_they_go_through_compare_and_onto_the_pages(own_files, monkeypatch):
+    command = "--plugin reverse --plugin=my-toy.py compare --task reverse --toy-heads 3 --json"
+    command += " --models custom-toy custom-toy-guided --seeds 1 --jobs 2"
+    command += " --steps 2 --hidden 8 --evaluations 1 --probe-up-to 0"
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    printed = subprocess.check_output([sys.executable, "-m", "agmodel", *command.split()])
+    (folder,) = json.loads(printed)[1]["runs"]
+    missing = r"custom-toy-guided \(seed 1\) needs the task 'reverse'.* plugin my-toy or reverse"
+    with pytest.raises(agmodel.InputError, match=missing):
+        agmodel.load(folder)
+    assert "reverse" not in sys.modules
+
+    monkeypatch.setenv(plugins.VARIABLE, "reverse.py, my-toy")
+    app = visit("attention", task="reverse")
+    assert charts(app) and not app.error and not app.warning
+    assert len(agmodel.load(folder).predict("a b").heads[0]) == 3
+    app = widget(visit("train").selectbox, "Data").set_value("reverse").run()
+    for box in app.checkbox:
+        box.set_value("Toy, guided" in box.label)
+    widget(app.number_input, "Steps").set_value(1)
+    widget(app.number_input, "Number of seeds").set_value(1)
+    widget(app.button, "Start training").click().run()
+    ((job, _),) = list_jobs()
+    assert wait_for(job, lambda status: not status.active).state == "finished"
+    assert agmodel.load(job.run_folders[0]).record.plugins == ["my-toy", "reverse"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("absent.py", "no plugin absent.py"),
+        ("absent", "No module named 'absent'"),
+        ("faulty.py", "faulty.py, line 2. ZeroDivisionError"),
+        ("random.py", "Rename random.py"),
+    ],
+)
+def test_a_bad_plugin_gets_one_message(own_files, tmp_path, name, message):
+    for file in "faulty.py", "random.py":
+        (tmp_path / file).write_text("\n1 / 0")
+    with pytest.raises(SystemExit, match=message):
+        cli.main(["--plugin", name, "check", "rows.tsv"])
