@@ -1,6 +1,7 @@
 """Links from output steps to source positions: the form of guidance and of given attention."""
 
 END = "<end>"  # how the source's end marker is shown
+START = "<start>"  # what a decoder reads before its first output
 STOP = "<stop>"  # how the stop step is shown
 
 Links = tuple[tuple[int, ...], ...]

@@ -1,11 +1,25 @@
 """One decoding as plain data."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from agmodel.charts.heatmap import Heatmap, Row
-from agmodel.charts.heatmap_picture import picture
-from agmodel.links import STOP, Links, links_at
+import numpy as np
+
+from agmodel.arguments import as_array, as_links, as_tokens
+from agmodel.charts.export import MAP_FORMATS, map_file
+from agmodel.charts.heatmap import AllHeads, Heatmap, Row
+from agmodel.charts.viewer import in_notebook
+from agmodel.errors import InputError, unknown
+from agmodel.links import START, STOP, Links, links_at
+
+Ending = Literal["stopped", "capped", "length-given"]
+
+
+class Hypothesis(NamedTuple):
+    text: str
+    log_probability: float
 
 
 def first_difference(output: list[str], answer: list[str]) -> int | None:
@@ -17,7 +31,7 @@ def first_difference(output: list[str], answer: list[str]) -> int | None:
 
 @dataclass(frozen=True)
 class Trace:
-    """What a model read, where it looked and what it wrote."""
+    """What a model read, where it looked and what it wrote. It takes arrays and tensors too."""
 
     source: list[str]
     """The input, with the end marker."""
@@ -25,7 +39,7 @@ class Trace:
     """What was written, without the stop token."""
     attention: list[list[float]]
     """A row for each step, the stop step too; a column for each source position."""
-    ending: Literal["stopped", "capped", "length-given"] = "stopped"
+    ending: Ending = "stopped"
     """The model stopped by itself, ran into the cap, or was told how much to write."""
     answer: list[str] | None = None
     """The right output, where known. Of several right ones, the nearest."""
@@ -43,10 +57,25 @@ class Trace:
     """Whether the guidance was inferred from the pairs, and so may be wrong."""
     notes: list[str] = field(default_factory=list)
     """What a reader should know, such as that training never saw one of the tokens."""
+    log_probability: float | None = None
+    """The natural logarithm of the model's probability of all the steps."""
+    hypotheses: list[Hypothesis] = field(default_factory=list)
+    """If they were asked for, the likeliest outputs, best first."""
+    self_attention: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """For "source" and "output", an array of layer × head × token × token, if the model has any."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "text", self.text or " ".join(self.output))
-        object.__setattr__(self, "heads", self.heads or [[self.attention]])
+        fields = vars(self)  # since it is frozen
+        fields["source"] = as_tokens(self.source, "The source")
+        fields["output"] = as_tokens(self.output, "The output")
+        fields["text"] = self.text or " ".join(self.output)
+        sizes = {"step": len(self.steps), "source": len(self.source)}
+        fields["attention"] = as_array(self.attention, "The attention", **sizes).tolist()
+        fields["heads"] = (
+            as_array(self.heads, "The heads' attention", layer=None, head=None, **sizes).tolist()
+            if len(self.heads)
+            else [[self.attention]]
+        )
 
     @property
     def capped(self) -> bool:
@@ -90,5 +119,59 @@ class Trace:
         rows = [Row(step, *row, self.guided_to(step), step in forced) for step, row in steps]
         return Heatmap(self.source, rows, range(len(self.source)), self.inferred)
 
+    def within(self, side: str) -> "Trace":
+        """The self-attention of "source" or "output". A step reads what was written before it."""
+        if not self.self_attention:
+            raise InputError("This trace has no self-attention. Only Transformers have any.")
+        if side not in self.self_attention:
+            raise unknown("side", side, self.self_attention)
+        if side == "source":
+            return show(self.source, self.source, self.self_attention[side])
+        return show([START, *self.steps[:-1]], self.steps, self.self_attention[side])
+
+    def as_file(self, name: str | Path) -> bytes:
+        """The map, in the format that the name ends in."""
+        if (suffix := Path(name).suffix[1:].lower()) not in MAP_FORMATS:
+            raise InputError(f"The name '{name}' must end in .{', .'.join(MAP_FORMATS)}.")
+        return map_file(self._standing_alone(), suffix)
+
+    def save(self, path: str | Path) -> None:
+        """Write the map as .html, which works offline, or as .svg, .png, .pdf or .csv."""
+        content, path = self.as_file(path), Path(os.path.expanduser(path))
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"image/svg+xml": picture(self.heatmap(), "svg").decode()}
+        """The picture is for a notebook that is shown without scripts."""
+        page, picture = in_notebook(self._standing_alone()), self.as_file("map.svg").decode()
+        return {"text/html": page, "image/svg+xml": picture}
+
+    def _standing_alone(self) -> Heatmap:
+        heatmap = self.heatmap().with_text(self.text, self.output, self.answer)
+        several = len(self.heads) * len(self.heads[0]) > 1
+        return replace(heatmap, heads=AllHeads(self.heads)) if several else heatmap
+
+
+def show(source: Any, output: Any, attention: Any, links: Any = None) -> Trace:
+    """Any model's attention, as [step, source] or [layer, head, step, source], ready to view.
+
+    There is a step for each output token. `links` are (source, output) positions, counted from 0.
+    """
+    source, output = as_tokens(source, "The source"), as_tokens(output, "The output")
+    if not (source and output):
+        raise InputError("The source and the output each need at least one token.")
+    weights = as_array(attention, "The attention")
+    between: dict[str, int | None] = {"layer": None, "head": None} if weights.ndim > 2 else {}
+    heads = as_array(weights, "The attention", **between, step=len(output), source=len(source))
+    if not ((heads >= 0) & (heads <= 1.001)).all():
+        raise InputError(
+            "The attention must be weights from 0 to 1: no scores, logarithms or NaN, and taken "
+            "without dropout."
+        )
+    by_head: Any = np.array(heads, ndmin=4)
+    guidance = None if links is None else as_links(links, len(source), len(output))
+    mean = by_head.mean((0, 1))
+    return Trace(source, output, mean, "length-given", guidance=guidance, heads=by_head)

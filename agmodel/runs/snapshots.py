@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from agmodel.trace import Trace
 
 DIGITS = 2  # more would not show, and would not compress
 NOT_KEPT = {"attention", "heads", "candidates", "notes"}
+NOT_KEPT |= {"log_probability", "hypotheses", "self_attention"}
 
 
 class Snapshot(BaseModel):
@@ -20,14 +20,6 @@ class Snapshot(BaseModel):
     step: int
     split: str
     trace: Trace
-
-    @model_validator(mode="after")
-    def _is_drawable(self) -> Self:
-        trace = self.trace
-        widths = {len(row) for row in trace.attention}
-        if len(trace.attention) != len(trace.steps) or widths != {len(trace.source)}:
-            raise ValueError("the attention does not fit the tokens")
-        return self
 
 
 def write_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
