@@ -1,8 +1,9 @@
 """The commands that use a trained run."""
 
 import json as jsonlib
+import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from rich.table import Table
 from tyro.conf import Positional, arg
@@ -20,10 +21,16 @@ from agmodel.cli.flags import (
     RunName,
     given,
 )
-from agmodel.cli.outputs import STDOUT, check_outputs
+from agmodel.cli.outputs import STDOUT, check_outputs, deliver
 from agmodel.cli.printing import console, print_scores
-from agmodel.cli.whole_file import predict_file
+from agmodel.cli.whole_file import Search, predict_file
 from agmodel.errors import InputError
+
+if TYPE_CHECKING:
+    from agmodel.runs.run import Run
+    from agmodel.trace import Trace
+
+IN_JSON = "source", "output", "attention", "ending", "capped", "answer", "correct", "text", "notes"
 
 
 def evaluate(
@@ -49,14 +56,23 @@ def evaluate(
 
 def predict(
     run: RunName,
-    text: Annotated[
-        Positional[str | None], arg(metavar="[INPUT]", help='In quotes: "000 t1 t2".')
-    ] = None,
+    more: Annotated[
+        Positional[tuple[str, ...]],
+        arg(
+            metavar="[RUN ...] [INPUT]",
+            help='More runs, to decode as one ensemble. Then the input, in quotes: "000 t1 t2".',
+            help_behavior_hint="",
+        ),
+    ] = (),
     oracle: Oracle = False,
     json: Json = False,
     device: DecodingDevice = "auto",
     features: Annotated[str, arg(help='For a run with features, such as "N;DAT;PL".')] = "",
     beam: Beam = 1,
+    n_best: Annotated[int | None, arg(help="List this many outputs, with their scores.")] = None,
+    max_length: Annotated[int | None, arg(help="The most tokens to write.")] = None,
+    target: Annotated[str | None, arg(help="An output to feed to the model, and score.")] = None,
+    save: Annotated[Path | None, arg(help="Write the map: .html, .svg, .png or .pdf.")] = None,
     input: Annotated[Path | None, arg(help="A file of inputs, with or without targets.")] = None,
     out: Annotated[Path | None, arg(help="Where the file's rows go, with their outputs.")] = None,
     alignments: Annotated[Path | None, arg(help="Where its Pharaoh links go.")] = None,
@@ -65,35 +81,60 @@ def predict(
     reading: FileArguments = AS_TRAINED,
 ) -> None:
     """Decode one input, or a file of them. An input that looks like a flag goes last, after --."""
-    if input and text is None and not (json or features):
-        out = out or STDOUT
-        check_outputs([out, alignments], overwrite, [input])
-        predict_file(
-            agmodel.load(run, device), input, out, alignments, oracle, beam, given(reading)
-        )
-        return
-    if text is None or input or out or alignments or given(reading):
+    from agmodel.runs.ensemble import ensemble
+
+    names = [word.removeprefix(NOT_A_FLAG) for word in (run, *more)]
+    for_a_text = features or save or target is not None or (json and n_best is None)
+    if for_a_text if input else (not more or out or alignments or given(reading)):
         raise InputError(
-            "Give one input in quotes, perhaps with --features and --json; or give a file with "
-            "--input, perhaps with --out and --alignments."
+            "Give one input in quotes, perhaps with --features, --target, --save and --json; or "
+            "give a file with --input, perhaps with --out and --alignments."
         )
-    loaded = agmodel.load(run, device)
-    text, features = text.removeprefix(NOT_A_FLAG), features.removeprefix(NOT_A_FLAG)
-    trace = loaded.predict(text, oracle, features=features, beam=beam)
-    if json:
-        fields = "source output attention ending capped answer correct text notes".split()  # noqa: SIM905
-        print(jsonlib.dumps({name: getattr(trace, name) for name in fields}))
+    check_outputs(
+        [out or STDOUT, alignments] if input else [save], overwrite, filter(None, [input])
+    )
+    text = "" if input else names.pop()
+    loaded = ensemble([agmodel.load(name, device) for name in names])
+    if input:
+        search = Search(oracle, beam, n_best, max_length)
+        predict_file(loaded, input, out or STDOUT, alignments, search, given(reading))
         return
-    console.print(trace.text)
-    for note in trace.notes:
-        console.print(note)
+    trace = loaded.predict(
+        text,
+        oracle,
+        features=features.removeprefix(NOT_A_FLAG),
+        beam=beam,
+        target=target and target.removeprefix(NOT_A_FLAG),
+        max_length=max_length,
+        n_best=n_best,
+    )
+    if save:
+        deliver(trace.as_file(save), save)
+    if json:
+        fields = {name: getattr(trace, name) for name in (*IN_JSON, "log_probability")}
+        hypotheses = [hypothesis._asdict() for hypothesis in trace.hypotheses]
+        print(jsonlib.dumps(fields | ({"hypotheses": hypotheses} if n_best else {})))
+    else:
+        _print(trace, loaded, scored=target is not None)
+
+
+def _print(trace: "Trace", run: "Run", scored: bool) -> None:
+    console.print(trace.text, *trace.notes, sep="\n")
     if trace.capped:
         console.print("The model did not stop, and was cut off.")
     if trace.correct is False:
-        console.print(f"The right answer is: {loaded.task.tokenizer.join(trace.answer or ())}")
+        console.print(f"The right answer is: {run.task.tokenizer.join(trace.answer or ())}")
+    if scored and (score := trace.log_probability) is not None:
+        console.print(f"Its probability is {math.exp(score):.3g} (log probability {score:.4g}).")
     table = Table("step", "wrote", "looked at", "weight", box=None)
     for step, token in enumerate(trace.steps):
         position = trace.looked_at(step)
         looked = f"{position}: {trace.source[position]}"
         table.add_row(str(step), token, looked, f"{trace.attention[step][position]:.2f}")
     console.print(table)
+    if trace.hypotheses:
+        table = Table("rank", "probability", "log probability", "output", box=None)
+        table.columns[-1].overflow = "fold"
+        for rank, (text, score) in enumerate(trace.hypotheses, 1):
+            table.add_row(str(rank), f"{math.exp(score):.3g}", f"{score:.4g}", text)
+        console.print(table)

@@ -1,23 +1,25 @@
 """A model with what it needs to decode examples, with attention perhaps given from outside."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import Self
 
 import torch
+from torch import Tensor
 
+from agmodel.arguments import check_count
 from agmodel.data.batches import Batch, Batcher, attention_rows
-from agmodel.data.example import Example
-from agmodel.data.vocabulary import MARKER, RESERVED
+from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
-from agmodel.inference.beam import beam_search
-from agmodel.links import END, STOP, Links
+from agmodel.inference.beam import Beam, beam_search
+from agmodel.inference.tracing import traced
+from agmodel.links import Links
 from agmodel.models.base import Decoding, Model
 from agmodel.steering import Steering
 from agmodel.tasks.base import Task
-from agmodel.trace import Trace
+from agmodel.trace import Ending, Trace
 
-CANDIDATES = 5
 MOST_STEPS = 4000
 WIDEST_BEAM = 100
 BATCH_CELLS = 2**21  # in a batch's widest tensor, roughly; this bounds its memory
@@ -30,21 +32,34 @@ class Predictor:
     batcher: Batcher
     task: Task
     length_ratio: float  # the largest ratio of target to source length in training
+    max_length: int | None = None  # in tokens, in place of the cap that this ratio gives
+
+    def limited(self, max_length: int | None) -> Self:
+        if max_length is not None:
+            check_count(max_length, "The greatest length", MOST_STEPS - 1)
+        return replace(self, max_length=max_length)
 
     def cap(self, example: Example, steering: Steering) -> int:
-        """The most steps to decode: never fewer than have their attention given."""
-        return max(self._own_cap(example), len(self.links(example, steering)))
+        """The most steps to decode. Only `max_length` cuts off steps whose attention is given."""
+        return max(
+            self._own_cap(example), 0 if self.max_length else len(self.links(example, steering))
+        )
+
+    def steps(self, example: Example, steering: Steering) -> int:
+        """The cap or, for a model without a stop token, the length that it is told."""
+        told = 0 if self.batcher.stop_token else len(example.target)
+        return min(told, self.max_length or told) or self.cap(example, steering)
 
     def links(self, example: Example, steering: Steering) -> Links:
         steering = steering.under(self.model.settings.supervision)
-        return steering.links(example.guidance, len(example.source) + 1, self._own_cap(example))
+        steps = max(self._own_cap(example), len(example.target) + 1)
+        return steering.links(example.guidance, len(example.source) + 1, steps)
 
     def batches(
         self, examples: Sequence[Example], beam: int = 1
     ) -> Iterator[tuple[list[int], Batch]]:
         """Batches of rows of like length, each with its rows' places in `examples`."""
-        if not isinstance(beam, Integral) or not 1 <= beam <= WIDEST_BEAM:
-            raise InputError(f"The beam must be a whole number from 1 to {WIDEST_BEAM}.")
+        check_count(beam, "The beam", WIDEST_BEAM)
         model = self.model
         sizes = [(len(example.source), len(example.target)) for example in examples]
         order = sorted(range(len(examples)), key=sizes.__getitem__)
@@ -85,7 +100,7 @@ class Predictor:
 
     def given(
         self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
-    ) -> torch.Tensor | None:
+    ) -> Tensor | None:
         """The attention that each row's steering gives, as a model takes it."""
         links = [self.links(*row) for row in rows]
         if not any(links):
@@ -95,7 +110,7 @@ class Predictor:
         return torch.stack(list(map(self.model.to_heads, wanted, heads)))
 
     def written(
-        self, examples: Sequence[Example], decoding: Decoding
+        self, examples: Sequence[Example], decoding: Decoding | Beam
     ) -> Iterator[tuple[list[str], int | None]]:
         """Each row's tokens, as if told not to stop, and the first step at which it would."""
         stops = (decoding.stops & self.batcher.stop_token).tolist()
@@ -105,60 +120,65 @@ class Predictor:
             stop = stopping.index(True) if True in stopping else None
             yield self.batcher.written(example, numbers), stop
 
-    def trace(self, example: Example, steering: Steering, beam: int = 1) -> Trace:
-        self._check(example, steering)
-        return self._trace(example, steering, self.cap(example, steering), beam)
+    def outputs(
+        self, examples: Sequence[Example], decoding: Decoding | Beam, caps: Sequence[int]
+    ) -> Iterator[tuple[list[str], Ending]]:
+        """What each row wrote within its cap."""
+        written = self.written(examples, decoding)
+        for example, (tokens, stop), cap in zip(examples, written, caps, strict=True):
+            if stop is not None and stop < cap:
+                yield tokens[:stop], "stopped"
+            else:
+                told = not self.batcher.stop_token and cap == len(example.target)
+                yield tokens[:cap][: self.max_length], "length-given" if told else "capped"
+
+    def as_output(self, example: Example, text: str) -> Tokens:
+        """A text in the tokens that the model would be trained to write for it."""
+        if not isinstance(text, str):
+            raise InputError(f"The target must be text, not {text!r:.60}.")
+        tokenizer, can_copy = self.task.tokenizer, self.batcher.can_copy
+        output = tokenizer.retokenized(Example((), tokenizer.target(text))).target
+        for token in output:
+            copied = can_copy and can_copy(token) and token in example.source
+            if token not in self.batcher.targets and not copied:
+                raise InputError(f"'{token}' is not a token that this model can write.")
+        if not (output or self.batcher.stop_token):
+            raise InputError("This model has no stop token, so its output cannot be empty.")
+        return output
+
+    def trace(
+        self, example: Example, steering: Steering, beam: int = 1, target: str | None = None
+    ) -> Trace:
+        """Of the model's own output, or of the text `target`, which is then fed to it."""
+        if target is None:
+            self.check(example, steering)
+            return self._own_trace(example, steering, self.steps(example, steering), beam)
+        output = self.as_output(example, target)
+        if self.max_length and len(output) > self.max_length:
+            raise InputError(f"The target is longer than the greatest length, {self.max_length}.")
+        self.check(example._replace(target=output), steering)
+        ending: Ending = "stopped" if self.batcher.stop_token else "length-given"
+        return traced(self, example, steering, list(output), ending)
 
     def glimpse(self, example: Example) -> Trace:
         """A model that has not learned to stop shows it within a few steps past the target."""
-        return self._trace(example, Steering(), len(example.target) + 3, beam=1)
+        cap = len(example.target) + (3 if self.batcher.stop_token else 0)
+        return replace(self._own_trace(example, Steering(), cap, beam=1), self_attention={})
 
     def _own_cap(self, example: Example) -> int:
+        if self.max_length:
+            steps = self.max_length + self.batcher.stop_token
+            return min(self.model.most_steps(steps), steps)
         usual = 10 + round(2 * self.length_ratio * len(example.source))
         return min(self.model.most_steps(usual), MOST_STEPS)
 
-    def _trace(self, example: Example, steering: Steering, cap: int, beam: int) -> Trace:
-        told = not self.batcher.stop_token and bool(example.target)
+    def _own_trace(self, example: Example, steering: Steering, cap: int, beam: int) -> Trace:
         _, batch = next(self.batches([example], beam))
-        caps = [len(example.target) if told else cap]
-        decoding = self.decode(batch, [(example, steering)], caps, beam=beam)
-        ((tokens, stop),) = self.written([example], decoding)
-        output, steps = tokens[:stop], len(tokens) if stop is None else stop + 1
-        by_head = decoding.attention[0, :steps]
-        attention = self.model.over_heads(by_head, steering.heads).tolist()
-        several = self.model.layers * self.model.heads > 1
-        unseen = [token for token in example.source if token not in self.batcher.sources]
-        return Trace(
-            source=[*example.source, END],
-            output=output,
-            attention=attention,
-            ending="length-given" if told else "capped" if stop is None else "stopped",
-            answer=self.task.answer(example, output) if example.target else None,
-            guidance=example.guidance,
-            forced=[step for step, row in enumerate(self.links(example, steering)[:steps]) if row],
-            candidates=self._candidates(example, decoding.logits[0, :steps]),
-            text=self.task.tokenizer.join(output),
-            heads=by_head.permute(1, 2, 0, 3).tolist() if several else [],
-            inferred=self.task.is_inferred(example),
-            notes=[self._unseen_note(token) for token in dict.fromkeys(unseen)],
-        )
+        decoding = self.decode(batch, [(example, steering)], [cap], beam=beam)
+        ((output, ending),) = self.outputs([example], decoding, [cap])
+        return traced(self, example, steering, output, ending, decoding)
 
-    def _unseen_note(self, token: str) -> str:
-        if self.task.tokenizer.subwords:
-            return f"The model has no subword for '{token}', so it reads that as unknown."
-        copied = self.batcher.can_copy and self.batcher.can_copy(token)
-        return f"Training never saw '{token}'" + (", which can only be copied." if copied else ".")
-
-    def _candidates(self, example: Example, logits: torch.Tensor) -> list[list[tuple[str, float]]]:
-        known, stop = len(self.batcher.targets), [MARKER] if self.batcher.stop_token else []
-        copies = self.batcher([example], torch.device("cpu")).source.copies[0].tolist()
-        columns = [*range(RESERVED, known), *sorted({n for n in copies if n >= known})]
-        names = self.batcher.written(example, columns) + [STOP] * len(stop)
-        chances, indices = logits[:, columns + stop].softmax(-1).topk(min(CANDIDATES, len(names)))
-        rows = zip(indices.tolist(), chances.tolist(), strict=True)
-        return [[(names[i], chance) for i, chance in zip(*row, strict=True)] for row in rows]
-
-    def _check(self, example: Example, steering: Steering) -> None:
+    def check(self, example: Example, steering: Steering) -> None:
         model = self.model
         if steering.under(model.settings.supervision).needs_guidance and not example.guidance:
             raise InputError("This input has no guidance for the oracle to follow.")

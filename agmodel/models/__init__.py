@@ -1,6 +1,6 @@
 """The networks. Each is a file here, with its settings and registry entry in config/models.py."""
 
-import pkgutil
+from importlib import import_module
 
 from torch import nn
 
@@ -14,7 +14,8 @@ PLAIN = Tokenizer()
 def build_model(
     settings: Settings, sources: int, targets: int, tokenizer: Tokenizer = PLAIN
 ) -> Model:
-    network: type[Model] = pkgutil.resolve_name(settings.kind.network)
+    module, _, name = settings.kind.network.partition(":")
+    network: type[Model] = getattr(import_module(module), name)
     model = network.build(settings, sources, targets, tokenizer)
     if settings.init_range:
         for parameter in model.parameters():

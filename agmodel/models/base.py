@@ -1,5 +1,6 @@
 """What every model is to training and decoding: `encode`, `start`, `step`, and a loop over them."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -8,7 +9,7 @@ from torch.nn.functional import pad
 
 from agmodel.config import Settings
 from agmodel.data.batches import Source
-from agmodel.data.vocabulary import MARKER, RESERVED
+from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.steering import Heads
 
 
@@ -18,10 +19,14 @@ class Step(NamedTuple):
     logits: Tensor  # [batch, vocabulary]; for a model that copies, [batch, vocabulary + source]
     log_attention: Tensor  # [batch, layer, head, source]: where the model itself would look
     attention: Tensor  # [batch, layer, head, source]: where it did look
+    self_attention: Mapping[str, Tensor] = {}  # by side: [batch, layer, head, token, token]
 
     @classmethod
     def of_one_head(cls, logits: Tensor, log_attention: Tensor, attention: Tensor) -> "Step":
         return cls(logits, log_attention[..., None, None, :], attention[..., None, None, :])
+
+    def first(self) -> "Step":
+        return Step(self.logits[:, 0], self.log_attention[:, 0], self.attention[:, 0])
 
 
 class Decoding(NamedTuple):
@@ -32,6 +37,7 @@ class Decoding(NamedTuple):
     attention: Tensor  # [batch, step, layer, head, source]
     tokens: Tensor  # [batch, step]: what was written, as if told not to stop
     stops: Tensor  # [batch, step]: whether the model would have stopped in its place
+    self_attention: Mapping[str, Tensor] = {}
 
 
 class Model(nn.Module):
@@ -39,6 +45,8 @@ class Model(nn.Module):
 
     layers, heads = 1, 1  # of attention to the source
     cache_width = 0  # the numbers that its state keeps for each position and each step
+    positions = 10**6  # the most that an input or an output can have
+    self_attends = False
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -73,6 +81,10 @@ class Model(nn.Module):
     def all_steps(self, memory: Any, teacher: Tensor, given: Tensor | None) -> Step | None:
         """What stepping along `teacher` [batch, step] gives, in one go; None if it cannot."""
         return None
+
+    def encode_watched(self, source: Source) -> Any:
+        """A memory with which `all_steps` keeps the self-attention of "source" and "output"."""
+        return self.encode(source)
 
     @property
     def guided_heads(self) -> Heads:
@@ -117,10 +129,10 @@ class Model(nn.Module):
         steps: int,
         teacher: Tensor | None,
         given: Tensor | None,
-        at_least: int | None,
+        at_least: int | None = None,
     ) -> Decoding:
         if teacher is not None and (whole := self.all_steps(memory, teacher, given)):
-            return Decoding(*whole, teacher, teacher == MARKER)
+            return Decoding(*whole[:3], teacher, teacher == MARKER, whole.self_attention)
         state, previous = self.start(memory), torch.full_like(source.tokens[:, 0], MARKER)
         stopped = torch.zeros_like(previous, dtype=torch.bool)
         taken = []
@@ -131,10 +143,25 @@ class Model(nn.Module):
                 previous, stops = best_token(step.logits.detach())
             else:
                 previous, stops = teacher[:, index], teacher[:, index] == MARKER
-            taken.append((*step, previous, stops))
+            taken.append((*step[:3], previous, stops))
             if at_least and (stopped := stopped | stops).all() and len(taken) >= at_least:
                 break
-        return Decoding(*(torch.stack(parts, dim=1) for parts in zip(*taken, strict=True)))
+        stacked: list[Any] = [torch.stack(parts, dim=1) for parts in zip(*taken, strict=True)]
+        return Decoding(*stacked)
+
+    def log_chances(self, source: Source, logits: Tensor) -> Tensor:
+        """From logits [batch, ..., vocabulary], over the outputs that each row can write."""
+        known = logits.size(-1) - (source.copies.size(1) if self.settings.kind.copies else 0)
+        can = torch.zeros(len(logits), logits.size(-1), dtype=torch.bool, device=logits.device)
+        can[:, RESERVED:known] = True
+        can.scatter_(1, source.copies, True)
+        can[:, PAD], can[:, MARKER] = False, self.settings.stop_token
+        return logits.movedim(0, -2).where(can, -torch.inf).movedim(-2, 0).log_softmax(-1)
+
+    def log_probability(self, source: Source, logits: Tensor, target: Tensor) -> Tensor:
+        """Of each row of `target` [batch, step], from the logits that feeding it gave."""
+        by_step = self.log_chances(source, logits).gather(-1, target[..., None])[..., 0]
+        return by_step.where(target != PAD, 0).cpu().double().sum(-1)
 
     def to_heads(self, rows: Tensor, heads: Heads | None = None) -> Tensor:
         """Rows [..., source] as attention given to some heads, by default the guided ones."""
@@ -163,7 +190,7 @@ class ParallelModel(Model):
     ) -> tuple[Step, Any]:
         given = None if given is None else given[:, None]
         steps, state = self.steps(memory, state, previous[:, None], given)
-        return Step(*(part[:, 0] for part in steps)), state
+        return steps.first(), state
 
     def all_steps(self, memory: Any, teacher: Tensor, given: Tensor | None) -> Step:
         return self.steps(memory, self.start(memory), shifted(teacher), given)[0]

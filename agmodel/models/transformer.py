@@ -4,7 +4,7 @@ The encoder is torch's. Torch's decoder has no cache and takes no attention from
 layer is written out here. Both normalise before each block, which trains without a warm-up.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,7 @@ from agmodel.steering import Heads
 class Memory(NamedTuple):
     projected: list[Tensor]  # each layer's keys and values, [batch, 2, head, source, head width]
     padding: Tensor  # [batch, 1, 1, source]
+    watched: list[Tensor]  # if asked for, each layer's self-attention [batch, head, source, source]
 
 
 class State(NamedTuple):
@@ -30,6 +31,7 @@ class State(NamedTuple):
 
 class Transformer(ParallelModel):
     settings: TransformerSettings
+    self_attends = True
 
     def __init__(self, settings: TransformerSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
@@ -51,13 +53,22 @@ class Transformer(ParallelModel):
     def guided_heads(self) -> Heads:
         return self.settings.guided_among(self.layers, self.heads)
 
-    def encode(self, source: Source) -> Memory:
+    def encode(self, source: Source, watched: bool = False) -> Memory:
         states, padding = self.source(source.tokens, first=0).transpose(0, 1), source.tokens == PAD
-        for layer in self.encoder:
+        maps = []
+        for layer in cast(list[nn.TransformerEncoderLayer], self.encoder):
+            if watched:
+                read = layer.norm1(states)
+                maps.append(
+                    layer.self_attn(read, read, read, padding, average_attn_weights=False)[1]
+                )
             states = layer(states, src_key_padding_mask=padding)
         states = self.encoder_norm(states.transpose(0, 1))
         projected = [project(states).contiguous() for project in self.projections]
-        return Memory(projected, padding[:, None, None])
+        return Memory(projected, padding[:, None, None], maps)
+
+    def encode_watched(self, source: Source) -> Memory:
+        return self.encode(source, watched=True)
 
     def start(self, memory: Memory) -> State:
         return State(torch.stack([layer[..., :0, :] for layer in memory.projected], dim=1))
@@ -67,14 +78,20 @@ class Transformer(ParallelModel):
     ) -> tuple[Step, State]:
         """All steps from the first, or one step after those in the cache."""
         states, results = self.target(previous, first=state.cache.size(-2)), []
-        for n, layer in enumerate(self.decoder):
+        maps = []
+        for n, layer in enumerate(cast(list[DecoderLayer], self.decoder)):
+            if memory.watched:
+                maps.append(layer.self_attention(states))
             rows = None if given is None else given[:, :, n].transpose(1, 2)
             states, *result = layer(
                 states, state.cache[:, n], memory.projected[n], memory.padding, rows
             )
             results.append(result)
-        cache, *by_head = (torch.stack(parts, dim=1) for parts in zip(*results, strict=True))
-        return Step(self.output(states), *(part.movedim(3, 1) for part in by_head)), State(cache)
+        cache, own, used = (torch.stack(parts, dim=1) for parts in zip(*results, strict=True))
+        sides = {"source": memory.watched, "output": maps}
+        watched = {side: torch.stack(layers, dim=1) for side, layers in sides.items() if layers}
+        step = Step(self.output(states), own.movedim(3, 1), used.movedim(3, 1), watched)
+        return step, State(cache)
 
 
 class Embedder(nn.Module):
@@ -136,6 +153,12 @@ class DecoderLayer(nn.Module):
         states = states + self.dropout(self.from_source(_joined(attention @ values)))
 
         return states + self.dropout(self.feed_forward(states)), cache, log_attention, attention
+
+    def self_attention(self, states: Tensor) -> Tensor:
+        """The weights [batch, head, step, step], which `forward` never has to hold."""
+        queries, keys, _ = self.own(states).unbind(1)
+        scores = queries @ keys.mT / keys.size(-1) ** 0.5
+        return log_weights(scores, torch.ones_like(scores[0, 0], dtype=torch.bool).triu(1)).exp()
 
 
 def _joined(heads: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The attention function of pretrained models: it records and replaces attention to the source."""
+"""The attention function of pretrained models: it records attention, and replaces it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,16 +16,22 @@ NAME = "agmodel"
 
 @dataclass
 class Tap:
-    """What one pass through the decoder is given and records. The network itself keeps nothing."""
+    """What one pass through the network is given and records. The network itself keeps nothing."""
 
-    layers: list[nn.Module] | None  # those that attend to the source; None records all attention
+    layers: list[nn.Module]  # those that attend to the source
     given: Tensor | None = None  # [batch, step, layer, head, source]
-    seen: list[tuple[nn.Module, Tensor, Tensor]] = field(default_factory=list)
+    watched: bool = False  # whether to record the other layers too
+    seen: list[tuple[Tensor, Tensor]] = field(default_factory=list)
+    others: dict[nn.Module, Tensor] = field(default_factory=dict)
 
     def recorded(self) -> tuple[Tensor, Tensor]:
         """Its own log attention and the one it used, each [batch, step, layer, head, source]."""
-        _, own, used = zip(*self.seen, strict=True)
+        own, used = zip(*self.seen, strict=True)
         return torch.stack(own).permute(1, 3, 0, 2, 4), torch.stack(used).permute(1, 3, 0, 2, 4)
+
+    def self_attention(self, side: str) -> dict[str, Tensor]:
+        """Nothing for a network that attends in a way of its own, such as by blocks."""
+        return {side: torch.stack([*self.others.values()], dim=1)} if self.others else {}
 
 
 def attend(
@@ -49,11 +55,13 @@ def attend(
     for bias in position_bias, attention_mask:
         scores = scores if bias is None else scores + bias
     weights = scores.softmax(-1)
-    if tap and (tap.layers is None or module in tap.layers):
-        if tap.layers and tap.given is not None:
+    if tap and module in tap.layers:
+        if tap.given is not None:
             weights = override(weights, tap.given[:, :, tap.layers.index(module)].transpose(1, 2))
         # Padding stays finite, so that a mean over heads does too.
-        tap.seen.append((module, scores.log_softmax(-1).clamp(min=-1e9), weights))
+        tap.seen.append((scores.log_softmax(-1).clamp(min=-1e9), weights))
+    elif tap and tap.watched:
+        tap.others[module] = weights
     context = drop(weights, dropout, module.training) @ value
     return context.transpose(1, 2).contiguous(), weights
 

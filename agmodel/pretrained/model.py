@@ -22,17 +22,15 @@ from agmodel.steering import Heads
 
 MOST_STEPS = 512
 NEVER = -1e4  # a logit with no chance, but finite, so that label smoothing's loss is too
-UNMATCHED = {
-    "guidance_scale": 1,
-    "stop_strings": [],
-    "token_healing": False,
-}  # and when each is off
+# Rules of generation that cannot be followed, and the value at which each is off.
+UNMATCHED = {"guidance_scale": 1, "stop_strings": [], "token_healing": False}
 
 
 class Memory(NamedTuple):
     states: Any  # the encoder's
     real: Tensor  # [batch, source]
     rules: Callable[[Tensor, Tensor], Tensor]  # from the outputs so far and logits to logits
+    tap: Tap  # on the encoder
 
 
 class State(NamedTuple):
@@ -43,6 +41,8 @@ class State(NamedTuple):
 
 class Pretrained(Model):
     """Its outputs are the library's, numbered from RESERVED on, with MARKER for its end token."""
+
+    self_attends = True
 
     def __init__(
         self, settings: PretrainedSettings, published: PublishedModel, adapted: bool
@@ -56,7 +56,9 @@ class Pretrained(Model):
         starts = pieces.start, generation.decoder_start_token_id, generation.bos_token_id
         self.first = next((number for number in starts if number is not None), 0)
         self.stops = torch.tensor(generation.eos_token_id).view(-1).tolist()
-        self.positions = getattr(self.network.config, "max_position_embeddings", None) or 10**6
+        self.positions = (
+            getattr(self.network.config, "max_position_embeddings", 0) or self.positions
+        )
         # The library's lengths count the decoder's start, unless they are given as new tokens.
         self.shortest = generation.min_new_tokens or generation.min_length or 0
         self.longest = generation.max_new_tokens or (generation.max_length or 1) - 1
@@ -97,14 +99,17 @@ class Pretrained(Model):
             return min(usual, self.positions)
         return min(self.longest or usual + self.shortest, self.positions, MOST_STEPS)
 
-    def encode(self, source: Source) -> Memory:
-        tokens = source.tokens
+    def encode(self, source: Source, watched: bool = False) -> Memory:
+        tokens, tap = source.tokens, Tap([], watched=watched)
         self._check_length(tokens.size(1), "input")
         real = (tokens != PAD) & ((tokens != MARKER) | (self.end is not None))
         numbers = self._numbers(tokens, marker=self.end or 0)
         with self._precision(tokens.device):
-            states = self.network.get_encoder()(input_ids=numbers, attention_mask=real)
-        return Memory(states, real, self._rules(numbers, states, real))
+            states = self.network.get_encoder()(input_ids=numbers, attention_mask=real, tap=tap)
+        return Memory(states, real, self._rules(numbers, states, real), tap)
+
+    def encode_watched(self, source: Source) -> Memory:
+        return self.encode(source, watched=True)
 
     def start(self, memory: Memory) -> State:
         nothing = memory.real[:, :0]
@@ -117,24 +122,24 @@ class Pretrained(Model):
         written = torch.cat([state.written, numbers], dim=1)
         self._check_length(written.size(1), "output")
         cache = EncoderDecoderCache(_as_cache(state.own), _as_cache(state.cross))
-        logits, *attention = self._decode(
+        step = self._decode(
             memory, numbers, None if given is None else given[:, None], cache
-        )
-        logits = memory.rules(written, logits[:, 0])
+        ).first()
+        logits = memory.rules(written, step.logits)
         if self.language is not None and written.size(1) == 1:
             logits = torch.full_like(logits, NEVER)
             logits[:, self.language] = 0
-        logits = self._with_markers(logits)
         cross = state.cross if state.cross.numel() else _as_tensor(cache.cross_attention_cache)
         state = State(written, _as_tensor(cache.self_attention_cache), cross)
-        return Step(logits, *(part[:, 0] for part in attention)), state
+        return step._replace(logits=self._with_markers(logits)), state
 
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step:
         """These are the network's own chances, without the rules of its generation."""
         self._check_length(teacher.size(1), "output")
-        numbers = self._numbers(shifted(teacher), marker=self.first)
-        logits, *attention = self._decode(memory, numbers, given, None)
-        return Step(self._with_markers(logits), *attention)
+        steps = self._decode(
+            memory, self._numbers(shifted(teacher), marker=self.first), given, None
+        )
+        return steps._replace(logits=self._with_markers(steps.logits))
 
     def state_dict(self, *arguments: Any, **options: Any) -> Any:
         """Only the adapter: the rest is the published model's, of which a run holds no copy."""
@@ -151,10 +156,8 @@ class Pretrained(Model):
             raise RuntimeError("its weights are not this model's adapter")
         return super().load_state_dict(state_dict, strict=False, assign=assign)
 
-    def _decode(
-        self, memory: Memory, numbers: Tensor, given: Tensor | None, cache: Any
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        tap = Tap(self.attending, given)
+    def _decode(self, memory: Memory, numbers: Tensor, given: Tensor | None, cache: Any) -> Step:
+        tap = Tap(self.attending, given, memory.tap.watched)
         with self._precision(numbers.device):
             outputs = self.network(
                 encoder_outputs=memory.states,
@@ -164,7 +167,8 @@ class Pretrained(Model):
                 use_cache=cache is not None,
                 tap=tap,
             )
-        return outputs.logits, *tap.recorded()
+        watched = memory.tap.self_attention("source") | tap.self_attention("output")
+        return Step(outputs.logits, *tap.recorded(), watched)
 
     def _precision(self, device: torch.device) -> torch.autocast:
         """Updates are faster in bfloat16, where it is built in. Decoding stays in float32."""
@@ -219,11 +223,11 @@ class Pretrained(Model):
 
         It is found by its shape, with two outputs and three inputs, so no architecture is named.
         """
-        tap, tokens = Tap(None), torch.zeros(1, 3, dtype=torch.long)
+        tap, tokens = Tap([], watched=True), torch.zeros(1, 3, dtype=torch.long)
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         with plain_errors(self.published.name):
             self.network(input_ids=tokens, decoder_input_ids=tokens[:, :2], cache=cache, tap=tap)
-        found = [(module, used) for module, _, used in tap.seen if used.shape[2:] == (2, 3)]
+        found = [(module, used) for module, used in tap.others.items() if used.shape[2:] == (2, 3)]
         if not found:
             raise InputError(f"The attention of {self.published.name} cannot be read or replaced.")
         cached = _as_tensor(cache.cross_attention_cache)[..., 0, :].numel()

@@ -25,7 +25,7 @@ def row_table(task: Task, rows: Sequence[Example], marks: Iterable[Mark]) -> pd.
     return pd.DataFrame(marks, columns=["correct", "edit_distance", "capped"]).assign(
         row=range(len(rows)),
         length=list(map(task.length, rows)),
-        features=[task.tokenizer.features(row.source) for row in rows],
+        features=pd.Series([task.tokenizer.features(row.source) for row in rows]),
         **row_facts(task, rows),
     )
 

@@ -1,6 +1,5 @@
 """A run as a program uses it: what it stores, and decoding with its model."""
 
-import warnings
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,10 +11,8 @@ from agmodel.config.reading import OF_A_FILE, Reading
 from agmodel.data.example import Example
 from agmodel.data.file_names import expanded
 from agmodel.data.files import read_file
-from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
-from agmodel.runs.record import METRICS
 from agmodel.runs.row_results import read_links
 from agmodel.runs.stored import StoredRun
 from agmodel.runs.typed_input import typed_example
@@ -57,15 +54,24 @@ class Run(StoredRun):
         features: str = "",
         beam: int = 1,
         heads: Heads | None = None,
+        *,
+        target: str | None = None,
+        max_length: int | None = None,
+        n_best: int | None = None,
     ) -> Trace:
         """Decode one input.
 
         `oracle` replaces attention by the guidance. `attend` overrides both: {step: position}
         forces single steps, "uniform" and "shifted" control all, and a list combines them.
         They act on `heads`, a list of (layer, head), by default the guided ones.
+
+        `target` is an output to feed to the model, in place of its own. `max_length` is the most
+        tokens to write, and `n_best` fills the trace's `hypotheses`.
         """
-        example = self.example(text, features or "")
-        return self.predictor.trace(example, Steering.of(oracle, attend, heads), beam)
+        from agmodel.inference.predictions import trace
+
+        example, steering = self.example(text, features or ""), Steering.of(oracle, attend, heads)
+        return trace(self.predictor.limited(max_length), example, steering, beam, target, n_best)
 
     def rank_heads(
         self, text: str = "", features: str = "", split: str = "", rows: int | None = None
@@ -85,30 +91,13 @@ class Run(StoredRun):
     def evaluate(
         self, *paths: str | Path, oracle: bool = False, beam: int = 1, **reading: Any
     ) -> pd.DataFrame:
-        """Score data files, or with none the run's own splits: a row for each.
+        """Score data files, or with none the run's own splits: a row for each, and for each group.
 
         Keywords such as `features_column` and `encoding` say how these files differ from the run's.
         """
-        from agmodel.inference.answers import file_scores
+        from agmodel.runs.evaluation import evaluate
 
-        if self.record.imported and not paths:
-            raise InputError(f"{self.path.name} was imported, so it has no rows. Give it a file.")
-        steering, named, rows = self.steering(Steering.of(oracle)), [], []
-        for path in map(expanded, paths):
-            file = read_file(path, self.reading(reading), self.record.data.tokenizer, reading)
-            self.check_features(path, file.examples, reading)
-            for note in file.notes:
-                warnings.warn(note, stacklevel=2)
-            named.append((path.stem, self._retokenized(file.examples)))
-        for name, examples in named or [(n, self.split(n)) for n in self.record.data.digests]:
-            if steering.needs_guidance and not any(example.guidance for example in examples):
-                raise InputError(f"{name} has no guidance for the oracle to follow.")
-            scores = file_scores(self.predictor, examples, steering, beam)
-            unseen = unknown_tokens(examples, *self.predictor.batcher[:2])
-            rows.append(
-                {"name": name, "examples": len(examples), **scores, "unknown_tokens": unseen}
-            )
-        return pd.DataFrame(rows).astype(dict.fromkeys(METRICS, float))
+        return evaluate(self, paths, oracle, beam, reading)
 
     def reading(self, given: dict[str, Any]) -> Reading:
         """How it reads a later file."""
@@ -133,7 +122,7 @@ class Run(StoredRun):
         data, found = self.record.data, dict(self.uploaded)
         for path in map(expanded, paths):
             rows = read_file(path, self.settings, data.tokenizer).examples
-            pairs, rows = digest(rows, guided=False), self._retokenized(rows)
+            pairs, rows = digest(rows, guided=False), self.retokenized(rows)
             splits = [name for name, wanted in data.pair_digests.items() if wanted == pairs]
             if not splits:
                 raise InputError(f"{path.name} is not a file that {self.path.name} was made with.")
@@ -143,7 +132,7 @@ class Run(StoredRun):
                 found[name] = linked or rows
         return replace(self, uploaded={name: found[name] for name in data.digests if name in found})
 
-    def _retokenized(self, rows: list[Example]) -> list[Example]:
+    def retokenized(self, rows: list[Example]) -> list[Example]:
         task = self.task
         return [task.with_guidance(task.tokenizer.retokenized(row)) for row in rows]
 

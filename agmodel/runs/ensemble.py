@@ -1,0 +1,52 @@
+"""Several runs that decode as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from agmodel.errors import InputError
+from agmodel.runs.run import Run
+
+if TYPE_CHECKING:
+    from agmodel.inference.predictor import Predictor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EnsembleRun(Run):
+    """The first run in all but its decoding. So `scores` are that run's, and `evaluate` is new."""
+
+    members: Sequence[Run] = ()
+
+    @property
+    def predictor(self) -> "Predictor":
+        from agmodel.models.ensemble import Ensemble
+
+        each = [member.predictor for member in self.members]
+        model = Ensemble([one.model for one in each])
+        return replace(each[0], model=model, length_ratio=max(one.length_ratio for one in each))
+
+
+def ensemble(runs: Sequence[Run]) -> Run:
+    first, *others = runs
+    for other in others:
+        for (trait, ours), theirs in zip(
+            _traits(first).items(), _traits(other).values(), strict=True
+        ):
+            if ours != theirs:
+                raise InputError(
+                    f"{first.path} and {other.path} cannot decode as one ensemble, because they "
+                    f"differ in {trait}."
+                )
+    return EnsembleRun(first.path, first.record, first.device, members=runs) if others else first
+
+
+def _traits(run: Run) -> dict[str, object]:
+    data = run.record.data
+    vocabularies = data.tokenizer.vocabulary() or (data.source_vocabulary, data.target_vocabulary)
+    return {
+        "their vocabularies": vocabularies,
+        "how they split text": data.tokenizer,
+        "having a stop token": run.settings.stop_token,
+        "being able to copy": run.settings.kind.copies,
+        "needing the oracle": run.needs_oracle,
+    }
