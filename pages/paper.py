@@ -2,31 +2,23 @@
 
 import streamlit as st
 
-from agmodel.ui import choices, controls
-from agmodel.ui.paper import sections
+from agmodel.ui import choices, controls, display
+from agmodel.ui.paper import claims, figures
 
-SECTIONS = {
-    "Claims": sections.claims,
-    "Figure 4": sections.grid,
-    "Figure 5": sections.lookup_losses,
-    "Figure 6": sections.lookup_scores,
-    "Figure 7": sections.rewriting_scores,
-    "Figure 8": sections.rewriting_curves,
-    "Attention plots": sections.attention_plots,
-    "Stop token": sections.stop_token,
-    "State swapping": sections.state_swapping,
-    "Two-part ablation": sections.ablation,
-    "How little guidance": sections.guidance_share,
-}
+LISTS = {"Claims": claims.scorecard, "All claims": claims.every_claim}
 
-st.title("Paper", anchor=False)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Paper", anchor=False, width="content")
+    section = choices.SECTION.pick(
+        st.selectbox, "Section", [*LISTS, *figures.FIGURES], label_visibility="collapsed", width=280
+    )
+    display.note("Hupkes et al. 2018, “Learning compositionally through attentive guidance”")
 if not any(group.shipped for group in controls.catalog().groups):
     controls.no_runs()
-st.markdown(
-    "Hupkes, Singh, Korrel, Kruszewski and Bruni (2018), *Learning compositionally through "
-    "attentive guidance*, set against our runs."
-)
-section = choices.SECTION.pick(
-    st.segmented_control, "Section", list(SECTIONS), required=True, label_visibility="collapsed"
-)
-SECTIONS[section]()
+if section in LISTS:
+    LISTS[section]()
+else:
+    above = st.empty()
+    finding = figures.draw(section)
+    with above:
+        display.finding(finding, figures.FIGURES[section].about)

@@ -12,6 +12,7 @@ from agmodel.paper.terms import (
     TESTS,
     Shipped,
     claim,
+    main_claim,
 )
 
 ASTRAY = "Attention accuracy under 75%."
@@ -21,35 +22,51 @@ DIFFUSE = (
 )
 
 
-@claim("6.1", "Guided models look where they should.", "Attention accuracy over 95%.", LOOKUP_ALONE)
+@main_claim(
+    "Attention plots",
+    "Guided models almost always look where they should.",
+    "Attention accuracy over 95%.",
+    LOOKUP_ALONE,
+)
 def _(runs: Shipped) -> list[Check]:
     tasks = ("lookup-guided", COMPOSITIONS), ("rewriting-guided", "standard")
     return [above(runs(name).score(s, measure=ATTENTION), NEAR_PERFECT) for name, s in tasks]
 
 
-@claim("6.1", "On lookup, baselines do not look where they should.", ASTRAY, LOOKUP_BASELINES)
+@claim(
+    "Attention plots", "On lookup, baselines do not aim their attention.", ASTRAY, LOOKUP_BASELINES
+)
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").score(COMPOSITIONS, measure=ATTENTION), 0.75)]
 
 
-@claim("6.1", "On lookup, a baseline's attention is diffuse.", DIFFUSE, LOOKUP_BASELINES)
+@claim(
+    "Attention plots", "On lookup, a baseline's attention is diffuse.", DIFFUSE, LOOKUP_BASELINES
+)
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("baseline").entropy(*HELD_OUT), 1)]
 
 
-@claim("6.1", "On rewriting, baselines do not look where they should.", ASTRAY, REWRITING)
+@claim(
+    "Attention on rewriting",
+    "On rewriting, baselines do not aim their attention.",
+    ASTRAY,
+    REWRITING,
+)
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").score("standard", measure=ATTENTION), 0.75)]
 
 
-@claim("6.1", "On rewriting, a baseline's attention is diffuse.", DIFFUSE, REWRITING)
+@claim(
+    "Attention on rewriting", "On rewriting, a baseline's attention is diffuse.", DIFFUSE, REWRITING
+)
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("baseline").entropy(*TESTS), 1)]
 
 
-@claim(
-    "6.2",
-    "Sharp attention alone does not do what guidance does.",
+@main_claim(
+    "Sparse attention",
+    "Sharp attention alone does not bring the same gains.",
     "Guided is ahead of Gumbel over the three held-out sets.",
     LOOKUP_ALONE,
 )
@@ -57,9 +74,9 @@ def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(*HELD_OUT), runs("lookup-gumbel").score(*HELD_OUT))]
 
 
-@claim(
-    "6.3",
-    "On longer compositions, guided models lose their place and their accuracy.",
+@main_claim(
+    "Longer inputs",
+    "On longer compositions, guided models soon fail.",
     "Attention accuracy and accuracy are both over 30 points lower at 10 tables than at 2.",
     LOOKUP_ALONE,
 )
@@ -71,7 +88,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "6.3",
+    "Longer inputs",
     "On longer compositions, their attention grows more diffuse.",
     "More entropy on the one longer example that a run records than on its held-out ones.",
     LOOKUP_ALONE,
@@ -80,9 +97,9 @@ def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").entropy("longer"), runs("guided").entropy(*HELD_OUT))]
 
 
-@claim(
-    "6.3",
-    "With oracle guidance, both tasks are solved almost every time.",
+@main_claim(
+    "Oracle guidance",
+    "Trained with the oracle, models nearly always solve both tasks.",
     "Oracle-trained runs are over 95% on every test set.",
     LOOKUP_ALONE,
 )
@@ -91,12 +108,11 @@ def _(runs: Shipped) -> list[Check]:
     return [above(runs(name).score(s), NEAR_PERFECT) for name, splits in tasks for s in splits]
 
 
-@claim(
-    "6.3",
-    "With oracle guidance, even very long compositions are solved.",
-    "Over 90% at 10 and 20 tables.",
+@main_claim(
+    "Oracle on longer inputs",
+    "Trained with the oracle, they do about as well on very long compositions.",
+    "Oracle-trained runs are over 90% at 10 and 20 tables.",
     LOOKUP_ALONE,
 )
 def _(runs: Shipped) -> list[Check]:
-    names = "lookup-oracle", "guided"
-    return [above(runs(name).at_length(n, oracle=True), 0.9) for name in names for n in (10, 20)]
+    return [above(runs("lookup-oracle").at_length(n), 0.9) for n in (10, 20)]

@@ -98,5 +98,5 @@ def _settle(sides: list[Measured], start: float, end: float) -> Check:
         return Check(None, sides)
     interval = sides[0].minus(sides[1]) if sides[1:] else sides[0].interval
     inside = start < interval.low and interval.high < end
-    outside = interval.high < start or end < interval.low
+    outside = interval.high <= start or end <= interval.low  # so a tie is no win
     return Check(inside if inside or outside else None, sides, interval)

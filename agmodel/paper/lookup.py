@@ -17,6 +17,7 @@ from agmodel.paper.terms import (
     TABLES,
     Shipped,
     claim,
+    main_claim,
 )
 
 KINDS = [("full-focus", "pre-rnn")] + [
@@ -39,9 +40,9 @@ def _by_kind(runs: Shipped, supervision: str) -> list[Runs]:
     ]
 
 
-@claim(
-    "5.1",
-    "Baselines stay under 30% on held-out data.",
+@main_claim(
+    "Figure 6",
+    "Baselines average no more than 30% on held-out data.",
     "Under 30% over the three sets.",
     LOOKUP_BASELINES,
 )
@@ -49,18 +50,20 @@ def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").score(*HELD_OUT), 0.3)]
 
 
-@claim("5.1", "Baselines all but master the training rows.", "Over 95%.", LOOKUP_BASELINES)
+@claim("Figure 5", "Baselines all but master the training rows.", "Over 95%.", LOOKUP_BASELINES)
 def _(runs: Shipped) -> list[Check]:
     return [above(runs("baseline").score("train"), NEAR_PERFECT)]
 
 
-@claim("5.1", "The chosen baseline does poorly on every test set.", "Under 50%.", LOOKUP_BASELINES)
+@claim(
+    "Figure 6", "The chosen baseline does poorly on every test set.", "Under 50%.", LOOKUP_BASELINES
+)
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").score(split), 0.5) for split in HELD_OUT]
 
 
 @claim(
-    "5.1",
+    "Figure 6",
     "Guided models are almost perfect on held-out inputs and compositions.",
     "Over 95%.",
     LOOKUP_GUIDED,
@@ -70,7 +73,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
+    "Figure 6",
     "On held-out tables they slip a little.",
     "Lower than on held-out compositions, by under 15 points.",
     LOOKUP_GUIDED,
@@ -79,13 +82,18 @@ def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(COMPOSITIONS), runs("guided").score(TABLES), at_most=0.15)]
 
 
-@claim("5.1", "Guided models are far ahead on every test set.", "By over 30 points.", LOOKUP)
+@main_claim(
+    "Figure 6",
+    "On lookup, guided models are far ahead on every test set.",
+    "By over 30 points.",
+    LOOKUP,
+)
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(s), runs("baseline").score(s), 0.3) for s in HELD_OUT]
 
 
 @claim(
-    "5.1",
+    "Figure 6",
     "Guided lookup runs vary little.",
     "On average a run lies under 3 points from their mean.",
     LOOKUP_GUIDED,
@@ -94,9 +102,9 @@ def _(runs: Shipped) -> list[Check]:
     return [below(runs("guided").score(split).spread(), 0.03) for split in HELD_OUT]
 
 
-@claim(
-    "5.1",
-    "Baselines overfit.",
+@main_claim(
+    "Figure 5",
+    "Baselines overfit on held-out data.",
     "On held-out tables the task loss ends over 0.05 above its lowest.",
     LOOKUP_BASELINES,
 )
@@ -105,7 +113,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
+    "Figure 5",
     "Guided models do not overfit.",
     "On held-out tables the task loss ends under 0.05 above its lowest.",
     LOOKUP_GUIDED,
@@ -115,7 +123,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
+    "Figure 5",
     "With guidance, held-out loss goes on falling after training loss has settled.",
     "It falls by over a tenth after training loss is down to a twentieth of its start.",
     LOOKUP_GUIDED,
@@ -124,13 +132,13 @@ def _(runs: Shipped) -> list[Check]:
     return [above(runs("guided").later_fall(split), 0.1) for split in HELD_OUT]
 
 
-@claim("5.1", "On lookup, a GRU does better than an LSTM.", "Ahead, with guidance.", LOOKUP_ALONE)
+@claim("LSTM", "On lookup, a GRU does better than an LSTM.", "Ahead, with guidance.", LOOKUP_ALONE)
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(*HELD_OUT), runs("lookup-guided-lstm").score(*HELD_OUT))]
 
 
 @claim(
-    "5.1",
+    "Figure 4",
     "A larger hidden layer helps baselines a little.",
     "In the grid, 256 units beat 32, by under 20 points.",
     GRID,
@@ -141,8 +149,8 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
-    "Guided models need some size to generalise.",
+    "Figure 4",
+    "Guided models seem to need some size to generalise well.",
     "In the grid, 256 units beat 32 by over 10 points.",
     GRID,
 )
@@ -152,7 +160,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
+    "Figure 4",
     "The worst guided model beats the best baseline on held-out tables.",
     "In the grid, the guided model with the lowest mean is ahead of the baseline with the highest.",
     GRID,
@@ -169,7 +177,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
+    "Figure 4",
     "The kind of attention makes no difference to baselines.",
     "In the grid, each other kind is within 10 points of full focus.",
     GRID,
@@ -180,7 +188,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.1",
+    "Figure 4",
     "Full focus before the cell is the best attention for guided models.",
     "In the grid, it is ahead of each other kind.",
     GRID,

@@ -1,16 +1,18 @@
 """The claims of §5.2, on symbol rewriting."""
 
 from agmodel.paper.checks import Check, ahead, alike, below
-from agmodel.paper.terms import REWRITING, REWRITING_ALONE, TESTS, Shipped, claim
+from agmodel.paper.terms import REWRITING, REWRITING_ALONE, TESTS, Shipped, claim, main_claim
 
 
-@claim("5.2", "No baseline copes with all four test sets.", "Under 90% on one of them.", REWRITING)
+@claim(
+    "Figure 7", "No baseline copes with all four test sets.", "Under 90% on one of them.", REWRITING
+)
 def _(runs: Shipped) -> list[Check]:
     return [below(runs("baseline").worst(*TESTS), 0.9)]
 
 
 @claim(
-    "5.2",
+    "Figure 7",
     "A baseline as large as the guided model does about as well as the small one.",
     "Within 10 points.",
     REWRITING_ALONE,
@@ -21,13 +23,18 @@ def _(runs: Shipped) -> list[Check]:
     ]
 
 
-@claim("5.2", "Guided models are ahead on every rewriting test set.", "By any margin.", REWRITING)
+@main_claim(
+    "Figure 7",
+    "On rewriting, guided models are ahead on every test set.",
+    "By any margin.",
+    REWRITING,
+)
 def _(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(test), runs("baseline").score(test)) for test in TESTS]
 
 
 @claim(
-    "5.2",
+    "Figure 7",
     "Guided rewriting runs vary less.",
     "The baseline's runs lie further from their mean.",
     REWRITING,
@@ -38,7 +45,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.2",
+    "Figure 8",
     "Guided models converge sooner.",
     "The baseline reaches 90% on the standard set at a later evaluation.",
     REWRITING,
@@ -49,7 +56,7 @@ def _(runs: Shipped) -> list[Check]:
 
 
 @claim(
-    "5.2",
+    "Figure 7",
     "Guidance does not wholly solve rewriting.",
     "Under 99% on one test set.",
     REWRITING_ALONE,

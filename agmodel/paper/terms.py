@@ -1,6 +1,7 @@
 """What a claim is made of: the test sets, the shipped runs that it is judged on, and its checks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from agmodel.paper.checks import Check
@@ -38,17 +39,21 @@ MakeChecks = Callable[[Shipped], list[Check]]
 
 
 class Claim(NamedTuple):
-    section: str
+    figure: str  # that bears on it
     statement: str
     rule: str
-    setups: Sequence[Setup]
+    setups: tuple[Setup, ...]  # the first is nearest to the paper's, and gives the verdict
     checks: MakeChecks
+    is_main: bool
 
 
 CLAIMS: list[Claim] = []
 
 
 def claim(
-    section: str, statement: str, rule: str, setups: Sequence[Setup]
+    figure: str, statement: str, rule: str, setups: tuple[Setup, ...], is_main: bool = False
 ) -> Callable[[MakeChecks], None]:
-    return lambda checks: CLAIMS.append(Claim(section, statement, rule, setups, checks))
+    return lambda checks: CLAIMS.append(Claim(figure, statement, rule, setups, checks, is_main))
+
+
+main_claim = partial(claim, is_main=True)
