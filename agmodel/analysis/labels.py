@@ -1,7 +1,10 @@
 """The names under which splits and runs are shown."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median_high, median_low
+
+import pandas as pd
 
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import data_changes
@@ -29,6 +32,15 @@ def seeds_shown(groups: Sequence[Group]) -> str:
     return f"Scores are means over {f'{fewest} to {most}' if fewest < most else most} seeds."
 
 
+def lines_shown(table: pd.DataFrame) -> str:
+    """How many seeds lie behind the curves of this table."""
+    seeds = Counter(run for run, _ in set(zip(table.run, table.folder, strict=True))).values()
+    if max(seeds, default=1) == 1:
+        return "Each line is one seed."
+    count = " to ".join(map(str, sorted({min(seeds), max(seeds)})))
+    return f"A line is the mean of {count} seeds, and its band their range."
+
+
 def lengths_told(groups: Sequence[Group]) -> str:
     """Which models have no stop token, and so are told how much to write."""
     told, stopping = (
@@ -46,8 +58,12 @@ def lengths_told(groups: Sequence[Group]) -> str:
 
 
 def _subject(names: Sequence[str]) -> str:
-    *first, last = (f"“{name}”" if "," in name else name for name in names)
-    return f"{', '.join(first)} and {last} are" if first else f"{last} is"
+    quoted = [f"“{name}”" if "," in name else name for name in names]
+    return f"{listed(quoted)} {'are' if names[1:] else 'is'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def seed_shown(groups: Sequence[Group]) -> str:
@@ -65,6 +81,12 @@ def _shows_median(group: Group) -> bool:
 def split_label(name: str) -> str:
     words = name.replace("_", " ").replace("heldout", "held-out")
     return words[:1].upper() + words[1:]
+
+
+def as_rows(split: str) -> str:
+    """A split's name or label, for the middle of a sentence."""
+    label = split_label(split).lower()
+    return label if " " in label else f"{'training' if label == 'train' else label} rows"
 
 
 def group_label(group: Group) -> str:

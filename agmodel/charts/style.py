@@ -19,13 +19,13 @@ class Look(NamedTuple):
         return f"rgba({red},{green},{blue},{opacity})"
 
 
-LOOKS = {  # by supervision, for the first model in the registry
+LOOKS = {  # by supervision, for the paper's network
     "none": Look("#d6339a", "5px,4px", "square", "/"),
     "guided": Look(GREEN, "solid", "circle", ""),
     "gumbel": Look("#e08a00", "dot", "x", "x"),
     "oracle": Look("#8c8c99", "dashdot", "triangle-up", "-"),
 }
-LATER_LOOKS = {  # for the models after it: other shades of magenta and green
+LATER_LOOKS = {  # for other models: other shades of magenta and green
     "none": (
         Look("#c22f6b", "7px,3px", "square-open", "\\"),
         Look("#e873c8", "3px,3px", "hourglass", "x"),
@@ -52,9 +52,8 @@ SPARES = (
 
 def look_of(model: str, supervision: str) -> Look:
     always_guided = MODELS[model].needs_guidance
-    place = [name for name, kind in MODELS.items() if kind.needs_guidance == always_guided].index(
-        model
-    )
+    alike = [name for name, kind in MODELS.items() if kind.needs_guidance == always_guided]
+    place = sorted(alike, key=lambda name: name != "seq2seq").index(model)
     if always_guided:
         return OWN_LOOKS[place % len(OWN_LOOKS)]
     later = LATER_LOOKS.get(supervision) if place else None

@@ -25,7 +25,9 @@ def _read(*names: str) -> str:
     return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
-CSS, JS = _read("viewer.css", "heads.css"), _read("fit.js", "viewer.js", "heads.js")
+TERMS_CSS = _read("terms.css")
+CSS = _read("viewer.css", "heads.css") + TERMS_CSS
+JS = _read("fit.js", "viewer.js", "heads.js")
 
 
 def section(title: str, color: str, head: Html, body: Html) -> Html:

@@ -8,11 +8,13 @@ ORACLE = Choice("oracle")
 
 # Overview
 RULES = Choice("tables")
+ADDITIONS = Choice("additions")
 
 # Learning curves
 MEASURE = Choice("measure")
 SPLITS = Choice("splits", within=(TASK,))
 SINGLES = Choice("singles")
+ALL_SPLITS = Choice("all_splits")
 TRAINING_STEP = Choice("training_step", within=(TASK,))
 RECORDED_INPUT = Choice("recorded", within=(TASK,))
 
@@ -26,6 +28,11 @@ STEPPING = Choice("stepping")
 STEP = Choice("step", within=(INPUT, FEATURES))
 HIDE = Choice("hide")
 HEADS = Choice("heads", within=(TASK,))
+ALL_HEADS = Choice("all_heads")
+SELF_ATTENTION = Choice("self_attention", within=(RUNS,))
+TARGET = Choice("target", within=(INPUT, FEATURES))
+N_BEST = Choice("n_best")
+MAX_LENGTH = Choice("max_length", within=(TASK,))
 WORDS = Choice("words")
 RANKING = Choice("ranking")
 RANKED_OVER = Choice("rank_over", within=(TASK,))
@@ -36,7 +43,7 @@ PICKED_OUTCOME = Choice("pick_outcome")
 
 # Longer compositions
 REACH = Choice("reach", within=(TASK,))
-PROBED_MODEL = Choice("model", within=(RUNS,))
+PROBED_MODEL = Choice("model", within=(TASK,))
 PROBED_LENGTH = Choice("length", within=(REACH,))
 PROBED_INPUT = Choice("probed", within=(PROBED_LENGTH,))
 FIRST_ERRORS = Choice("first_errors")
@@ -58,5 +65,8 @@ WRONG_MODEL = Choice("wrong", within=(RIGHT_MODEL,))
 
 # Paper
 SECTION = Choice("section")
+CLAIM = Choice("claim")
+VERDICTS = Choice("verdicts")
+CHECKS = Choice("checks")
 
 NAMING_RUNS = RUNS, EDITED_RUN, HEADS, PICKED_MODEL, PROBED_MODEL, BASELINE

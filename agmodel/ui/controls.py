@@ -1,8 +1,9 @@
 """The controls that pages share: the task, the runs and the oracle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from agmodel import paths
 from agmodel.analysis.inputs import Typed
@@ -12,15 +13,19 @@ from agmodel.heads.findings import may_have_several
 from agmodel.runs.catalog import Catalog, Group
 from agmodel.tasks import TASKS
 from agmodel.ui import choices, pretrained, screen, uploaded_data, url_state, warm_up
+from agmodel.ui.glossary import GLOSSARY
 from agmodel.ui.text import complain
 
 MOST_RUNS = 20
 
-Extra = Callable[[Group], bool]  # picks one more shipped model for a page's usual view
-
 
 def catalog() -> Catalog:
     return st.session_state["catalog"]
+
+
+def in_order() -> list[Group]:
+    """The models that pages offer, by task and with the usual ones first."""
+    return sorted((g for g in catalog().groups if not g.is_grid and g.first.has_begun), key=_order)
 
 
 def header(
@@ -31,10 +36,9 @@ def header(
     Until a task is chosen, it is that of the first run whose name starts with `usual`.
     `imported` says that the page can show a model that has no data and no training.
     """
-    groups = [g for g in catalog().groups if not g.is_grid and g.first.has_begun]
-    groups.sort(key=_order)
-    row = st.container(horizontal=True, vertical_alignment="center")
-    row.title(title, anchor=False)
+    groups = in_order()
+    row = st.session_state["title-row"] = st.container(horizontal=True, vertical_alignment="center")
+    row.title(title, anchor=False, width="content")
     if not groups:
         no_runs()
     labels = {group.dataset: dataset_label(group) for group in reversed(groups)}
@@ -46,7 +50,7 @@ def header(
         datasets,
         format_func=labels.__getitem__,
         label_visibility="collapsed",
-        width=300,
+        width=320 if screen.width() == screen.PROJECTOR else 230,
         **choices.TASK.bound(task),
     )
     usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
@@ -61,6 +65,11 @@ def header(
     return [uploaded_data.added_to(group) for group in usable] if weights else usable
 
 
+def title_row() -> DeltaGenerator:
+    """Where the header has room for a page's main controls."""
+    return st.session_state["title-row"]
+
+
 def no_runs() -> None:
     st.info("There are no trained runs yet. Make one with this command, then reload the page.")
     st.code("agmodel train lookup-guided", language=None)
@@ -71,7 +80,7 @@ def no_runs() -> None:
     st.stop()
 
 
-def usual_groups(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
+def usual_groups(groups: Sequence[Group]) -> list[Group]:
     """The first unguided, guided and always guided runs; failing those, the first there is.
 
     A model that has both of the first two goes before others, so that the pair shows guidance.
@@ -80,32 +89,24 @@ def usual_groups(groups: Sequence[Group], also: Extra | None = None) -> list[Gro
     paired = next((model for model in unguided if model in guided), None)
     ordered = sorted(groups, key=lambda group: group.first.settings.model != paired)
     firsts = {_role(group): group for group in reversed(ordered)}
-    usual = [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
-    if also and not also(usual[-1]):
-        usual += [g for g in groups if g.shipped and also(g) and g not in usual][:1]
-    return usual
+    return [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
 
 
-def is_label_free(group: Group) -> bool:
-    return bool(group.first.record.data.inferred)
+def chosen_runs(groups: Sequence[Group], usual: Sequence[Group] = ()) -> list[Group]:
+    return _named(groups) or list(usual) or usual_groups(groups)
 
 
-def swaps_states(group: Group) -> bool:
-    return group.first.settings.condition == "guided-swap"
-
-
-def chosen_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
-    return _named(groups) or usual_groups(groups, also)
-
-
-def choose_runs(groups: Sequence[Group], also: Extra | None = None) -> list[Group]:
-    chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, also)
+def choose_runs(groups: Sequence[Group], usual: Sequence[Group] = ()) -> list[Group]:
+    """In the title row. Until some are chosen, they are the `usual` ones."""
+    chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, usual)
     labels = {group.key: group_label(group) for group in [*groups, *chosen]}
-    st.multiselect(
+    title_row().multiselect(
         "Models",
         list(labels),
         format_func=labels.__getitem__,
         max_selections=MOST_RUNS,
+        placeholder="Choose models",
+        label_visibility="collapsed",
         width=400 if screen.width() == screen.PHONE else "stretch",  # or its neighbours squeeze it
         **choices.RUNS.bound([group.key for group in chosen]),
     )
@@ -124,8 +125,9 @@ def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -
     """Whether the oracle is on, and what the page should say about it."""
     locked = all(group.first.needs_oracle for group in groups)
     on = has_guidance and (locked or choices.ORACLE.is_on())
-    links = "links that were inferred from the answers" if inferred else "the guidance"
-    reason = f"The oracle replaces attention by {links}. That also gives away when to stop."
+    reason = f"{GLOSSARY['oracle']} That also gives away when to stop."
+    if inferred:
+        reason += " Here it follows links that were inferred from the answers."
     if any(may_have_several(group.first) for group in groups):
         reason += " In a model with several heads, those that it does not replace stay free."
     if not has_guidance:
@@ -163,7 +165,7 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
 def _only_on_attention() -> None:
     st.info(
         "This model was imported as it was published, so it has no data, curves or scores. "
-        "To get those, fine-tune it on your files with the preset custom-pretrained."
+        "To get those, fine-tune it on your files."
     )
     st.page_link(
         paths.page("attention"),

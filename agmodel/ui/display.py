@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from agmodel.charts.export import to_csv
 from agmodel.charts.markup import tag
@@ -37,8 +38,8 @@ def show_figure(
     name: str,
     on_pick: Callable[[dict[str, Any]], None] | None = None,
     main: bool = False,
-) -> None:
-    """Its toolbar saves SVG. A page's `main` figure fills the rest of the first screen."""
+) -> DeltaGenerator:
+    """A page's `main` figure fills the first screen. Returns the row under it, for its controls."""
     config = {
         "displayModeBar": True,
         "displaylogo": False,
@@ -54,12 +55,12 @@ def show_figure(
     events: Any = {"on_select": picked, "selection_mode": "points"} if on_pick else {}
     narrow = screen.width() == screen.PHONE
     figure = fitted(figure, FONTS[screen.width()], narrow)
-    if main and not narrow:
-        place, events = st.container(key=f"main-chart-{name}"), events | {"height": "stretch"}
-    else:
-        place = st.container()
-    place.plotly_chart(figure, theme=None, config=config, key=name, **events)
-    offer_csv(data, name)
+    place = st.container(key=f"main-chart-{name}") if main and not narrow else st
+    height: Any = "content" if place is st else "stretch"
+    place.plotly_chart(figure, height=height, theme=None, config=config, key=name, **events)
+    with (row := st.container(horizontal=True, vertical_alignment="center")):
+        offer_csv(data, name)
+    return row
 
 
 def offer_csv(data: pd.DataFrame, name: str) -> None:

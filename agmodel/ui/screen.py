@@ -5,12 +5,15 @@ from typing import Any
 
 import streamlit as st
 
+from agmodel.charts.viewer import TERMS_CSS
 from agmodel.ui.url_state import DECLARED
 
 PHONE, LAPTOP, PROJECTOR = 0, 736, 1664  # the least widths, in pixels, as in screen.css
 
 _css, _js = (Path(__file__).with_suffix(s).read_text(encoding="utf-8") for s in (".css", ".js"))
-_component = st.components.v2.component("screen", css=_css, js=_js, isolate_styles=False)
+_component = st.components.v2.component(
+    "screen", css=_css + TERMS_CSS, js=_js, isolate_styles=False
+)
 
 
 def take_report() -> None:

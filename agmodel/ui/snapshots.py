@@ -17,9 +17,9 @@ from agmodel.ui import choices, controls, side_by_side
 MOST_FRAMES = 40
 
 
-def recorded_inputs(group: Group, split: str) -> list[Recorded]:
-    """The examples that a run recorded, with those of this split first."""
-    keys = at_checkpoint(group.first)
+def recorded_inputs(group: Group, split: str = "") -> list[Recorded]:
+    """The examples that a run recorded, first those of this split or of its most telling one."""
+    keys, split = at_checkpoint(group.first), split or group.first.headline_split
     return sorted(keys, key=lambda key: (key.split != split, len(key.input.text)))
 
 

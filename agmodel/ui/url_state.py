@@ -53,6 +53,12 @@ class Choice:
             notice(f"{what}: '{self.text[:80]}' is not on offer here, so the default is shown.")
         return found[0] if found else default
 
+    def several(self, options: Sequence[str], what: str) -> list[str]:
+        chosen = [value for value in dict.fromkeys(self.values or ()) if value in options]
+        if len(chosen) < len(set(self.values or ())):
+            notice(f"{what}: this link names one that is not on offer here.")
+        return chosen
+
     def set(self, value: object, was: object = None) -> None:
         """None is the default. A return to what it `was` brings back what lay within that."""
         state, aside = query(), st.session_state.setdefault("set-aside", {})
@@ -115,9 +121,7 @@ class Choice:
         return chosen
 
     def pick_several(self, label: str, options: Sequence[str], **arguments: Any) -> list[str]:
-        chosen = [value for value in dict.fromkeys(self.values or ()) if value in options]
-        if len(chosen) < len(set(self.values or ())):
-            notice(f"{label}: this link names one that is not on offer here.")
+        chosen = self.several(options, label)
         st.multiselect(label, options, **arguments, **self.bound(chosen, unset=[]))
         return chosen
 
@@ -155,12 +159,14 @@ def keep_in_url() -> None:
 
 
 def keep_room_for_notices() -> None:
-    st.session_state["notices"] = st.container()
+    st.session_state["notices"], st.session_state["noticed"] = st.container(), []
 
 
 def notice(text: str) -> None:
     """Say at the top of the page that it shows something other than what was asked for."""
-    st.session_state["notices"].warning(plain(text), icon=":material/warning:")
+    if text not in st.session_state["noticed"]:
+        st.session_state["noticed"].append(text)
+        st.session_state["notices"].warning(plain(text), icon=":material/warning:")
 
 
 def _read_url() -> Query:
