@@ -3,95 +3,85 @@
 import streamlit as st
 
 from agmodel import paths
-from agmodel.analysis.inputs import Typed, brief
-from agmodel.analysis.labels import group_label, lengths_told, seed_shown
+from agmodel.analysis.inputs import NO_EXAMPLES, Recorded
+from agmodel.analysis.inspection import heatmap_of
+from agmodel.analysis.labels import dataset_label, lengths_told, listed, seed_shown, seeds_shown
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
-from agmodel.charts.markup import Html, caption, joined, table, tag
+from agmodel.charts.markup import badge, caption, joined, table, tag
+from agmodel.charts.viewer import legend
+from agmodel.heads.findings import recorded
 from agmodel.ui import choices, controls, display, side_by_side
-from agmodel.ui.overview.summary import Card, summarise
+from agmodel.ui.glossary import GLOSSARY, explained
+from agmodel.ui.overview import summary
+from agmodel.ui.overview.finding import finding, is_pair
 
 NEXT = {
-    "attention": ("Try your own input", ":material/grid_on:"),
-    "longer_compositions": ("See where it breaks", ":material/trending_down:"),
-    "paper": ("Check the paper's claims", ":material/fact_check:"),
-    "train": ("Train on your data", ":material/upload:"),
+    "learning_curves": "Watch them learn",
+    "attention": "Try your own input",
+    "longer_compositions": "Try longer inputs, and the oracle",
 }
 
-groups = [group for group in controls.header("Attentive guidance") if group.first.record.finished]
-if not groups:
+available = [
+    group for group in controls.header("Attentive guidance") if group.first.record.finished
+]
+if not available:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
-groups = controls.usual_groups(groups, also=controls.is_label_free)
+groups = controls.usual_groups(available)
 controls.require(groups)
-run, overview = groups[0].first, summarise(tuple(groups))
-task = run.task
+task, shared = groups[0].first.task, summary.telling_input(tuple(groups[:2]))
+colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
 
 
-def panel(card: Card, color: str) -> side_by_side.Panel:
-    verdicts = (
-        tag("div", tag("b", card.verdict(test)), f": {accuracy:.0%} right")
-        for test, accuracy in card.accuracies.items()
-    )
-    head = [tag("div", card.idea), *verdicts]
-    if card.trace:
-        wrote = tag("b", brief(run, card.trace.output, most=40))
-        spelled = run.record.data.tokenizer.target_tokens == "characters"
-        head.append(tag("p", side_by_side.outcome_badges(card.trace), wrote if spelled else Html()))
-    captions = [str(overview.example.input)] if overview.example else []
-    return side_by_side.Panel(group_label(card.group), color, joined(head), card.heatmap, captions)
+def panel(step: summary.Step, shared: Recorded | None) -> side_by_side.Panel:
+    head = tag("p", tag("b", f"{step.accuracy:.0%}", kind="number"), explained(f" {step.about}"))
+    if not (found := summary.example(step, shared)):
+        return side_by_side.Panel(step.title, colors[step.group], head)
+    run, trace = step.group.first, found[1]
+    unusual = f"Unlike most, this one is {'right' if trace.correct else 'wrong'}"
+    remarks = recorded(run), "" if summary.is_typical(step, trace) else unusual
+    head = joined([head, *map(badge, filter(None, remarks))])
+    return side_by_side.Panel(step.title, colors[step.group], head, heatmap_of(run, trace))
 
 
-def worked_example(typed: Typed) -> Html:
-    answers = [card.trace.answer for card in overview.cards if card.trace]
-    which = "Right" if all(each == answers[0] for each in answers) else "One right"
-    answer = tag("b", brief(run, answers[-1] or []))
-    return tag("p", "Input: ", tag("b", typed), Html("&emsp;"), f"{which} answer: ", answer)
+intro = "Guidance is an extra loss that tells a model where to look, so that it learns the rule."
+if shared and (rules := summary.worked(groups[0], shared)):
+    intro += f" Here a model reads {shared.input}, and must write each result: {listed(rules)}."
+else:
+    intro += f" The task: {task.summary[0].lower()}{task.summary[1:]}"
+display.finding(finding(groups), intro)
+panels = [panel(step, shared) for step in summary.steps(tuple(groups))]
+how_to_read = legend([each.heatmap for each in panels]) if shared else NO_EXAMPLES
+side_by_side.show("overview", panels, caption(f"{how_to_read} {seeds_shown(groups)}"), compact=True)
+with st.container(horizontal=True, horizontal_alignment="distribute"):
+    for name, label in NEXT.items():
+        st.page_link(paths.page(name), label=label, icon=":material/arrow_forward:")
 
+if tables := task.rules():
+    with (details := choices.RULES.expander("What each table does")):
+        if details.open:
+            inputs = dict.fromkeys(key for column in tables.values() for key in column)
+            rows = ([key, *(column.get(key, "–") for column in tables.values())] for key in inputs)
+            about = caption("Every data sample draws its own tables. These are the ones above.")
+            side_by_side.show_html("rules", about, table(["Input", *tables], rows))
 
-looks = controls.looks(groups)
-panels = [panel(card, look.color) for card, look in zip(overview.cards, looks, strict=True)]
-own_recipes = any(group.shipped and group.first.settings.kind.needs_guidance for group in groups)
-notes = [
-    side_by_side.legend([card.heatmap for card in overview.cards]),
-    overview.about_example,
-    seed_shown(groups),
-    lengths_told(groups),
-    "Recipes are tuned for each task." if own_recipes and bool(task.generated) else "",
-    task.credit,
-]
-side_by_side.show(
-    "overview",
-    panels,
-    caption(" ".join(filter(None, notes))),
-    above=[
-        tag(
-            "p",
-            "An extra loss tells a model ",
-            tag("b", "where to look"),
-            ", so that it composes and does not memorise. ",
-            f"The task: {task.summary[0].lower()}{task.summary[1:]}",
-        ),
-        tag("p", overview.finding, kind="finding"),
-        worked_example(overview.example.input) if overview.example else Html(),
-    ],
-)
-
-if rules := task.rules():
-    with (tables := choices.RULES.expander("What each table does")):
-        if tables.open:
-            inputs = dict.fromkeys(key for column in rules.values() for key in column)
-            rows = ([key, *(column.get(key, "–") for column in rules.values())] for key in inputs)
-            about = caption(
-                "Every data sample draws its own tables. These are the ones used above."
-            )
-            side_by_side.show_html("rules", about, table(["Input", *rules], rows))
-
-st.subheader("Accuracy by split", anchor=False)
-scores = final_scores(groups)
-display.show_figure(score_bars(scores, "sequence_accuracy"), scores, "accuracy-by-split")
-
-with st.container(horizontal=True):
-    for name, (label, icon) in NEXT.items():
-        if name != "train" or not paths.read_only():
-            st.page_link(paths.page(name), label=label, icon=icon)
+with (details := choices.ADDITIONS.expander("Our additions, and the other tasks")):
+    if details.open:
+        ours = [
+            g for g in available if g.shipped and g.name.endswith(("guided-swap", "label-free"))
+        ]
+        scores = final_scores(groups := [*groups, *(g for g in ours if g not in groups)])
+        notes = [
+            f"{term.capitalize()}: {GLOSSARY[term]}" for term in ("state swapping", "two-part")
+        ]
+        notes += [lengths_told(groups), f"Recipes are tuned for each task. {seed_shown(groups)}"]
+        display.note(" ".join(filter(None, [*notes, task.credit])))
+        display.show_figure(score_bars(scores, "sequence_accuracy"), scores, "accuracy-by-split")
+        shipped = [g for g in controls.in_order() if g.shipped]
+        pairs = [
+            controls.usual_groups([g for g in shipped if g.dataset == dataset])
+            for dataset in dict.fromkeys(group.dataset for group in shipped)
+        ]
+        found = ([dataset_label(pair[0]), finding(pair)] for pair in pairs if is_pair(pair))
+        side_by_side.show_html("tasks", table(["Task", "Finding"], found))
