@@ -2,68 +2,66 @@
 
 import streamlit as st
 
+from agmodel.analysis import learning
 from agmodel.analysis.inputs import NO_EXAMPLES
-from agmodel.analysis.labels import seeds_shown, split_label
+from agmodel.analysis.labels import group_label, lines_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
-from agmodel.charts.markup import caption, table, tag
 from agmodel.measures import MEASURES, OF_LINKS
-from agmodel.ui import choices, controls, display, side_by_side, snapshots
+from agmodel.ui import choices, controls, display, snapshots
 
 available = controls.header("Learning curves")
-row = st.container(horizontal=True, vertical_alignment="bottom")
-with row:
-    groups = controls.choose_runs(available, also=controls.is_label_free)
-    controls.require(groups)
-    history = histories(groups)
-    measures = [name for name in MEASURES if history[name].notna().any()]
-    if not all(group.first.settings.stop_token for group in groups):  # its two accuracies are one
-        measures = [name for name in measures if name != "length_given_accuracy"]
-    measure = choices.MEASURE.pick(
-        st.selectbox, "Measure", measures, format_func=MEASURES.__getitem__, width=210
-    )
-    names = list(
-        dict.fromkeys(name for group in groups for name in group.first.record.data.digests)
-    )
-    splits = choices.SPLITS.pick_several(
-        "Splits", names, format_func=split_label, placeholder="All", width=240
-    )
-    singles = choices.SINGLES.toggle("Single runs")
-history = history[history.split.isin([split_label(name) for name in splits or names])]
+groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
+controls.require(groups)
+history = histories(groups)
+measures = learning.measures(groups, history)
+measure = choices.MEASURE.among(measures, measures[0], "Measure")
+names = list(dict.fromkeys(name for group in groups for name in group.first.record.data.digests))
+splits = choices.SPLITS.several(names, "Splits") or [learning.telling_split(groups, history)]
+shown = history[history.split.isin([split_label(name) for name in splits])]
+singles = choices.SINGLES.is_on()
 
-spread = "Thin lines are the single runs. " if singles else "Bands run from the worst to the best. "
-st.caption(
-    f"{seeds_shown(groups)} "
-    + (spread if any(group.runs[1:] for group in groups) else "")
-    + "Only validation chooses the checkpoint; other splits are watched, on up to "
-    + f"{max(group.first.settings.kind.sampled_rows for group in groups)} rows each."
-)
-figure = learning_curves(history, measure, singles, snapshots.frames(groups))
-display.show_figure(figure, history, "learning-curves")
+reading = "Thin lines are the single seeds." if singles else lines_shown(shown)
+for group in groups:
+    if shown[shown.run == group_label(group)][measure].isna().all():
+        reading += f" {group_label(group)} has no line, since it did not record this."
+display.finding(learning.finding(shown, measure), reading)
 
-if inputs := snapshots.recorded_inputs(groups[0]):
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.subheader("Watch attention form", anchor=False)
-        key = choices.RECORDED_INPUT.pick(st.selectbox, "Input", inputs, width=360)
-    snapshots.scrub(groups, key, "attention-in-training", chart="learning-curves")
-else:
-    st.caption(NO_EXAMPLES)
-
-scores = final_scores(groups)
-scores = scores[scores.split.isin(history.split.unique())]
-if len(scores):
-    measure = measure if measure in scores else measures[0]
-    final = score_table(scores, measure)
-    about = "Of the chosen checkpoints, on whole test sets: the mean, and the range over seeds."
-    if measure in OF_LINKS and scores.inferred.any():
-        inferred = scores[scores.inferred]
-        where = (
-            f"{run} ({', '.join(rows.split.unique())})" for run, rows in inferred.groupby("run")
+inputs = snapshots.recorded_inputs(groups[0], splits[0])
+left, right = st.columns(2, gap="medium")
+with left:
+    figure = learning_curves(shown, measure, singles, snapshots.frames(groups))
+    row = display.show_figure(figure, shown, "learning-curves", main=not splits[1:])
+with (menu := row.popover("Other curves", key="curves-menu", on_change="rerun")):
+    if menu.open:
+        choices.MEASURE.pick(st.selectbox, "Measure", measures, format_func=MEASURES.__getitem__)
+        choices.SPLITS.pick_several(
+            "Splits", names, format_func=split_label, placeholder=split_label(splits[0])
         )
-        about += f" Scored against inferred links: {'; '.join(where)}."
-    side_by_side.show_html(
-        "final-scores",
-        tag("h3", f"Final scores: {MEASURES[measure].lower()}"),
-        caption(about),
-        table(list(final.columns), final.fillna("–").to_numpy().tolist()),
-    )
+        choices.SINGLES.toggle("Single seeds")
+        if inputs:
+            choices.RECORDED_INPUT.pick(st.selectbox, "Input of the maps", inputs, width=360)
+with right:
+    if inputs:
+        key = choices.RECORDED_INPUT.among(inputs, inputs[0], "Input")
+        snapshots.scrub(groups, key, "attention-in-training", chart="learning-curves")
+    else:
+        display.note(NO_EXAMPLES)
+
+with (details := choices.ALL_SPLITS.expander("Every split, and the final scores")):
+    if details.open:
+        rows = max(group.first.settings.kind.sampled_rows for group in groups)
+        display.note(
+            "Only validation chooses the checkpoint. Other splits are watched, "
+            f"on up to {rows} rows each."
+        )
+        display.show_figure(learning_curves(history, measure, singles), history, "every-split")
+        if len(scores := final_scores(groups)):
+            measure = measure if measure in scores else measures[0]
+            inferred = measure in OF_LINKS and scores.inferred.any()
+            caution = " Some are scored against inferred links." if inferred else ""
+            display.note(
+                f"{MEASURES[measure]} of the chosen checkpoints, on whole test sets: the mean, and "
+                f"the range over seeds.{caution}"
+            )
+            st.dataframe(score_table(scores, measure), hide_index=True)

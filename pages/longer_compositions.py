@@ -7,50 +7,48 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis import lengths as probes
-from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import same_subwords
-from agmodel.analysis.labels import counted, group_label, seed_shown, seeds_shown
+from agmodel.analysis.labels import counted, group_label, lengths_told, lines_shown
 from agmodel.analysis.tables import recorded_lengths
 from agmodel.charts.curves import length_curves
-from agmodel.charts.error_map import error_map
-from agmodel.charts.markup import caption
 from agmodel.runs.catalog import Group
-from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, display, side_by_side, uploaded_data
+from agmodel.ui import choices, controls, display, probed_input, uploaded_data
 from agmodel.ui.text import plain
 
 available = controls.header("Longer compositions", weights=True)
-row = st.container(horizontal=True, gap="medium", vertical_alignment="center")
-with row:
-    groups = controls.choose_runs(available, also=controls.swaps_states)
+usual = controls.usual_groups(available)
+swapping = [g for g in available if g.shipped and g.first.settings.condition == "guided-swap"]
+groups = controls.choose_runs(available, usual[:2] + (swapping[:1] or usual[2:]))
 controls.require(groups, weights=True)
-task, trained = groups[0].first.task, groups[0].first.record.data.trained_lengths
+unit, trained = groups[0].first.task.unit, groups[0].first.record.data.trained_lengths
+by_key = {group.key: group for group in groups}
+guided = [key for key, group in by_key.items() if group.first.settings.supervision == "guided"]
+focus = by_key.get(choices.PROBED_MODEL.text or "") or by_key[(guided or list(by_key))[0]]
+in_order = sorted(groups, key=lambda group: group != focus)
+
 own = {group: group.first.task.lengths() for group in groups}  # subwords give other lengths
-lengths = sorted({length for each in own.values() for length in each})
-measures = ["sequence_accuracy", "attention_accuracy"]
-if all(group.first.settings.stop_token for group in groups):
-    measures.insert(1, "length_given_accuracy")
 if not all(own.values()):
-    recorded = pd.concat(group.first.unsteered(recorded_lengths([group])) for group in groups)
-    if len(recorded):
-        st.caption(f"As recorded after training. {seeds_shown(groups)} Trained lengths are shaded.")
-        figure = length_curves(recorded, task.unit, trained)
-        display.show_figure(figure, recorded, "accuracy-by-length")
+    recorded = {g: g.first.unsteered(recorded_lengths([g])) for g in groups}
+    if all(map(len, recorded.values())):
+        table = probes.with_enough_inputs(pd.concat(recorded.values()))
+        finding = probes.finding([probes.with_enough_inputs(recorded[focus])], unit)
+        display.finding(finding, lines_shown(table))
+        display.show_figure(length_curves(table, unit, trained), table, "accuracy-by-length")
     uploaded_data.ask(available, "Decoding held-out inputs")
     st.stop()
-with row:
-    if len(lengths) > 1:
-        label, start = f"Up to this many {task.unit}", probes.first_reach([g.first for g in groups])
-        reach = choices.REACH.pick(st.select_slider, label, lengths, start, width=380)
-        own = {g: [n for n in each if n <= reach] or each[:1] for g, each in own.items()}
-    guided = [group.first for group in groups if probes.has_guidance(group.first)]
-    inferred = any(run.headline_split in run.record.data.inferred for run in guided)
-    oracle, oracle_note = controls.oracle_toggle(groups, bool(guided), inferred)
-by_key, status = {group.key: group for group in groups}, st.empty()
+
+lengths = sorted({length for each in own.values() for length in each})
+reach = choices.REACH.among(lengths, probes.first_reach([g.first for g in groups]), "Reach")
+own = {group: [n for n in each if n <= reach] or each[:1] for group, each in own.items()}
+followers = [group.first for group in groups if probes.has_guidance(group.first)]
+inferred = any(run.headline_split in run.record.data.inferred for run in followers)
+with controls.title_row():
+    oracle, oracle_note = controls.oracle_toggle(groups, bool(followers), inferred)
+status = st.empty()
 
 
 def show_progress(group: Group, length: int) -> None:
-    text = plain(f"{group_label(group)}: decoding {counted(length, task.unit)}")
+    text = plain(f"{group_label(group)}: decoding {counted(length, unit)}")
     status.progress(own[group].index(length) / len(own[group]), text)
 
 
@@ -61,61 +59,47 @@ def pick_point(point: dict[str, Any]) -> None:
             choices.PROBED_MODEL.set(key)
 
 
-found = [
-    probes.by_length(group, tuple(own[group]), oracle, partial(show_progress, group))
-    for group in groups
-]
-table, seeds = pd.concat(each.own for each in found), pd.concat(each.seeds for each in found)
-notes = [
-    f"A point is up to {table.examples.max()} drawn inputs; click one to see them.",
-    f"{seed_shown(groups)} Bands span all seeds.",
-    "Trained lengths are shaded, and may hold training rows.",
-]
-if table.examples.min() < probes.ENOUGH <= table.examples.max():
-    notes.append(f"The sentences skip lengths with under {probes.ENOUGH} inputs.")
-if not same_subwords(*(group.first for group in groups)):
-    notes.append("These models split an input differently, and each counts its own tokens.")
-if oracle:
-    notes.append("Faint lines have the oracle off.")
-status.caption(" ".join([*notes, oracle_note]))
-figure = length_curves(table, task.unit, trained)
-display.show_figure(figure, table, "accuracy-by-length", on_pick=pick_point)
-findings = (
-    f"- **{plain(group_label(group))}** {plain(each.finding)}"
-    for group, each in zip(groups, found, strict=True)
-)
-st.markdown("\n".join([*findings, "### Where it first goes wrong"]), anchors=False)
+tables = {g: probes.by_length(g, tuple(own[g]), oracle, partial(show_progress, g)) for g in groups}
+table = pd.concat(tables.values())
+if table.oracle.nunique() > 1 and oracle:
+    reading = "Faint lines have the oracle off."
+else:
+    reading = oracle_note or "Turn on the oracle to give these models the right attention."
+with status:
+    finding = probes.finding([tables[group] for group in in_order], unit)
+    display.finding(finding, f"{reading} {lines_shown(table)} Click a point to see its inputs.")
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    key = choices.PROBED_MODEL.pick(
-        st.selectbox, "Model", list(by_key), format_func=lambda k: group_label(by_key[k]), width=240
+left, right = st.columns([7, 4], gap="medium")
+with left:
+    figure = length_curves(table, unit, trained)
+    row = display.show_figure(figure, table, "accuracy-by-length", pick_point, main=True)
+    row.selectbox(
+        "Reach",
+        lengths,
+        format_func=lambda length: f"Up to {counted(length, unit)}",
+        label_visibility="collapsed",
+        width=240,
+        **choices.REACH.bound(reach),
     )
-    group, look = by_key[key], controls.looks(groups)[list(by_key).index(key)]
-    lengths = own[group]
-    usual = probes.breaking_length(found[groups.index(group)].own)
-    length = choices.PROBED_LENGTH.pick(
-        st.selectbox, task.unit.capitalize(), lengths, usual, width=110
-    )
-    outcomes = probes.outcomes_at(group.first, length, oracle)
-    chosen = choices.PROBED_INPUT.pick(
-        st.selectbox,
-        "Input",
-        list(outcomes),
-        probes.first_failure(group.first, length),
-        format_func=lambda text: f"{probes.verdict(outcomes[text])}: {text}",
-    )
-    example = outcomes[chosen].example
-    if st.button("Open on Attention", icon=":material/grid_on:"):
-        controls.open_on_attention(groups, typed(group.first, example.source), oracle)
+with right:
+    probed_input.show(groups, focus, own[focus], probes.breaking_length(tables[focus]), oracle)
 
-steering = Steering.of(oracle)
-decoded = decodings.decode(group.first, example, steering)
-panel = decodings.panel(group, look.color, decoded, steering)
-side_by_side.show("probed-attention", [panel], caption(side_by_side.legend([panel.heatmap])))
-
-with (by_step := choices.FIRST_ERRORS.expander("The step of the first error, at every length")):
-    if by_step.open and len(errors := probes.first_errors(group.first, lengths, oracle)):
-        display.show_figure(error_map(errors, lengths, task.unit, look), errors, "first-errors")
-    elif by_step.open:
-        st.success("No errors at any of these lengths.")
+with (details := choices.FIRST_ERRORS.expander("Each model, its attention and its first errors")):
+    if details.open:
+        notes = [probes.finding([each], unit) for each in tables.values()]
+        notes += [
+            f"A point is up to {table.examples.max()} drawn inputs a seed, and lengths with under "
+            f"{probes.ENOUGH} are left out. Trained lengths may hold training rows.",
+            lengths_told(groups),
+            oracle_note if oracle else "",
+        ]
+        if not same_subwords(*(group.first for group in groups)):
+            notes.append("These models split an input differently, and each counts its own tokens.")
+        display.note(" ".join(filter(None, notes)))
+        left, right = st.columns(2, gap="medium")
+        with left:
+            figure = length_curves(table, unit, trained, "attention_accuracy")
+            display.show_figure(figure, table, "attention-by-length")
+        with right:
+            probed_input.first_errors(groups, focus, own[focus], oracle)
 uploaded_data.ask(available, "Decoding all held-out inputs")

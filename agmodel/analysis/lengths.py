@@ -1,16 +1,17 @@
 """Where a model breaks as inputs grow. Lengths that a run did not record are decoded."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.labels import counted, group_label
-from agmodel.analysis.tables import recorded_lengths
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 
@@ -19,13 +20,9 @@ if TYPE_CHECKING:
 
 NOTICEABLE = 0.05  # a smaller change in accuracy is not told as helping or hurting
 HOLDING = 0.9  # a model holds up at a length where its accuracy is at least this
-ENOUGH = 20  # a length with fewer inputs is left out of the sentences
+ENOUGH = 10  # a length with fewer inputs is left out, unless none has more
 
-
-class ByLength(NamedTuple):
-    own: pd.DataFrame  # of the seed that has weights
-    seeds: pd.DataFrame  # recorded in training by all seeds, with the oracle on if it was asked for
-    finding: str
+Scores = dict[int, float]  # accuracy by length
 
 
 @lru_cache(maxsize=256)
@@ -57,10 +54,10 @@ def by_length(
     lengths: tuple[int, ...],
     oracle: bool,
     progress: Callable[[int], object] = lambda length: None,
-) -> ByLength:
+) -> pd.DataFrame:
     """Accuracy by length, without the oracle and, if asked, with it too.
 
-    `progress` is told each length that the run did not record.
+    Of all seeds where they recorded it, or else of the first. `progress` is told what is decoded.
     """
     run = group.first
     oracles = tuple(sorted({run.needs_oracle, run.needs_oracle or (oracle and has_guidance(run))}))
@@ -72,20 +69,24 @@ def by_length(
 
 
 @lru_cache(maxsize=64)
-def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]) -> ByLength:
-    run, settings = group.first, group.first.settings
-    live = pd.DataFrame(_row(run, n, setting) for n in lengths for setting in oracles)
-    live = live.assign(
-        run=group_label(group),
-        folder="",
-        model=settings.model,
-        supervision=settings.supervision,
-        inferred=run.headline_split in run.record.data.inferred,
+def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]) -> pd.DataFrame:
+    first, wanted = group.first, list(product(lengths, oracles))
+    complete = [run for run in group.runs if _recorded(run).keys() >= set(wanted)]
+    table = pd.DataFrame(
+        _row(run, *point) | {"folder": str(group.runs.index(run) + 1)}
+        for run in (complete if first in complete else [first])
+        for point in wanted
     )
-    recorded = recorded_lengths([group])
-    recorded = recorded[recorded.length.isin(lengths)]
-    said = finding(live, run.unsteered(recorded), run.task.unit)
-    return ByLength(live, recorded[recorded.oracle == oracles[-1]], said)
+    return with_enough_inputs(table).assign(
+        run=group_label(group),
+        model=first.settings.model,
+        supervision=first.settings.supervision,
+        inferred=first.headline_split in first.record.data.inferred,
+    )
+
+
+def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.examples >= min(ENOUGH, table.examples.max())]
 
 
 def first_reach(runs: Sequence[Run]) -> int:
@@ -96,10 +97,10 @@ def first_reach(runs: Sequence[Run]) -> int:
     return max(near, *recorded) if recorded else near
 
 
-def breaking_length(own: pd.DataFrame) -> int:
-    """Where a run that is left to itself first fails to hold up; failing that, the longest."""
-    alone = own[own.oracle == own.oracle.all()]
-    return int(min(alone.length[alone.sequence_accuracy < HOLDING], default=alone.length.max()))
+def breaking_length(table: pd.DataFrame) -> int:
+    """Where a model that is left to itself first fails to hold up; failing that, the longest."""
+    own = _means(table)[0]
+    return next((length for length, score in own.items() if score < HOLDING), max(own))
 
 
 def has_guidance(run: Run) -> bool:
@@ -133,40 +134,57 @@ def verdict(outcome: "Outcome") -> str:
     return "Right" if outcome.correct else f"Wrong at step {outcome.first_error}"
 
 
-def finding(live: pd.DataFrame, seeds: pd.DataFrame, unit: str) -> str:
-    """What one run's curves show, in words."""
-    measure = "sequence_accuracy"
-    live = live[live.examples >= min(ENOUGH, live.examples.max())]
-    own = live[live.oracle == live.oracle.all()].set_index("length")[measure]
-    broken, length = own[own < HOLDING], own.index[-1]
-    if broken.empty:
-        text = f"holds up to {counted(length, unit)}; its lowest is {own.min():.0%}."
-    elif broken.index[0] != own.index[0]:
-        length = broken.index[0]
-        text = f"first falls below {HOLDING:.0%} at {counted(length, unit)} ({own[length]:.0%})."
-    else:
-        ends = (f"{own[n]:.0%} at {counted(n, unit)}" for n in sorted({own.index[0], length}))
-        text = f"gets {' and '.join(ends)}."
-    there = seeds[seeds.length == length][measure]
-    if len(there) > 1 and there.max() > there.min():
-        text += f" Its {len(there)} seeds get {there.min():.0%} to {there.max():.0%} there."
-    if live.oracle.nunique() == 1:
-        return text
-    effect, told = (_effect(live, name, unit) for name in (measure, "length_given_accuracy"))
-    text = f"left to itself {text} The oracle {effect}."
-    return f"{text} With the length given, it {told}." if told != effect else text
+def finding(tables: Sequence[pd.DataFrame], unit: str) -> str:
+    """What the first model's curves show, and any other that the oracle wholly mends."""
+    (name, means), *others = ((table.run.iloc[0], _means(table)) for table in tables)
+    if len(means) == 1:
+        return f"{name} {_decline(means[0], unit)}."
+    mended = [(name, means) for name, means in others if means[1:] and _is_mended(*means)]
+    effects = (
+        _effect(name, own, steered, unit) for name, (own, steered) in [(name, means), *mended[:1]]
+    )
+    return f"The oracle {', and '.join(effects)}."
 
 
-def _effect(live: pd.DataFrame, measure: str, unit: str) -> str:
-    own, steered = (live[live.oracle == on].set_index("length")[measure] for on in (False, True))
-    if steered.min() >= HOLDING > own.min():
-        level = "100%" if steered.min() == 1 else f"{steered.min():.0%} or more"
-        return f"keeps it at {level} up to {counted(steered.index[-1], unit)}"
-    effects = []
-    for verb, gain in (("helps", steered - own), ("hurts", own - steered)):
-        if gain.max() >= NOTICEABLE:
-            at = gain.index[int(gain.argmax())]
-            effects.append(
-                f"{verb} most at {counted(at, unit)} ({own[at]:.0%} to {steered[at]:.0%})"
-            )
-    return ", and ".join(effects) or f"moves the score by under {100 * NOTICEABLE:.0f} points"
+def _means(table: pd.DataFrame) -> list[Scores]:
+    """By length: left to itself and, if that was measured too, under the oracle."""
+    scores: dict[bool, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for oracle, length, score in zip(
+        table.oracle, table.length, table.sequence_accuracy, strict=True
+    ):
+        scores[oracle][length].append(score)
+    return [{n: fmean(each) for n, each in sorted(scores[on].items())} for on in sorted(scores)]
+
+
+def _decline(own: Scores, unit: str) -> str:
+    lengths = list(own)
+    broken = next((length for length in lengths if own[length] < HOLDING), None)
+    if broken is None:
+        return f"stays at {_level(own, unit)}"
+    if broken == lengths[0]:
+        ends = (f"{own[n]:.0%} right at {counted(n, unit)}" for n in sorted({broken, lengths[-1]}))
+        return f"gets {' and '.join(ends)}"
+    held = lengths[lengths.index(broken) - 1]
+    return f"falls from {own[held]:.0%} right at {counted(held, unit)} to {own[broken]:.0%} at {broken}"
+
+
+def _effect(name: str, own: Scores, steered: Scores, unit: str) -> str:
+    if _is_mended(own, steered):
+        return f"keeps {name} at {_level(steered, unit)}"
+    gains = {length: steered[length] - own[length] for length in own}
+    best, worst = (extreme(gains, key=gains.__getitem__) for extreme in (max, min))
+    effects = [
+        f"{verb} {name} from {own[at]:.0%} to {steered[at]:.0%} at {counted(at, unit)}"
+        for verb, at, sign in (("lifts", best, 1), ("drops", worst, -1))
+        if sign * gains[at] >= NOTICEABLE
+    ]
+    return ", but ".join(effects) or f"moves {name} by under {100 * NOTICEABLE:.0f} points"
+
+
+def _is_mended(own: Scores, steered: Scores) -> bool:
+    return min(steered.values()) >= HOLDING > min(own.values())
+
+
+def _level(scores: Scores, unit: str) -> str:
+    least = math.floor(100 * min(scores.values()) + 1e-9)
+    return f"{least}%{' or more' if least < 100 else ''} out to {counted(max(scores), unit)}"

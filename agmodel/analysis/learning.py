@@ -1,0 +1,51 @@
+"""What learning curves show: the split that tells models apart, and where their lines end."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from agmodel.analysis.labels import as_rows, listed, split_label
+from agmodel.measures import MEASURES
+from agmodel.runs.catalog import Group
+
+ACCURACY = "sequence_accuracy"
+APART = 0.1  # models that end this far apart on the usual split need no other
+
+
+def measures(groups: Sequence[Group], history: pd.DataFrame) -> list[str]:
+    """Those that were recorded. Without a stop token, the two accuracies are one."""
+    stopping = all(group.first.settings.stop_token for group in groups)
+    offered = (name for name in MEASURES if stopping or name != "length_given_accuracy")
+    return [name for name in offered if history[name].notna().any()]
+
+
+def telling_split(groups: Sequence[Group], history: pd.DataFrame) -> str:
+    run = groups[0].first
+
+    def gap(split: str) -> float:
+        ends = _ends(history[history.split == split_label(split)], ACCURACY).values()
+        return max(ends, default=0) - min(ends, default=0)
+
+    if gap(run.headline_split) >= APART:
+        return run.headline_split
+    widest = max((name for name in run.record.data.digests if name != "train"), key=gap, default="")
+    return widest if gap(widest) >= APART else run.headline_split
+
+
+def finding(history: pd.DataFrame, measure: str) -> str:
+    """Where the highest and the lowest line end, on the first split."""
+    split = history.split.iloc[0]
+    ends = _ends(history[history.split == split], measure)
+    if not ends:
+        return f"These models did not record their {MEASURES[measure].lower()} on {as_rows(split)}."
+    ranked = sorted(ends, key=ends.__getitem__, reverse=True)
+    form = ".2f" if measure.endswith("loss") else ".0%"
+    said = [f"{ends[name]:{form}} for {name}" for name in dict.fromkeys([ranked[0], ranked[-1]])]
+    what = "accuracy" if measure == ACCURACY else MEASURES[measure].lower()
+    return f"On {as_rows(split)}, {what} ends at {listed(said)}."
+
+
+def _ends(history: pd.DataFrame, measure: str) -> dict[str, float]:
+    known = history[history[measure].notna()]
+    last = known[known.step == known.groupby("run").step.transform("max")]
+    return {str(name): end for name, end in last.groupby("run")[measure].mean().items()}

@@ -1,0 +1,56 @@
+"""The inputs behind a curve of accuracy by length: one as a map, and where they first go wrong."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from agmodel.analysis import lengths as probes
+from agmodel.analysis.inputs import typed
+from agmodel.analysis.labels import counted, group_label
+from agmodel.charts.error_map import error_map
+from agmodel.runs.catalog import Group
+from agmodel.steering import Steering
+from agmodel.ui import choices, controls, decodings, display, side_by_side
+
+
+def show(
+    groups: Sequence[Group], group: Group, lengths: Sequence[int], usual_length: int, oracle: bool
+) -> None:
+    """Until one is chosen, the first input that the model gets wrong without the oracle."""
+    run, unit = group.first, group.first.task.unit
+    length = choices.PROBED_LENGTH.among(lengths, usual_length, unit.capitalize())
+    outcomes = probes.outcomes_at(run, length, oracle)
+    text = choices.PROBED_INPUT.among(outcomes, probes.first_failure(run, length), "Input")
+    example, steering = outcomes[text].example, Steering.of(oracle)
+    color = controls.looks(groups)[groups.index(group)].color
+    panel = decodings.panel(group, color, decodings.decode(run, example, steering), steering)
+    title = f"{panel.title} at {counted(length, unit)}"
+    side_by_side.show("probed-attention", [panel._replace(title=title)])
+
+    row = st.container(horizontal=True)
+    with (menu := row.popover("Another input", key="probed-menu", on_change="rerun")):
+        if menu.open:
+            labels = {each.key: group_label(each) for each in groups}
+            model = choices.PROBED_MODEL.bound(group.key)
+            st.selectbox("Model", labels, format_func=labels.__getitem__, **model)
+            st.selectbox(unit.capitalize(), lengths, **choices.PROBED_LENGTH.bound(length))
+            st.selectbox(
+                "Input",
+                outcomes,
+                format_func=lambda text: f"{probes.verdict(outcomes[text])}: {text}",
+                **choices.PROBED_INPUT.bound(text),
+            )
+    if row.button("Open on Attention"):
+        controls.open_on_attention(groups, typed(run, example.source), oracle)
+
+
+def first_errors(
+    groups: Sequence[Group], group: Group, lengths: Sequence[int], oracle: bool
+) -> None:
+    errors = probes.first_errors(group.first, lengths, oracle)
+    if errors.empty:
+        st.success("No errors at any of these lengths.")
+        return
+    look = controls.looks(groups)[groups.index(group)]
+    figure = error_map(errors, lengths, group.first.task.unit, look)
+    display.show_figure(figure, errors, "first-errors")
