@@ -7,97 +7,103 @@ from agmodel.analysis.labels import seed_shown
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
 from agmodel.heads.findings import has_several
-from agmodel.links import END
+from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, pretrained, side_by_side
-from agmodel.ui.attention import head_choice, head_panel, inputs
+from agmodel.ui import choices, controls, decodings, display, pretrained, side_by_side
+from agmodel.ui.attention import edits, head_choice, head_panel, inputs, summary
 from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
-usual = inputs.usual_input(available)
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    typed = inputs.input_boxes(available[0].first, usual)
-    inputs.example_picker(controls.chosen_runs(available), available, usual)
-    groups = controls.choose_runs(available)
+usual, groups = inputs.usual_input(available), controls.choose_runs(available)
 controls.require(groups)
+row = st.container(horizontal=True, vertical_alignment="center")
+with row:
+    typed = inputs.input_boxes(available[0].first, usual)
+    inputs.example_picker(groups, available, usual)
 if not (typed.text or usual.text):
     st.info("Type an input. This model keeps no row of its data, so it has no example to show.")
     st.stop()
 
-examples, refusals = {}, {}
+examples, refusals, decoded = {}, {}, dict[Group, decodings.Decoded]()
 for group in groups:
     try:
         examples[group] = inputs.example_of(group.first, typed)
     except InputError as error:
         refusals[group] = error
-guided = [group for group, example in examples.items() if example.guidance]
-inferred = any(group.first.headline_split in group.first.record.data.inferred for group in guided)
-
-row = st.container(horizontal=True, vertical_alignment="center")
+several = [group for group in examples if has_several(group.first)]
+subwords = any(has_subwords(group.first) for group in groups)
 with row:
-    may_be_guided = bool(guided or not examples)  # a typo leaves the controls as they were
-    oracle, oracle_note = controls.oracle_toggle(groups, may_be_guided, inferred)
-    control = inputs.choose_control(may_be_guided)
+    control, about_control = inputs.choose_control(examples, lambda: head_choice.keep(decoded))
     stepping = choices.STEPPING.toggle("Step through")
     hidden = choices.HIDE.toggle("Hide the answer")
-    subwords = any(has_subwords(group.first) for group in groups)
     words = subwords and choices.WORDS.toggle("Whole words")
-steering = Steering(control or ("oracle" if oracle else "own"), tuple(inputs.edits().items()))
+    all_heads = bool(several) and choices.ALL_HEADS.toggle("All heads")
+    options, side = inputs.more_options(bool(several))
 
-edited, decoded = inputs.edited_run(examples), {}
+steering, edited = Steering(control, edits.current()), edits.edited_source(examples)
 for group, example in examples.items():
-    edits = steering.edits if edited and example.source == examples[edited].source else ()
     try:
         with row, pretrained.under_way(group.first, "Decoding"):
-            wanted = Steering(steering.control, edits, head_choice.chosen(group))
-            decoded[group] = decodings.decode(group.first, example, wanted)
+            wanted = Steering(control, steering.edits if example.source == edited else ())
+            wanted = head_choice.with_heads(group, example, wanted, options)
+            decoded[group] = decodings.decode(group.first, example, wanted, options)
     except InputError as error:
         refusals[group] = error
-steps = max((len(each.trace.steps) for each in decoded.values()), default=0)
-with row:
-    inputs.edit_controls([*examples[edited].source, END] if edited else [], steps)
 if not decoded:
     complain(refusals[groups[0]])
+    if steering.edits:
+        st.button("Remove the edits", on_click=edits.take_back, args=["Reset"])
     st.stop()
+head_choice.notice_if_unused(several)
 
-several = {group: each for group, each in decoded.items() if has_several(group.first)}
-head_choice.notice_if_unused(list(several))
-maps = (heatmap_of(group.first, each.trace, words) for group, each in decoded.items())
-stops = stepping and sorted({row.last_step for heatmap in maps for row in heatmap.rows})
-player = side_by_side.Player(choices.STEP, "Step", stops, stops[0]) if stops else None
-view = decodings.View(player, hidden, words, all_heads=True)
+player = None
+if stepping and not side:
+    maps = (heatmap_of(group.first, each.trace, words) for group, each in decoded.items())
+    stops = sorted({line.last_step for heatmap in maps for line in heatmap.rows})
+    player = side_by_side.Player(choices.STEP, "Step", stops, stops[0])
+view = decodings.View(player, hidden, words, all_heads)
 colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
-panels = [
-    decodings.refusal(group, color, refusals[group])
-    if group in refusals
-    else decodings.panel(group, color, decoded[group], steering, view)
-    for group, color in colors.items()
-]
+
+
+def panel(group: Group, color: str) -> side_by_side.Panel:
+    if group in refusals:
+        return decodings.refusal(group, color, refusals[group])
+    if side:
+        return head_choice.self_attention(group, color, decoded[group], side, view)
+    shown = decodings.panel(group, color, decoded[group], steering, view)
+    return shown if hidden else head_choice.with_offers(shown, group, decoded[group])
+
+
+def click(place: int, step: int, position: int) -> None:
+    head_choice.keep(decoded)
+    edits.add(examples, groups[place], step, position)
+
+
+panels = [panel(group, color) for group, color in colors.items()]
 notes = [
-    side_by_side.legend([panel.heatmap for panel in panels]),
-    "Click a cell to make that step look there.",
+    "" if side else side_by_side.legend([each.heatmap for each in panels]),
+    about_control,
+    head_choice.legend(several) if all_heads else "",
+    pretrained.legend(words) if subwords and not side else "",
     seed_shown(groups) if any(group.runs[1:] for group in groups) else "",
-    "" if control else oracle_note,
     groups[0].first.task.credit,
 ]
-more_notes = [head_choice.legend(list(several)), pretrained.legend(words) if subwords else ""]
+display.finding(summary.finding(decoded, steering, view, side))
 side_by_side.show(
     "attention",
     panels,
-    *(caption(" ".join(filter(None, each))) for each in (notes, more_notes)),
+    caption(" ".join(filter(None, notes))),
+    above=[summary.strip(typed, decoded, view, *([] if side else edits.tools()))],
     player=player,
-    on={
-        "cell": lambda panel, *cell: inputs.click(examples, groups[panel], *cell),
-        "heads": head_choice.choose,
-    },
+    on={"heads": head_choice.choose, "action": edits.take_back} | ({} if side else {"cell": click}),
 )
 
-ranked, split = [], ""
+ranked, split = {}, ""
 if several and (ranking := choices.RANKING.expander("Which heads matter?")).open:
+    ranked = {group: each for group, each in decoded.items() if group in several}
     with ranking:
-        ranked, split = list(several), head_panel.show(several, colors)
+        split = head_panel.show(ranked, colors) if ranked else ""
 
-python = choices.PYTHON.expander("This view in Python")
-if python.open:
+if (python := choices.PYTHON.expander("This view in Python")).open:
     steerings = {group: each.steering for group, each in decoded.items()}
-    python.code(as_python(steerings, typed, ranked, split), wrap_lines=True)
+    python.code(as_python(steerings, typed, options, side, ranked, split), wrap_lines=True)

@@ -1,9 +1,10 @@
 """Looking at one input: its traces, what steering changed, and the code that repeats it."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,17 @@ DRAWN = 4000  # inputs of a length, among which to look for a token
 MERGED = "Subwords are merged into words"
 
 
+class Options(NamedTuple):
+    """As `Run.predict` takes them."""
+
+    target: str | None = None
+    max_length: int | None = None
+    n_best: int | None = None
+
+
+USUAL = Options()
+
+
 def example_of(run: Run, typed: Typed) -> Example:
     """A run without its rows still knows the answers to the inputs that it recorded."""
     example = run.example(*typed)
@@ -37,23 +49,27 @@ def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
     return next(((k.split, t) for k, t in traces if tuple(t.source[:-1]) == example.source), None)
 
 
-def _decode(run: Run, example: Example, steering: Steering) -> Trace:
-    trace, found = run.predictor.trace(example, steering), _recorded(run, example)
+def _decode(run: Run, example: Example, steering: Steering, options: Options) -> Trace:
+    from agmodel.inference import predictions
+
+    predictor, found = run.predictor.limited(options.max_length), _recorded(run, example)
+    trace = predictions.trace(predictor, example, steering, 1, options.target, options.n_best)
     return replace(trace, inferred=found[1].inferred) if found else trace
 
 
 _short_traces, _long_traces = lru_cache(maxsize=128)(_decode), lru_cache(maxsize=6)(_decode)
 
 
-def trace_of(run: Run, example: Example, steering: Steering) -> Trace:
+def trace_of(run: Run, example: Example, steering: Steering, options: Options = USUAL) -> Trace:
     """Heads that nothing acts on only change the view, and so need no decoding of their own."""
     if steering.heads and run.steering(steering) == Steering(heads=steering.heads):
-        trace = trace_of(run, example, Steering())
+        trace = trace_of(run, example, Steering(), options)
         rows = [trace.heads[layer][head] for layer, head in steering.heads]
         return replace(trace, attention=np.mean(rows, axis=0).tolist())
-    model, length = run.predictor.model, len(example.source)
+    model = run.predictor.model
+    length = max(len(example.source), len(options.target or "") // 4, options.max_length or 0)
     large = length > LONG or model.layers * model.heads * length**2 > MANY_WEIGHTS
-    return (_long_traces if large else _short_traces)(run, example, steering)
+    return (_long_traces if large else _short_traces)(run, example, steering, options)
 
 
 def has_subwords(run: Run) -> bool:
@@ -76,19 +92,14 @@ def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     written = tokenizer.words(trace.output)
     right = written if trace.answer is None else tokenizer.words(trace.answer)
     gap = "" if tokenizer.target_tokens == "characters" and not tokenizer.subwords else " "
-    texts = [[text for text, _ in side] for side in (written, right)]
-    heatmap = trace.heatmap().with_output(*texts, gap=gap, ends=[span[-1] for _, span in written])
+    output, answer = ([text for text, _ in side] for side in (written, right))
+    heatmap = trace.heatmap().with_output(output, answer, gap, [span[-1] for _, span in written])
     if not (words and tokenizer.subwords):
         return heatmap
     written = with_marker(written, trace.steps[len(trace.output) :])
     right = written if trace.answer is None else with_marker(right, [STOP])
     source = with_marker(tokenizer.words(trace.source[:-1]), [END])
     return merged(heatmap, source, written, right, trace.guidance)
-
-
-def undone(steering: Steering) -> Steering:
-    """What to compare it with: the same without its edits, or with none, without its control."""
-    return replace(steering, edits=()) if steering.edits else Steering()
 
 
 def provenance(run: Run, example: Example) -> str:
@@ -138,13 +149,16 @@ def _some(rows: Sequence[Example], count: int, token: str | None) -> tuple[Examp
 def as_python(
     steerings: Mapping[Group, Steering],
     typed: Typed,
-    ranked: Sequence[Group] = (),
+    options: Options = USUAL,
+    side: str = "",
+    ranked: Collection[Group] = (),
     split: str = "",
 ) -> str:
     """A loop for the runs that are steered alike. `ranked` ones also rank their heads."""
     text = ", ".join(
         [repr(typed.text)] + ([f"features={typed.features!r}"] if typed.features else [])
     )
+    more = [f"{name}={value!r}" for name, value in options._asdict().items() if value]
     loops: dict[str, list[str]] = {}
     for group, steering in steerings.items():
         wanted = "THE FILE THAT HOLDS THIS INPUT" if steering.needs_guidance else ""
@@ -152,9 +166,11 @@ def as_python(
         files = f".with_files({wanted!r})" if wanted and not group.first.has_rows else ""
         lines = [
             f"run = agmodel.load(name){files}",
-            f"trace = run.predict({', '.join([text, *_arguments(steering)])})",
+            f"trace = run.predict({', '.join([text, *_arguments(steering), *more])})",
             "print(trace.text)  # in a notebook, display(trace) draws the heatmap",
         ]
+        if side and group.first.predictor.model.self_attends:
+            lines.append(f"trace = trace.within({side!r})")
         if group in ranked:
             lines.append(f"print(run.rank_heads({f'split={split!r}' if split else text}))")
         name = group.name if group.shipped else str(group.first.path)

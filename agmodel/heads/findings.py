@@ -3,28 +3,30 @@
 Inference is imported late, since it loads torch, which a page does under a spinner.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from itertools import groupby
+from itertools import groupby, product
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from agmodel.analysis import inspection
+from agmodel.analysis.inspection import Options
+from agmodel.analysis.labels import listed
 from agmodel.charts.head_grid import name
 from agmodel.config.heads import HeadsSettings
-from agmodel.data.example import Example
+from agmodel.data.example import Example, Tokens
 from agmodel.runs.run import Run
 from agmodel.steering import Heads, Steering
+from agmodel.trace import Trace
 
 if TYPE_CHECKING:
     from agmodel.heads.ablation import Measured, Progress
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
-MOST_NAMED = 4  # heads in a sentence
 PARTS = 10  # of a sample, each of which is kept and moves the progress bar
 
 MATTERS, SLIGHT, SPARE, HINDERS = "matters", "changes little", "changes nothing", "hinders"
@@ -54,20 +56,48 @@ def guided(run: Run) -> Heads:
     return usual(run) if run.settings.supervision == "guided" else ()
 
 
-def described(run: Run, chosen: Heads) -> str:
-    """What a map of these heads shows; with none, a map of the usual ones."""
-    heads, (layers, width) = sorted(chosen or usual(run)), shape(run)
+def mean_of(heads: Heads, layers: int, width: int) -> str:
+    if len(heads) == layers * width:
+        return f"Mean of all {len(heads)} heads"
     parts = []
-    for layer, members in groupby(heads, key=lambda head: head[0]):
+    for layer, members in groupby(sorted(heads), key=lambda head: head[0]):
         names = [name(*head) for head in members]
         parts += [f"all of layer {layer}"] if len(names) == width > 1 else names
-    listed = _listed(parts)
-    text = f"Head {listed}" if len(heads) == 1 else f"Mean of {len(heads)} heads: {listed}"
-    if len(heads) == layers * width:
-        text = f"Mean of all {len(heads)} heads"
-    if heads == guided(run):
-        return f"{text} (the guided {'one' if len(heads) == 1 else 'ones'})"
-    return text + (" (the default)" if not chosen and not guided(run) else "")
+    return ("Head " if len(heads) == 1 else f"Mean of {len(heads)} heads: ") + listed(parts)
+
+
+def described(run: Run, chosen: Heads) -> str:
+    """What a map of these heads shows; with none, a map of the usual ones."""
+    text = mean_of(chosen or usual(run), *shape(run))
+    return text if chosen else f"{text} ({'guided' if guided(run) else 'the default'})"
+
+
+def best_tracker(trace: Trace) -> tuple[int, int]:
+    """The head whose attention moves most from step to step."""
+    import torch
+
+    from agmodel.heads.ablation import tracking
+
+    scores = tracking(torch.tensor(trace.heads).permute(2, 0, 1, 3))
+    return divmod(int(scores.argmax()), scores.size(1))
+
+
+@lru_cache(maxsize=64)
+def where_edits_act(
+    run: Run, example: Example, steering: Steering, options: Options, output: Tokens
+) -> dict[str, Heads]:
+    """The layers in which this steering would change the output, and all of them if that would."""
+    (layers, width), predictor = shape(run), run.predictor
+    every = tuple(product(range(layers), range(width)))
+    trials = {f"Layer {n}": tuple(heads) for n, heads in groupby(every, key=lambda head: head[0])}
+    names, acting = list(trials := trials | {"All heads": every}), {}
+    for places, batch in predictor.batches([example] * len(trials)):
+        rows = [(example, replace(steering, heads=trials[names[place]])) for place in places]
+        cap = min(predictor.limited(options.max_length).steps(*rows[0]), len(output) + 1)
+        written = predictor.written([example] * len(rows), predictor.decode(batch, rows, [cap]))
+        for place, (tokens, stop) in zip(places, written, strict=True):
+            acting[names[place]] = tuple(tokens[:stop][: options.max_length]) != output
+    return {label: heads for label, heads in trials.items() if acting[label]}
 
 
 def recorded(run: Run) -> str:
@@ -173,26 +203,12 @@ def finding(table: pd.DataFrame) -> str:
         sentences.append(
             f"Making all of layer {layer.layer} uniform takes it {change(layer.layer_fall)}."
         )
-    if len(idle := table[table.misleads & (table.effect != HINDERS)]):
-        sentences.append(_of_idle(idle, looks_by(table)))
     if bottom.effect == HINDERS:
         sentences.append(
             f"Head {name(bottom.layer, bottom['head'])} hinders {aim}: making it uniform raises "
             f"the probability {change(bottom.fall)}."
         )
     return " ".join(sentences)
-
-
-def _of_idle(idle: pd.DataFrame, by: str) -> str:
-    idle, s = highest_first(idle, by), "s" if len(idle) == 1 else ""
-    names = list(map(name, idle.layer, idle["head"]))
-    if len(names) > MOST_NAMED + 1:
-        names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} others"]
-    does = f"follow{s} the inferred links" if idle.inferred.any() else f"look{s} right"
-    does = does if by == "agreement" else f"track{s} the input"
-    amounts = " or ".join(sorted({effect.split()[-1] for effect in idle.effect}))
-    alone = "on its own" if s else "one at a time"
-    return f"{'Head' if s else 'Heads'} {_listed(names)} {does} but, {alone}, change{s} {amounts}."
 
 
 def _aim(table: pd.DataFrame) -> str:
@@ -224,10 +240,8 @@ def titles(table: pd.DataFrame) -> dict[str, str]:
 
 
 def chance(probability: float) -> str:
-    """With two digits however small it is, so that a change shows."""
+    """With two digits when it is small, so that a change shows."""
     percent = 100 * probability
+    if percent < 0.0001:
+        return "under 0.0001%"
     return f"{percent:.1f}%" if percent >= 1 else f"{percent:.2g}%"
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -1,15 +1,17 @@
 """One run's decoding of one input, as a panel: whole, step by step, or with its answer hidden."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
 from agmodel.analysis import inspection
 from agmodel.analysis.inputs import typed
+from agmodel.analysis.inspection import USUAL, Options
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
-from agmodel.charts.markup import Html, badge, caption, during, joined, tag
+from agmodel.charts.markup import Html, badge, caption, during, joined, table, tag
 from agmodel.data.example import Example
 from agmodel.heads import findings
 from agmodel.runs.catalog import Group
@@ -24,7 +26,9 @@ STEERED = {"oracle": "Oracle", "uniform": "Uniform attention", "shifted": "Guida
 class Decoded(NamedTuple):
     example: Example
     steering: Steering  # as it was applied
+    options: Options
     trace: Trace
+    before: Trace  # without its edits or, if it has none, without its control
 
 
 class View(NamedTuple):
@@ -37,18 +41,21 @@ class View(NamedTuple):
 PLAIN = View()
 
 
-def decode(run: Run, example: Example, wanted: Steering) -> Decoded:
+def decode(run: Run, example: Example, wanted: Steering, options: Options = USUAL) -> Decoded:
     """A run that has no guidance for the input keeps its own attention."""
     lacks_guidance = wanted.needs_guidance and not example.guidance
     steering = replace(wanted, control="own") if lacks_guidance else wanted
-    return Decoded(example, run.steering(steering), inspection.trace_of(run, example, steering))
+    both = steering.edits and steering.control != "own"
+    undone = replace(steering, edits=()) if both else Steering()
+    traces = (inspection.trace_of(run, example, each, options) for each in (steering, undone))
+    return Decoded(example, run.steering(steering), options, *traces)
 
 
 def panel(
     group: Group, color: str, decoded: Decoded, wanted: Steering, view: View = PLAIN
 ) -> Panel:
     """For a `player`, it holds a frame for every step, and saves the map up to the one on show."""
-    run, (example, steering, trace), player = group.first, decoded, view.player
+    run, (example, steering, options, trace, _), player = group.first, decoded, view.player
     heatmap = _heatmap(run, decoded, view)
     outcome = tag("span", outcome_badges(trace), data_from=player and len(trace.steps) - 1)
     head = [Html() if view.hidden else outcome, *map(badge, _remarks(run, decoded, wanted))]
@@ -58,6 +65,10 @@ def panel(
     body = heatmap_html(heatmap, player.values[-1] if player else None)
     if player:
         body = joined([body, *_steps(run, trace, heatmap, view.hidden)])
+    if trace.hypotheses and not view.hidden:
+        rows = ((text or "Nothing", _chance(score)) for text, score in trace.hypotheses)
+        likeliest = table(["Likeliest outputs", "Chance"], rows)
+        body = joined([body, tag("div", likeliest, data_from=player and player.values[-1])])
     if heatmap.heads and view.all_heads:
         body = beside_heads(body, heatmap, group.key)
     edits = ", ".join(f"step {step} to {position}" for step, position in steering.edits)
@@ -65,6 +76,7 @@ def panel(
         str(typed(run, example.source)),
         STEERED.get(steering.control, ""),
         edits and f"Edited: {edits}",
+        "Supplied output" if options.target else "",
         inspection.MERGED if heatmap.starts else "",
     ]
     saved = heatmap.until(player.values[player.frame]) if player else heatmap
@@ -72,12 +84,12 @@ def panel(
     return Panel(group_label(group), color, header, saved, captions, body)
 
 
-def refusal(group: Group, color: str, error: Exception) -> Panel:
+def refusal(group: Group, color: str, error: object) -> Panel:
     return Panel(group_label(group), color, body=tag("p", error, kind="refusal red", role="alert"))
 
 
 def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
-    example, steering, trace = decoded
+    _, steering, _, trace, before = decoded
     heatmap = inspection.heatmap_of(run, trace, view.words)
     if findings.has_several(run):
         chosen, name = (
@@ -87,12 +99,13 @@ def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
         heatmap = replace(heatmap, heads=AllHeads(trace.heads, name, chosen, findings.guided(run)))
     if view.hidden:
         return heatmap.without_outputs()
-    before = inspection.trace_of(run, example, inspection.undone(steering))
     return heatmap.with_changes(inspection.heatmap_of(run, before, view.words))
 
 
 def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
-    (example, steering, _), remarks = decoded, []
+    (example, steering, options, trace, _), remarks = decoded, []
+    if options.target:
+        remarks.append(f"Your output: {_chance(trace.log_probability or 0)}")
     if run.task.is_disputed(example.source):
         remarks.append("The files give it other answers too")
     if steering.control != wanted.control:
@@ -126,6 +139,10 @@ def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]
         details = tag("div", tag("p", *words, "."), *lists, kind="details")
         frames.append(during(row.last_step, until, details))
     return frames
+
+
+def _chance(log_probability: float) -> str:
+    return findings.chance(math.exp(log_probability))
 
 
 def _pair(token: str, rest: str, marked: bool = False) -> Html:

@@ -44,7 +44,7 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
             **choices.RANKED_OVER.bound(split, unset=THIS_INPUT),
         )
     status, panels = st.empty(), []
-    for group, (example, steering, _) in decoded.items():
+    for group, (example, steering, *_) in decoded.items():
         run, label = group.first, group_label(group)
         if split:
             table = findings.ranked_over(run, split, partial(_show_progress, status, label, "rows"))

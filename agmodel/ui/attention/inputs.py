@@ -1,15 +1,14 @@
-"""The controls of the Attention page: the input, an example to pick, and edits of attention."""
+"""The controls of the Attention page: the input, an example to pick, and how to decode."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import streamlit as st
 
 from agmodel.analysis import inspection
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
+from agmodel.analysis.inspection import Options
 from agmodel.analysis.labels import group_label, split_label
-from agmodel.charts.text import visible
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
@@ -20,7 +19,18 @@ from agmodel.ui.overview.summary import telling_input
 from agmodel.ui.text import complain, plain
 
 OFFERED = 200
-CONTROLS: dict[Control, str] = {"uniform": "Uniform", "shifted": "Shifted by one"}
+N_BEST = [0, 3, 5, 10]
+CONTROLS: dict[Control, str] = {
+    "own": "Own attention",
+    "oracle": "Oracle",
+    "uniform": "Uniform",
+    "shifted": "Shifted",
+}
+SIDES = {
+    "": "Where the output looks in the input",
+    "source": "Self-attention of the input",
+    "output": "Self-attention of the output",
+}
 
 
 def usual_input(available: Sequence[Group]) -> Typed:
@@ -46,16 +56,18 @@ def example_of(run: Run, text: Typed) -> Example:
 
 def input_boxes(run: Run, usual: Typed) -> Typed:
     text = usual.text if choices.INPUT.text is None else choices.INPUT.text
-    st.text_input("Input", **choices.INPUT.bound(text, takes_value=True))
+    bound = choices.INPUT.bound(text, takes_value=True)
+    st.text_input("Input", icon=":material/keyboard:", label_visibility="collapsed", **bound)
     if not (known := run.record.data.feature_sets):
         return Typed(text)
     features = usual.features if choices.FEATURES.text is None else choices.FEATURES.text
     st.selectbox(
         "Features",
         known if features in known else [features, *known],
-        format_func=lambda features: features or "None",
+        format_func=lambda features: features or "No features",
         accept_new_options=True,
-        width=180,
+        label_visibility="collapsed",
+        width=160,
         **choices.FEATURES.bound(features),
     )
     return Typed(text, features)
@@ -65,7 +77,7 @@ def example_picker(groups: Sequence[Group], available: Sequence[Group], usual: T
     if groups[0].first.record.imported:  # it has one example, and no answers
         st.button("Sample input", on_click=choices.INPUT.set, args=[None], help=plain(usual))
         return
-    picker = st.popover("Pick an example", key="picker", on_change="rerun")
+    picker = st.popover("Examples", key="picker", on_change="rerun")
     if not picker.open:
         return
     with picker:
@@ -116,69 +128,53 @@ def _offered(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int
     return [typed(run, example.source) for example in kept], len(rows)
 
 
-def choose_control(has_guidance: bool) -> Control | None:
-    offered = list(CONTROLS)[: 1 + has_guidance]
-    control = choices.CONTROL.among(offered, None, "In place of the oracle")
+def choose_control(
+    examples: Mapping[Group, Example], then: Callable[[], None]
+) -> tuple[Control, str]:
+    """With what to say of it. The URL has `oracle`, which other pages share, or `control`."""
+    runs = [group.first for group, example in examples.items() if example.guidance]
+    guided = bool(runs or not examples)  # a typo leaves the control as it was
+    locked = bool(runs) and all(group.first.needs_oracle for group in examples)
+    offered: list[Control] = list(CONTROLS)[locked:] if guided else ["own", "uniform"]
+    usual: Control = "oracle" if guided and choices.ORACLE.is_on() else offered[0]
+    control = choices.CONTROL.among(offered, usual, "Attention")
+
+    def changed() -> None:
+        oracle = choices.CONTROL.text == "oracle"
+        choices.ORACLE.set(oracle or None)
+        choices.CONTROL.set(None if oracle else choices.CONTROL.text)
+        then()
+
     st.segmented_control(
-        "In place of the oracle",
+        "Attention",
         offered,
         format_func=CONTROLS.__getitem__,
+        required=True,
         label_visibility="collapsed",
-        **choices.CONTROL.bound(control, then=lambda: choices.ORACLE.set(None)),
+        **choices.CONTROL.bound(control, unset="own", then=changed),
     )
-    return control
+    if not guided:
+        return control, "There is no oracle, since this input has no guidance."
+    inferred = any(run.headline_split in run.record.data.inferred for run in runs)
+    links = "links that were inferred from the answers" if inferred else "the guidance"
+    about = f"The oracle replaces attention by {links}. That also gives away when to stop."
+    return control, about if control == "oracle" else ""
 
 
-def edits() -> dict[int, int]:
-    """The position that each edited step looks at, in the order of editing."""
-    pairs = re.findall(r"(\d{1,6})-(\d{1,6})", choices.EDITS.text or "")
-    return {int(step): int(position) for step, position in pairs}
-
-
-def edit(step: int, position: int) -> None:
-    _keep([*(pair for pair in edits().items() if pair[0] != step), (step, position)])
-
-
-def edited_run(examples: Mapping[Group, Example]) -> Group | None:
-    """Edits count this run's tokens, and so act only on runs that split the input as it does."""
-    named = (group for group in examples if group.key == choices.EDITED_RUN.text)
-    return next(named, next(iter(examples), None))
-
-
-def click(examples: Mapping[Group, Example], group: Group, step: int, position: int) -> None:
-    edited = edited_run(examples)
-    if edited and examples[group].source != examples[edited].source:
-        choices.EDITED_RUN.set(group.key, was=edited.key)
-    edit(step, position)
-
-
-def _keep(pairs: Sequence[tuple[int, int]]) -> None:
-    choices.EDITS.set(",".join(f"{step}-{position}" for step, position in pairs) or None)
-
-
-def edit_controls(source: Sequence[str], steps: int) -> None:
-    pairs = list(edits().items())
-    editor = st.popover(
-        "Edit", icon=":material/keyboard:", disabled=not steps, key="editor", on_change="rerun"
-    )
-    if editor.open and steps:
-        with editor:
-            _edit_form(source, steps)
-    st.button("Undo", icon=":material/undo:", disabled=not pairs, on_click=_keep, args=[pairs[:-1]])
-    st.button("Reset", icon=":material/restart_alt:", disabled=not pairs, on_click=_keep, args=[[]])
-
-
-def _edit_form(source: Sequence[str], steps: int) -> None:
-    state = st.session_state
-    with st.form("edit", border=False):
-        st.caption("The same as clicking a cell. The map numbers its steps and positions.")
-        st.selectbox("Step", range(steps), min(1, steps - 1), key="edit-step")
-        st.selectbox(
-            "Looks at",
-            range(len(source)),
-            format_func=lambda position: f"{position}: {visible(source[position])}",
-            key="edit-position",
-        )
-        st.form_submit_button(
-            "Force", on_click=lambda: edit(state["edit-step"], state["edit-position"])
-        )
+def more_options(has_heads: bool) -> tuple[Options, str]:
+    """How to decode, and the side whose self-attention to show, if any."""
+    side = choices.SELF_ATTENTION.among(SIDES, "", "Map")
+    n_best = choices.N_BEST.among(N_BEST, 0, "Likeliest outputs")
+    target, max_length = choices.TARGET.text or None, choices.MAX_LENGTH.number(0) or None
+    label = "More, in use" if side or n_best or target or max_length else "More"
+    if (menu := st.popover(label, key="more", on_change="rerun")).open:
+        typing = choices.TARGET.bound(target or "", unset="", takes_value=True)
+        menu.text_input("Your own output", placeholder="In place of the model's", **typing)
+        listing = choices.N_BEST.bound(n_best, unset=0)
+        menu.selectbox("Likeliest outputs", N_BEST, format_func=lambda n: n or "None", **listing)
+        limiting = choices.MAX_LENGTH.bound(max_length)
+        menu.number_input("Longest output", 1, value=None, placeholder="In tokens", **limiting)
+        if has_heads or side:
+            showing = choices.SELF_ATTENTION.bound(side, unset="")
+            menu.radio("Map", list(SIDES), format_func=SIDES.__getitem__, **showing)
+    return Options(target, max_length, n_best or None), side

@@ -1,0 +1,53 @@
+"""Edits of attention. The URL lists every click in order, so that each can be undone."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from agmodel.charts.markup import Html, tag
+from agmodel.data.example import Example, Tokens
+from agmodel.runs.catalog import Group
+from agmodel.ui import choices
+
+
+def current() -> tuple[tuple[int, int], ...]:
+    """Each edited step and the position of its last click, with the latest edit last."""
+    clicks = _clicks()
+    latest = {step: (order, position) for order, (step, position) in enumerate(clicks)}
+    return tuple(clicks[order] for order, _ in sorted(latest.values()))
+
+
+def edited_source(examples: Mapping[Group, Example]) -> Tokens | None:
+    """Edits count these tokens, and so act only on runs that split the input in this way."""
+    group = _edited_run(examples)
+    return examples[group].source if group else None
+
+
+def add(examples: Mapping[Group, Example], group: Group, step: int, position: int) -> None:
+    if (edited := _edited_run(examples)) and examples[group].source != examples[edited].source:
+        choices.EDITED_RUN.set(group.key, was=edited.key)
+    if (step, position) not in current():
+        _keep([*_clicks(), (step, position)])
+
+
+def take_back(action: str) -> None:
+    _keep(_clicks()[:-1] if action == "Undo" else [])
+
+
+def tools() -> list[Html]:
+    disabled = None if _clicks() else ""
+    buttons = (tag("button", a, data_action=a, disabled=disabled) for a in ("Undo", "Reset"))
+    return [tag("span", "Click a cell to make that step look there", kind="hint"), *buttons]
+
+
+def _edited_run(examples: Mapping[Group, Example]) -> Group | None:
+    named = (group for group in examples if group.key == choices.EDITED_RUN.text)
+    return next(named, next(iter(examples), None))
+
+
+def _clicks() -> list[tuple[int, int]]:
+    pairs = re.findall(r"(\d{1,6})-(\d{1,6})", choices.EDITS.text or "")
+    return [(int(step), int(position)) for step, position in pairs]
+
+
+def _keep(clicks: Sequence[tuple[int, int]]) -> None:
+    choices.EDITS.set(",".join(f"{step}-{position}" for step, position in clicks) or None)
