@@ -44,13 +44,6 @@ def inflection(rows: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis(["Language", "Training rows"]).reset_index()
 
 
-def inflection_headline(rows: pd.DataFrame) -> pd.DataFrame:
-    means = rows[rows.training_rows == "1,000"].pivot_table("accuracy", "language", "model")
-    table = means[["Rules", "BiLSTM", "Transducer"]].map("{:.1%}".format)
-    table = table.rename(columns={"Rules": "The shared task's rules"})
-    return table.rename_axis("1,000 training rows").reset_index()
-
-
 def authors_files() -> pd.DataFrame:
     labels = {
         "their-setting-guided": "Guided, ours",
@@ -76,10 +69,8 @@ def worked_example() -> pd.DataFrame:
 
 
 def tables() -> dict[str, pd.DataFrame]:
-    inflected = inflection_scores()
     return {
-        "inflection": inflection(inflected),
-        "inflection headline": inflection_headline(inflected),
+        "inflection": inflection(inflection_scores()),
         "authors' files": authors_files(),
         "worked example": worked_example(),
     }

@@ -1,11 +1,15 @@
 """The docs' tables of the shipped runs on the built-in tasks."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
+from agmodel.analysis.labels import group_label
 from agmodel.analysis.tables import final_scores, mean_and_range, recorded_lengths, score_table
 from agmodel.runs.catalog import Group, read_catalog
+from agmodel.runs.run import Run
 
-SEQUENCE, LENGTH_GIVEN = "sequence_accuracy", "length_given_accuracy"
+SEQUENCE, TABLES = "sequence_accuracy", "Held-out tables"
 
 
 def groups(task: str, *variants: str) -> list[Group]:
@@ -13,19 +17,38 @@ def groups(task: str, *variants: str) -> list[Group]:
     return read_catalog().shipped(*(f"{task}-{name}" for name in names))
 
 
-def by_split(chosen: list[Group], measure: str = SEQUENCE) -> pd.DataFrame:
-    return score_table(final_scores(chosen), measure).drop(columns=["Train", "Validation"])
+def by_split(chosen: list[Group]) -> pd.DataFrame:
+    return score_table(final_scores(chosen), SEQUENCE).drop(columns="Validation")
 
 
-def by_length(chosen: list[Group], *lengths: int) -> pd.DataFrame:
+def by_length(chosen: list[Group], *lengths: int, oracle: bool = False) -> pd.DataFrame:
     rows = recorded_lengths(chosen)
-    rows = rows[~rows.oracle & rows.length.isin(lengths)]
+    rows = rows[(rows.oracle == oracle) & rows.length.isin(lengths)]
     table = rows.pivot_table(SEQUENCE, "run", "length", aggfunc=mean_and_range, sort=False)
-    return table.fillna("–").add_prefix("Length ").rename_axis("Model").reset_index()
+    unit = chosen[0].first.task.unit
+    table = table.fillna("–").add_suffix(f" {unit}, oracle on" if oracle else f" {unit}")
+    return table.rename_axis("Model").reset_index()
 
 
-def with_lengths(chosen: list[Group], split: str, *lengths: int) -> pd.DataFrame:
-    return by_split(chosen)[["Model", "Runs", split]].merge(by_length(chosen, *lengths))
+def with_lengths(
+    chosen: list[Group], own: Sequence[int], oracle: Sequence[int] = ()
+) -> pd.DataFrame:
+    table = by_split(chosen)[["Model", "Runs", TABLES]]
+    for on, lengths in (False, own), (True, oracle):
+        if lengths:
+            table = table.merge(by_length(chosen, *lengths, oracle=on), how="left")
+    return table.fillna("–")
+
+
+def by_seed(chosen: list[Group]) -> pd.DataFrame:
+    """On held-out tables. The run that ships with weights is in bold."""
+
+    def cell(group: Group, run: Run) -> str:
+        score = 100 * run.unsteered(run.scores).set_index("name")[SEQUENCE]["heldout_tables"]
+        return f"**{score:.1f}**" if run is group.first else f"{score:.1f}"
+
+    rows = {group_label(g): {run.settings.seed: cell(g, run) for run in g.runs} for g in chosen}
+    return pd.DataFrame(rows).sort_index().T.rename_axis("Seed").reset_index()
 
 
 def scan(split: str) -> pd.DataFrame:
@@ -52,62 +75,38 @@ def by_share() -> pd.DataFrame:
         )
         for share in shares
     ]
-    return by_split(chosen, LENGTH_GIVEN).rename(columns={"Model": "Rows with guidance"})
-
-
-def recipes(*tasks: str) -> pd.DataFrame:
-    """What differs between the guided and the two-part model, besides the architecture."""
-    rows = [
-        {
-            "Preset": f"`{group.name}`",
-            "Hidden units": (settings := group.first.settings).hidden,
-            "Steps": f"{group.first.record.total_steps:,}",
-            "Batch": settings.batch_size,
-            "Learning rate": f"{settings.learning_rate:g}",
-            "Weight decay": f"{settings.weight_decay:g}",
-        }
-        for task in tasks
-        for group in groups(task, "guided", "two-part")
-    ]
-    return pd.DataFrame(rows)
+    return by_split(chosen)[["Model", "Runs", TABLES]].rename(
+        columns={"Model": "Rows with guidance"}
+    )
 
 
 def tables() -> dict[str, pd.DataFrame]:
-    lookup = groups(
-        "lookup",
-        "baseline-paper",
-        "baseline",
-        "gumbel",
-        "guided",
-        "guided-lstm",
-        "oracle",
-        "two-part",
-    )
+    baselines = "baseline-authors", "baseline-paper", "baseline", "gumbel"
+    others = "guided", "guided-lstm", "oracle", "two-part", "transformer", "transformer-guided"
+    stopping = "baseline", "baseline-stop-token", "guided", "guided-stop-token"
+    parts = (f"guided-swap-without-{part}" for part in ("swapping", "forced-rows", "either"))
     ideas = "relative-moves", "content-gate", "embedding-values", "state-reset"
     ablation = groups("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
-    rewriting = groups("rewriting", "baseline-paper", "baseline", "guided", "oracle", "two-part")
-    transformers = groups("lookup", "transformer", "transformer-guided")
-    tables = "Held-out tables"
-    told = by_split(groups("lookup"), LENGTH_GIVEN)[tables]
+    headline = groups("lookup", "baseline", "guided", "guided-swap", "two-part")
+    rewriting = groups(
+        "rewriting", "baseline-paper", "baseline", "guided", "guided-swap", "oracle", "two-part"
+    )
+    at_30 = by_length(rewriting, 30, oracle=True)
     return {
-        "headline": with_lengths(groups("lookup"), tables, 10, 500).assign(
-            **{f"{tables}, length given": told}
+        "headline": with_lengths(headline, [4, 100], [4, 100]),
+        "lookup": by_split(groups("lookup", *baselines, *others)),
+        "lookup by seed": by_seed(groups("lookup", "baseline", "guided")),
+        "oracle": by_length(
+            groups("lookup", "baseline", "guided", "oracle"), 3, 10, 20, oracle=True
         ),
-        "authors": by_split(groups("lookup", "baseline-authors"), LENGTH_GIVEN),
-        "lookup, length given": by_split(lookup, LENGTH_GIVEN),
-        "lookup": by_split(lookup),
-        "rewriting": by_split(rewriting),
-        "rewriting by length": by_length(groups("rewriting"), 30, 100),
-        "recipes": recipes("lookup", "lookup-reversed", "lookup-noisy", "rewriting", "scan-jump"),
-        "ablation": with_lengths(ablation, tables, 3, 10, 100, 500),
-        "reversed": with_lengths(groups("lookup-reversed"), tables, 10, 100, 500),
-        "noisy": with_lengths(groups("lookup-noisy"), tables, 10, 100, 500),
+        "stop token": with_lengths(groups("lookup", *stopping), [], [4]),
+        "swap": with_lengths(groups("lookup", "guided-swap", *parts, "baseline-swap"), [3], [100]),
+        "rewriting": by_split(rewriting).drop(columns="Train").merge(at_30),
+        "ablation": with_lengths(ablation, [10, 500]),
+        "reversed": with_lengths(groups("lookup-reversed"), [10, 500]),
+        "noisy": with_lengths(groups("lookup-noisy"), [10, 500]),
         "guidance share": by_share(),
-        "label-free lookup": with_lengths(
-            groups("lookup", "two-part", "two-part-label-free"), tables, 10, 100, 500
-        ),
-        "label-free rewriting": by_split(groups("rewriting", "two-part", "two-part-label-free")),
-        "lookup transformers": by_split(transformers).merge(by_length(transformers, 3, 10)),
+        "label-free": with_lengths(groups("lookup", "two-part-label-free"), [500]),
         "scan jump": scan("jump"),
         "scan length": scan("length"),
     }
