@@ -51,6 +51,8 @@ SPARES = (
 
 
 def look_of(model: str, supervision: str) -> Look:
+    if model not in MODELS:  # another system's outputs
+        return SPARES[1]
     always_guided = MODELS[model].needs_guidance
     alike = [name for name, kind in MODELS.items() if kind.needs_guidance == always_guided]
     place = sorted(alike, key=lambda name: name != "seq2seq").index(model)

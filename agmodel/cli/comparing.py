@@ -1,14 +1,17 @@
 """The commands that say which model is better."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from tyro.conf import Positional, arg
+from tyro.conf import Positional, UseAppendAction, arg
 
-from agmodel.cli.flags import Changes, Device, Json
+from agmodel.cli.flags import AS_USUAL, Changes, Device, Json, ReadingArguments, given
 from agmodel.cli.printing import aside
 from agmodel.config.recipes import USUAL_MODELS
+from agmodel.data.file_names import expanded
+from agmodel.errors import InputError
 
 if TYPE_CHECKING:
     from agmodel.comparison.table import Comparison
@@ -49,13 +52,18 @@ def compare(
     """
     from agmodel.comparison.commands import train_and_report
 
-    given = {"data": data, "train_file": train_file, "validation_file": validation_file}
-    named, changes = (
-        given | {"test_file": test_file},
-        settings.model_dump(exclude_none=True),
-    )
+    named = {"data": data, "train_file": train_file, "validation_file": validation_file}
     comparison, folder = train_and_report(
-        named, models, seeds, out, jobs, scheduler, device, True, changes, overwrite
+        named | {"test_file": test_file},
+        models,
+        seeds,
+        out,
+        jobs,
+        scheduler,
+        device,
+        True,
+        given(settings),
+        overwrite,
     )
     aside.print(f"The runs, the table and the figures are in {folder}.")
     _print(comparison, "markdown", json)
@@ -63,23 +71,40 @@ def compare(
 
 def report(
     runs: Annotated[
-        Positional[tuple[str, ...]], arg(metavar="RUN [RUN ...]", help_behavior_hint="")
-    ],
+        Positional[tuple[str, ...]], arg(metavar="[RUN ...]", help_behavior_hint="")
+    ] = (),
+    test_file: UseAppendAction[tuple[tuple[Path, ...], ...]] = (),
+    predictions: Annotated[
+        UseAppendAction[tuple[tuple[str, ...], ...]], arg(metavar="NAME=FILE ...")
+    ] = (),
     baseline: str | None = None,
     format: Format = "markdown",
     json: Json = False,
+    *,
+    reading: ReadingArguments = AS_USUAL,
 ) -> None:
-    """Compare runs that exist, pooling those that differ only in seed.
+    """Compare runs that exist, and other systems' outputs. Runs that differ only in seed pool.
 
     Args:
         runs: Run folders, folders of them, or names of shipped runs.
+        test_file: Files to score them on, in place of their own tests.
+        predictions: Any system's outputs, one a line, in the test file's order. A name that is
+            given twice has two seeds.
         baseline: The model to judge the others against. By default the first that is named. In a
             folder of several it is the folder's own baseline, or else the unguided twin.
         format: How to print the table.
     """
     from agmodel.comparison.commands import compare_runs
 
-    _print(compare_runs(runs, baseline), format, json)
+    tests, named = [*chain(*test_file)], [*map(_name_and_file, chain(*predictions))]
+    _print(compare_runs(runs, baseline, tests, named, given(reading)), format, json)
+
+
+def _name_and_file(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if not (name.strip() and file):
+        raise InputError(f"--predictions takes NAME=FILE, not '{text}'. Runs go before it.")
+    return name.strip(), expanded(file)
 
 
 def _print(comparison: "Comparison", form: Format, json: bool) -> None:

@@ -30,7 +30,9 @@ def difference_chart(table: pd.DataFrame) -> Spec:
     x = alt.X(
         field="value",
         type="quantitative",
-        axis=alt.Axis(format="+.2~f", tickCount=6, title=title),
+        axis=alt.Axis(
+            format="+.2~f", labelExpr="datum.value ? datum.label : '0'", tickCount=6, title=title
+        ),
         scale=alt.Scale(padding=12),
     )
     points = table.assign(
@@ -38,8 +40,17 @@ def difference_chart(table: pd.DataFrame) -> Spec:
         low=100 * table.difference_low,
         high=100 * table.difference_high,
     )
-    line = alt.Chart().mark_tick(size=ROW_HEIGHT, opacity=1).encode(x=alt.datum(0))
+    line = alt.Chart().mark_tick(opacity=1).encode(x=alt.datum(0))
     return _chart(points, x, line.encode(color=alt.value("gray")), pd.DataFrame())
+
+
+def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
+    """As wide as its place, and larger with the font. A few rows still fill the screen."""
+    sizes = {"labelFontSize": font, "titleFontSize": font}
+    config = {"axis": sizes, "axisY": {"labelLimit": 14 * font}, "axisX": {"labelOverlap": True}}
+    step = max(ROW_HEIGHT, font * min(14 / rows, 7))
+    fitted = {"autosize": {"type": "fit-x", "contains": "padding"}, "height": {"step": step}}
+    return chart | fitted | {"config": config | {"tick": {"bandSize": step}}, "title": ""}
 
 
 def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) -> Spec:
@@ -47,7 +58,7 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) 
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")
     dots = mean.mark_point(filled=True, size=150, opacity=1).encode(x)
-    y = alt.Y("run:N", sort=None, title=None, axis=alt.Axis(labelFontSize=13))
+    y = alt.Y("run:N", sort=None, title=None)
     color = alt.Color("color:N", scale=None)
     values = points[["run", "value", "low", "high"]].to_dict("records") + rows.to_dict("records")
     values = [row | {"color": looks[row["run"]].color} for row in values]
@@ -57,6 +68,9 @@ def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) 
         "data": {"values": values},
         "encoding": {"y": y.to_dict(), "color": color.to_dict()},
         # Labels are never cut: Vega may cut through a character, and the export then fails.
-        "config": {"axisY": {"labelLimit": 0}},
+        "config": {
+            "axisY": {"labelLimit": 0, "labelFontSize": 13},
+            "tick": {"bandSize": ROW_HEIGHT},
+        },
         "title": {"text": str(points.split.iloc[0]), "anchor": "start"},
     }

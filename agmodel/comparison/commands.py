@@ -14,6 +14,7 @@ from agmodel.comparison import report, report_folder
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.latex import as_latex
 from agmodel.comparison.models import ComparedModel, unguided
+from agmodel.comparison.scoring import Predictions, on_files
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.corpus import NOT_TESTS, DataFiles
 from agmodel.data.file_names import expanded
@@ -65,17 +66,32 @@ def train_and_report(
     return comparison, folder
 
 
-def compare_runs(names: Sequence[str], baseline: str | None = None) -> Comparison:
+def compare_runs(
+    names: Sequence[str],
+    baseline: str | None = None,
+    test_files: Sequence[Path] = (),
+    predictions: Predictions = (),
+    reading: dict[str, Any] | None = None,
+) -> Comparison:
     """The baseline is the one that is asked for, or else the first that is named by itself."""
-    if not names:
-        raise InputError("Name one or more runs, or a folder of them.")
+    if not (names or predictions):
+        raise InputError("Name one or more runs, a folder of them, or files of --predictions.")
     found = [_find_runs(name) for name in names]
-    models = pooled([run for runs in found for run in runs])
+    models, reading = pooled([run for runs in found for run in runs]), reading or {}
+    if not (test_files or predictions):
+        for name in reading:
+            if any(getattr(model.runs[0].settings, name) != reading[name] for model in models):
+                raise InputError(f"--{name.replace('_', '-')} needs a --test-file to read.")
+    others = dict(predictions)
     if baseline:
-        first = _named(baseline, models)
+        first = baseline if baseline in others else _named(baseline, models, others).name
+    elif models:
+        first = (models[0] if len(pooled(found[0])) == 1 else usual_baseline(models)).name
     else:
-        first = models[0] if len(pooled(found[0])) == 1 else usual_baseline(models)
-    return Comparison.of([first, *(model for model in models if model is not first)])
+        first = predictions[0][0]
+    if test_files or predictions:
+        return on_files(models, test_files, predictions, reading).against(first)
+    return Comparison.of(sorted(models, key=lambda model: model.name != first))
 
 
 def usual_baseline(models: Sequence[ComparedModel]) -> ComparedModel:
@@ -105,7 +121,7 @@ def _find_runs(name: str) -> list[Run]:
     return [first, *map(Run.open, shipped)]
 
 
-def _named(name: str, models: Sequence[ComparedModel]) -> ComparedModel:
+def _named(name: str, models: Sequence[ComparedModel], others: Iterable[str]) -> ComparedModel:
     """By its name in the table, or as the runs were given."""
     by_name = {model.name: model for model in models}
     if name in by_name:
@@ -115,7 +131,7 @@ def _named(name: str, models: Sequence[ComparedModel]) -> ComparedModel:
         holders = [e for e in models if any(run.path.resolve() in folders for run in e.runs)]
         if len(holders) == 1:
             return holders[0]
-    raise unknown("model", name, by_name)
+    raise unknown("model", name, [*by_name, *others])
 
 
 def _first_model(folder: Path) -> str:

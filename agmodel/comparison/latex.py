@@ -10,7 +10,7 @@ import pandas as pd
 WIDTHS = {
     "Seeds": 2.6,
     r"Accuracy, \% (95\% interval)": 7.2,
-    "Edit distance": 4.4,
+    r"Edit distance, token error \%": 4.4,
     "Difference, points": 7.8,
     "Verdict": 4.2,
 }
@@ -30,7 +30,10 @@ def as_latex(table: pd.DataFrame, notes: Sequence[str]) -> str:
     widths = [rf"\dimexpr\linewidth-{taken:.1f}em\relax", *(f"{em}em" for em in WIDTHS.values())]
     columns = rf"@{{\hspace{{{GAP}em}}}}".join(f"p{{{width}}}" for width in widths)
     parts = []
-    for split, rows in table.groupby("Split", sort=False):
+    titles = (
+        table.Split + (": " + table.Group).replace(": ", "") if "Group" in table else table.Split
+    )
+    for split, rows in table.groupby(titles, sort=False):
         title = rf"\raggedright\itshape {_text(str(split), longest=30)}"
         heading = rf"\multicolumn{{{len(widths)}}}{{@{{}}p{{\linewidth}}@{{}}}}{{{title}}} \\"
         parts.append([r"\midrule", heading, *map(_row, rows.to_dict("records"))])
@@ -48,7 +51,8 @@ def _row(row: dict[Any, Any]) -> str:
     if unseen := row.get("Unseen, %"):
         accuracy += rf"\newline unseen: {unseen}"
     gain = re.sub("[-+]", r"$\g<0>$", row["Difference, points"])
-    figures = [cell.replace(" (", r"\newline (") for cell in (row["Edit distance"], gain)]
+    edits = rf"{row['Edit distance']}\newline {row['Token error rate, %']}"
+    figures = [cell.replace(" (", r"\newline (") for cell in (edits, gain)]
     name = _text(row["Model"], longest=10)
     return _line([name, row["Seeds"], accuracy, *figures, row["Verdict"]])
 

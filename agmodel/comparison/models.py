@@ -1,9 +1,9 @@
 """The models of a comparison: their seeds, and which of them can fairly be the baseline."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from agmodel.comparison.results import can_be_scored
+from agmodel.comparison.results import Scored, can_be_scored
 from agmodel.runs import identity
 from agmodel.runs.run import Run
 
@@ -15,7 +15,13 @@ class ComparedModel:
     """A model: runs that differ only in their seed and their sample of the data."""
 
     name: str
-    runs: tuple[Run, ...]
+    runs: tuple[Run, ...]  # none for another system, of which there are only outputs
+    on_files: Mapping[str, list[Scored]] = field(default_factory=dict, compare=False)  # by test
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """Its network and supervision, if they are known."""
+        return next(((run.settings.model, run.settings.supervision) for run in self.runs), ("", ""))
 
 
 def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:

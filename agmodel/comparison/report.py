@@ -6,18 +6,24 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from agmodel.analysis.labels import as_rows
+from agmodel.comparison.models import is_twin
 from agmodel.comparison.table import BASELINE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
-from agmodel.comparison.verdicts import TOO_FEW_SEEDS
+from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
 
 Format = Literal["markdown", "latex", "csv"]
 SUFFIXES: dict[Format, str] = {"markdown": "md", "latex": "tex", "csv": "csv"}
 MARKS = {
     VALIDATION: ("a", "Too high: validation rows, which chose the checkpoint, are in this test."),
     SEEN: ("b", "Too high: some of these sources were seen in training. Unseen is without them."),
-    LINKS: ("c", "Too high: the oracle gave this model the test's links."),
-    LENGTH: ("d", "This model was told how many tokens to write, and others were not."),
+    LINKS: ("c", "Too high: given the test's links by the oracle."),
+    LENGTH: ("d", "Told how many tokens to write, where others were not."),
 }
 CAPPED = "A capped output never stopped. It counts as wrong, and is not in the edit distance."
+MORE_SEEDS = (
+    f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare --seeds "
+    f"{FEWEST_SEEDS} or train --seed N, or give several files of predictions under one name."
+)
 
 
 def readable(comparison: Comparison) -> pd.DataFrame:
@@ -29,19 +35,22 @@ def readable(comparison: Comparison) -> pd.DataFrame:
         rows.append(
             {
                 "Split": row["split"],
+                "Group": row["group"] if pd.notna(row["group"]) else "",
                 "Model": row["model"],
                 "Seeds": str(len(row["runs"])),
                 "Accuracy, %": f"{100 * row['sequence_accuracy']:.1f}",
                 "95% interval": f"{100 * row['low']:.1f} to {100 * row['high']:.1f}",
                 "Unseen, %": unseen,
                 "Edit distance": _number(row["edit_distance"], 2) + capped,
+                "Token error rate, %": _number(100 * row["token_error_rate"], 1),
                 "Difference, points": _gain(row),
                 "Verdict": row["verdict"],
                 "Notes": ", ".join(MARKS[mark][0] for mark in row["marks"]),
             }
         )
-    table = pd.DataFrame(sorted(rows, key=lambda row: comparison.splits.index(row["Split"])))
-    return table.drop(columns=[name for name in ("Unseen, %", "Notes") if not table[name].any()])
+    rows.sort(key=lambda row: (comparison.splits.index(row["Split"]), row["Group"]))
+    table = pd.DataFrame(rows)
+    return table.drop(columns=[n for n in ("Group", "Unseen, %", "Notes") if not table[n].any()])
 
 
 def legend(comparison: Comparison) -> list[str]:
@@ -64,16 +73,63 @@ def for_spreadsheet(comparison: Comparison) -> pd.DataFrame:
 def findings(comparison: Comparison) -> str:
     """The cautions, every setting that differs and the verdicts, as Markdown."""
     parts = list(map(_plain, comparison.cautions()))
+    if TOO_FEW_SEEDS in set(comparison.table.verdict):
+        parts.insert(0, MORE_SEEDS)
     if len(differences := comparison.differences()):
         parts += ["The models differ in:", as_markdown(differences).rstrip()]
-    if verdicts := [v for split in comparison.splits for v in comparison.verdicts(split)]:
+    if verdicts := [v for split in comparison.splits for v in sentences(comparison, split)]:
         parts.append("\n".join(f"- {_plain(sentence)}" for sentence in verdicts))
     return "\n\n".join(parts) + "\n"
 
 
+def sentences(comparison: Comparison, split: str) -> list[str]:
+    """One for each model but the first."""
+    where, found = f"{comparison.models[0].name} on {split}", []
+    for row in comparison.on(split).to_dict("records")[1:]:
+        (low, gain, high), verdict = _points(row), row["verdict"]
+        claim = f"{verdict} {'against' if verdict == NOT_SETTLED else 'than'} {where}"
+        claim += f" ({gain} points; 95% interval {low} to {high})"
+        if verdict == TOO_FEW_SEEDS:
+            claim = f"{gain} points against {where}, with too few seeds for a verdict"
+        found.append(f"{row['run']}: {claim}.")
+    return found
+
+
+def headline(comparison: Comparison, split: str) -> str:
+    """What guidance does, if the baseline has a guided twin; or else how the best model does."""
+    (baseline, *others), (first, *rows) = comparison.models, comparison.on(split).to_dict("records")
+    if not rows:
+        return f"{baseline.name} gets {first['sequence_accuracy']:.0%} of {as_rows(split)} right."
+    twins = [
+        row
+        for row, model in zip(rows, others, strict=True)
+        if model.kind[1] == "guided" and baseline.runs and is_twin(baseline.runs[0], model.runs[0])
+    ]
+    row = max(twins or rows, key=lambda row: row["difference"])
+    (low, gain, high), name, rival = _points(row), row["run"], baseline.name
+    figure = f"{gain} points ({low} to {high})"
+    if row["verdict"] == TOO_FEW_SEEDS:
+        needs = f"A verdict needs {FEWEST_SEEDS} seeds of each."
+        return f"{name} is at {gain} points against {rival}. {needs}"
+    if row["verdict"] == NOT_SETTLED:
+        question = "guidance helps here" if twins else f"{name} beats {rival}"
+        return (
+            f"Whether {question} is not settled: {figure}. More seeds or test rows may settle it."
+        )
+    if twins:
+        return f"Guidance {'hurts' if row['verdict'] == WORSE else 'helps'} here: {figure}."
+    return f"{name} is {row['verdict']} than {rival} here: {figure}."
+
+
+def _points(row: dict[Any, Any]) -> list[str]:
+    """A difference between the ends of its interval. One that rounds to nothing has no sign."""
+    points = (round(100 * row[f"difference{end}"], 1) for end in ("_low", "", "_high"))
+    return [f"{each:+.1f}" if each else "0.0" for each in points]
+
+
 def _gain(row: dict[Any, Any]) -> str:
     """With too few seeds it has no interval, which would be read as a verdict."""
-    low, gain, high = (f"{100 * row[f'difference{end}']:+.1f}" for end in ("_low", "", "_high"))
+    low, gain, high = _points(row)
     return {BASELINE: "", TOO_FEW_SEEDS: gain}.get(row["verdict"], f"{gain} ({low} to {high})")
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,13 @@ from agmodel.runs.run import Run
 
 
 class Scored(NamedTuple):
-    run: Run
-    splits: list[str]  # as this run names them
+    """One seed of a model: a run, or a file of another system's outputs."""
 
-    @property
-    def rows(self) -> list[np.recarray]:
-        return [_row_results(self.run)[split] for split in self.splits]
+    path: Path
+    seed: int
+    rows: list[np.recarray]  # of each split
+    run: Run | None = None
+    split: str = ""  # as the run names the first, if that is one of its own
 
 
 Samples = dict[tuple[str, ...], list[Scored]]  # by the digests of the splits' rows
@@ -36,8 +38,13 @@ def by_sample(runs: Iterable[Run], splits: Sequence[str], peers: Sequence[Run]) 
         names = [own_name(run, split, peers) for split in splits]
         if all(names):
             digests = tuple(digest(run, name) for name in names)
-            samples.setdefault(digests, []).append(Scored(run, names))
+            samples.setdefault(digests, []).append(stored(run, names))
     return samples
+
+
+def stored(run: Run, splits: Sequence[str]) -> Scored:
+    rows = [_row_results(run)[split] for split in splits]
+    return Scored(run.path, run.settings.seed, rows, run, splits[0])
 
 
 def own_name(run: Run, split: str, peers: Sequence[Run]) -> str:
@@ -64,18 +71,31 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
         # Only an output that ran on to about its cap is this far from its answer.
         far = table.edit_distance >= 9.5 + run.record.data.length_ratio * table.length
         table = table.assign(capped=far & run.settings.stop_token)
-    if "validated" not in table:
+    if "target_length" not in table:
         table = pd.concat(
             t.assign(**row_facts(run.task, run.task.split(str(n))))
             if run.has_rows
             else _no_data(run, t)
             for n, t in table.groupby("split")
         )
-    splits, records = table.pop("split").to_numpy(), table.to_records(index=False)
+    groups = run.record.data.groups
+    labels = [
+        groups[n][row] if n in groups else "" for n, row in zip(table.split, table.row, strict=True)
+    ]
+    splits, records = (
+        table.pop("split").to_numpy(),
+        table.assign(group=labels).to_records(index=False),
+    )
     return {split: records[splits == split].view(np.recarray) for split in set(splits)}
 
 
 def _no_data(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     validation = digest(run, "validation")
     validated = [digest(run, split) == validation for split in table.split]
-    return table.assign(source=table.row, seen=False, validated=validated)
+    unknown: dict[str, Any] = {
+        "source": table.row,
+        "seen": False,
+        "validated": validated,
+        "target_length": np.nan,
+    }
+    return table.assign(**{name: value for name, value in unknown.items() if name not in table})

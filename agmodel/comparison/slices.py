@@ -35,13 +35,25 @@ def by_feature(comparison: Comparison, split: str) -> pd.DataFrame:
     tables = []
     for model in comparison.models:
         for one in comparison.results(model, split):
+            assert one.run
             totals = one.run.feature_results
-            totals = totals[totals.split == one.splits[0]].sort_values(
-                "rows", ascending=False, kind="stable"
-            )
+            totals = totals[totals.split == one.split]
+            totals = totals.sort_values("rows", ascending=False, kind="stable")
             names = [f"{row.feature} (n={row.rows})" for row in totals.itertuples()]
             tables.append(_labelled(model, one, names, (totals.right / totals.rows).tolist()))
     return pd.concat(tables)
+
+
+def by_group(comparison: Comparison, split: str) -> pd.DataFrame:
+    """The commonest groups first."""
+    labels = comparison.labels[split]
+    groups = sorted(comparison.groups(split), key=lambda group: -(labels == group).sum())
+    return pd.concat(
+        _labelled(model, one, [f"{group} (n={len(one.rows[0])})"], [one.rows[0].correct.mean()])
+        for model in comparison.models
+        for group in groups
+        for one in comparison.results(model, split, group)
+    )
 
 
 def on_one_sample(
@@ -65,7 +77,7 @@ def disagreements(
     """Rows that one model's first seed gets right and the other's wrong; the clearest first."""
     sides = on_one_sample(comparison, right, wrong, split)
     wins, losses = (np.array([one.rows[0].correct for one in side]) for side in sides)
-    run, clear = sides[0][0].run, wins.mean(0) - losses.mean(0)
+    run, clear = right.runs[0], wins.mean(0) - losses.mean(0)
     places = sorted((wins[0] & ~losses[0]).nonzero()[0], key=lambda place: -clear[place])
     rows = [
         (
@@ -83,6 +95,5 @@ def disagreements(
 def _labelled(
     model: ComparedModel, one: Scored, names: list[str], shares: list[float]
 ) -> pd.DataFrame:
-    settings = one.run.settings
-    facts = {"model": settings.model, "supervision": settings.supervision, "seed": settings.seed}
+    facts = {"model": model.kind[0], "supervision": model.kind[1], "seed": one.seed}
     return pd.DataFrame({"run": model.name, **facts, "slice": names, "sequence_accuracy": shares})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
 from statistics import fmean
@@ -14,8 +14,8 @@ from agmodel.comparison import results as samples
 from agmodel.comparison import verdicts
 from agmodel.comparison.models import ComparedModel, distinct_seeds, trained_alike
 from agmodel.comparison.results import Samples, Scored, can_be_scored
-from agmodel.comparison.verdicts import BETTER, FEWEST_SEEDS, TOO_FEW_SEEDS, WORSE, Difference
-from agmodel.errors import InputError
+from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
+from agmodel.errors import InputError, run_name
 from agmodel.runs import identity
 from agmodel.runs.run import Run
 
@@ -39,45 +39,77 @@ class Comparison:
         left_out = tuple(run for e in models for run in e.runs if not can_be_scored(run))
         return cls(tuple(kept), _shared_splits([run for e in kept for run in e.runs]), left_out)
 
+    def against(self, baseline: str) -> "Comparison":
+        return replace(self, models=tuple(sorted(self.models, key=lambda e: e.name != baseline)))
+
     @property
     def runs(self) -> list[Run]:
         return [run for model in self.models for run in model.runs]
 
-    def samples(self, model: ComparedModel, split: str) -> Samples:
-        return samples.by_sample(model.runs, [split], self.runs)
+    def samples(self, model: ComparedModel, split: str, group: str | None = None) -> Samples:
+        found: Samples = {(split,): model.on_files[split]} if model.on_files else {}
+        found = found or samples.by_sample(model.runs, [split], self.runs)
+        if not group:
+            return found
+        within = self.labels[split] == group
+        return {
+            rows: [one._replace(rows=[one.rows[0][within].view(np.recarray)]) for one in sample]
+            for rows, sample in found.items()
+        }
 
-    def results(self, model: ComparedModel, split: str) -> list[Scored]:
-        return [one for sample in self.samples(model, split).values() for one in sample]
+    def results(self, model: ComparedModel, split: str, group: str | None = None) -> list[Scored]:
+        return [one for sample in self.samples(model, split, group).values() for one in sample]
+
+    def groups(self, split: str) -> list[str]:
+        return sorted(set(self.labels[split]) - {""})
+
+    @cached_property
+    def labels(self) -> dict[str, np.ndarray]:
+        """Each row's group. All runs have the same rows, so one that knows them speaks for all."""
+        return {
+            split: max(
+                (one.rows[0].group for e in self.models for one in self.results(e, split)), key=any
+            )
+            for split in self.splits
+        }
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each model and split. Shares go from 0 to 1."""
-        return pd.DataFrame(self._row(e, split) for e in self.models for split in self.splits)
+        """A row for each model and split, and for each group in it. Shares go from 0 to 1."""
+        return pd.DataFrame(
+            self._row(model, split, group)
+            for model in self.models
+            for split in self.splits
+            for group in [None, *self.groups(split)]
+        )
 
-    def _row(self, model: ComparedModel, split: str) -> dict[str, object]:
-        samples, baseline = self.samples(model, split), self.models[0]
+    def _row(self, model: ComparedModel, split: str, group: str | None) -> dict[str, object]:
+        samples, baseline = self.samples(model, split, group), self.models[0]
         accuracy, gain = verdicts.accuracy_of(samples), Difference(0.0, 0.0, 0.0, BASELINE)
         if model is not baseline:
-            gain = verdicts.difference_of(samples, self.samples(baseline, split))
-        results = self.results(model, split)
-        rows = [one.rows[0] for one in results]
-        capped = np.concatenate([one.capped for one in rows])
-        distances = np.concatenate([one.edit_distance for one in rows])[~capped]
+            gain = verdicts.difference_of(samples, self.samples(baseline, split, group))
+        results = self.results(model, split, group)
+        capped, edits, tokens = (
+            np.concatenate([one.rows[0][column] for one in results])
+            for column in ("capped", "edit_distance", "target_length")
+        )
         seen = max(map(_seen_rows, results))
         marks = {
-            VALIDATION: any(one.validated.mean() >= NOTABLE for one in rows),
+            VALIDATION: any(one.rows[0].validated.mean() >= NOTABLE for one in results),
             SEEN: seen,
-            LINKS: model.runs[0].needs_oracle,
+            LINKS: any(run.needs_oracle for run in model.runs),
             LENGTH: model in self._told_lengths(),
         }
         return {
             "model": model.name,
             "split": split,
-            "runs": [str(run.path) for run in model.runs],
+            "group": group,
+            "runs": [str(one.path) for one in results],
             "sequence_accuracy": accuracy.mean,
             "low": accuracy.low,
             "high": accuracy.high,
-            "edit_distance": distances.mean() if len(distances) else nan,
+            "edit_distance": nan if capped.all() else edits[~capped].mean(),
+            "token_error_rate": edits.sum() / tokens.sum(),
             "difference": gain.mean,
             "difference_low": gain.low,
             "difference_high": gain.high,
@@ -90,61 +122,38 @@ class Comparison:
 
     def _told_lengths(self) -> list[ComparedModel]:
         """Those without a stop token, unless that is all of them, which is fair."""
-        told = [e for e in self.models if not e.runs[0].settings.stop_token]
+        told = [e for e in self.models if not all(run.settings.stop_token for run in e.runs)]
         return told if len(told) < len(self.models) else []
 
     def on(self, split: str) -> pd.DataFrame:
         """A split's rows of the table, with the columns that charts take."""
-        settings = [model.runs[0].settings for model in self.models]
-        rows = self.table[self.table.split == split].rename(columns={"model": "run"})
+        whole = (self.table.split == split) & self.table.group.isna()
+        rows = self.table[whole].rename(columns={"model": "run"})
         judged = rows.verdict != TOO_FEW_SEEDS  # a bar would be read as a verdict
         return rows.assign(
             difference_low=rows.difference_low.where(judged, rows.difference),
             difference_high=rows.difference_high.where(judged, rows.difference),
-            model=[s.model for s in settings],
-            supervision=[s.supervision for s in settings],
+            model=[model.kind[0] for model in self.models],
+            supervision=[model.kind[1] for model in self.models],
         )
 
     def seeds(self, split: str) -> pd.DataFrame:
         return pd.DataFrame(
-            {"run": e.name, "seed": one.run.settings.seed, "sequence_accuracy": right.mean()}
+            {"run": e.name, "seed": one.seed, "sequence_accuracy": right.mean()}
             for e in self.models
             for one in self.results(e, split)
             for right in [one.rows[0].correct]
         )
 
-    def verdicts(self, split: str, called: str = "") -> list[str]:
-        """A sentence for each model but the first."""
-        baseline, sentences = self.models[0].name, []
-        for row in self.on(split).to_dict("records")[1:]:
-            low, gain, high = (100 * row[f"difference{end}"] for end in ("_low", "", "_high"))
-            found, where = row["verdict"], f"{baseline} on {called or split}"
-            figure = f"{gain:+.1f} points; 95% interval {low:+.1f} to {high:+.1f}"
-            claim = (
-                f"{found} {'than' if found in (BETTER, WORSE) else 'against'} {where} ({figure})"
-            )
-            if found == TOO_FEW_SEEDS:
-                claim = f"{gain:+.1f} points against {where}, with too few seeds for a verdict"
-            sentences.append(f"{row['run']}: {claim}.")
-        return sentences
-
     def differences(self) -> pd.DataFrame:
         """A row for each setting in which the models differ, and a column for each model."""
-        columns = {model.name: _facts(model.runs[0]) for model in self.models}
+        columns = {model.name: _facts(model.runs[0]) for model in self.models if model.runs}
         table = pd.DataFrame(columns).fillna("–").rename_axis("setting")
         return table[table.nunique(axis=1) > 1].reset_index()
 
     def cautions(self) -> list[str]:
-        return [*self._too_few_seeds(), *self._what_is_left_out(), *self._what_is_unfair()]
-
-    def _too_few_seeds(self) -> list[str]:
-        notes = []
-        if TOO_FEW_SEEDS in set(self.table.verdict):
-            notes.append(
-                f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare "
-                f"--seeds {FEWEST_SEEDS}, with train --seed N, or under Number of seeds on Train."
-            )
-        if any(len(e.runs) == 1 for e in self.models):
+        notes = [*self._what_is_left_out(), *self._what_is_unfair()]
+        if (self.table.runs.map(len) == 1).any():
             notes.append(
                 "For a model with one seed, variation between seeds is unmeasured: its interval "
                 "covers the choice of test rows only."
@@ -161,12 +170,14 @@ class Comparison:
                 f"task easier: {'; '.join(model.name for model in told)}."
             )
         for model in self.models[1:]:
-            ours, theirs = model.runs[0], baseline.runs[0]
-            if ours.settings.model == theirs.settings.model and not trained_alike(ours, theirs):
-                notes.append(
-                    f"{model.name} was given {ours.record.total_steps:,} steps of training, "
-                    f"and {baseline.name} {theirs.record.total_steps:,}."
-                )
+            for ours, theirs in zip(model.runs[:1], baseline.runs[:1], strict=False):
+                if ours.settings.model == theirs.settings.model and not trained_alike(ours, theirs):
+                    notes.append(
+                        f"{model.name} was given {ours.record.total_steps:,} steps of training, "
+                        f"and {baseline.name} {theirs.record.total_steps:,}."
+                    )
+        if blind := [e.name for e in self.models if not all(map(_knows_seen, e.on_files.values()))]:
+            notes.append(f"Whether training saw these rows is not known for: {'; '.join(blind)}.")
         for split, seen in self.table.groupby("split", sort=False).seen_rows.max().items():
             if seen:
                 notes.append(f"Rows of {split} whose source also occurs in training: {seen:,}.")
@@ -176,18 +187,19 @@ class Comparison:
         notes, baseline = [], self.models[0]
         if self.left_out:
             notes.append(
-                f"Runs left out for being unfinished or without results for each row: "
+                "Runs left out for being unfinished, or without weights or results for these rows: "
                 f"{len(self.left_out)} of {len(self.left_out) + len(self.runs)}."
             )
         for model in self.models[1:]:
             unpaired = {
-                one.run
+                one.run.settings.data_seed
                 for split in self.splits
                 for sides in [(self.samples(model, split), self.samples(baseline, split))]
                 for rows in sides[0].keys() ^ sides[1].keys()
                 for one in (sides[0] | sides[1])[rows]
+                if one.run
             }
-            if seeds := sorted({run.settings.data_seed for run in unpaired}):
+            if seeds := sorted(unpaired):
                 notes.append(
                     f"The difference between {model.name} and {baseline.name} leaves out the "
                     f"data seeds that only one of them has: {', '.join(map(str, seeds))}. "
@@ -214,8 +226,12 @@ def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
 
 def _seen_rows(one: Scored) -> int:
     """An older run that does not keep its data has counted them, but cannot tell them apart."""
-    counted = one.run.record.data.seen_in_training.get(one.splits[0], 0)
-    return int(one.rows[0].seen.sum()) or counted
+    data = one.run.record.data if one.run and not any(one.rows[0].group) else None
+    return int(one.rows[0].seen.sum()) or (data.seen_in_training.get(one.split, 0) if data else 0)
+
+
+def _knows_seen(seeds: Sequence[Scored]) -> bool:
+    return all(one.run and (one.split or one.run.has_rows) for one in seeds)
 
 
 def _on_unseen_rows(one: Scored) -> float:
@@ -227,11 +243,10 @@ def _on_unseen_rows(one: Scored) -> float:
 def _why_unscored(run: Run) -> str:
     if run.record.imported:
         return (
-            f"{run.path.name} was imported, so it has no scores to compare. "
-            "Score it on a file with agmodel evaluate."
+            f"{run_name(run.path)} was imported, so it has no scores to compare. Give a test file."
         )
     if not run.record.finished:
-        return f"{run.path.name} has not finished, so it has no scores yet."
+        return f"{run_name(run.path)} has not finished, so it has no scores yet."
     return f"{run.path} keeps neither results for each row nor weights to make them with."
 
 
@@ -250,7 +265,7 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
         first, *others = list(samples.by_sample(on_files, [split], runs).values()) or [[]]
         if others:
             raise InputError(
-                f"{first[0].run.path} and {others[0][0].run.path} were tested on different rows "
+                f"{first[0].path} and {others[0][0].path} were tested on different rows "
                 f"in {split}, so they cannot be paired. Train them with the same test files."
             )
     return shared
