@@ -3,50 +3,49 @@
 import streamlit as st
 
 from agmodel.analysis.labels import split_label
-from agmodel.ui import choices, controls, display
-from agmodel.ui.compare import views
-from agmodel.ui.text import plain
+from agmodel.ui import choices, controls
+from agmodel.ui.compare import uploads, views
 
-OPENS_ON = "inflection-german"
-
-available = controls.header("Compare", usual=OPENS_ON)
-row = st.container(horizontal=True)
-with row:
-    groups = views.choose_runs(available)
+groups = views.choose_runs(controls.header("Compare"))
 controls.require(groups)
+finding, task = st.container(), groups[0].dataset
+row = st.container(horizontal=True, vertical_alignment="bottom")
 with row:
-    compared, groups = views.of(groups)
+    compared, named = views.of(groups, task)
 if not compared:
+    with row:
+        uploads.offer(task)
     st.info("None of these runs has scores for single rows yet.")
     st.stop()
-run, splits = compared.models[0].runs[0], compared.splits
+splits, usual = compared.splits, compared.runs[0].headline_split
 with row:
-    usual = run.headline_split if run.headline_split in splits else splits[-1]
     split = choices.COMPARED_SPLIT.pick(
-        st.selectbox, "Test", splits, usual, format_func=split_label, width=260
+        st.selectbox,
+        "Test",
+        splits,
+        usual if usual in splits else splits[-1],
+        format_func=split_label,
+        width=260,
     )
-
-verdicts = compared.verdicts(split, split_label(split).lower())
-st.markdown("\n".join(f"- **{plain(v)}**" for v in verdicts) or "Add a model to compare with.")
-reading = "An interval that crosses zero settles nothing."
-notes = [reading, *compared.cautions(), run.task.credit]
-display.note(" ".join(filter(None, notes)))
+    uploads.offer(task)
+with finding:
+    views.show_finding(compared, split)
 views.show_intervals(compared, split)
-views.show_table(compared)
 
-shown = {"length": "By length"}
-shown |= {"feature": "By feature"} if run.record.data.tokenizer.has_features else {}
-shown |= {"rows": "Rows that differ", "settings": "Settings that differ"} if verdicts else {}
+offered = views.offered(compared, split)
 view = choices.COMPARED_VIEW.pick(
     st.segmented_control,
     "View",
-    list(shown),
+    offered,
     required=True,
-    format_func=shown.__getitem__,
+    wrap=True,
+    format_func=views.VIEWS.__getitem__,
     label_visibility="collapsed",
 )
-if view == "rows":
-    views.show_rows(compared, groups, split)
+if view == "table":
+    views.show_table(compared, split)
+elif view == "rows":
+    views.show_rows(compared, named, split)
 elif view == "settings":
     views.show_settings(compared)
 else:

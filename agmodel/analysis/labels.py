@@ -109,6 +109,17 @@ def group_label(group: Group) -> str:
     return settings.label + added.replace("-", ", ", 1)
 
 
+def dataset_labels(groups: Sequence[Group]) -> dict[str, str]:
+    """By dataset. Those that would have one label are numbered."""
+    labels: dict[str, str] = {}
+    uses = Counter[str]()
+    for group in groups:
+        if group.dataset not in labels:
+            uses.update([label := dataset_label(group)])
+            labels[group.dataset] = f"{label}, no. {uses[label]}" if uses[label] > 1 else label
+    return labels
+
+
 def dataset_label(group: Group) -> str:
     """Shipped runs on files are called by what their name adds to the task, such as a language."""
     record, settings = group.first.record, group.first.settings
@@ -118,6 +129,5 @@ def dataset_label(group: Group) -> str:
         return title + (f", {added.strip('-').title()}" if added and data.fingerprint else "")
     changes = data_changes(record).items()
     details = [f"{n.replace('_', ' ')} {v}" for n, v in changes]
-    details = [*filter(None, [data.fingerprint]), *details]
     title = f"{title}: {data.name}" if data.name else title
     return f"{title} ({', '.join(details)})" if details else title

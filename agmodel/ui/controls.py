@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from agmodel import paths
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.labels import dataset_label, group_label
+from agmodel.analysis.labels import dataset_labels, group_label
 from agmodel.charts.style import Look, looks_of
 from agmodel.heads.findings import may_have_several
 from agmodel.runs.catalog import Catalog, Group
@@ -28,12 +28,9 @@ def in_order() -> list[Group]:
     return sorted((g for g in catalog().groups if not g.is_grid and g.first.has_begun), key=_order)
 
 
-def header(
-    title: str, weights: bool = False, usual: str = "", imported: bool = False
-) -> list[Group]:
+def header(title: str, weights: bool = False, imported: bool = False) -> list[Group]:
     """The title with the choice of task. Returns that task's runs, or stops the page if none.
 
-    Until a task is chosen, it is that of the first run whose name starts with `usual`.
     `imported` says that the page can show a model that has no data and no training.
     """
     groups = in_order()
@@ -41,13 +38,11 @@ def header(
     row.title(title, anchor=False, width="content")
     if not groups:
         no_runs()
-    labels = {group.dataset: dataset_label(group) for group in reversed(groups)}
-    datasets, named = list(dict.fromkeys(group.dataset for group in groups)), _named(groups)
-    first = [group.dataset for group in groups if group.name.startswith(usual)][:1]
-    task = _task(first + datasets, [group.dataset for group in named])
+    labels, named = dataset_labels(groups), _named(groups)
+    task = _task(list(labels), [group.dataset for group in named])
     row.selectbox(
         "Task",
-        datasets,
+        list(labels),
         format_func=labels.__getitem__,
         label_visibility="collapsed",
         width=320 if screen.width() == screen.PROJECTOR else 230,

@@ -1,6 +1,5 @@
 """Files that a visitor uploads for runs that do not keep their rows. No other visitor gets them."""
 
-import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from agmodel.analysis.labels import split_label
 from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
+from agmodel.ui import uploader
 from agmodel.ui.text import complain, plain
 
 
@@ -58,8 +58,7 @@ def ask(available: Sequence[Group], purpose: str) -> None:
 
 def _add(groups: Sequence[Group], name: str, content: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / (re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".") or "file")
-        path.write_bytes(content)
+        path = uploader.write((name, content), Path(folder))
         for run in (added_to(group).first for group in groups if not group.first.has_rows):
             _uploaded()[_key(run)] = run.with_files(path)
 

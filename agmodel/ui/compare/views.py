@@ -1,6 +1,6 @@
 """The parts of the Compare page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -9,25 +9,30 @@ import streamlit as st
 
 from agmodel import paths
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.labels import counted, group_label, split_label
+from agmodel.analysis.labels import counted, group_label, listed
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import table
 from agmodel.comparison import report, slices
-from agmodel.comparison.charts import accuracy_chart, difference_chart
+from agmodel.comparison.charts import accuracy_chart, difference_chart, for_a_page
 from agmodel.comparison.commands import table_file, usual_baseline
 from agmodel.comparison.models import ComparedModel, distinct_seeds, is_twin, trained_alike
 from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
+from agmodel.comparison.verdicts import TOO_FEW_SEEDS
 from agmodel.runs import identity
 from agmodel.runs.catalog import Group
-from agmodel.ui import choices, controls, display, side_by_side, uploaded_data, url_state
+from agmodel.ui import choices, controls, display, screen, side_by_side, uploaded_data, url_state
+from agmodel.ui.compare import uploads
 
-MOST_FEATURES = 12
-ON_A_PAGE = {
-    "autosize": {"type": "fit-x", "contains": "padding"},
-    "config": {"axisY": {"labelLimit": 220}},
-    "title": "",
+MOST_SLICES = 12
+VIEWS = {
+    "table": "Table",
+    "length": "By length",
+    "group": "By group",
+    "feature": "By feature",
+    "rows": "Rows that differ",
+    "settings": "Settings that differ",
 }
 
 _compared = lru_cache(maxsize=32)(Comparison.of)
@@ -53,23 +58,39 @@ def _fair_match(groups: Sequence[Group]) -> list[Group]:
     return match + [g for g in controls.usual_groups(alike) if g.first.settings.model != model]
 
 
-def of(groups: Sequence[Group]) -> tuple[Comparison | None, list[Group]]:
-    """The comparison of these groups, and those that are in it, the baseline first."""
-    models = _models(groups)
+def of(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str, Group]]:
+    """The comparison of these groups, and those that are in it by their names."""
+    named = {group_label(group): group for group in _models(groups)}
+    models = tuple(ComparedModel(name, group.runs) for name, group in named.items())
     if not models:
-        return None, []
-    compared = {group.key: ComparedModel(group_label(group), group.runs) for group in models}
-    baseline = usual_baseline(list(compared.values()))
-    key = next(key for key, model in compared.items() if model is baseline)
-    if len(compared) > 1:
-        names = {key: model.name for key, model in compared.items()}
-        key = choices.BASELINE.pick(
-            st.selectbox, "Baseline", list(names), key, format_func=names.__getitem__, width=260
-        )
-    models.sort(key=lambda group: group.key != key)
+        return None, {}
+    comparison = uploads.compared(models, task)
+    names = [model.name for model in (comparison.models if comparison else models)]
+    keys = {named[name].key if name in named else name: name for name in names}
+    baseline = usual_baseline(models).name
+    if keys.keys() - {usual := named[baseline].key}:
+        label = keys.__getitem__
+        baseline = keys[
+            choices.BASELINE.pick(
+                st.selectbox, "Baseline", list(keys), usual, format_func=label, width=260
+            )
+        ]
+    if comparison:
+        return comparison.against(baseline), named
     with st.spinner("Scoring each row"):
-        comparison = _compared(tuple(compared[group.key] for group in models))
-        return comparison if len(comparison.table) else None, models
+        comparison = _compared(tuple(sorted(models, key=lambda model: model.name != baseline)))
+        return comparison if len(comparison.table) else None, named
+
+
+def offered(comparison: Comparison, split: str) -> list[str]:
+    own_rows, run = not comparison.models[0].on_files, comparison.runs[0]
+    applies = {
+        "group": comparison.groups(split),
+        "feature": own_rows and run.record.data.tokenizer.has_features,
+        "rows": own_rows and comparison.models[1:],
+        "settings": sum(bool(model.runs) for model in comparison.models) > 1,
+    }
+    return [view for view in VIEWS if applies.get(view, True)]
 
 
 def _models(groups: Sequence[Group]) -> list[Group]:
@@ -97,23 +118,37 @@ def open_page(groups: Sequence[Group]) -> None:
     st.switch_page(paths.page("compare"), query_params=url_state.query())
 
 
+def show_finding(comparison: Comparison, split: str) -> None:
+    """With the cautions that bear on it: those that mark this test's scores."""
+    rows = comparison.on(split)
+    notes = ["An interval that crosses zero settles nothing." if len(rows) > 1 else ""]
+    if few := rows.run[rows.verdict == TOO_FEW_SEEDS].tolist():
+        notes.append(f"For a verdict on {listed(few)}, raise Number of seeds on Train.")
+    for mark, (_, text) in report.MARKS.items():
+        if marked := [row["run"] for row in rows.to_dict("records") if mark in row["marks"]]:
+            notes.append(f"{listed(marked)}: {text[0].lower()}{text[1:]}")
+    display.finding(report.headline(comparison, split), " ".join(notes))
+
+
 def show_intervals(comparison: Comparison, split: str) -> None:
     rows, seeds = comparison.on(split), comparison.seeds(split)
     charts = {"accuracy": (accuracy_chart(rows, seeds), seeds)}
     if len(rows) > 1:
         charts["difference"] = difference_chart(rows), report.for_spreadsheet(comparison)
+    font = display.FONTS[screen.width()]
     for place, (name, (chart, data)) in zip(st.columns(2), charts.items(), strict=False):
-        place.vega_lite_chart(chart | ON_A_PAGE, width="stretch")
+        place.vega_lite_chart(for_a_page(chart, font, len(rows)), width="stretch")
         with place.container(horizontal=True):
             display.offer_csv(data, name)
             display.download(f"{name}.svg", partial(_svg, chart), key=f"{name}.svg")
 
 
-def show_table(comparison: Comparison) -> None:
+def show_table(comparison: Comparison, split: str) -> None:
+    """The page shows one test, and the files hold all."""
     rows = report.readable(comparison)
-    _show("comparison-table", rows.assign(Split=rows.Split.map(split_label)))
-    if legend := report.legend(comparison):
-        display.note(" ".join(legend))
+    _show("comparison-table", rows[rows.pop("Split") == split])
+    notes = [*report.legend(comparison), *comparison.cautions(), comparison.runs[0].task.credit]
+    display.note(" ".join(filter(None, notes)))
     with st.container(horizontal=True):
         for form, suffix in report.SUFFIXES.items():
             display.download(f"comparison.{suffix}", partial(table_file, comparison, form), form)
@@ -129,28 +164,28 @@ def show_settings(comparison: Comparison) -> None:
 
 
 def show_slices(comparison: Comparison, split: str, by: str) -> None:
-    slicer = slices.by_feature if by == "feature" else slices.by_length
-    sliced, unit = slicer(comparison, split), comparison.models[0].runs[0].task.unit
+    slicer = {"length": slices.by_length, "group": slices.by_group, "feature": slices.by_feature}
+    sliced = slicer[by](comparison, split)
     names = sliced["slice"].unique()
-    what = f"By length in {unit}"
-    if by == "feature":
-        cut = len(names) > MOST_FEATURES
-        what = f"The {MOST_FEATURES} commonest of {len(names)} features" if cut else "By feature"
+    what = f"By length in {comparison.runs[0].task.unit}" if by == "length" else VIEWS[by]
+    if len(names) > MOST_SLICES:
+        what = f"The {MOST_SLICES} commonest of {len(names)} {by}s"
     display.note(f"{what}, with the number of rows. Whiskers run from the worst seed to the best.")
-    shown = sliced[sliced["slice"].isin(names[:MOST_FEATURES])].rename(columns={"slice": "split"})
+    shown = sliced[sliced["slice"].isin(names[:MOST_SLICES])].rename(columns={"slice": "split"})
     display.show_figure(score_bars(shown, "sequence_accuracy"), sliced, f"accuracy-by-{by}")
 
 
-def show_rows(comparison: Comparison, groups: Sequence[Group], split: str) -> None:
-    by_name = {e.name: (e, g) for e, g in zip(comparison.models, groups, strict=True)}
+def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) -> None:
+    by_name = {model.name: (model, named[model.name]) for model in comparison.models}
+    groups = [group for _, group in by_name.values()]
     with st.container(horizontal=True):
         names = list(by_name)
         winner = choices.RIGHT_MODEL.pick(st.selectbox, "Right", names, names[-1], width=260)
         names.remove(winner)
         loser = choices.WRONG_MODEL.pick(st.selectbox, "Wrong", names, width=260)
     (right, group), (wrong, _) = by_name[winner], by_name[loser]
-    run, (own_split,) = slices.on_one_sample(comparison, right, wrong, split)[0][0]
-    if not run.has_rows:
+    *_, run, own_split = slices.on_one_sample(comparison, right, wrong, split)[0][0]
+    if not (run and run.has_rows):
         run = uploaded_data.added_to(group).first
         own_split = own_name(run, split, comparison.runs)
     if own_split not in run.task.split_names:
