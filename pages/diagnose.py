@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from agmodel.analysis import diagnosis
 from agmodel.analysis.inspection import (
     examples_at_length,
     examples_of,
@@ -18,16 +19,15 @@ LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each
 WHOLE = 10_000  # rows, which is enough for nearly any test file
 
 available = controls.header("Diagnose", weights=True)
-row = st.container(horizontal=True)
-with row:
-    groups = controls.choose_runs(available)
+groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
 controls.require(groups, weights=True)
 run, task = groups[0].first, groups[0].first.task
 splits = shared_splits(groups)
 if not splits:
     uploaded_data.ask(available, "A diagnosis")
     st.stop()
-with row:
+finding = st.container()
+with st.container(horizontal=True):
     slices: list[str | int] = [*splits, *(n for n in task.lengths() if n <= LONGEST)]
     chosen = choices.SLICE.pick(
         st.selectbox,
@@ -35,11 +35,16 @@ with row:
         slices,
         run.headline_split if run.headline_split in splits else splits[-1],
         format_func=lambda n: split_label(n) if isinstance(n, str) else counted(n, task.unit),
-        width=220,
+        label_visibility="collapsed",
+        width=250,
     )
-    tokens = run.record.data.source_vocabulary
     token = choices.TOKEN.pick_or_none(
-        "Holding the token", tokens, format_func=visible, placeholder="Any", width=150
+        "Holding the token",
+        run.record.data.source_vocabulary,
+        format_func=visible,
+        placeholder="With any token",
+        label_visibility="collapsed",
+        width=220,
     )
     usual = 200 if run.record.data.length_ratio < 2 else 50
     count = choices.COUNT.pick(
@@ -47,8 +52,9 @@ with row:
         "At most",
         [50, 200, 1000, WHOLE],
         WHOLE if run.record.data.fingerprint else usual,
-        format_func="{:,}".format,
-        width=100,
+        format_func="Up to {:,} inputs".format,
+        label_visibility="collapsed",
+        width=240,
     )
 examples = [
     examples_of(group.first, chosen, count, token)
@@ -60,30 +66,28 @@ for place, other in enumerate(group.first for group in groups):
     # The token and the length are the first model's, and may mean nothing in other subwords.
     if not same_subwords(run, other):
         examples[place] = same_rows(run, other, examples[0]) or examples[place]
-
-with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-    view = choices.VIEW.pick(
-        st.segmented_control,
-        "View",
-        views.views_of(run),
-        required=True,
-        wrap=True,
-        format_func=views.VIEWS.__getitem__,
-        label_visibility="collapsed",
-    )
-    truly_guided = any(row.guidance and not task.is_inferred(row) for row in examples[0])
-    st.caption(
-        "An input counts once. Each failure of one seed of a model is classed by its first error. "
-        + (
-            "If looking in the wrong place is the cause, the right attention, at all steps or one, "
-            "should repair it."
-            if truly_guided
-            else "These rows have no true guidance, so where a model looked is not judged."
-        ),
-        width=680,
-    )
 if not all(examples):
     st.info("No input here holds that token.")
-elif picked := views.show(groups, examples, view):
+    st.stop()
+
+split = chosen if isinstance(chosen, str) else ""
+with st.spinner("Decoding, and trying repairs"):
+    diagnosed = [
+        views.Diagnosed(group, rows, diagnosis.report(group.first, rows, split))
+        for group, rows in zip(groups, examples, strict=True)
+    ]
+with finding:
+    views.show_finding(diagnosed)
+views.show_typical_failures(diagnosed)
+view = choices.VIEW.pick(
+    st.segmented_control,
+    "View",
+    views.views_of(run, split),
+    required=True,
+    wrap=True,
+    format_func=views.VIEWS.__getitem__,
+    label_visibility="collapsed",
+)
+if picked := views.show(diagnosed, view):
     controls.open_on_attention(groups, picked)
 uploaded_data.ask(available, "A diagnosis of the other splits")

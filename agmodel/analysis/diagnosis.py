@@ -24,7 +24,9 @@ STOPPED_WRONG = "Stopped at the wrong time"
 UNGUIDED = "Wrote a wrong token"
 CAUSES = (LOOKED_WRONG, WROTE_WRONG, STOPPED_WRONG, UNGUIDED)
 BEAM = 5
-SLICES = ("token", "length", "feature", "unseen")
+SLICES = ("token", "length", "group", "feature", "unseen")
+
+RANKED = ("token", "group", "feature")  # the slices that have no order of their own
 
 Edit = tuple[int, int]  # a step, and the position that it is made to look at
 
@@ -37,24 +39,31 @@ class EditEffect(NamedTuple):
 
 class Report(NamedTuple):
     finding: str
+    repairs: str
+    typical: Example | None  # a failure with the commonest cause
     causes: pd.DataFrame
     failures: pd.DataFrame
     slices: dict[str, pd.DataFrame]  # by each of SLICES
-    edits: pd.DataFrame
+    mistakes: pd.DataFrame
     likeliest_step: int  # the one whose correction repairs most
 
 
 @lru_cache(maxsize=32)
-def report(run: Run, examples: tuple[Example, ...]) -> Report:
-    table = diagnose(run, examples)
+def report(run: Run, examples: tuple[Example, ...], split: str = "") -> Report:
+    """The examples' `split` gives them their groups."""
+    labels = run.record.data.groups.get(split, [])
+    groups = dict(zip(run.split(split), labels, strict=True)) if labels else {}
+    table = diagnose(run, examples).assign(group=[groups.get(row, "") for row in examples])
     slices = {by: by_slice(table, by) for by in SLICES}
     step = int(table.repair_step.mode().get(0, 0))
     return Report(
         finding(table),
+        repairs(table),
+        None if table.correct.all() else examples[_typical(table)],
         by_cause(table),
         failures(table),
         slices,
-        mistakes.commonest_edits(table),
+        mistakes.commonest(table),
         step,
     )
 
@@ -88,7 +97,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
     failed = _few(run, {i: o for i, o in enumerate(judged) if not o.correct and o.example.guidance})
     repeated = decode(run, [examples[i] for i in failed], [Steering("oracle")] * len(failed))
     by_oracle = {i: outcome.correct for i, outcome in zip(failed, repeated, strict=True)}
-    repairs, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
+    mended, outputs = _earliest_repairs(run, failed), _whole_outputs(run, judged)
     tokenizer, known = run.record.data.tokenizer, set(run.record.data.source_vocabulary)
     join, beamed = tokenizer.join, _in_beam(run, judged)
     compared = [
@@ -103,7 +112,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
             "output": join(outputs[i]),
             "answer": join(outcome.answer),
             "diff": mistakes.diff(*compared[i]),
-            "edits": mistakes.wrong_edits(*compared[i]),
+            "mistakes": mistakes.in_output(*compared[i]),
             "in_beam": beamed.get(i),
             "unseen": not known.issuperset(outcome.example.source),
             "feature_tokens": tokenizer.features(outcome.example.source),
@@ -114,8 +123,8 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
             "truly_guided": bool(outcome.example.guidance)
             and not run.task.is_inferred(outcome.example),
             "oracle_repairs": by_oracle.get(i),
-            "repair_step": repairs[i][0] if i in repairs else None,
-            "repair_position": repairs[i][1] if i in repairs else None,
+            "repair_step": mended[i][0] if i in mended else None,
+            "repair_position": mended[i][1] if i in mended else None,
         }
         for i, outcome in enumerate(judged)
     )
@@ -142,27 +151,38 @@ def failures(diagnosis: pd.DataFrame) -> pd.DataFrame:
     )
     by_oracle = rows.oracle_repairs.map({True: "The oracle", False: "Neither"}).fillna("Not tried")
     by_step = "Step " + rows.repair_step.astype(str) + " → " + rows.repair_position.astype(str)
-    return rows.drop(columns=["tokens", "feature_tokens", "edits", "truly_guided"]).assign(
+    return rows.drop(columns=["tokens", "feature_tokens", "mistakes", "truly_guided"]).assign(
         repair=by_step.where(rows.repair_step.notna(), by_oracle)
     )
 
 
 def finding(diagnosis: pd.DataFrame) -> str:
+    """To follow a model's name."""
     failed, inputs = diagnosis[~diagnosis.correct], counted(len(diagnosis), "inputs")
     if failed.empty:
-        return f"No failures in {inputs}."
-    usual = failed.cause.mode()[0].lower()
-    text = f"{counted(len(failed), 'failures')} in {inputs}. Most often: {usual}."
-    searched = failed.in_beam.count()
-    among = f" of the first {searched}" if searched < len(failed) else " of them"
-    text += f" For {failed.in_beam.sum()}{among}, the answer is among a beam search's best {BEAM}."
+        return f"has no failures in {inputs}."
+    usual = failed.cause.mode()[0]
+    count = (failed.cause == usual).sum()
+    which = "Each time" if count == len(failed) else f"In {count:,} of these failures"
+    return f"fails on {len(failed):,} of {inputs}. {which} it {usual.lower().replace(',', ' but')}."
+
+
+def repairs(diagnosis: pd.DataFrame) -> str:
+    failed = diagnosis[~diagnosis.correct]
+
+    def share(found: pd.Series) -> str:
+        which = "the first " if found.count() < len(failed) else ""
+        return f"{found.sum()} of {which}{counted(found.count(), 'failures')}"
+
+    beam = f"The answer is among a beam search's best {BEAM} for {share(failed.in_beam)}."
     if failed.oracle_repairs.isna().all():
-        return f"{text} Without guidance, no repair can be tried."
-    repaired, tried = failed.oracle_repairs.sum(), failed.oracle_repairs.count()
-    text += f" Repairs were tried on {tried}." if tried < len(failed) else ""
-    return f"{text} " + (
-        f"The oracle repairs {repaired}." if repaired else "The oracle does not help."
-    )
+        return f"Without guidance, no repair can be tried. {beam}"
+    return f"The oracle repairs {share(failed.oracle_repairs)}. {beam}"
+
+
+def _typical(diagnosis: pd.DataFrame) -> int:
+    """The shortest is the easiest to read."""
+    return int(diagnosis.length[diagnosis.cause == diagnosis.cause.mode()[0]].idxmin())
 
 
 def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -170,6 +190,7 @@ def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
     column = {
         "length": diagnosis.length,
         "token": diagnosis.tokens,
+        "group": diagnosis.get("group", ""),
         "feature": diagnosis.feature_tokens,
         "unseen": diagnosis.unseen.map({False: "All seen", True: "Some unseen"}),
     }[by]
@@ -178,7 +199,7 @@ def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
     shares = pd.DataFrame(
         {name: (rows.cause == name).groupby(rows["slice"]).mean() for name in CAUSES}
     )
-    if by in ("token", "feature"):
+    if by in RANKED:
         shares = shares.loc[shares.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     return shares.assign(examples=sizes).reset_index()
 

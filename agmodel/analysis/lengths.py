@@ -165,7 +165,8 @@ def _decline(own: Scores, unit: str) -> str:
         ends = (f"{own[n]:.0%} right at {counted(n, unit)}" for n in sorted({broken, lengths[-1]}))
         return f"gets {' and '.join(ends)}"
     held = lengths[lengths.index(broken) - 1]
-    return f"falls from {own[held]:.0%} right at {counted(held, unit)} to {own[broken]:.0%} at {broken}"
+    before = f"{own[held]:.0%} right at {counted(held, unit)}"
+    return f"falls from {before} to {own[broken]:.0%} at {broken}"
 
 
 def _effect(name: str, own: Scores, steered: Scores, unit: str) -> str:

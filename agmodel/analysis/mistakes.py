@@ -23,7 +23,7 @@ def stretches(answer: Sequence[str], output: Sequence[str]) -> Iterator[Stretch]
             yield answer[block.a : wanted], output[block.b : written]
 
 
-def wrong_edits(answer: Sequence[str], output: Sequence[str], join: Join) -> list[str]:
+def in_output(answer: Sequence[str], output: Sequence[str], join: Join) -> list[str]:
     """Such as `ä → a`: what the answer has, and what was written in its place."""
     return [
         _edit(*pair, join) for pair in stretches(list(answer), list(output)) if pair[0] != pair[1]
@@ -36,14 +36,14 @@ def diff(answer: Sequence[str], output: Sequence[str], join: Join) -> str:
     return join(join(a) if a == b else f"[{_edit(a, b, join)}]" for a, b in pieces)
 
 
-def commonest_edits(diagnosis: pd.DataFrame) -> pd.DataFrame:
+def commonest(diagnosis: pd.DataFrame) -> pd.DataFrame:
     """With the number of failures that hold each, and one of them."""
     counts, examples = Counter[str](), dict[str, str]()
-    for edits, shown in zip(diagnosis.edits, diagnosis["diff"], strict=True):
+    for edits, shown in zip(diagnosis.mistakes, diagnosis["diff"], strict=True):
         counts.update(dict.fromkeys(edits, 1))
         examples |= {edit: shown for edit in edits if edit not in examples}
     rows = [(edit, count, examples[edit]) for edit, count in counts.most_common()]
-    return pd.DataFrame(rows, columns=["edit", "failures", "example"])
+    return pd.DataFrame(rows, columns=["mistake", "failures", "example"])
 
 
 def _edit(wanted: Sequence[str], written: Sequence[str], join: Join) -> str:

@@ -1,6 +1,7 @@
 """The runs' panels on the Diagnose page."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -14,15 +15,18 @@ from agmodel.data.example import Example
 from agmodel.heads import findings
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
-from agmodel.ui import choices, controls, display, screen, side_by_side
+from agmodel.steering import Steering
+from agmodel.ui import choices, controls, decodings, display, screen, side_by_side
 
-MOST_TOKENS, MOST_EDITS = 20, 12
+MOST_SLICES, MOST_MISTAKES = 20, 12
 VIEWS = {
+    "causes": "Causes",
     "token": "By token",
     "length": "By length",
+    "group": "By group",
     "feature": "By feature",
     "unseen": "By unseen tokens",
-    "edits": "Wrong edits",
+    "edits": "Mistakes",
     "inputs": "Failing inputs",
     "edit": "Try one edit",
 }
@@ -30,68 +34,99 @@ CAUSE_COLUMNS = ["First error", "Failures", "The oracle repairs", "One step repa
 FAILURE_COLUMNS = {
     "input": "Input",
     "features": "Features",
+    "repair": "Repaired by",
     "diff": "Answer → output",
     "cause": "First error",
-    "in_beam": "In the beam",
     "first_error": "At step",
-    "repair": "Repaired by",
-    "output": "Output",
-    "answer": "Answer",
+    "in_beam": "In the beam",
 }
 
-Examples = tuple[Example, ...]
+
+class Diagnosed(NamedTuple):
+    group: Group
+    examples: tuple[Example, ...]
+    report: diagnosis.Report
 
 
-def views_of(run: Run) -> list[str]:
+def views_of(run: Run, split: str) -> list[str]:
     """Tokens that training lacks only come with a user's files."""
     data = run.record.data
-    offered = {"feature": data.tokenizer.has_features, "unseen": bool(data.fingerprint)}
+    offered = {
+        "group": split in data.groups,
+        "feature": data.tokenizer.has_features,
+        "unseen": bool(data.fingerprint),
+    }
     return [view for view in VIEWS if offered.get(view, True)]
 
 
-def show(groups: Sequence[Group], examples: Sequence[Examples], view: str) -> Typed | None:
-    """One of the VIEWS, under each run's causes. Returns the input of a failure that is picked."""
-    with st.spinner("Decoding, and trying repairs"):
-        reports = [
-            diagnosis.report(g.first, rows) for g, rows in zip(groups, examples, strict=True)
-        ]
-    edit = _choose_edit(examples[0], reports) if view == "edit" else None
-    across, picked = 2 if screen.width() != screen.PHONE and groups[1:] else 1, None
-    places = [place for _ in groups[::across] for place in st.columns(across, gap="medium")]
-    for index, (group, look) in enumerate(zip(groups, controls.looks(groups), strict=True)):
-        run, report = group.first, reports[index]
-        body = [_causes(run, examples[index], report)]
-        body += [_trial(run, examples[index], *edit)] if edit else []
-        body += [_edits(report.edits)] if view == "edits" else []
-        head = tag("p", tag("b", report.finding))
+def show_finding(diagnosed: Sequence[Diagnosed]) -> None:
+    """Of the model that fails most."""
+    group, examples, report = max(diagnosed, key=lambda each: len(each.report.failures))
+    reading = "A failure is classed by its first error. Each model is shown by one seed."
+    if not any(row.guidance and not group.first.task.is_inferred(row) for row in examples):
+        reading += " These rows have no true guidance, so where a model looked is not judged."
+    display.finding(f"{group_label(group)} {report.finding}", reading)
+
+
+def show_typical_failures(diagnosed: Sequence[Diagnosed]) -> None:
+    panels = []
+    for (group, _, report), color in zip(diagnosed, _colors(diagnosed), strict=True):
+        panel = side_by_side.Panel(group_label(group), color)
+        if report.typical:
+            decoded = decodings.decode(group.first, report.typical, Steering())
+            panel = decodings.panel(group, color, decoded, Steering())
+        told = f"It {report.finding}{' One of those:' if report.typical else ''}"
+        panels.append(panel._replace(head=joined([tag("p", told), panel.head])))
+    legend = side_by_side.legend([panel.heatmap for panel in panels])
+    side_by_side.show("typical-failures", panels, caption(legend))
+
+
+def show(diagnosed: Sequence[Diagnosed], view: str) -> Typed | None:
+    """One of the VIEWS, for each model that fails. Returns a failing input, if one is picked."""
+    edit = _choose_edit(diagnosed[0]) if view == "edit" else None
+    narrow = screen.width() == screen.PHONE or view == "inputs"
+    shown = [
+        (each, color)
+        for each, color in zip(diagnosed, _colors(diagnosed), strict=True)
+        if edit or each.report.typical
+    ]
+    across, picked = 2 if shown[1:] and not narrow else 1, None
+    places = [place for _ in shown[::across] for place in st.columns(across, gap="medium")]
+    for index, ((group, examples, report), color) in enumerate(shown):
+        run, body = group.first, Html()
+        if edit:
+            body = _trial(run, examples, *edit)
+        elif view in ("causes", "edits"):
+            body = _causes(run, examples, report) if view == "causes" else _mistakes(report)
         with places[index]:
-            panel = side_by_side.Panel(group_label(group), look.color, head, body=joined(body))
+            panel = side_by_side.Panel(group_label(group), color, body=body)
             side_by_side.show(f"causes-{index}", [panel])
-            if len(report.failures) and view == "inputs":
+            if view == "inputs":
                 picked = _failures(report.failures, f"failing-inputs-{index}") or picked
-            elif len(report.failures) and view == "edits":
-                display.offer_csv(report.edits, f"wrong-edits-{index}")
-            elif len(report.failures) and not edit:
+            elif view == "edits":
+                display.offer_csv(report.mistakes, f"mistakes-{index}")
+            elif view in diagnosis.SLICES:
                 _bars(run, report.slices[view], view, f"failures-{index}")
     return picked
 
 
-def _causes(run: Run, examples: Examples, report: diagnosis.Report) -> Html:
-    if not len(report.failures):
-        return Html()
-    inferred = any(map(run.task.is_inferred, examples))
-    note = "The repairs follow links that were inferred from the answers, and may be wrong."
-    which = f"Looks and repairs are those of the {findings.usual_name(run)} alone."
-    notes = filter(None, [note * inferred, which * findings.has_several(run)])
+def _colors(diagnosed: Sequence[Diagnosed]) -> list[str]:
+    return [look.color for look in controls.looks([each.group for each in diagnosed])]
+
+
+def _causes(run: Run, examples: Sequence[Example], report: diagnosis.Report) -> Html:
+    notes = [report.repairs]
+    if any(map(run.task.is_inferred, examples)):
+        notes.append("The repairs follow links that were inferred from the answers.")
+    if findings.has_several(run):
+        notes.append(f"Looks and repairs are those of the {findings.usual_name(run)} alone.")
     causes = table(CAUSE_COLUMNS, report.causes.to_numpy().tolist())
     return joined([causes, caption(" ".join(notes))])
 
 
-def _edits(edits: pd.DataFrame) -> Html:
-    if edits.empty:
-        return Html()
-    rows = edits.head(MOST_EDITS).to_numpy().tolist()
-    cut = f"The {len(rows)} commonest of {len(edits)}. " if len(rows) < len(edits) else ""
+def _mistakes(report: diagnosis.Report) -> Html:
+    rows, count = report.mistakes.head(MOST_MISTAKES).to_numpy().tolist(), len(report.mistakes)
+    cut = f"The {len(rows)} commonest of {count}. " if len(rows) < count else ""
     told = f"{cut}{mistakes.NOTHING} stands for nothing."
     return joined([table(["Answer → output", "Failures", "Such as"], rows), caption(told)])
 
@@ -99,10 +134,10 @@ def _edits(edits: pd.DataFrame) -> Html:
 def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str) -> None:
     shown = sliced
     title = run.task.unit.capitalize() if view == "length" else "Tokens that training saw"
-    if view in ("token", "feature"):
-        shown, title = sliced.head(MOST_TOKENS), f"{view.capitalize()}s in the input, worst first"
+    if view in diagnosis.RANKED:
+        shown, title = sliced.head(MOST_SLICES), f"{view.capitalize()}s, worst first"
         if len(shown) < len(sliced):
-            title += f" ({MOST_TOKENS} of {len(sliced)})"
+            title += f" ({MOST_SLICES} of {len(sliced)})"
     display.show_figure(cause_bars(shown, diagnosis.CAUSES, title), sliced, name)
 
 
@@ -122,10 +157,11 @@ def _failures(failures: pd.DataFrame, name: str) -> Typed | None:
     return next(inputs, None)
 
 
-def _choose_edit(examples: Examples, reports: Sequence[diagnosis.Report]) -> tuple[int, int | None]:
+def _choose_edit(diagnosed: Diagnosed) -> tuple[int, int | None]:
+    _, examples, report = diagnosed
     steps = range(max(len(example.target) for example in examples) + 1)
     positions = range(max(len(example.source) for example in examples) + 1)
-    likeliest = min(reports[0].likeliest_step, steps[-1])
+    likeliest = min(report.likeliest_step, steps[-1])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         step = choices.TRIED_STEP.pick(st.selectbox, "Make step", steps, likeliest, width=120)
         position = choices.TRIED_POSITION.pick_or_none(
@@ -138,7 +174,7 @@ def _choose_edit(examples: Examples, reports: Sequence[diagnosis.Report]) -> tup
     return step, position
 
 
-def _trial(run: Run, examples: Examples, step: int, position: int | None) -> Html:
+def _trial(run: Run, examples: tuple[Example, ...], step: int, position: int | None) -> Html:
     effect = diagnosis.try_edit(run, examples, step, position)
     mends, breaks = tag("b", f"mends {effect.mended}"), tag("b", f"breaks {effect.broken}")
     return tag(
