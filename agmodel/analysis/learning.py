@@ -32,7 +32,7 @@ def telling_split(groups: Sequence[Group], history: pd.DataFrame) -> str:
     return widest if gap(widest) >= APART else run.headline_split
 
 
-def finding(history: pd.DataFrame, measure: str) -> str:
+def finding(history: pd.DataFrame, measure: str, finished: bool = True) -> str:
     """Where the highest and the lowest line end, on the first split."""
     split = history.split.iloc[0]
     ends = _ends(history[history.split == split], measure)
@@ -42,7 +42,7 @@ def finding(history: pd.DataFrame, measure: str) -> str:
     form = ".2f" if measure.endswith("loss") else ".0%"
     said = [f"{ends[name]:{form}} for {name}" for name in dict.fromkeys([ranked[0], ranked[-1]])]
     what = "accuracy" if measure == ACCURACY else MEASURES[measure].lower()
-    return f"On {as_rows(split)}, {what} ends at {listed(said)}."
+    return f"On {as_rows(split)}, {what} {'ends at' if finished else 'is now'} {listed(said)}."
 
 
 def _ends(history: pd.DataFrame, measure: str) -> dict[str, float]:

@@ -29,14 +29,18 @@ PLAYER_LINE = {"color": "#f5a300", "width": 2}
 
 
 def learning_curves(
-    history: pd.DataFrame, measure: str, singles: bool = False, marks: Sequence[int] = ()
+    history: pd.DataFrame,
+    measure: str,
+    singles: bool = False,
+    marks: Sequence[int] = (),
+    last_step: int = 1,
 ) -> go.Figure:
     """With several splits, a panel for each. `singles` draws each run in place of their range.
 
-    At each of the `marks` lies an unseen line, for a player to show.
+    At each of the `marks` lies an unseen line, for a player to show. The axis reaches `last_step`.
     """
     x_axis = {"title": {"text": "Training step"}, "tickformat": ",d", "nticks": 6}
-    x_axis |= {"range": [0, max(history.step.max(), 1) * 1.01]}
+    x_axis |= {"range": [0, max(history.step.max(), last_step) * 1.01]}
     lines = [_stripe(step, step) | {"line": PLAYER_LINE, "opacity": 0} for step in marks]
     layout = {"xaxis": x_axis, "yaxis": _y_axis(history, measure), "shapes": lines}
     if history.split.nunique() > 1:

@@ -27,6 +27,9 @@ class Upload:
             files[f"{stem}.tsv"] = test
         return cls(_safe_stem(train[0]), files)
 
+    def named(self, name: str) -> "Upload":
+        return Upload(_safe(name), self.files)
+
     @property
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -56,4 +59,8 @@ class Upload:
 
 
 def _safe_stem(name: str) -> str:
-    return re.sub(r"\W+", "-", PureWindowsPath(name).stem)[:40].strip("-") or "data"
+    return _safe(PureWindowsPath(name).stem)
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"\W+", "-", name)[:40].strip("-") or "data"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from agmodel.errors import InputError, first_problem
+from agmodel.errors import InputError, first_problem, run_name
 
 MAX_BYTES = 4 * 2**30  # a data file of 200 MB grows many times over as rows with links
 PATIENCE = 10.0  # seconds to wait for a reader to close a file
@@ -29,7 +29,7 @@ def read(path: Path) -> bytes:
 
 def damaged(path: Path, cause: object) -> InputError:
     reason = first_problem(cause) if isinstance(cause, ValidationError) else cause
-    return InputError(f"The run {path.parent.name} is damaged. {path.name}: {reason}")
+    return InputError(f"The run {run_name(path.parent)} is damaged. {path.name}: {reason}")
 
 
 def write(path: Path, content: str | bytes) -> None:

@@ -11,7 +11,7 @@ from agmodel.config.reading import OF_A_FILE, Reading
 from agmodel.data.example import Example
 from agmodel.data.file_names import expanded
 from agmodel.data.files import read_file
-from agmodel.errors import InputError, unknown
+from agmodel.errors import InputError, run_name, unknown
 from agmodel.runs import folder as files
 from agmodel.runs.row_results import read_links
 from agmodel.runs.stored import StoredRun
@@ -125,7 +125,9 @@ class Run(StoredRun):
             pairs, rows = digest(rows, guided=False), self.retokenized(rows)
             splits = [name for name, wanted in data.pair_digests.items() if wanted == pairs]
             if not splits:
-                raise InputError(f"{path.name} is not a file that {self.path.name} was made with.")
+                raise InputError(
+                    f"{path.name} is not a file that {run_name(self.path)} was made with."
+                )
             for name in splits:
                 links = read_links(self.file(files.ROW_RESULTS), name)
                 linked = [r._replace(guidance=g) for r, g in zip(rows, links, strict=False)]

@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
-from agmodel.errors import InputError
+from agmodel.errors import InputError, run_name
 from agmodel.runs import disk, format_1, row_results
 from agmodel.runs import folder as files
 from agmodel.runs.dataset_copy import load_examples
@@ -146,13 +146,13 @@ class StoredRun:
         task, data = self.task, self.record.data
         if name in data.digests and name not in task.split_names:
             raise InputError(
-                f"{self.path.name} does not hold its rows. Give it the file of {name}."
+                f"{run_name(self.path)} does not hold its rows. Give it the file of {name}."
             )
         if task.digest(name) != data.digests.get(name) and (
             data.kept or task.digest(name, guided=False) != data.pair_digests.get(name)
         ):
             raise InputError(
-                f"The split {name} is not the data that {self.path.name} was made with."
+                f"The split {name} is not the data that {run_name(self.path)} was made with."
             )
         return [task.with_guidance(example) for example in task.split(name)]
 

@@ -10,15 +10,17 @@ import streamlit as st
 from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import Heatmap
 from agmodel.config import preset, presets
+from agmodel.config.reading import ROLES
 from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
-from agmodel.data.uploads import File, Upload
+from agmodel.data.uploads import Upload
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import describe_data, guide_task, read_task
-from agmodel.ui import controls, side_by_side
-from agmodel.ui.text import plain
+from agmodel.ui import controls, side_by_side, uploader
+from agmodel.ui.display import DOWNLOAD_LOOK
+from agmodel.ui.text import plain, without_flags
 
 GUIDANCE = {
     "auto": "From the file, or else learned",
@@ -49,80 +51,62 @@ def persisted(name: str) -> dict[str, Any]:
 
 
 def choose() -> Choice:
-    kinds = ["A built-in task", "My files"]
-    kind = st.segmented_control("Data", kinds, default=kinds[0], required=True, **persisted("data"))
-    own = kind == "My files"
+    tasks = [name for name, task in TASKS.items() if task.generated]
     with_presets = {settings.task for settings in presets().values()}
-    tasks = [
-        name for name, each in TASKS.items() if bool(each.generated) != own and name in with_presets
-    ]
-    task = tasks[0]
-    if tasks[1:]:
-        tasks.sort(key="custom".__ne__)
-        task = st.selectbox("Task", tasks, format_func=lambda n: TASKS[n].title, **persisted(kind))
-    if not own:
-        return Choice(task, None, {})
-    train = _files("Training file")
+    on_files = sorted(with_presets - {"custom", *tasks})
+    labels = {"custom": "My files"} | {n: f"My files: {TASKS[n].title.lower()}" for n in on_files}
+    labels |= {name: TASKS[name].title for name in tasks}
+    task = st.selectbox("Data", labels, format_func=labels.__getitem__, **persisted("data"))
+    if task in tasks:
+        return Choice(task, None, {"task": task})
+    train = uploader.show("Training file", "train")
     with st.expander("Validation and test files"):
-        validation, tests = _files("Validation file"), _files("Test files", several=True)
+        validation = uploader.show("Validation file", "validation")
+        tests = uploader.show("Test files", "tests", several=True)
+    if not train:
+        return Choice(task, None, {})
+    upload = Upload.of(train[0], next(iter(validation), None), tests)
+    left, right = st.columns(2)
+    name = left.text_input("Name", upload.name, max_chars=40, **_of_file("name", upload))
+    guidance = right.selectbox(
+        "Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **_of_file("links", upload)
+    )
+    return Choice(task, upload.named(name or upload.name), {"guidance": guidance})
+
+
+def _of_file(name: str, upload: Upload) -> dict[str, Any]:
+    """For a widget whose value belongs to the training file, and must not outlive it."""
+    return persisted(f"{name}-{hash(upload.files['train.tsv'])}")
+
+
+def offer_example() -> None:
+    st.info(
+        "Upload a training file: one example a line, as source, target and perhaps guidance, "
+        "with spaces between tokens. Tabs, CSV and JSON Lines all work."
+    )
     st.download_button(
         "An example file",
         lambda: as_tsv(make_task(preset("lookup-guided")).split("train")),
         "example.tsv",
         on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
+        **DOWNLOAD_LOOK,
     )
-    guidance = st.selectbox(
-        "Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **persisted("links")
-    )
-    upload = Upload.of(train[0], next(iter(validation), None), tests) if train else None
-    return Choice(task, upload, {"guidance": guidance})
 
 
-def _files(label: str, several: bool = False) -> list[File]:
-    """An uploader forgets its files on another page, so the session keeps them."""
-    state, field, store = st.session_state, f"upload-{label}", f"files-{label}"
-    forgotten = f"forgotten-{label}"
-
-    def uploaded() -> list[File]:
-        given = state[field] if several else [state[field]]
-        return [(file.name, file.getvalue()) for file in given if file]
-
-    def keep(others: list[File]) -> None:
-        state[store] = list(dict.fromkeys(others + uploaded()))
-
-    st.file_uploader(
-        label,
-        accept_multiple_files=several,
-        key=field,
-        on_change=lambda: keep(state[forgotten] if several else []),
-    )
-    files, shown = state.get(store, []), uploaded()
-    earlier = state[forgotten] = [file for file in files if file not in shown]
-    if earlier:
-        names = plain(", ".join(name for name, _ in earlier))
-        st.button(names, f"drop-{label}", "Remove", keep, ([],), icon=":material/close:")
-    return files
-
-
-def choose_reading() -> dict[str, Any]:
+def choose_reading(upload: Upload) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     with st.expander("Columns and tokens"):
         st.caption("Give a column's number, counted from 1, or its name in the header.")
-        for place, role in zip(
-            st.columns(4), ("source", "target", "guidance", "features"), strict=True
-        ):
-            label = f"{role.capitalize()} column"
-            changes[f"{role}_column"] = place.text_input(
-                label, placeholder="Usual", **persisted(role)
-            ).strip()
+        names = [*(f"{role}_column" for role in ROLES), "encoding"]
+        for place, name in zip(st.columns(3) * 2, names, strict=True):
+            label, usual = name.replace("_", " ").capitalize(), _of_file(name, upload)
+            changes[name] = place.text_input(label, placeholder="Usual", **usual).strip()
         for place, side in zip(st.columns(2), ("source", "target"), strict=True):
             changes[f"{side}_tokens"] = place.segmented_control(
                 f"Split {side}s into",
                 ["words", "characters"],
                 format_func=str.capitalize,
-                **persisted(f"{side}-tokens"),
+                **_of_file(f"{side}-tokens", upload),
             )
     return {name: value for name, value in changes.items() if value}
 
@@ -136,9 +120,7 @@ def read(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Pr
     splits = [_describe_split(name, task.split(name)) for name in task.split_names]
     if guidance_source == "auto":
         guidance_source = "given" if splits[0]["With guidance"] else "learn"
-    if (
-        guidance_source == "diagonal"
-    ):  # learning is left to the jobs, so that the page does not wait
+    if guidance_source == "diagonal":  # learning is left to the jobs, or the page would wait
         task, _ = guide_task(settings, task, lambda done, total: None)
     data = describe_data(task, guidance_source)
     sources, targets = len(data.source_vocabulary), len(data.target_vocabulary)
@@ -160,7 +142,7 @@ def _describe_split(name: str, rows: list[Example]) -> dict[str, Any]:
 
 def show(preview: Preview) -> None:
     st.dataframe(preview.splits, hide_index=True, row_height=28)
-    st.caption(plain(" ".join(preview.notes)))
+    st.caption(plain(without_flags(" ".join(preview.notes))))
     st.markdown("**The first training row, as it was read**")
     st.text(preview.first_row.replace("  |  ", "\n"))
     guidance_source, rows = preview.data.guidance, preview.rows or _rows_of_a_run(preview.data)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
+from agmodel.comparison.verdicts import FEWEST_SEEDS
 from agmodel.config import MODELS, Settings, preset, presets
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.config.settings import SUPERVISIONS
@@ -18,7 +19,7 @@ from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS
 from agmodel.training.plan import Plan, over_seeds
 from agmodel.ui import controls
-from agmodel.ui.text import complain
+from agmodel.ui.text import complain, plain
 from agmodel.ui.train import data_form, import_form
 from agmodel.ui.train.data_form import Choice, Preview, persisted
 
@@ -36,7 +37,7 @@ class Number(NamedTuple):
 MAIN = {
     "steps": Number("Steps", 1, 1_000_000),
     "hidden": Number("Hidden size", 1, LARGEST),
-    "seeds": Number("Number of seeds", 1, 10, usual="1"),
+    "seeds": Number("Number of seeds", 1, 10, usual=str(FEWEST_SEEDS)),
 }
 MORE = {
     "seed": Number("First seed", 0, 2**31),
@@ -47,6 +48,11 @@ MORE = {
     "guidance_share": Number("Share of rows guided", 0, 1, 0.1),
     "guidance_noise": Number("Noise in the guidance", 0, 1, 0.1),
 }
+SUPERVISED = {
+    "guided": "The same network, told where to look while it trains.",
+    "gumbel": "It must look at one place at a time, but is not told which.",
+    "oracle": "It is always given the right attention, and learns none.",
+}
 HEADS = {"guided_layers": "Guided layers", "guided_heads": "Guided heads"}
 NUMBERED = "For a model with several heads: all, last, or numbers from 0 such as 0,2."
 
@@ -56,19 +62,9 @@ def show() -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         choice = data_form.choose()
-        offered = _offered(choice.task)
-        suffixes = st.pills(
-            "Models",
-            offered,
-            selection_mode="multi",
-            wrap=True,
-            default=[s for s in offered if f"{choice.task}-{s}" in USUAL_MODELS]
-            or [s for s in offered if s in ("baseline", "guided")]
-            or list(offered)[:2],
-            format_func=offered.__getitem__,
-            **persisted(f"conditions-{choice.task}"),
-        )
-        recipes = {suffix: preset(f"{choice.task}-{suffix}") for suffix in suffixes}
+        family = choice.task if _offered(choice.task) else "custom"
+        suffixes = _choose_models(family)
+        recipes = {suffix: preset(f"{family}-{suffix}") for suffix in suffixes}
         pretrained = [
             suffix for suffix in suffixes if isinstance(recipes[suffix], PretrainedSettings)
         ]
@@ -81,14 +77,14 @@ def show() -> None:
         _note_unused(recipes, changes)
     with right:
         if choice.upload:
-            choice.changes.update(data_form.choose_reading())
-        preview = _preview(choice, f"{choice.task}-{next(iter(offered))}")
+            choice.changes.update(data_form.choose_reading(choice.upload))
+        preview = _preview(choice, f"{family}-{next(iter(_offered(family)))}")
     with left:
         _offer_start(choice, preview, recipes, changes)
 
 
-def _offered(task: str) -> dict[str, str]:
-    """The label of each of the task's presets, by its suffix; the first of each label."""
+def _offered(task: str) -> dict[str, Settings]:
+    """The task's presets, by their suffixes; the first of each label."""
     own = [(name, s) for name, s in presets().items() if s.task == task and name.startswith(task)]
     own.sort(
         key=lambda item: (
@@ -96,16 +92,41 @@ def _offered(task: str) -> dict[str, str]:
             list(SUPERVISIONS).index(item[1].supervision),
         )
     )
-    firsts = {settings.label: name.removeprefix(f"{task}-") for name, settings in reversed(own)}
-    return {firsts[settings.label]: settings.label for _, settings in own}
+    firsts = {settings.label: name for name, settings in reversed(own)}
+    return {n.removeprefix(f"{task}-"): s for n, s in own if firsts[s.label] == n}
+
+
+def _choose_models(task: str) -> list[str]:
+    """The usual few are ticked, and the others are folded away."""
+    offered = _offered(task)
+    usual = (
+        [suffix for suffix in offered if f"{task}-{suffix}" in USUAL_MODELS]
+        or [suffix for suffix in offered if suffix in ("baseline", "guided")]
+        or list(offered)[:2]
+    )
+    places = [st.container(gap=None), st.expander("Other models").container(gap=None)]
+    return [
+        suffix
+        for suffix, settings in offered.items()
+        if places[suffix not in usual].checkbox(
+            f"**{plain(settings.label)}.** {plain(_idea(settings))}",
+            suffix in usual,
+            **persisted(f"model-{task}-{suffix}"),
+        )
+    ]
+
+
+def _idea(settings: Settings) -> str:
+    if getattr(settings, "state_swap", 0):
+        return "Training swaps the network's memory, so that it must rely on what it looks at."
+    if settings.kind.needs_guidance or settings.supervision == "none":
+        return settings.kind.idea
+    return SUPERVISED[settings.supervision]
 
 
 def _preview(choice: Choice, preset_name: str) -> Preview | None:
     if not choice.upload and not TASKS[choice.task].generated:
-        st.info(
-            "Upload a training file: one example a line, as source, target and perhaps guidance, "
-            "with spaces between tokens. Tabs, CSV and JSON Lines all work."
-        )
+        data_form.offer_example()
         return None
     try:
         preview = data_form.read(preset_name, choice.changes, choice.upload)
@@ -195,7 +216,7 @@ def _runs(
 ) -> list[Plan]:
     name, runs = choice.upload.name if choice.upload else choice.task, []
     unguided = preview.data.guidance == "given" and not preview.splits["With guidance"][0]
-    seeds = changes.pop("seeds", 1)
+    seeds = changes.pop("seeds", FEWEST_SEEDS)
     for suffix, recipe in recipes.items():
         settings = recipe.changed(**choice.changes | changes)
         if isinstance(settings, PretrainedSettings):

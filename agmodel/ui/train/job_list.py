@@ -8,7 +8,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from agmodel.analysis.labels import seeds_shown
+from agmodel.analysis import learning
+from agmodel.analysis.labels import seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
 from agmodel.charts.markup import table
@@ -17,9 +18,9 @@ from agmodel.runs.catalog import Group, read_catalog
 from agmodel.ui import controls, display, side_by_side
 from agmodel.ui.compare import views
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
-from agmodel.ui.text import complain, plain
+from agmodel.ui.text import complain, plain, without_flags
 
-POLL_SECONDS = 2
+POLL_SECONDS = 1
 DISMISSED, LINGER_SECONDS = "dismissed-jobs", 5
 STATES = {
     "starting": "starting",
@@ -51,7 +52,7 @@ def _jobs(was_busy: bool) -> None:
     rows |= {job.folder: (job, status) for job, status in jobs}
     if not rows:
         return
-    with st.container(border=True):
+    with st.container():
         for folder in sorted(rows):
             with st.container():
                 _job_row(*rows[folder])
@@ -108,16 +109,25 @@ def _dismiss(job: Job) -> None:
 
 
 def _live(groups: list[Group]) -> None:
-    history, key = histories(groups), recorded_inputs(groups[0])[0]
+    """Of the split that is meant to tell the models apart."""
+    history, first = histories(groups), groups[0].first
+    shown = history[history.split == split_label(first.headline_split)]
+    shown = shown if len(shown) else history
     finished = all(run.record.finished for group in groups for run in group.runs)
-    if finished:
-        _scores(groups)
-    with st.container(horizontal=True):
-        if finished and st.button("Open on Compare", type="primary", icon=":material/balance:"):
+    display.finding(learning.finding(shown, "sequence_accuracy", finished))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        figure = learning_curves(shown, "sequence_accuracy", last_step=first.record.total_steps)
+        row = display.show_figure(figure, history, "live-curves", main=True)
+    with right:
+        for key in recorded_inputs(groups[0])[:1]:
+            show_recorded(groups, key, int(history.step.max()), "live-attention")
+    with row:
+        if st.button("Open on Compare", icon=":material/balance:", disabled=not finished):
             views.open_page(groups)
         _offer_attention(groups)
-    display.show_figure(learning_curves(history, "sequence_accuracy"), history, "live-curves")
-    show_recorded(groups, key, int(history.step.max()), "live-attention")
+    if finished:
+        _scores(groups)
 
 
 def _offer_attention(groups: list[Group]) -> None:
@@ -129,4 +139,4 @@ def _scores(groups: list[Group]) -> None:
     scores = score_table(final_scores(groups), "sequence_accuracy")
     side_by_side.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
     notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
-    display.note(" ".join([f"Sequence accuracy. {seeds_shown(groups)}", *notes]))
+    display.note(without_flags(" ".join([f"Sequence accuracy. {seeds_shown(groups)}", *notes])))
