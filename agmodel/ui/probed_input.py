@@ -8,6 +8,7 @@ from agmodel.analysis import lengths as probes
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.labels import counted, group_label
 from agmodel.charts.error_map import error_map
+from agmodel.charts.markup import caption
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, side_by_side
@@ -25,7 +26,8 @@ def show(
     color = controls.looks(groups)[groups.index(group)].color
     panel = decodings.panel(group, color, decodings.decode(run, example, steering), steering)
     title = f"{panel.title} at {counted(length, unit)}"
-    side_by_side.show("probed-attention", [panel._replace(title=title)])
+    forced = caption(side_by_side.legend([panel.heatmap]) if oracle else "")
+    side_by_side.show("probed-attention", [panel._replace(title=title)], forced)
 
     row = st.container(horizontal=True)
     with (menu := row.popover("Another input", key="probed-menu", on_change="rerun")):

@@ -14,8 +14,10 @@ from agmodel.inference.metrics import Outcome
 from agmodel.inference.predictor import Predictor
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
+from agmodel.tasks import TASKS
 from agmodel.ui.controls import usual_groups
 from agmodel.ui.overview import summary
+from agmodel.ui.overview.finding import finding
 from tests.inference.test_inference import with_stop_bias
 
 
@@ -83,7 +85,11 @@ def test_a_wrong_table_entry_is_not_blamed_on_attention(two_part, rows):
         [WROTE_WRONG, 1, 0, 0],
         [STOPPED_WRONG, 0, 0, 0],
     ]
-    assert "oracle does not help" in diagnosis.finding(table)
+    assert "oracle repairs 0 of 1 failure." in diagnosis.repairs(table)
+    assert (
+        diagnosis.finding(table)
+        == "fails on 1 of 8 inputs. Each time it looked right but wrote wrong."
+    )
     by_token = diagnosis.by_slice(table, "token").set_index("slice")[WROTE_WRONG]
     assert (by_token.index[0], by_token["000"], by_token["t1"], by_token["001"]) == (
         "000",
@@ -122,7 +128,9 @@ def test_an_edit_that_breaks_is_counted(two_part, rows):
 
 def test_changed_steps_start_at_the_edit(two_part):
     example = two_part.example("011 t1 t2")
-    assert inspection.changed_steps(two_part, example, Steering(edits=((2, 3),))) == {2}
+    steerings = Steering(edits=((2, 3),)), Steering()
+    after, before = (inspection.trace_of(two_part, example, s).heatmap() for s in steerings)
+    assert [row.step for row in after.with_changes(before).rows if row.changed] == [2]
 
 
 def test_provenance(guided):
@@ -146,84 +154,71 @@ def test_the_python_shown_repeats_the_view(awkward_run, steering):
 
 def test_first_errors_add_up_to_the_failures(guided):
     errors = lengths.first_errors(guided, [3, 4], oracle=False).groupby("length").share.sum()
-    accuracy = lengths.by_length(Group("g", (guided,), False), (3, 4), False).own.sequence_accuracy
+    accuracy = lengths.by_length(Group("g", (guided,), False), (3, 4), False).sequence_accuracy
     assert errors.tolist() == pytest.approx((1 - accuracy).tolist())
 
 
-@pytest.mark.parametrize(
-    ("with_oracle", "words"),
-    [
-        ([1, 0.12], "The oracle moves the score by under 5 points."),
-        ([1, 0.6], "The oracle helps most at 2 tables (10% to 60%)."),
-        ([0.3, 0.1], "The oracle hurts most at 1 table (100% to 30%)."),
-        ([0.3, 0.6], "(10% to 60%), and hurts most at 1 table"),
-        ([1, 0.96], "The oracle keeps it at 96% or more up to 2 tables."),
-    ],
-)
-def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, words):
-    live = pd.DataFrame(
-        {"length": [1, 2] * 2, "oracle": [False, False, True, True], "examples": 50}
-    )
-    live = live.assign(sequence_accuracy=[1, 0.1, *with_oracle], length_given_accuracy=1.0)
-    seeds = pd.DataFrame({"length": [1, 2, 2], "sequence_accuracy": [1, 0.1, 0.7]})
-    text = lengths.finding(live, seeds, "tables")
-    assert "at 2 tables (10%). Its 2 seeds get 10% to 70% there." in text
-    assert words in text
-    told = text.endswith("With the length given, it moves the score by under 5 points.")
-    assert told == (with_oracle != [1, 0.12])  # it is said only if it differs
-
-
-def test_a_length_with_few_inputs_is_left_out_of_the_sentence():
-    live = pd.DataFrame({"length": [2, 5, 9], "examples": [1, 50, 50], "oracle": False})
-    live = live.assign(sequence_accuracy=[0, 0.8, 0.6])
-    text = lengths.finding(live, live[:0], "letters")
-    assert text == "gets 80% at 5 letters and 60% at 9 letters."
+def by_length(own, with_oracle=(), lengths=(1, 2), examples=50):
+    rows = [
+        (n, s, on) for on in (0, 1) for n, s in zip(lengths, (own, with_oracle)[on], strict=False)
+    ]
+    table = pd.DataFrame(rows, columns=["length", "sequence_accuracy", "oracle"])
+    return table.assign(run="A", examples=examples)
 
 
 @pytest.mark.parametrize(
-    ("plain", "guided", "seeds", "words"),
+    ("with_oracle", "said"),
     [
-        ("baseline", "guided", 8, "On held-out tables, guidance helps: Guided gets 9"),
-        ("baseline", "guided", 2, "a verdict on guidance needs 3 seeds a model"),
-        ("baseline", "gumbel", 8, "On held-out tables, Baseline gets"),
+        ([], "A falls from 100% right at 1 table to 10% at 2."),
+        ([1, 0.12], "The oracle moves A by under 5 points."),
+        ([1, 0.6], "The oracle lifts A from 10% to 60% at 2 tables."),
+        ([0.3, 0.1], "The oracle drops A from 100% to 30% at 1 table."),
+        ([0.3, 0.6], "at 2 tables, but drops A from 100% to 30% at 1 table."),
+        ([1, 0.96], "The oracle keeps A at 96% or more out to 2 tables."),
     ],
 )
-def test_the_overviews_finding_follows_the_rule_of_compare(plain, guided, seeds, words):
-    groups = read_catalog().shipped(f"lookup-{plain}", f"lookup-{guided}")
-    assert words in summary.finding([replace(g, runs=g.runs[:seeds]) for g in groups])
+def test_the_sentence_about_the_oracle_follows_the_numbers(with_oracle, said):
+    assert lengths.finding([by_length([1, 0.1], with_oracle)], "tables").endswith(said)
+
+
+def test_a_length_with_few_inputs_is_left_out():
+    table = lengths.with_enough_inputs(by_length([0, 0.8, 0.6], (), [2, 5, 9], [1, 50, 50]))
+    said = lengths.finding([table], "letters")
+    assert said == "A gets 80% right at 5 letters and 60% right at 9 letters."
+
+
+@pytest.mark.parametrize(
+    ("guided", "seeds", "words"),
+    [
+        ("guided", 8, "Guidance helps on held-out tables (9"),
+        ("guided", 2, "Guidance needs 3 seeds a model to be judged"),
+        ("gumbel", 8, "On held-out tables, Baseline gets"),
+    ],
+)
+def test_the_overviews_finding_follows_the_rule_of_compare(guided, seeds, words):
+    groups = read_catalog().shipped("lookup-baseline", f"lookup-{guided}")
+    assert words in finding([replace(g, runs=g.runs[:seeds]) for g in groups])
 
 
 @pytest.mark.parametrize("task", ["lookup-reversed", "lookup-noisy", "scan-jump", "scan-length"])
 def test_overview_and_report_give_one_verdict(task):
     groups = read_catalog().shipped(f"{task}-baseline", f"{task}-guided")
     row = compare_runs([g.name for g in groups]).on(groups[0].first.headline_split).iloc[1]
-    words = {"better": "guidance helps", "worse": "guidance hurts", "not settled": "not settled"}
-    assert words[row.verdict] in summary.finding(groups)
+    words = {"better": "helps", "worse": "hurts", "not settled": "no clear difference"}
+    assert words[row.verdict] in finding(groups).split(", and ")[-1]
 
 
-@pytest.mark.parametrize("task", ["lookup", "lookup-reversed", "rewriting", "scan-length"])
-def test_the_overviews_cards_show_the_same_steps_and_say_whether_they_differ(task):
-    groups = read_catalog().shipped(
-        *(f"{task}-{name}" for name in ("baseline", "guided", "two-part"))
-    )
-    story = summary.summarise(tuple(groups))
-    assert len({(c.heatmap.rows[0].step, c.heatmap.positions) for c in story.cards}) == 1
-    differ = len({chapter.trace.correct for chapter in story.cards}) > 1
-    assert ("differ on it" in story.about_example) == differ
+@pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.generated])
+def test_each_example_on_overview_bears_out_its_words(task):
+    groups = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
+    for step in summary.steps(groups):
+        _, trace = summary.example(step, summary.telling_input(groups))
+        assert summary.is_typical(step, trace), step.title
 
 
-def test_the_overviews_cards_say_which_heads_they_show():
-    names = "lookup-transformer", "lookup-transformer-guided", "lookup-two-part"
-    story = summary.summarise(tuple(read_catalog().shipped(*names)))
-    said = [chapter.idea.partition("The map is the mean of ")[2] for chapter in story.cards]
-    assert said == ["the last layer's heads.", "the guided heads.", ""]
-
-
-def test_the_overview_says_that_guidance_hurts_on_long_rewriting():
-    groups = tuple(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
-    said = summary.summarise(groups).finding
-    assert "repeat rows, guidance helps" in said
-    assert said.startswith("Guidance hurts on") and "long rows" in said.split(". ")[0]
+def test_the_overview_says_first_that_guidance_hurts_on_long_rewriting():
+    said = finding(read_catalog().shipped("rewriting-baseline", "rewriting-guided"))
+    assert said.startswith("Guidance hurts on long rows") and "helps on repeat rows" in said
 
 
 def test_one_of_a_unit_is_singular():
@@ -236,13 +231,12 @@ def test_one_of_a_unit_is_singular():
 def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
     monkeypatch.setitem(MODELS, "seq2seq", replace(MODELS["seq2seq"], sampled_rows=3))
     table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
-    assert table.oracle_repairs.count() == 3 and "tried on 3." in diagnosis.finding(table)
-    assert table.in_beam.count() == 3 and "of the first 3," in diagnosis.finding(table)
+    assert table.oracle_repairs.count() == 3 and table.in_beam.count() == 3
+    assert diagnosis.repairs(table).count("of the first 3 failures") == 2
 
 
 def test_the_overview_credits_guidance_only_within_one_model():
     names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
     groups = read_catalog().shipped(*names)
     assert [group.name for group in usual_groups(groups)] == [names[2], names[1]]
-    assert "guidance" in summary.summarise((groups[2], groups[1])).finding
-    assert "guidance" not in summary.summarise(tuple(groups[:2])).finding
+    assert "Guidance" in finding([groups[2], groups[1]]) and "Guidance" not in finding(groups[:2])

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 import agmodel
 from agmodel import cli
+from agmodel.comparison.report import sentences
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.errors import InputError
 from agmodel.training import preparation
@@ -95,7 +96,7 @@ def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_pa
     (new / "run.json").write_text(json.dumps(record))
     comparison = Comparison.of(pooled([agmodel.load(old), agmodel.load(new)]))
     assert comparison.table.sequence_accuracy.tolist() == [1, 1]
-    assert "+0.0 points against" in comparison.verdicts("validation")[0]
+    assert ": 0.0 points against" in sentences(comparison, "validation")[0]
     assert comparison.differences().setting.tolist() == ["clip_norm"]
 
 

@@ -7,7 +7,6 @@ from agmodel.comparison.commands import compare_runs
 from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, verdict
 from agmodel.paper.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
-from tests.conftest import ROOT
 from tests.ui.test_pages import charts, visit, words
 
 
@@ -131,8 +130,16 @@ def test_a_check_shows_its_figure_its_seeds_and_its_interval():
 
 def test_every_section_of_the_paper_page():
     app = visit("paper")
+    assert charts(app) and "main claims" in words(app)
+    app.selectbox[0].set_value("All claims").run()
     assert all(claim.statement in words(app) for claim in paper.CLAIMS)
-    for section in app.segmented_control[0].options[1:]:
-        app.segmented_control[0].set_value(section).run()
+    assert {claim.figure for claim in paper.CLAIMS} <= set(app.selectbox[0].options)
+    for section in app.selectbox[0].options[2:]:
+        app.selectbox[0].set_value(section).run()
         assert not app.exception and not app.info and charts(app), section
-        assert all((ROOT / line.split()[2]).is_file() for line in app.code[0].value.splitlines())
+
+
+def test_a_claim_opens_its_chart():
+    app = visit("paper", section="All claims")
+    app.button(f"chart-{len(paper.CLAIMS)}").click().run()
+    assert app.radio[0].value == len(paper.CLAIMS) and charts(app)

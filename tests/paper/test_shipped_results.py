@@ -50,6 +50,5 @@ def test_report_pools_every_seed():
 def test_longer_compositions_shows_the_rescue_in_one_click():
     app = visit("longer_compositions")
     said = words(widget(app.toggle, "Oracle").set_value(True).run())
-    guided, swapped = (said.split(f"**{n}**")[1].split("\n")[0] for n in ("Guided", SWAPPED))
-    assert "The oracle helps most" in guided
-    assert "The oracle keeps it at 100% up to 100 tables" in swapped
+    assert "The oracle lifts Guided from" in said
+    assert f"keeps {SWAPPED} at 100% out to 100 tables" in said

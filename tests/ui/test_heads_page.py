@@ -22,7 +22,8 @@ def two_heads(tmp_path_factory):
 def attention(many_heads, two_heads, runs_folder):
     for run in many_heads, two_heads:
         shutil.copytree(run.path, runs_folder / run.path.name)
-    return lambda runs="my-many", **query: visit("attention", runs=runs, input=TEXT, **query)
+    usual = {"input": TEXT, "all_heads": "1"}
+    return lambda runs="my-many", **query: visit("attention", runs=runs, **usual | query)
 
 
 def framed(app):
@@ -37,7 +38,7 @@ def test_models_with_one_head_get_nothing_new():
     app = visit("attention", ranking="1", words="1")
     assert "head" not in (words(app) + stages(app)).replace("header", "").lower()
     assert [box.label for box in app.expander] == ["This view in Python"]
-    assert len(app.toggle) == 3 and not app.warning
+    assert len(app.toggle) == 2 and not app.warning
 
 
 def test_the_training_player_says_which_heads_it_shows(attention):
@@ -97,7 +98,9 @@ def test_hiding_the_answer_hides_it_in_the_ranking_too(attention, many_heads):
 
 
 def test_an_input_opens_on_attention_with_the_heads_that_were_steered(attention):
-    app = visit("longer_compositions", runs="my-many", heads="my-many:0.0", oracle="1", reach="1")
+    app = visit(
+        "longer_compositions", runs="my-many", heads="my-many:0.0", all_heads="1", reach="1"
+    )
     widget(app.button, "Open on Attention").click().run()
     assert framed(app) == ["1.0, guided", "1.1, guided"]
 
@@ -105,7 +108,7 @@ def test_an_input_opens_on_attention_with_the_heads_that_were_steered(attention)
 @pytest.mark.parametrize(("run", "several"), [("my-many", True), ("lookup-guided", False)])
 def test_the_oracle_says_that_other_heads_stay_free(attention, run, several):
     app = visit("longer_compositions", runs=run, oracle="1", reach="1")
-    assert ("stay free" in words(app)) == several
+    assert ("stay free" in widget(app.toggle, "Oracle").help) == several
 
 
 def test_diagnose_says_which_heads_it_judges(attention):

@@ -44,6 +44,16 @@ def charts(app):
     return stages(app).count('class="map"') + len(app.get("plotly_chart"))
 
 
+def columns(app):
+    return re.findall("<bdi(?: class=.turned.)?>(.*?)<", stages(app))
+
+
+def with_open(app, menu):
+    """A menu's widgets are only made while it is open, which each run of a test forgets."""
+    app.session_state[menu] = True
+    return app.run()
+
+
 def widget(widgets, label):
     return next(element for element in widgets if element.label == label)
 
@@ -54,7 +64,7 @@ def test_every_page_shows_every_task(page, task):
     app = visit(page, task=task, runs=[f"{task}-guided", f"{task}-two-part"])
     assert not app.error and not app.warning
     assert app.selectbox[0].value == task
-    assert charts(app) or "No failures" in words(app)
+    assert charts(app) or "no failures" in words(app)
 
 
 @pytest.mark.parametrize("page", TASK_PAGES)
@@ -69,8 +79,9 @@ def test_every_page_shows_a_users_runs_beside_a_damaged_one(page, runs_folder, t
     assert "Your data" in app.selectbox[0].format_func(app.selectbox[0].value)
     assert "Bands run" not in words(app)  # one seed has none
     if page in ("attention", "longer_compositions"):
-        assert widget(app.toggle, "Oracle").disabled
         assert "no guidance" in words(app)
+        assert all(each.disabled for each in app.toggle if each.label == "Oracle")
+        assert not any("Oracle" in each.options for each in app.segmented_control)
 
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "paper"])
@@ -95,25 +106,24 @@ def test_overview_draws_the_tables_once_they_are_opened(guided):
 
 
 def test_the_python_of_a_view_follows_its_edits():
-    app = visit("attention", input="011 t1 t2", edits="0-1,1-2", python="1")
-
-    def python_after(button):
-        (widget(app.button, button).click() if button else app).run()
-        return app.code[0].value
-
-    assert "attend={0: 1, 1: 2}" in python_after(None)
-    assert "attend={0: 1}" in python_after("Undo")
-    assert "attend" not in python_after("Reset")
+    app = visit("attention", input="011 t1 t2", edits="1-3,0-1,1-2", python="1")
+    assert "attend={0: 1, 1: 2}" in app.code[0].value
 
 
 @pytest.mark.parametrize(
-    ("view", "shown"), [("length", "Most often"), ("inputs", "Tick a row"), ("edit", "mends")]
+    ("view", "shown"),
+    [
+        ("causes", "The oracle repairs"),
+        ("length", "fails on"),
+        ("inputs", "Tick"),
+        ("edit", "mends"),
+    ],
 )
 def test_every_view_of_diagnose(view, shown):
     app = visit("diagnose", runs="lookup-guided")
     app.segmented_control[0].set_value(view).run()
     assert not app.exception and shown in words(app)
-    assert charts(app) == (view == "length")
+    assert charts(app) == 1 + (view == "length")
 
 
 def test_stepping_shows_the_token_the_table_row_and_the_candidates():
@@ -136,16 +146,18 @@ def test_a_hidden_answer_is_in_no_frame(stepping):
 
 
 def test_the_oracle_is_locked_on_for_an_oracle_trained_run():
-    toggle = widget(visit("attention", runs="lookup-oracle").toggle, "Oracle")
+    toggle = widget(visit("longer_compositions", runs="lookup-oracle").toggle, "Oracle")
     assert toggle.value and toggle.disabled
+    control = visit("attention", runs="lookup-oracle").segmented_control[0]
+    assert control.value == "oracle" and "Own attention" not in control.options
 
 
 def test_the_oracle_changes_what_longer_compositions_says():
     app = visit("longer_compositions", runs="lookup-guided")
     assert "The oracle" not in words(app)
     widget(app.toggle, "Oracle").set_value(True).run()
-    assert "helps most" in words(app)
-    assert app.select_slider[0].options[-1] == "500"
+    assert "The oracle lifts Guided from" in words(app)
+    assert widget(app.selectbox, "Reach").options[-1] == "Up to 500 tables"
 
 
 def test_a_url_names_runs_and_never_a_path(awkward_run):
@@ -173,9 +185,8 @@ def test_a_page_says_what_it_cannot_show():
 
 def test_the_probed_input_stays_when_the_oracle_is_turned_on():
     app = visit("longer_compositions", runs="lookup-guided", reach="2")
-    before = widget(app.selectbox, "Input").value
-    widget(app.toggle, "Oracle").set_value(True).run()
-    assert widget(app.selectbox, "Input").value == before
+    before = columns(app)
+    assert before and columns(widget(app.toggle, "Oracle").set_value(True).run()) == before
 
 
 @pytest.mark.parametrize(
@@ -192,6 +203,7 @@ def test_the_probed_input_stays_when_the_oracle_is_turned_on():
 )
 def test_a_link_sets_a_pages_controls(page, link):
     app = visit(page, **link)
+    with_open(app, {"learning_curves": "curves-menu"}.get(page, "probed-menu"))
     for name, text in link.items():
         value = app.session_state[DECLARED[name].key]
         assert str(value) == text or value == [text] or (value is True and text == "1")
@@ -210,30 +222,32 @@ def test_runs_with_other_data_settings_are_a_task_of_their_own(changes, runs_fol
 
 
 def test_a_label_free_run_stands_beside_the_labelled_one():
-    titles = re.findall("<h4>(.*?)</h4>", stages(visit("overview", task="rewriting")))
-    assert titles == ["Baseline", "Guided", "Two-part", "Two-part, label-free"]
+    app = visit("overview", task="rewriting", additions="1")
+    names = [trace["name"] for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"]]
+    assert {"Two-part", "Two-part, label-free", "Guided + state swap (our addition)"} <= set(names)
+    assert "Inflection, German" in words(app)
 
 
 def test_quick_changes_neither_echo_a_value_nor_keep_an_outdated_one():
-    app = visit("longer_compositions", runs="lookup-two-part", reach="2")
+    app = with_open(visit("longer_compositions", runs="lookup-two-part", reach="2"), "probed-menu")
     inputs = widget(app.selectbox, "Input")
-    assert app.select_slider[0].proto.set_value
+    assert widget(app.selectbox, "Reach").proto.set_value
     inputs.set_value(inputs.options[-1].partition(": ")[2])  # the browser has not yet redrawn it
-    app.select_slider[0].set_value(3).run()
+    widget(app.selectbox, "Reach").set_value(3).run()
     assert app.session_state["url-state"] == {"runs": ["lookup-two-part"], "reach": ["3"]}
-    assert app.select_slider[0].value == 3 and not app.select_slider[0].proto.set_value
+    reach = widget(app.selectbox, "Reach")
+    assert reach.value == 3 and not reach.proto.set_value
 
 
 @pytest.mark.parametrize("page", ["attention", "longer_compositions"])
 def test_forced_attention_is_explained_wherever_it_is_drawn(page):
-    app = visit(page, runs="lookup-two-part", reach="1")
-    assert "◆" not in words(app)
-    assert "◆ marks forced" in words(widget(app.toggle, "Oracle").set_value(True).run())
+    assert "◆" not in words(visit(page, runs="lookup-two-part", reach="1"))
+    assert "◆ marks forced" in words(visit(page, runs="lookup-two-part", reach="1", oracle="1"))
 
 
 def test_a_rerun_sends_no_text_or_switch_back_to_the_browser():
     """A late echo would undo what the visitor has typed or flipped since."""
     app = visit("attention", runs="lookup-two-part", input="011 t7 t2", oracle="1", hide="1").run()
     widgets = [widget(app.text_input, "Input"), *app.toggle]
-    assert [each.value for each in widgets] == ["011 t7 t2", True, False, True]
+    assert [each.value for each in widgets] == ["011 t7 t2", False, True]
     assert not any(each.proto.set_value for each in widgets)

@@ -1,12 +1,11 @@
 """The pages on published files: characters, features, inferred links, and runs without rows."""
 
-import re
 import shutil
 
 import pytest
 
 from tests.conftest import train_tiny, write_data
-from tests.ui.test_pages import TASK_PAGES, charts, stages, visit, widget, words
+from tests.ui.test_pages import TASK_PAGES, charts, columns, stages, visit, widget, words
 
 STEMS = ["Haus", "Maus", "Hund", "Mund", "Sand", "Hand", "Saum", "Ha us"]
 ENDINGS = {"N;SG": "", "N;PL": "en"}
@@ -51,8 +50,7 @@ def test_a_page_works_without_rows_or_says_where_to_get_them(page):
 def test_a_word_is_typed_its_features_are_picked_and_a_word_is_read():
     app = visit("attention", runs="my-words", input="Ha und", features="N;SG", python="1")
     widget(app.selectbox, "Features").set_value("N;PL").run()
-    columns = re.findall("<bdi(?: class=.turned.)?>(.*?)<", stages(app))
-    assert columns[-9:] == ["[N]", "[PL]", *"Ha␣und", "&lt;end&gt;"]
+    assert columns(app)[-9:] == ["[N]", "[PL]", *"Ha␣und", "&lt;end&gt;"]
     assert app.query_params["features"] in ("N;PL", ["N;PL"])
     assert "rained on" not in words(app)  # without its rows, the run cannot tell
     names = {}
@@ -66,18 +64,18 @@ def test_the_oracle_follows_the_inferred_links_of_a_recorded_input():
 
 
 def test_attention_accuracy_is_named_as_scored_against_inferred_links():
-    app = visit("learning_curves", runs="my-words", measure="attention_accuracy")
-    assert "Scored against inferred links" in words(app)
+    app = visit("learning_curves", runs="my-words", measure="attention_accuracy", all_splits="1")
+    assert "scored against inferred links" in words(app)
     assert "(inferred links)" in app.get("plotly_chart")[0].proto.spec
 
 
 def test_uploaded_rows_serve_their_visitor_alone(made):
     app = visit("diagnose", runs="my-words", view="inputs")
     upload(app, made / "test")
-    assert "in 4 inputs" in words(app) and "links that were inferred" in words(app)
+    assert "of 4 inputs" in words(app) and "no true guidance" in words(app)
     failures = app.dataframe[0].value
-    assert ["Sau d", "N;PL", "Sau den"] in failures[["Input", "Features", "Answer"]].values.tolist()
-    assert "in 4 inputs" not in words(visit("diagnose", runs="my-words"))
+    assert ["Sau d", "N;PL"] in failures[["Input", "Features"]].values.tolist()
+    assert "of 4 inputs" not in words(visit("diagnose", runs="my-words"))
 
 
 def test_another_file_is_refused(tmp_path):

@@ -49,7 +49,7 @@ def served(trained, runs_folder):
 )
 def test_a_diff_names_what_was_written_in_place_of_what(answer, output, shown, edits):
     assert mistakes.diff(answer, output, "".join) == shown
-    assert mistakes.wrong_edits(answer, output, "".join) == edits
+    assert mistakes.in_output(answer, output, "".join) == edits
 
 
 def test_with_inferred_links_no_look_is_called_wrong(trained):
@@ -86,6 +86,7 @@ def test_slices_and_rows_add_up(trained):
 @pytest.mark.parametrize(
     ("view", "shown"),
     [
+        ("table", "seeds is unmeasured"),
         ("length", "By length"),
         ("feature", "By feature, with"),
         ("rows", "wrong on 2 rows"),
@@ -95,19 +96,23 @@ def test_slices_and_rows_add_up(trained):
 def test_every_view_of_compare(served, view, shown):
     app = visit("compare", runs=["my-weak", "my-good"], compared_by=view)
     assert not app.error and not app.warning and len(app.get("vega_lite_chart")) == 2
-    assert "+50.0 points" in words(app) and "seeds is unmeasured" in words(app)
+    assert "+50.0 points" in words(app) and "A verdict needs 3 seeds" in words(app)
     assert shown in words(app)
 
 
 def test_compare_calls_splits_by_their_labels():
     app = visit("compare", task="lookup-noisy")
-    assert charts(app) and not app.warning
-    assert "Held-out inputs" in words(app) and "heldout_" not in words(app)
+    assert "Held-out inputs" in widget(app.selectbox, "Test").options
+    assert not app.warning and "heldout_" not in words(app)
+
+
+def test_compare_opens_on_a_verdict():
+    assert "Guidance helps here: +" in words(visit("compare"))
 
 
 @pytest.mark.parametrize("view", ["feature", "unseen", "edits", "inputs"])
 def test_diagnose_on_files_takes_the_whole_split_and_blames_no_look(served, view):
     app = visit("diagnose", runs="my-good", view=view)
     assert widget(app.selectbox, "At most").value == 10_000
-    assert "2 failures in 4 inputs" in words(app) and "wrong place" not in words(app)
-    assert charts(app) or app.dataframe or "Answer → output" in words(app).replace("\u2060", "")
+    assert "fails on 2 of 4 inputs" in words(app) and "wrong place" not in words(app)
+    assert charts(app) > 1 or app.dataframe or "Answer → output" in words(app).replace("\u2060", "")

@@ -28,13 +28,26 @@ def test_read_only_has_no_train_page(monkeypatch):
     with pytest.raises(ValueError, match=r"train\.py"):
         visit("train")
     links = [link.label for link in visit("overview").get("page_link")]
-    assert "Try your own input" in links and "Train on your data" not in links
+    assert "Try your own input" in links
 
 
 def with_file(content, name="mine.tsv"):
     app = visit("train")
-    app.session_state["files-Training file"] = [(name, content)]
-    return widget(app.segmented_control, "Data").set_value("My files").run()
+    return upload(app, content, name)
+
+
+def upload(app, content, name="mine.tsv"):
+    app.session_state["files-train"] = [(name, content)]
+    return app.run()
+
+
+def on_lookup():
+    return widget(visit("train").selectbox, "Data").set_value("lookup").run()
+
+
+def planned():
+    ((job, _),) = list_jobs()
+    return [plan.settings for plan in job.order.plans]
 
 
 def test_a_damaged_run_can_be_deleted(awkward_run, runs_folder):
@@ -74,7 +87,7 @@ def test_other_pages_follow_a_renamed_run_and_forget_a_deleted_one(awkward_run, 
 
 
 def test_an_invalid_setting_starts_nothing(launches):
-    app = visit("train")
+    app = on_lookup()
     widget(app.number_input, "Hidden size").set_value(5000)
     widget(app.button, "Start training").click().run()
     assert "Hidden size must be from 1 to 1" in app.error[0].value
@@ -83,13 +96,14 @@ def test_an_invalid_setting_starts_nothing(launches):
 
 @pytest.mark.filterwarnings("ignore:The setting guided_heads")
 def test_heads_to_guide_reach_the_models_that_have_them(launches):
-    app = visit("train")
-    widget(app.pills, "Models").set_value(["two-part", "transformer-guided"])
+    app = on_lookup()
+    for box in app.checkbox:
+        box.set_value(box.key.endswith(("lookup-two-part", "lookup-transformer-guided")))
     assert "no head 9" in widget(app.text_input, "Guided heads").set_value("9").run().error[0].value
     widget(app.text_input, "Guided heads").set_value("2, 0").run()
     assert "Guided heads does not apply to: Two-part." in words(app)
     widget(app.button, "Start training").click().run()
-    assert list_jobs()[1][0].order.settings.guided_heads == "0,2"
+    assert planned()[1].guided_heads == "0,2"
 
 
 def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
@@ -100,13 +114,38 @@ def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
     assert app.text[0].value == "source: [N] [PL] **cat\ntarget: c a t s"
     widget(app.number_input, "Number of seeds").set_value(2)
     widget(app.button, "Start training").click().run()
-    assert [(job.order.settings.seed, job.order.settings.condition) for job, _ in list_jobs()] == [
+    assert [(settings.seed, settings.condition) for settings in planned()] == [
         (seed, name) for seed in (1, 2) for name in ("bilstm", "bilstm-guided", "transducer")
     ]
-    chosen = [
-        (job.order.settings.source_column, job.order.settings.guidance) for job, _ in list_jobs()
-    ]
-    assert chosen == [(3, "auto")] * 6 and "Started mine" in app.toast[0].value
+    assert {(settings.source_column, settings.guidance) for settings in planned()} == {(3, "auto")}
+
+
+def test_column_settings_do_not_outlive_their_file():
+    app = with_file(b"a\tb\n")
+    widget(app.text_input, "Source column").set_value("2")
+    widget(app.text_input, "Target column").set_value("1").run()
+    assert app.text[0].value == "source: b\ntarget: a"
+    assert upload(app, b"c\td\n").text[0].value == "source: c\ntarget: d"
+
+
+def test_advice_names_the_pages_fields_and_no_flag():
+    said = with_file(b"Haus\tHauses\tN;GEN;SG\n").error[0].value.replace("\\", "")
+    assert "“Features column” 3 and “Split into” Characters" in said and "--" not in said
+
+
+def test_two_uploads_of_one_name_can_be_told_apart(runs_folder, tmp_path):
+    for name in "ab":
+        data = write_data(tmp_path / name / "rows", train=f"{name}\tx\n")
+        train_tiny(runs_folder / name, "custom-baseline", data=data, steps=1)
+    labels = [name for name in visit("overview").selectbox[0].options if "rows" in name]
+    assert labels == ["Your data: rows", "Your data: rows, no. 2"]
+
+
+def test_one_click_starts_one_pair(launches):
+    app = visit("train")
+    for _ in "12":
+        widget(app.button, "Watch a pair train").click().run()
+    assert [settings.condition for settings in planned()] == ["baseline", "guided"]
 
 
 def test_inferred_links_are_named_so_and_the_page_learns_none(runs_folder, tmp_path):
