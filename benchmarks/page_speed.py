@@ -77,17 +77,21 @@ def flip_oracle(page: Page, turn: int) -> None:
     page.get_by_text("Oracle", exact=True).click()
 
 
+def change_control(page: Page, turn: int) -> None:
+    page.get_by_role("radio", name=["Oracle", "Own attention"][turn % 2]).click()
+
+
 def click_cell(page: Page, turn: int) -> None:
     real.cell(page, turn % 3, turn // 3 % 3).click()
 
 
 def change_task(page: Page, turn: int) -> None:
-    page.get_by_label("Task", exact=True).click()
+    page.get_by_role("combobox").first.click()
     page.get_by_role("option").nth((turn + 1) % 2).click()
 
 
-def change_section(page: Page, turn: int) -> None:
-    page.get_by_role("radio", name=["Figure 6", "Figure 5"][turn % 2]).click()
+def change_claim(page: Page, turn: int) -> None:
+    page.get_by_test_id("stRadio").locator("label:visible").nth([-1, 1][turn % 2]).click()
 
 
 class Case(NamedTuple):
@@ -97,16 +101,17 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("overview", change_task, "plotly"),
+    Case("overview", change_task, "altair"),
     Case("learning_curves", change_task, "plotly"),
     Case("attention", new_input, "altair"),
-    Case("attention", flip_oracle, "altair"),
+    Case("attention", change_control, "altair"),
     Case("attention", click_cell, "altair"),
     Case("attention", change_task, "altair"),
     Case("longer_compositions", flip_oracle, "plotly"),
     Case("longer_compositions", change_task, "plotly"),
-    Case("diagnose", change_task, "plotly"),
-    Case("paper", change_section, "plotly"),
+    Case("diagnose", change_task, "altair"),
+    Case("compare", change_task, "altair"),
+    Case("paper", change_claim, "plotly"),
     Case("train", change_task, "altair"),
 ]
 

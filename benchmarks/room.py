@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import sys
 import tempfile
 import threading
@@ -16,7 +17,7 @@ from benchmarks.measured import TINY
 
 VISITORS, ROUNDS = (2, 1) if TINY else (20, 3)
 MOST_BYTES = 1.5e9
-TRAINING = "training on CPU"
+TRAINING = re.compile(r"about \d+:\d\d left")
 TASKS = ["lookup", "rewriting", "scan-jump", "lookup-reversed", "lookup-noisy"]
 PAGES = ["longer_compositions", "diagnose", "learning_curves", ""]
 
@@ -54,9 +55,14 @@ def alone(page: Page, url: str) -> dict[str, list[str]]:
 
 def start_job(page: Page, url: str) -> None:
     page.goto(f"{url}/train")
+    real.settle(page)
+    page.get_by_label("Data", exact=True).click()
+    page.get_by_role("option", name="Lookup tables").click()
+    page.get_by_text("It must look at one place").wait_for(state="attached")
     page.get_by_label("Steps").fill("100000")
     page.get_by_label("Steps").press("Enter")
-    page.get_by_role("button", name="Baseline", exact=True).click()
+    page.get_by_label("Number of seeds").fill("1")
+    page.get_by_text("Baseline.", exact=True).click()
     real.settle(page)
     page.get_by_role("button", name="Start training").click()
     page.get_by_text(TRAINING).first.wait_for()
@@ -107,7 +113,7 @@ def main() -> None:
                 differing, shown = together(pages, server.url, expected)
                 host.get_by_text(TRAINING).first.wait_for()
             finally:
-                for job in process.children():
+                for job in process.children(recursive=True):
                     job.kill()
     print(f"{differing} of {len(expected)} answers differ, and {shown} errors were shown.")
     print(f"The server's memory peaked at {max(readings) / 1e9:.2f} GB.")

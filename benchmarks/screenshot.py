@@ -17,17 +17,30 @@ from agmodel.pretrained.revision import has_extra
 from benchmarks import browser
 from benchmarks.measured import TINY
 
+FADE = 4  # frames
 
-def save(page: Page, url: str, name: str, height: int) -> None:
-    page.set_viewport_size({"width": 1280, "height": height})
-    page.goto(url)
+
+def taken(page: Page) -> Image.Image:
     browser.heatmap(page).wait_for()
     browser.settle(page)
-    picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    # A palette makes the file a third of the size.
-    picture.quantize().save(
-        io.BytesIO() if TINY else paths.APP / "docs" / name, "png", optimize=True
-    )
+    page.wait_for_timeout(1000)  # a chart takes its size after the script has ended
+    return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
+def place(name: str) -> Path | io.BytesIO:
+    return io.BytesIO() if TINY else paths.APP / "docs" / name
+
+
+def oracle_animation(page: Page, url: str) -> None:
+    page.goto(f"{url}/longer_compositions")
+    off = taken(page)
+    page.get_by_text("Oracle", exact=True).click()
+    page.get_by_text("Faint lines").wait_for()
+    page.mouse.move(0, 0)
+    on = taken(page)
+    fading = [Image.blend(off, on, frame / (FADE + 1)) for frame in range(1, FADE + 1)]
+    timing = {"duration": [2500, *[80] * FADE, 4000], "loop": 0}
+    off.save(place("oracle.gif"), "gif", save_all=True, append_images=[*fading, on], **timing)
 
 
 def main() -> None:
@@ -37,11 +50,11 @@ def main() -> None:
         browser.chromium() as chromium,
     ):
         page = browser.new_page(chromium)
-        save(page, server.url, "overview.png", height=640)
-        if has_extra():
+        oracle_animation(page, server.url)
+        if has_extra() and not TINY:
             agmodel.import_model(EXAMPLE, out=Path(runs) / "t5-small")
-            url = f"{server.url}/attention?runs=my-t5-small&heads=1.7&words=1"
-            save(page, url, "heads.png", height=812)
+            page.goto(f"{server.url}/attention?runs=my-t5-small&heads=1.7&words=1&all_heads=1")
+            taken(page).quantize().save(place("heads.png"), "png", optimize=True)  # a third as big
 
 
 if __name__ == "__main__":
