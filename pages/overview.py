@@ -53,7 +53,8 @@ else:
 display.finding(finding(groups), intro)
 panels = [panel(step, shared) for step in summary.steps(tuple(groups))]
 how_to_read = legend([each.heatmap for each in panels]) if shared else NO_EXAMPLES
-side_by_side.show("overview", panels, caption(f"{how_to_read} {seeds_shown(groups)}"), compact=True)
+below = caption(f"{how_to_read} {seeds_shown(groups)} {task.credit}")
+side_by_side.show("overview", panels, below, compact=True, height=0.5)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     for name, label in NEXT.items():
         st.page_link(paths.page(name), label=label, icon=":material/arrow_forward:")
@@ -76,7 +77,7 @@ with (details := choices.ADDITIONS.expander("Our additions, and the other tasks"
             f"{term.capitalize()}: {GLOSSARY[term]}" for term in ("state swapping", "two-part")
         ]
         notes += [lengths_told(groups), f"Recipes are tuned for each task. {seed_shown(groups)}"]
-        display.note(" ".join(filter(None, [*notes, task.credit])))
+        display.note(" ".join(filter(None, notes)))
         display.show_figure(score_bars(scores, "sequence_accuracy"), scores, "accuracy-by-split")
         shipped = [g for g in controls.in_order() if g.shipped]
         pairs = [

@@ -42,8 +42,24 @@ def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
             assert (read_grid if "[[runs]]" in code else resolve)(example)
         for line in re.findall(r"^agmodel (.*)", code, re.MULTILINE):
             run_command(shlex.split(line, comments=True))
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (path.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        linked = path.parent / (target or path.name)
+        assert linked.exists(), target
+        headings = (
+            re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE) if anchor else []
+        )
+        anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+        assert not anchor or anchor in anchors, f"{target}#{anchor}"
+
+
+def test_the_example_guides_a_readers_own_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    manual, names = (ROOT / "docs" / "your-model.md").read_text(encoding="utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    before, after = ([names[n].attention[s][4 - s] for s in range(5)] for n in ("before", "after"))
+    assert max(before) < 0.4 and min(after) > 0.9
+    assert names["after"].output == names["words"][0][::-1]
+    assert "<script" in (tmp_path / "after.html").read_text(encoding="utf-8")
 
 
 def test_tables_are_current():

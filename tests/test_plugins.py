@@ -16,6 +16,7 @@ from agmodel.tasks import TASKS
 from tests.conftest import ROOT
 from tests.jobs.test_jobs import wait_for
 from tests.ui.test_pages import charts, visit, widget
+from tests.ui.test_train_page import tick
 
 
 @pytest.fixture
@@ -49,8 +50,7 @@ def test_they_go_through_compare_and_onto_the_pages(own_files, monkeypatch):
     assert charts(app) and not app.error and not app.warning
     assert len(agmodel.load(folder).predict("a b").heads[0]) == 3
     app = widget(visit("train").selectbox, "Data").set_value("reverse").run()
-    for box in app.checkbox:
-        box.set_value("Toy, guided" in box.label)
+    tick(app, "toy-guided")
     widget(app.number_input, "Steps").set_value(1)
     widget(app.number_input, "Number of seeds").set_value(1)
     widget(app.button, "Start training").click().run()

@@ -5,7 +5,7 @@ import pytest
 import agmodel
 from tests.conftest import write_data
 from tests.ui.test_pages import visit, widget, words
-from tests.ui.test_train_page import with_file
+from tests.ui.test_train_page import tick, with_file
 
 ADVICE = "need the extra 'pretrained'"
 
@@ -27,6 +27,6 @@ def test_importing_and_fine_tuning_say_what_to_install(tmp_path, runs_folder):
 def test_the_train_page_says_what_to_install():
     assert ADVICE in words(visit("train"))
     app = with_file(b"a b\tB A\nb a\tA B\n")
-    widget(app.pills, "Models").set_value(["pretrained"]).run()
+    tick(app, "pretrained").run()
     assert ADVICE in app.error[0].value.replace("\\", "")
     assert widget(app.button, "Start training").disabled

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from agmodel.runs.row_results import row_facts
+from agmodel.runs.row_results import NEWER_COLUMNS, row_facts
 from agmodel.runs.run import Run
 
 
@@ -71,7 +71,7 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
         # Only an output that ran on to about its cap is this far from its answer.
         far = table.edit_distance >= 9.5 + run.record.data.length_ratio * table.length
         table = table.assign(capped=far & run.settings.stop_token)
-    if "target_length" not in table:
+    if not set(NEWER_COLUMNS) <= set(table):
         table = pd.concat(
             t.assign(**row_facts(run.task, run.task.split(str(n))))
             if run.has_rows

@@ -18,7 +18,7 @@ def test_typing_and_the_oracle_change_the_heatmap(page, url, baseline):
         ["011", "t1", "t1", "<end>", *baseline.predict("011 t1 t1").steps]
     )
     expect(cell(page, 1, 1)).not_to_have_attribute("fill-opacity", "1.000")
-    flip(page, "Oracle")
+    page.get_by_role("radio", name="Oracle").click()
     is_forced(page, 1, 1)
     shows(page, "gives away when to stop")
 
@@ -41,7 +41,7 @@ def test_a_click_changes_the_output_and_the_url_and_downloads_keep_it(page, brow
         page.get_by_role("button", name="SVG").click()
     svg = download.value.path().read_text(encoding="utf-8")
     assert all(f">{text}<" in svg for text in ("Two-part", "011 t1 t2", "t2", changed, "100%"))
-    assert download.value.suggested_filename == "two-part-011-t1-t2.svg"
+    assert download.value.suggested_filename == "two-part-011-t1-t2-edited-step-1-to-2.svg"
 
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Undo").click()
@@ -50,18 +50,37 @@ def test_a_click_changes_the_output_and_the_url_and_downloads_keep_it(page, brow
     expect(labels(page).nth(5)).to_have_text(changed)
 
 
-def test_the_edit_form_replaces_a_steps_edit_and_keeps_the_focus(page, url):
-    page.goto(f"{url}/attention?runs=lookup-two-part&input=011+t1+t2&edits=1-1,2-1")
-    page.get_by_role("button", name="Edit").press("Enter")
-    force = page.get_by_role("button", name="Force")
-    force.press("Enter")
-    is_forced(page, 1, 0)
-    has_in_url(page, "edits=2-1%2C1-0")
+def test_undo_takes_back_one_click_though_two_were_in_one_row(page, url):
+    page.goto(f"{url}/attention?runs=lookup-two-part&input=011+t1+t2")
+    for position in 2, 3:
+        cell(page, 1, position).click()
+        is_forced(page, 1, position)
+    press(page, "Undo")
+    is_forced(page, 1, 2)
+    press(page, "Reset")
+    expect(page).not_to_have_url(re.compile("edits="))
+
+
+def test_a_long_map_stays_where_it_was_after_a_click(page, url):
+    page.goto(f"{url}/attention?runs=lookup-two-part&input=011" + "+t1+t2" * 40)
     settle(page)
-    expect(force).to_be_focused()
-    page.get_by_label("Step", exact=True).click()
-    steps = heatmap(page).locator(".rows small").all_text_contents()
-    expect(page.get_by_role("option")).to_have_text(steps)
+    cell(page, 60, 58).scroll_into_view_if_needed()
+    before = cell(page, 60, 58).bounding_box()
+    cell(page, 60, 58).click()
+    is_forced(page, 60, 58)
+    after = cell(page, 60, 58).bounding_box()
+    assert abs(after["x"] - before["x"]) < 100 and abs(after["y"] - before["y"]) < 50
+
+
+def test_a_saved_map_works_offline(page, tmp_path, many_heads):
+    many_heads.predict("011 t1 t2").save(tmp_path / "map.html")
+    page.goto((tmp_path / "map.html").as_uri())
+    page.get_by_title("Head 0.2").click()
+    weight = many_heads.predict("011 t1 t2", heads=[(0, 2)]).attention[0][0]
+    shown = float(cell(page, 0, 0).get_attribute("fill-opacity"))
+    assert shown == pytest.approx(weight, abs=0.01)
+    press(page, "Back")
+    expect(page.get_by_role("status")).to_contain_text("Step")
 
 
 def test_the_whole_map_of_a_long_input_takes_clicks(page, url):
@@ -85,7 +104,7 @@ def test_heads_are_chosen_by_click_and_key_and_outlast_a_reload_and_back(page, u
         weight = many_heads.predict("011 t1 t2", heads=heads).attention[0][0]
         expect(cell(page, 0, 0)).to_have_attribute("fill-opacity", f"{weight:.3f}")
 
-    page.goto(f"{url}/attention?runs=my-many&input=011+t1+t2")
+    page.goto(f"{url}/attention?runs=my-many&input=011+t1+t2&all_heads=1")
     page.get_by_title("Head 0.2").click()
     shows_heads((0, 2))
     for key in ("ArrowDown", "ArrowRight", "Shift+Enter"):  # the focus has outlasted the redrawing
@@ -116,7 +135,7 @@ def test_a_ranked_head_is_stepped_through_edited_and_saved(page, url, many_heads
         )
         return sum((alpha / 255) ** (1 / DARKER) for alpha in alphas)
 
-    page.goto(f"{url}/attention?runs=my-many&input=011+t1+t2&stepping=1")
+    page.goto(f"{url}/attention?runs=my-many&input=011+t1+t2&stepping=1&all_heads=1")
     flip(page, "Which heads matter?")
     page.locator(".ranking").last.get_by_title("Head 0.3").click()
     shows(page, re.compile("^Head 0.3$"))
@@ -126,18 +145,19 @@ def test_a_ranked_head_is_stepped_through_edited_and_saved(page, url, many_heads
     assert painted_rows() == pytest.approx(2, abs=0.02)
     cell(page, 1, 3).click()
     is_forced(page, 1, 3)
-    for name, drawn in ("Download", "Head 0.3"), (None, "Agreement with the guidance"):
-        press(page, name) if name else page.keyboard.press("Escape")
-        within = page.get_by_test_id("stPopoverBody" if name else "stExpander")
+    for place, drawn in enumerate(["Head 0.3", "Agreement with the guidance"]):
+        page.get_by_role("button", name="Download").nth(place).click()
         with page.expect_download() as download:
-            within.get_by_role("button", name="SVG").click()
+            page.get_by_role("button", name="SVG").click()
+        page.keyboard.press("Escape")
+        expect(page.get_by_test_id("stPopoverBody")).to_have_count(0)
         assert f">{drawn}<" in download.value.path().read_text(encoding="utf-8")
-        assert download.value.suggested_filename.endswith("-head-0-3.svg") == bool(name)
+        assert download.value.suggested_filename.endswith("-head-0-3.svg") == (not place)
 
 
 def test_picking_an_example_by_its_outcome(page, url, baseline):
     page.goto(f"{url}/attention?runs=lookup-baseline")
-    page.get_by_role("button", name="Pick an example").click()
+    page.get_by_role("button", name="Examples").click()
     page.get_by_role("radio", name="Right").click()
     settle(page)
     page.get_by_label(re.compile(r"Input \(\d\d of")).click()

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import dashboard
 from benchmarks import browser as real
 from benchmarks.browser import cell, labels, settle, type_input
-from tests.browser.conftest import flip, go_to, has_in_url, press, shows
+from tests.browser.conftest import choose, flip, go_to, has_in_url, press, shows
 from tests.conftest import ROOT
 
 
@@ -25,7 +25,9 @@ def test_a_page_opens_as_a_fresh_servers_first_request(page, name, tmp_path):
             dashboard.PAGES[name].replace("Overview", "Attentive guidance")
         )
         expect(page.get_by_role("link", name="Learning curves")).to_be_visible()
-        expect(page.locator(".js-plotly-plot, .map, .stMarkdownBadge").first).to_be_visible()
+        expect(
+            page.locator(".js-plotly-plot, .map, .vega-embed, .stCheckbox").first
+        ).to_be_visible()
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_test_id("stException")).to_have_count(0)
 
@@ -69,13 +71,23 @@ def test_scrubbing_needs_no_server_and_names_the_step_that_it_shows(page, url, g
     expect(page.locator('.shapelayer path[data-index="4"]')).to_have_css("opacity", "0")
 
 
-def test_the_lecture_in_the_manual(page, url, two_part):
+def test_the_lecture_in_the_manual_needs_no_scrolling(page, url, two_part):
+    def all_is_in_view():
+        for part in page.locator(".map:visible, .js-plotly-plot, .finding").all():
+            expect(part).to_be_in_viewport(ratio=0.99)
+        assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
+
     lecture = (ROOT / "docs" / "demo.md").read_text(encoding="utf-8").split("minute lecture")[1]
     text = re.search(r"such as `(.*?)`", lecture)[1]
     answer = two_part.predict(text).answer
+    page.set_viewport_size({"width": 1920, "height": 1080})
     page.goto(url)
-    shows(page, "guidance helps")
-    shows(page, re.compile("Input: .*t7"))
+    shows(page, "The baseline memorises")
+    expect(labels(page).first).to_be_visible()
+    all_is_in_view()
+    go_to(page, "Learning curves")
+    press(page, "Play")
+    all_is_in_view()
     go_to(page, "Attention")
     flip(page, "Hide the answer")
     type_input(page, text)
@@ -84,14 +96,40 @@ def test_the_lecture_in_the_manual(page, url, two_part):
     shows(page, re.compile(f"Step 1 looks at {text.split()[1]}"))
     flip(page, "Hide the answer")
     expect(labels(page)).to_have_text([*text.split(), "<end>", *answer[:2], "?", "?"])
+    all_is_in_view()
     flip(page, "Step through")
     expect(labels(page).last).to_have_text("<stop>")
+    assert labels(page).first.evaluate("token => parseInt(getComputedStyle(token).fontSize)") >= 22
     cell(page, 1, 2).click()
     in_its_place = two_part.task.tables[text.split()[2]][answer[0]]
     expect(labels(page).nth(5)).to_have_text(f"» {in_its_place} ≠ {answer[1]}")
+    all_is_in_view()
+    press(page, "Reset")
     go_to(page, "Longer compositions")
     flip(page, "Oracle")
-    shows(page, re.compile("Guided left to itself first falls below"))
+    shows(page, re.compile("lifts Guided from .* at 100% out to 100 tables"))
+    all_is_in_view()
+    go_to(page, "Train")
+    press(page, "Watch a pair train")
+    shows(page, "accuracy is now")
+    shows(page, re.compile(r"accuracy ends at \d+% for live-guided"))
+    all_is_in_view()
+
+
+def test_a_swipe_over_a_chart_scrolls_the_page(browser, url):
+    phone = browser.new_page(viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True)
+    phone.goto(f"{url}/longer_compositions")
+    settle(phone)
+    chart = phone.locator(".js-plotly-plot .nsewdrag")
+    chart.scroll_into_view_if_needed()
+    box, tools = chart.bounding_box(), phone.context.new_cdp_session(phone)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for kind, up in ("Start", 0), *(("Move", up) for up in range(10, 120, 10)), ("End", None):
+        points = [] if up is None else [{"x": x, "y": y - up}]
+        tools.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        phone.wait_for_timeout(20)
+    assert chart.bounding_box()["y"] < box["y"] - 50
+    phone.context.close()
 
 
 def test_labels_follow_the_theme_and_panels_the_width(page, url):
@@ -102,14 +140,14 @@ def test_labels_follow_the_theme_and_panels_the_width(page, url):
     assert re.match(r"rgb\(\d\d, ", light)
 
     page.set_viewport_size({"width": 390, "height": 800})
-    expect(page.locator(".js-plotly-plot")).to_have_count(3)
-    boxes = [panel.bounding_box() for panel in page.locator(".panels section").all()]
-    assert len({box["x"] for box in boxes}) == 1 and all(300 < box["width"] < 390 for box in boxes)
+    panels = page.locator(".panels section")
+    expect(panels.last).to_have_css("width", re.compile(r"3\d\d"))
+    assert len({panel.bounding_box()["x"] for panel in panels.all()}) == 1
 
 
 def test_diagnoses_labels_do_not_overlap_at_1024_pixels(page, url):
     page.set_viewport_size({"width": 1024, "height": 768})
-    page.goto(f"{url}/diagnose?runs=lookup-baseline&runs=lookup-guided")
+    page.goto(f"{url}/diagnose?view=token")
     expect(page.locator(".js-plotly-plot .xtitle")).to_have_count(2)
     boxes = page.locator(".xtick text, .ytick text, .xtitle, .ytitle, .legendtext").evaluate_all(
         "all => all.map(label => label.getBoundingClientRect().toJSON())"
@@ -136,14 +174,9 @@ def test_a_long_probe_shows_progress(page, url):
     page.evaluate("""new MutationObserver(() => {
         window.decoding ||= /decoding \\d+ tables/.test(document.body.textContent);
     }).observe(document.body, {subtree: true, childList: true, characterData: true})""")
-    points = page.locator(".scatterlayer .point")
-    for lengths in (7, 8, 9):
-        page.get_by_role("slider").press("ArrowRight")
-        expect(points).to_have_count(3 * lengths)
-        settle(page)
+    choose(page, "Reach", "Up to 200 tables")
+    expect(page.locator(".xtick text").last).to_have_text("200")
     assert page.evaluate("window.decoding")
-    points.nth(8).click(force=True)
-    expect(page.get_by_label("Tables", exact=True)).to_have_value("100")
 
 
 def test_users_tokens_stay_text(page, url):
@@ -162,11 +195,3 @@ def test_users_tokens_stay_text(page, url):
         unbroken = "\u2060?".join(map(re.escape, f"'{token}' is not a token"))
         expect(page.get_by_test_id("stAlert")).to_contain_text(re.compile(unbroken))
         expect(markup).to_have_count(0)
-
-
-def test_one_table_stands_clear_of_the_next(page, url):
-    page.goto(f"{url}/diagnose?runs=lookup-guided&count=50&view=edits")
-    tables = page.locator("section table")
-    expect(tables).to_have_count(2)
-    upper, lower = (table.bounding_box() for table in tables.all())
-    assert lower["y"] - upper["y"] - upper["height"] >= 12

@@ -1,11 +1,13 @@
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from agmodel.config import preset
 from agmodel.jobs.background import ORDER, Job, Order, Status
+from agmodel.training.plan import Plan
 from benchmarks import browser as real
 from benchmarks.browser import labels, settle, type_input
 from tests.browser.conftest import choose, go_to
@@ -60,7 +62,7 @@ def double_click(page, button, answered):
 def test_a_double_click_acts_on_one_job_once(page, url, served):
     jobs = []
     for name in "abc":
-        order = Order(run=name, settings=preset("lookup-guided"), data=None, batch=name)
+        order = Order(plans=[Plan(Path(name), preset("lookup-guided"))])
         jobs.append(job := Job(served / ".jobs" / name, order))
         job.report(Status(state="cancelled"))
         (job.folder / ORDER).write_text(order.model_dump_json())
@@ -93,7 +95,6 @@ def test_a_test_file_joins_those_from_before_a_visit_to_another_page(page, url):
         expect(cells).to_have_text([re.compile(name, re.IGNORECASE) for name in names])
 
     page.goto(f"{url}/train")
-    page.get_by_text("My files").click()
     page.get_by_text("Validation and test files").click()
     for place, name in enumerate(["train.tsv", "dev.tsv", "first.tsv"]):
         upload(place, name)
@@ -109,9 +110,9 @@ def test_a_test_file_joins_those_from_before_a_visit_to_another_page(page, url):
 
 def test_upload_train_refresh_and_open(page, url):
     page.goto(f"{url}/train")
-    page.get_by_text("My files").click()
     expect(page.get_by_text("Training file", exact=True)).to_be_visible()
-    page.get_by_role("button", name="BiLSTM, guided").click()
+    page.get_by_text("BiLSTM, guided.").click()
+    page.get_by_label("Number of seeds").fill("1")
     page.get_by_label("Steps").fill("300")
     page.get_by_label("Steps").press("Enter")
     upload = page.locator("input[type=file]").first
@@ -130,13 +131,13 @@ def test_upload_train_refresh_and_open(page, url):
     expect(first_row).to_be_visible()
     expect(page.get_by_label("Steps")).to_have_value("300")
     page.get_by_role("button", name="Start training").dblclick(delay=60)
-    expect(page.get_by_text(re.compile("training on CPU")).first).to_be_visible()
+    expect(page.get_by_text(re.compile("bilstm: ")).first).to_be_visible()
     page.reload()
     expect(page.locator(".js-plotly-plot")).to_be_visible()
-    expect(page.get_by_text(re.compile(": finished"))).to_have_count(2)
+    expect(page.get_by_text(re.compile(": finished"))).to_have_count(1)
     settle(page)
     page.get_by_role("button", name="Open on Compare").click()
-    expect(page.get_by_text(re.compile("not settled against"))).to_be_visible()
+    expect(page.get_by_text(re.compile("A verdict needs 3 seeds"))).to_be_visible()
     page.get_by_role("link", name="Attention").click()
     expect(page.locator("h1")).to_have_text("Attention")
     type_input(page, "000 t1 t2")

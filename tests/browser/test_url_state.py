@@ -36,26 +36,35 @@ def test_a_hidden_answer_and_a_step_outlast_a_typo_a_reload_and_another_page(pag
 
 def test_back_restores_each_choice_and_at_last_the_defaults(page, url):
     page.goto(f"{url}/learning_curves")
+    press(page, "Other curves")
     choose(page, "Measure", "Task loss")
     has_in_url(page, "measure=task_loss")
-    choose(page, "Splits", "Validation")
     page.keyboard.press("Escape")
-    expect(page.locator(".annotation-text")).to_have_text(["Validation"])
     go_to(page, "Paper")
-    page.get_by_role("radio", name="Figure 5").click()
-    has_in_url(page, "measure=task_loss", "splits=validation", r"section=Figure\+5")
+    choose(page, "Section", "All claims")
+    has_in_url(page, "measure=task_loss", r"section=All\+claims")
     page.go_back()
-    expect(page.get_by_role("radio", name="Claims")).to_be_checked()
+    shows(page, "main claims")
     page.go_back()
-    expect(page.locator(".annotation-text")).to_have_text(["Validation"])
+    shows(page, "task loss ends at")
     page.go_back()
-    page.go_back()
-    expect(page.get_by_label("Measure", exact=True)).to_have_value("Sequence accuracy")
-    expect(page.locator(".annotation-text")).to_have_count(6)
+    shows(page, "accuracy ends at")
     expect(page).to_have_url(f"{url}/learning_curves")
 
 
-def test_the_scene_goes_along_from_page_to_page(page, url):
+def test_a_probed_input_outlasts_a_visit_to_attention(page, url):
+    page.goto(f"{url}/longer_compositions?model=lookup-baseline&length=4")
+    shows(page, "Baseline at 4 tables")
+    tokens = labels(page).all_text_contents()
+    press(page, "Open on Attention")
+    expect(page.get_by_label("Input", exact=True)).to_have_value(" ".join(tokens[:5]))
+    settle(page)
+    page.go_back()
+    shows(page, "Baseline at 4 tables")
+    expect(labels(page)).to_have_text(tokens)
+
+
+def test_the_choices_go_along_from_page_to_page(page, url):
     page.goto(f"{url}/diagnose?task=scan-jump&runs=scan-jump-guided")
     settle(page)
     page.get_by_role("radio", name="Failing inputs").click()

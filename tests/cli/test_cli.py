@@ -129,10 +129,10 @@ def test_stored_results_need_no_torch():
         "import sys, agmodel, agmodel.cli; agmodel.load('lookup-guided').history\n"
         "from streamlit.testing.v1 import AppTest\n"
         "page = AppTest.from_string('import dashboard; dashboard.main()').run(timeout=60)\n"
-        "print(len(page.get('plotly_chart')), 'torch' in sys.modules)"
+        "print('Guidance helps' in page.get('html')[-1].proto.body, 'torch' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
-    assert printed.split() == ["1", "False"]
+    assert printed.split() == ["True", "False"]
 
 
 def test_the_public_interface_keeps_its_names():
@@ -148,7 +148,7 @@ def test_the_public_interface_keeps_its_names():
         cli.dashboard: "port read_only address",
         cli.train: "preset settings data out resume overwrite device",
         cli.evaluate: "run files oracle json device",
-        cli.predict: "run text oracle json device",
+        cli.predict: "run more oracle json device",
         cli.check: "file json",
         cli.data: "task out seed overwrite",
         cli.sweep: "spec out jobs scheduler device",

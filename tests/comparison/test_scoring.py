@@ -56,7 +56,7 @@ def test_a_run_and_a_file_of_outputs_are_scored_by_group(run, test, rival, repor
     theirs = {group: found["x", group] for group in (None, "same", "other")}
     assert [e["sequence_accuracy"] for e in theirs.values()] == pytest.approx([30 / 36, 0, 1])
     assert [e["token_error_rate"] for e in theirs.values()] == pytest.approx([6 / 72, 0.5, 0])
-    ours, right = found["ours", None], [run.predict(" ".join(p)).text for p in PAIRS]
+    ours, right = found["custom-baseline", None], [run.predict(" ".join(p)).text for p in PAIRS]
     assert ours["sequence_accuracy"] == pytest.approx(sum(map(str.__eq__, right, ANSWERS)) / 36)
     assert ours["seen_rows"] == 24 and theirs[None]["verdict"] == "too few seeds"
 
@@ -94,6 +94,7 @@ def test_bad_input_gets_one_message(test, tmp_path, words, message):
         cli.main(["report", *words.format(test=test, short=short, turned=turned).split()])
 
 
+@pytest.mark.filterwarnings("ignore:new.tsv")
 def test_compare_takes_them_as_uploads(run, test, rival, runs_folder):
     shutil.copytree(run.path, runs_folder / "ours")
     app = visit("compare", runs="my-ours")

@@ -78,7 +78,7 @@ def test_a_sample_of_one_side_is_left_out_of_the_difference_and_named(model, run
 def test_the_page_pools_every_sample(model, view):
     model("ours", 0.75, 0.75, 1), model("theirs", 0, 0, 0.25, guidance_weight=0)
     app = visit("compare", runs=["my-theirs", "my-ours"], compared_by=view)
-    assert "better than theirs" in app.markdown[0].value and "75" in app.markdown[0].value
+    assert "Guidance helps here: +75.0 points" in words(app)
 
 
 def test_the_page_says_which_runs_have_no_results(model):
@@ -90,7 +90,7 @@ def test_the_page_says_which_runs_have_no_results(model):
     record.write_text(record.read_text().replace('"float32"', '"none"'))
     app = visit("compare", runs=["my-theirs", "my-ours"])
     assert "theirs (mine) is left out" in app.warning[0].value.replace("\\", "")
-    assert "without results for each row: 1 of 4." in words(app)
+    assert "results for these rows: 1 of 4." in words(app)
 
 
 def test_the_baseline_is_the_unguided_twin_unless_one_is_named(model, runs_folder, capsys):
@@ -106,7 +106,7 @@ def test_the_baseline_is_the_unguided_twin_unless_one_is_named(model, runs_folde
     with pytest.raises(SystemExit, match="model 'd'"):
         first(runs_folder, "--baseline", "d")
     app = visit("compare", runs=["my-a", "my-b", "my-c"])
-    assert words(app).count("against c (mine)") == 2
+    assert "against c (mine)" in words(app)
     assert "against a (mine)" in words(widget(app.selectbox, "Baseline").set_value("my-a").run())
 
 

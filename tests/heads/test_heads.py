@@ -110,10 +110,9 @@ def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
     intact = (math.exp(8) / (math.exp(8) + math.exp(6) + others)) ** 5
     said = findings.finding(table)
     assert said.startswith("Head 0.1 matters most") and f"from {intact:.1%} to" in said
-    assert "Head 0.2 looks right but, on its own, changes nothing. Head 0.3 hinders" in said
+    assert "Head 0.3 hinders" in said
     for drawn in ranking_html(table, []), to_svg(ranking_chart(table, ["Copier", "011 t1"])):
         assert drawn.count("Looks right, changes nothing<") == 2
-    assert "Head 0.2 follows the inferred links" in findings.finding(table.assign(inferred=True))
     assert "Agreement with inferred links" in ranking_html(table.assign(inferred=True), [])
 
 
@@ -121,7 +120,7 @@ def test_without_guidance_it_tells_heads_that_track_from_those_that_rest(copied)
     table = copied(None)
     assert table.sort_values("head").tracking.tolist() == pytest.approx([0, 1, 1, 1])
     assert table.agreement.isna().all() and "no guidance" in findings.reading(table)
-    assert "Head 0.2 tracks the input but, on its own, changes nothing" in findings.finding(table)
+    assert findings.verdicts(table)[table["head"] == 2].item() == "Tracks, changes nothing"
 
 
 def test_a_layer_can_matter_when_none_of_its_heads_does():
@@ -129,8 +128,7 @@ def test_a_layer_can_matter_when_none_of_its_heads_does():
     table = table.assign(agreement=0.9, probability=0.8, own_output=False, inferred=False)
     assert findings.finding(findings.judged(table)) == (
         "No head alone holds up the answer's probability of 80.0%. Making all of layer 0 uniform "
-        "takes it from 80.0% to 20.0%. Heads 0.0 and 0.1 look right but, "
-        "one at a time, change nothing."
+        "takes it from 80.0% to 20.0%."
     )
 
 

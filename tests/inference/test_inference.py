@@ -81,7 +81,11 @@ def test_an_impossible_edit_is_refused(guided, attend):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("000 t9", "'t9' is not.*t8"), (" ", "empty"), ("t1 000", "where the bit string belongs")],
+    [
+        ("000 t9", "'t9' is not.*Nearest: t1"),
+        (" ", "empty"),
+        ("t1 000", "where the bit string belongs"),
+    ],
 )
 def test_bad_input_is_told_what_is_valid(guided, text, message):
     with pytest.raises(InputError, match=f"{message}.*such as 011 t1 t2"):

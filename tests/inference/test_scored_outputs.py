@@ -105,7 +105,8 @@ def test_an_ensemble_writes_by_the_mean_of_its_members_probabilities(two_part, m
         for run in (both, two_part, many_heads)
     )
     assert whole[0] == pytest.approx((each[0][0] + each[1][0]) / 2, rel=1e-3)
-    first = [dict(run.predict(TEXT).candidates[0])["011"] for run in (two_part, many_heads)]
+    traces = (run.predict(TEXT, target="011", max_length=1) for run in (two_part, many_heads))
+    first = [math.exp(trace.log_probability) for trace in traces]
     stops = [chances[1] / chance for chances, chance in zip(each, first, strict=True)]
     assert whole[1] == pytest.approx(np.mean(first) * np.mean(stops), rel=1e-3)
     assert both.predict(TEXT, oracle=True).attention[1] == [0, 1, 0, 0]

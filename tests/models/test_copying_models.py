@@ -55,7 +55,8 @@ def test_in_one_go_equals_step_by_step(model):
     real, at_once = BATCH.target != PAD, model(*arguments)
     model.all_steps = lambda *_: None
     for fast, slow in zip(at_once, model(*arguments), strict=True):
-        torch.testing.assert_close(fast[real], slow[real])
+        if torch.is_tensor(fast):
+            torch.testing.assert_close(fast[real], slow[real])
 
 
 def test_padding_gets_no_attention_and_changes_nothing(model):

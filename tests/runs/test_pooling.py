@@ -10,7 +10,7 @@ from agmodel.jobs.background import list_jobs
 from agmodel.runs.catalog import read_catalog
 from tests.conftest import train_tiny, write_data
 from tests.ui.test_pages import visit, widget, words
-from tests.ui.test_train_page import with_file
+from tests.ui.test_train_page import planned, tick, with_file
 
 TRAIN, TEST = "a b\tB A\t1 0\nb a\tA B\t1 0\na a\tA A\t1 0\n", "b b\tB B\n"
 BRIEF = {"steps": 1, "evaluations": 1, "probe_up_to": 0}
@@ -61,19 +61,23 @@ def test_compare_never_judges_a_model_against_itself(seeds, runs_folder):
     shutil.copytree(seeds, runs_folder)
     shutil.copytree(seeds / "plain", runs_folder / "same-seed")
     app = visit("compare", runs=["my-same-seed", "my-plain", "my-windows"])
-    assert "Add a model to compare with." in words(app) and len(app.warning) == 2
+    assert "same-seed (mine) gets" in words(app) and len(app.warning) == 2
 
 
 def test_a_higher_number_of_seeds_trains_only_the_new_ones(runs_folder, tmp_path, launches):
     app = with_file(TRAIN.encode())
-    widget(app.pills, "Models").set_value(["bilstm-guided"])
+    tick(app, "bilstm-guided")
+    widget(app.number_input, "Number of seeds").set_value(1)
     widget(app.number_input, "Steps").set_value(1)
     widget(app.button, "Start training").click().run()
     ((job, _),) = list_jobs()
-    settings, data = job.order.settings.model_dump(), write_data(tmp_path / "d", train=TRAIN + "\n")
+    settings, data = (
+        job.plans[0].settings.model_dump(),
+        write_data(tmp_path / "d", train=TRAIN + "\n"),
+    )
     job.forget()
     train_tiny(runs_folder / "first", "custom-bilstm-guided", data=data, **settings)
     assert widget(app.run().button, "Start training").disabled
     widget(app.number_input, "Number of seeds").set_value(3).run()
     widget(app.button, "Start training").click().run()
-    assert [job.order.settings.seed for job, _ in list_jobs()] == [2, 3]
+    assert [settings.seed for settings in planned()] == [2, 3]

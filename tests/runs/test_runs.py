@@ -45,7 +45,7 @@ def test_a_copied_run_gives_the_same_outputs(awkward_run, copied):
 @pytest.mark.parametrize("name", WITH_WEIGHTS)
 def test_shipped_weights_reproduce_their_recorded_scores(name):
     run = agmodel.load(name)
-    assert run.settings == presets()[name].changed(weights="float16")
+    assert run.settings == presets()[name].changed(weights="float16", seed=run.settings.seed)
 
     for recorded in run.record.scores:
         if recorded.name != "train" and recorded.oracle == run.needs_oracle:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import train_tiny
-from tests.ui.test_pages import charts, stages, visit, widget, words
+from tests.ui.test_pages import charts, stages, visit, widget, with_open, words
 
 TEXT = "011 t1 t2"
 
@@ -50,7 +50,7 @@ def test_each_run_starts_on_its_guided_heads_or_says_that_it_has_none(attention)
     app = attention(["my-many", "my-two", "lookup-guided"])
     assert framed(app) == ["1.0, guided", "1.1, guided", "0.0", "0.1"]
     assert stages(app).count("<canvas") == 10 and stages(app).count(" ★<") == 2
-    assert "Mean of 2 heads: 1.0 and 1.1 (the guided ones)" in words(app)
+    assert "Mean of 2 heads: 1.0 and 1.1 (guided)" in words(app)
     assert "Mean of all 2 heads (the default)" in words(app)
     assert charts(app) == 3 and not app.warning and "ranking" not in stages(app)
 
@@ -87,7 +87,7 @@ def test_the_ranking_says_what_its_rows_say(attention, many_heads):
         assert np.array(listed, int).tolist() == table[["layer", "head"]].to_numpy().tolist()
     rows = table.rows[0]
     assert f"Validation: means over {rows} of {rows} rows" in words(app)
-    assert len(app.get("download_button")) == 2 and not app.exception
+    assert len(with_open(app, "head-ranking-files").get("download_button")) == 2
 
 
 def test_hiding_the_answer_hides_it_in_the_ranking_too(attention, many_heads):

@@ -135,7 +135,7 @@ def test_stepping_shows_the_token_the_table_row_and_the_candidates():
 def test_a_model_that_stops_early_keeps_the_answer_until_the_last_frame():
     runs = ["lookup-transformer-guided", "lookup-two-part"]
     app = visit("attention", input="011" + " t1" * 6, runs=runs, stepping="1")
-    assert re.findall(r'data-from="(\d+)"><p>Answer', stages(app)) == ["7"]
+    assert re.findall(r'data-from="(\d+)"> → <b>', stages(app)) == ["7"]
 
 
 @pytest.mark.parametrize("stepping", ["0", "1"])

@@ -50,12 +50,12 @@ def test_a_page_works_without_rows_or_says_where_to_get_them(page):
 def test_a_word_is_typed_its_features_are_picked_and_a_word_is_read():
     app = visit("attention", runs="my-words", input="Ha und", features="N;SG", python="1")
     widget(app.selectbox, "Features").set_value("N;PL").run()
-    assert columns(app)[-9:] == ["[N]", "[PL]", *"Ha␣und", "&lt;end&gt;"]
+    assert "[N] [PL] H a ␣ u n d &lt;end&gt;" in " ".join(columns(app))
     assert app.query_params["features"] in ("N;PL", ["N;PL"])
     assert "rained on" not in words(app)  # without its rows, the run cannot tell
     names = {}
     exec(app.code[0].value, names)
-    assert names["trace"].text[:20].strip() in words(app)
+    assert names["trace"].text[:20].replace(" ", "") in words(app).replace(" ", "").replace("␣", "")
 
 
 def test_the_oracle_follows_the_inferred_links_of_a_recorded_input():
@@ -101,8 +101,11 @@ def test_the_shipped_inflection_runs_open_on_every_page(page):
 def test_the_transducer_copies_an_unseen_letter_and_takes_an_edit():
     link = {"runs": "inflection-english-transducer", "input": "wałk", "features": "V;PST"}
     said = words(visit("attention", **link))
-    assert "wałked" in said and "Training never saw 'ł', which can only be copied." in said
-    assert "wałked" not in words(visit("attention", **link, edits="1-5"))
+    assert (
+        "wałked" in said.replace(" ", "")
+        and "Training never saw 'ł', which can only be copied." in said
+    )
+    assert "wałked" not in words(visit("attention", **link, edits="1-5")).replace(" ", "")
 
 
 def test_an_input_with_several_answers_in_the_files_says_so(runs_folder, tmp_path):

@@ -45,6 +45,12 @@ def on_lookup():
     return widget(visit("train").selectbox, "Data").set_value("lookup").run()
 
 
+def tick(app, *models):
+    for box in app.checkbox:
+        box.set_value(box.key.split("-", 3)[-1] in models)
+    return app
+
+
 def planned():
     ((job, _),) = list_jobs()
     return [plan.settings for plan in job.order.plans]
@@ -96,9 +102,7 @@ def test_an_invalid_setting_starts_nothing(launches):
 
 @pytest.mark.filterwarnings("ignore:The setting guided_heads")
 def test_heads_to_guide_reach_the_models_that_have_them(launches):
-    app = on_lookup()
-    for box in app.checkbox:
-        box.set_value(box.key.endswith(("lookup-two-part", "lookup-transformer-guided")))
+    app = tick(on_lookup(), "two-part", "transformer-guided")
     assert "no head 9" in widget(app.text_input, "Guided heads").set_value("9").run().error[0].value
     widget(app.text_input, "Guided heads").set_value("2, 0").run()
     assert "Guided heads does not apply to: Two-part." in words(app)
