@@ -72,7 +72,7 @@ def _as_begun(folder: Path, preset: str, now: Settings, changes: dict[str, Any])
 def import_model(
     name: str | Path, *, out: str | Path | None = None, progress: bool = True, **settings: Any
 ) -> Run:
-    """Make a run of a Hugging Face encoder-decoder: a folder, NAME, or NAME@REVISION."""
+    """Make a run of a Hugging Face model that writes text: a folder, NAME, or NAME@REVISION."""
     from agmodel.pretrained import importing
     from agmodel.training.progress import progress_bars
 

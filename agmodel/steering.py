@@ -21,10 +21,15 @@ class Steering:
     control: Control = "own"
     edits: tuple[tuple[int, int], ...] = ()  # (step, position); the last edit of a step wins
     heads: tuple[tuple[int, int], ...] = ()  # (layer, head) to act on; by default the guided ones
+    block: tuple[int, ...] = ()  # positions that no head looks at, unless it is made to
 
     @classmethod
     def of(
-        cls, oracle: bool = False, attend: Attend | None = None, heads: Heads | None = None
+        cls,
+        oracle: bool = False,
+        attend: Attend | None = None,
+        heads: Heads | None = None,
+        block: Sequence[int] | None = None,
     ) -> "Steering":
         control: Control = "oracle" if oracle else "own"
         edits: list[tuple[int, int]] = []
@@ -42,7 +47,11 @@ class Steering:
             chosen = dict.fromkeys((index(layer), index(head)) for layer, head in heads or ())
         except (TypeError, ValueError):
             raise InputError(f"heads takes a list of (layer, head), not {heads!r}.") from None
-        return cls(control, tuple(edits), tuple(chosen))
+        try:
+            blocked = sorted(set(map(index, () if block is None else block)))
+        except TypeError:
+            raise InputError(f"block takes a list of positions, not {block!r}.") from None
+        return cls(control, tuple(edits), tuple(chosen), tuple(blocked))
 
     def under(self, supervision: str) -> "Steering":
         """An oracle-trained model has no attention of its own to fall back on."""

@@ -63,6 +63,8 @@ class Trace:
     """If they were asked for, the likeliest outputs, best first."""
     self_attention: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """For "source" and "output", an array of layer × head × token × token, if the model has any."""
+    prompt: int | None = None
+    """For a language model, the prompt's length. `source` then goes on with what was written."""
 
     def __post_init__(self) -> None:
         fields = vars(self)  # since it is frozen
@@ -76,6 +78,10 @@ class Trace:
             if len(self.heads)
             else [[self.attention]]
         )
+
+    @property
+    def input(self) -> tuple[str, ...]:
+        return tuple(self.source[: -1 if self.prompt is None else self.prompt])
 
     @property
     def capped(self) -> bool:
@@ -117,7 +123,8 @@ class Trace:
         steps = enumerate(zip(self.steps, self.expected, self.attention, strict=True))
         forced = set(self.forced)
         rows = [Row(step, *row, self.guided_to(step), step in forced) for step, row in steps]
-        return Heatmap(self.source, rows, range(len(self.source)), self.inferred)
+        apart = self.prompt is not None
+        return Heatmap(self.source, rows, range(len(self.source)), self.inferred, first_apart=apart)
 
     def within(self, side: str) -> "Trace":
         """The self-attention of "source" or "output". A step reads what was written before it."""
@@ -126,7 +133,8 @@ class Trace:
         if side not in self.self_attention:
             raise unknown("side", side, self.self_attention)
         if side == "source":
-            return show(self.source, self.source, self.self_attention[side])
+            tokens = self.source[: self.prompt]
+            return show(tokens, tokens, self.self_attention[side])
         return show([START, *self.steps[:-1]], self.steps, self.self_attention[side])
 
     def as_file(self, name: str | Path) -> bytes:

@@ -40,10 +40,10 @@ def brief(run: Run, output: Sequence[str], most: int = MOST_TOKENS) -> str:
 def recorded_steps(run: Run, key: Recorded) -> dict[int, Trace]:
     """The attention on one input, by the training step at which it was recorded."""
     shots = (shot for shot in run.snapshots if shot.split == key.split)
-    return {s.step: s.trace for s in shots if typed(run, s.trace.source[:-1]) == key.input}
+    return {s.step: s.trace for s in shots if typed(run, s.trace.input) == key.input}
 
 
 def at_checkpoint(run: Run) -> dict[Recorded, Trace]:
     last = max((s.step for s in run.snapshots if s.step <= run.record.best_step), default=None)
     shots = (shot for shot in run.snapshots if shot.step == last)
-    return {Recorded(s.split, typed(run, s.trace.source[:-1])): s.trace for s in shots}
+    return {Recorded(s.split, typed(run, s.trace.input)): s.trace for s in shots}

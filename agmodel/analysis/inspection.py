@@ -11,8 +11,9 @@ import numpy as np
 from agmodel.analysis.inputs import Typed, at_checkpoint
 from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import Heatmap
-from agmodel.charts.merging import merged, with_marker
+from agmodel.charts.merging import Words, merged, with_marker
 from agmodel.data.example import Example
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.links import END, STOP
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
@@ -22,6 +23,7 @@ from agmodel.trace import Trace
 LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
 MANY_WEIGHTS = 50_000  # so can that of a shorter one, if it has this many over all heads
 DRAWN = 4000  # inputs of a length, among which to look for a token
+TEMPLATE = "<template>"
 MERGED = "Subwords are merged into words"
 
 
@@ -46,7 +48,7 @@ def example_of(run: Run, typed: Typed) -> Example:
 
 def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
     traces = () if run.has_rows else at_checkpoint(run).items()
-    return next(((k.split, t) for k, t in traces if tuple(t.source[:-1]) == example.source), None)
+    return next(((k.split, t) for k, t in traces if t.input == example.source), None)
 
 
 def _decode(run: Run, example: Example, steering: Steering, options: Options) -> Trace:
@@ -94,12 +96,32 @@ def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     gap = "" if tokenizer.target_tokens == "characters" and not tokenizer.subwords else " "
     output, answer = ([text for text, _ in side] for side in (written, right))
     heatmap = trace.heatmap().with_output(output, answer, gap, [span[-1] for _, span in written])
-    if not (words and tokenizer.subwords):
+    if trace.prompt is None and not (words and tokenizer.subwords):
         return heatmap
-    written = with_marker(written, trace.steps[len(trace.output) :])
-    right = written if trace.answer is None else with_marker(right, [STOP])
-    source = with_marker(tokenizer.words(trace.source[:-1]), [END])
-    return merged(heatmap, source, written, right, trace.guidance)
+    written = with_marker(tokenizer.words(trace.output, words), trace.steps[len(trace.output) :])
+    right = with_marker(tokenizer.words(trace.answer, words), [STOP]) if trace.answer else written
+    return merged(heatmap, _columns(tokenizer, trace, words), written, right, trace.guidance)
+
+
+def _columns(tokenizer: Tokenizer, trace: Trace, words: bool) -> Words:
+    """A template is folded into one column on each side of the input."""
+    if trace.prompt is None:
+        return with_marker(tokenizer.words(trace.input), [END])
+    (head, tail), source = tokenizer.template(trace.input), trace.source
+    columns: Words = []
+    for start, stop, folded in (
+        (0, head, True),
+        (head, trace.prompt - tail, False),
+        (trace.prompt - tail, trace.prompt, True),
+        (trace.prompt, len(source), False),
+    ):
+        parts = (
+            [(TEMPLATE, range(stop - start))]
+            if folded
+            else tokenizer.words(source[start:stop], words)
+        )
+        columns += [(text, range(start + s.start, start + s.stop)) for text, s in parts if s]
+    return columns
 
 
 def provenance(run: Run, example: Example) -> str:
@@ -172,7 +194,8 @@ def as_python(
         if side and group.first.predictor.model.self_attends:
             lines.append(f"trace = trace.within({side!r})")
         if group in ranked:
-            lines.append(f"print(run.rank_heads({f'split={split!r}' if split else text}))")
+            supplied = f"{text}, target={options.target!r}" if options.target else text
+            lines.append(f"print(run.rank_heads({f'split={split!r}' if split else supplied}))")
         name = group.name if group.shipped else str(group.first.path)
         loops.setdefault("".join(f"    {line}\n" for line in lines), []).append(name)
     return "import agmodel\n" + "".join(
@@ -186,4 +209,5 @@ def _arguments(steering: Steering) -> list[str]:
     layers += [dict(steering.edits)] if steering.edits else []
     if layers:
         arguments.append(f"attend={layers[0] if len(layers) == 1 else layers!r}")
+    arguments += [f"block={list(steering.block)!r}"] if steering.block else []
     return arguments + ([f"heads={list(steering.heads)!r}"] if steering.heads else [])

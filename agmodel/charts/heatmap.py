@@ -86,6 +86,7 @@ class Heatmap:
     output: Sequence[Word] = ()  # as a line of text
     answer: str = ""  # if the output is wrong
     gap: str = " "  # between words
+    first_apart: bool = False  # a language model's heads rest on the first token when idle
 
     @classmethod
     def of_guidance(
@@ -103,6 +104,12 @@ class Heatmap:
     def is_large(self) -> bool:
         return len(self.rows) > MOST_ROWS or len(self.positions) > MOST_COLUMNS
 
+    def shade(self, row: Row, position: int) -> float:
+        """How dark to draw a cell. With the first column apart, others share what that leaves."""
+        first = self.positions[0]
+        left = 1 - row.weights[first] if self.first_apart and position != first else 1
+        return min(row.weights[position] / max(left, FAINT), 1)
+
     def cells(self, row: Row, every: bool = False) -> Iterator[Cell]:
         faint = FAINT if self.is_large and not every else 0
         for position in self.positions:
@@ -110,7 +117,7 @@ class Heatmap:
             forced = (row.forced and weight >= FORCED and row.pieces == 1) or (
                 position in row.forced_at
             )
-            if weight >= faint or guided or forced:
+            if self.shade(row, position) >= faint or guided or forced:
                 token = self.source[position]
                 yield Cell(row.step, row.wrote, position, token, round(weight, 6), guided, forced)
 

@@ -68,8 +68,9 @@ def _cells(heatmap: Heatmap, stepping: bool) -> Html:
 
     def weight(line: int, cell: Cell) -> str:
         tip = f"<title>Step {rows[line].steps}, position {cell.position}: {cell.weight:.1%}</title>"
-        place = at(line, cell.position)
-        return f'<rect {place} {size} fill-opacity="{cell.weight:.3f}">{tip}</rect>'
+        place, shade = at(line, cell.position), heatmap.shade(rows[line], cell.position)
+        grey = ' fill="gray"' if heatmap.first_apart and not columns[cell.position] else ""
+        return f'<rect {place} {size}{grey} fill-opacity="{shade:.3f}">{tip}</rect>'
 
     under, over = [], []  # or a cell would cover half of its neighbour's outline
     for line, row in enumerate(rows):

@@ -66,6 +66,8 @@ def legend(heatmaps: Sequence[Heatmap | None]) -> str:
         sentences.append("Outlines show where it should look.")
     if any(shown.inferred for shown in guided):
         sentences.append("Dashed outlines are inferred links, which may be wrong.")
+    if any(shown and shown.first_apart for shown in heatmaps):
+        sentences.append("Idle heads rest on the grey first column. The others share the rest.")
     if any(row.forced for shown in heatmaps if shown for row in shown.rows):
         sentences.append("◆ marks forced attention, and » an output that it changed.")
     return " ".join(sentences)

@@ -60,7 +60,7 @@ def import_(
     source_language: str = "",
     target_language: str = "",
 ) -> None:
-    """Make a run of a pretrained encoder-decoder. The run names the model, and holds no copy.
+    """Make a run of a pretrained model such as T5 or GPT-2. It holds no copy of the model.
 
     Args:
         model: Its name on the Hugging Face Hub, such as google-t5/t5-small, or its folder.
@@ -72,7 +72,7 @@ def import_(
         model, out=out, source_language=source_language, target_language=target_language
     )
     trace, tokenizer = run.snapshots[0].trace, run.record.data.tokenizer
-    text = tokenizer.typed(trace.source[:-1])[0]
+    text = tokenizer.typed(trace.input)[0]
     console.print(f"{text}\n{tokenizer.join(trace.output)}")
     console.print(f"Saved in {run.path}. Decode with: agmodel predict {quote(str(run.path))} TEXT")
 

@@ -100,6 +100,10 @@ class Tokenizer(BaseModel):
         """Typed text, in the model's tokens."""
         return self.source(text, features)
 
+    def supplied(self, text: str, source: Tokens) -> Tokens:
+        """A typed output for this source, in the model's tokens."""
+        return self.retokenized(Example((), self.target(text))).target
+
     def as_read(self, output: Sequence[str]) -> list[str]:
         """An output, in a file's tokens."""
         return list(filter(self._is_read, output))
@@ -110,9 +114,13 @@ class Tokenizer(BaseModel):
             step for step, token in zip(links, output, strict=True) if self._is_read(token)
         )
 
-    def words(self, tokens: Sequence[str]) -> list[tuple[str, range]]:
-        """Each word's text, and the places of its tokens."""
+    def words(self, tokens: Sequence[str], whole: bool = True) -> list[tuple[str, range]]:
+        """Each word's text, or unless `whole` each subword's, and the places of its tokens."""
         return [(token, range(place, place + 1)) for place, token in enumerate(tokens)]
+
+    def template(self, source: Sequence[str]) -> tuple[int, int]:
+        """How many tokens before and after the input's own are those of a template."""
+        return 0, 0
 
     def _is_read(self, token: str) -> bool:
         """A space can be copied from a source's characters, but among words it is no token."""

@@ -46,6 +46,8 @@ def measure(
     """Answers that were cut off have no `stops`. `progress` counts the trials of each batch."""
     model, found = predictor.model, {}
     for places, batch in predictor.batches(examples):
+        if predictor.batcher.stop_token and not stops:
+            batch = batch._replace(target=batch.target[:, :-1], guidance=batch.guidance[:, :-1])
         positions = [len(examples[place].source) + 1 for place in places]
         steps = [len(examples[p].target) + (stops and predictor.batcher.stop_token) for p in places]
         chances, attention = _try_all(predictor, batch, positions, steps, progress)
@@ -94,9 +96,12 @@ def _try_all(
     flattened, (rows, length, width) = trials(model).to(device), batch.guidance.shape
     real, counted = _first(positions, width).to(device), _first(steps, length).to(device)
     uniform = real / real.sum(-1, keepdim=True)
+    if model.reads_output:  # it spreads this over what each step can see
+        uniform = torch.ones(rows, width + length, device=device)
 
     cells = length * (len(predictor.batcher.targets) + 3 * flattened[0].numel() * width)
     cells += (width + length) * (4 * model.settings.hidden + model.heads * (width + length))
+    cells += model.reads_output * (width + length) * model.cache_width
     pairs = torch.cartesian_prod(torch.arange(rows), torch.arange(len(flattened))).to(device)
     chances: list[Tensor] = []
     attention = []

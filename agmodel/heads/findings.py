@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from agmodel.analysis import inspection
 from agmodel.analysis.inspection import Options
 from agmodel.analysis.labels import listed
 from agmodel.charts.head_grid import name
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
+LOOKS_AT = 0.2  # the same for a token that is copied, which no head was told to look at
 PARTS = 10  # of a sample, each of which is kept and moves the progress bar
 
 MATTERS, SLIGHT, SPARE, HINDERS = "matters", "changes little", "changes nothing", "hinders"
@@ -116,11 +116,14 @@ class _Request:
     run: Run
     examples: tuple[Example, ...]
     progress: Callable[..., object] | None = field(compare=False)
+    target: str | None = None
 
 
-def ranked_on(run: Run, example: Example, progress: "Progress | None" = None) -> pd.DataFrame:
+def ranked_on(
+    run: Run, example: Example, progress: "Progress | None" = None, target: str | None = None
+) -> pd.DataFrame:
     """`progress` counts trials: one for each head and layer, and one with none uniform."""
-    return _ranked_on(_Request(run, (example,), progress))
+    return _ranked_on(_Request(run, (example,), progress, target))
 
 
 def ranked_over(run: Run, split: str, progress: "Progress") -> pd.DataFrame:
@@ -139,8 +142,8 @@ def ranked_over(run: Run, split: str, progress: "Progress") -> pd.DataFrame:
 def _ranked_on(request: _Request) -> pd.DataFrame:
     from agmodel.heads import ranking
 
-    trace = inspection.trace_of(request.run, request.examples[0], Steering())
-    return judged(ranking.of_trace(request.run.predictor, trace, request.progress))
+    predictor, (example,) = request.run.predictor, request.examples
+    return judged(ranking.of_input(predictor, example, request.target, request.progress))
 
 
 @lru_cache(maxsize=32 * PARTS)
@@ -169,8 +172,18 @@ def judged(table: pd.DataFrame) -> pd.DataFrame:
     fall, looks = table.fall.round(2), table[looks_by(table)].round(2)  # as they are shown
     cases = [fall >= LITTLE, fall >= NOTHING, fall > -NOTHING]
     effect = np.select(cases, [MATTERS, SLIGHT, SPARE], HINDERS)
-    misleads = (looks >= LOOKS_RIGHT) & (effect != MATTERS)
+    misleads = (looks >= _enough(table)) & (effect != MATTERS)
     return table.assign(effect=effect, misleads=misleads)
+
+
+def _enough(table: pd.DataFrame) -> float:
+    return LOOKS_AT if table.copied.any() else LOOKS_RIGHT
+
+
+def carriers(table: pd.DataFrame) -> Heads:
+    """Those that look at the token that is copied, and do not work against it."""
+    found = table[table.copied & (table.agreement >= LOOKS_AT) & (table.effect != HINDERS)]
+    return sorted(zip(found.layer, found["head"], strict=True))
 
 
 def highest_first(table: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -180,7 +193,7 @@ def highest_first(table: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def verdicts(table: pd.DataFrame) -> pd.Series:
-    promise = PROMISES[looks_by(table)]
+    promise = "looks at it" if table.copied.any() else PROMISES[looks_by(table)]
     return table.effect.mask(table.misleads, f"{promise}, " + table.effect).str.capitalize()
 
 
@@ -204,8 +217,11 @@ def finding(table: pd.DataFrame) -> str:
             f"Making all of layer {layer.layer} uniform takes it {change(layer.layer_fall)}."
         )
     if bottom.effect == HINDERS:
+        how = (
+            f"looks at {aim} but hinders it" if top.copied and bottom.misleads else f"hinders {aim}"
+        )
         sentences.append(
-            f"Head {name(bottom.layer, bottom['head'])} hinders {aim}: making it uniform raises "
+            f"Head {name(bottom.layer, bottom['head'])} {how}: making it uniform raises "
             f"the probability {change(bottom.fall)}."
         )
     return " ".join(sentences)
@@ -220,12 +236,14 @@ def reading(table: pd.DataFrame) -> str:
     top = table.iloc[0]
     links = "links that were inferred, and may be wrong" if top.inferred else "the guidance"
     looks = f"Agreement is the share of a head's attention that lies on {links}."
+    if top.copied:
+        looks = "The output stands in the input, so heads are ranked by how much they look at it."
     if looks_by(table) == "tracking":
         looks = (
             "There is no guidance to agree with, so heads are ranked by tracking: how much of "
             "their attention moves between steps. A head that rests on a prompt has little."
         )
-    unknown = " The answer is not known, so the model's own output stands in for it."
+    unknown = " The output is the model's own or the one that you gave, not a known answer."
     return looks + unknown if top.own_output else looks
 
 
@@ -233,6 +251,7 @@ def titles(table: pd.DataFrame) -> dict[str, str]:
     """Of the two rankings, by the column that each follows."""
     top, by = table.iloc[0], looks_by(table)
     agreement = f"Agreement with {'inferred links' if top.inferred else 'the guidance'}"
+    agreement = "Attention on the output's place in the input" if top.copied else agreement
     return {
         by: agreement if by == "agreement" else "Tracking of the input",
         "fall": f"Fall in {_aim(table)}'s probability",

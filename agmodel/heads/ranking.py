@@ -10,23 +10,45 @@ import numpy as np
 import pandas as pd
 import torch
 
-from agmodel.data.example import Example
+from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
 from agmodel.heads.ablation import Measured, Progress, measure, trials
 from agmodel.inference.predictor import Predictor
-from agmodel.trace import Trace
+from agmodel.links import Links
+from agmodel.steering import Steering
 
 MOST_ROWS = 200
 BUDGET = 1e12  # weights × tokens × trials for a split: about half a minute on one core
 
 
-def of_trace(predictor: Predictor, trace: Trace, progress: Progress | None = None) -> pd.DataFrame:
-    """On a decoding's answer or, where that is not known, on its own output."""
-    source, known = tuple(trace.source[:-1]), trace.answer is not None
-    example = Example(source, tuple(trace.answer or trace.output), trace.guidance)
-    measured = measure(predictor, [example], known or not trace.capped, progress)
-    table = ranking(predictor, [example], measured)
-    return table.assign(own_output=not known, inferred=trace.inferred)
+def of_input(
+    predictor: Predictor,
+    example: Example,
+    target: str | None = None,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """For `target`, or else the answer, or else the model's own output.
+
+    A text that is only continued has no natural end, so its next token stands for it.
+    """
+    known = bool(example.target) and target is None
+    if predictor.model.open_ended and target is None:
+        predictor = predictor.limited(1)
+    trace = predictor.trace(example, Steering(), target=target)
+    output = tuple(trace.answer or () if known else trace.output)
+    links = trace.guidance if known else None
+    copies = () if links else _copies(example.source, output)
+    row = Example(example.source, output, links or copies or None)
+    stops = known or trace.ending == "stopped"
+    table = ranking(predictor, [row], measure(predictor, [row], stops, progress))
+    inferred = bool(links) and trace.inferred
+    return table.assign(own_output=not known, inferred=inferred, copied=bool(copies))
+
+
+def _copies(source: Tokens, output: Tokens) -> Links:
+    """If all of an output stands in the source, as a name may, a step should look at its token."""
+    links = tuple(tuple(p for p, read in enumerate(source) if read == token) for token in output)
+    return links if all(links) else ()
 
 
 def of_rows(predictor: Predictor, rows: Sequence[Example], count: int | None) -> pd.DataFrame:
@@ -68,6 +90,7 @@ def ranking(
         probability=np.exp(intact),
         rows=len(examples),
         own_output=False,
+        copied=False,
         inferred=any(map(predictor.task.is_inferred, examples)),
     )
     return table.sort_values("fall", ascending=False, kind="stable", ignore_index=True)

@@ -9,6 +9,7 @@ import torch
 
 from agmodel.arguments import check_count
 from agmodel.data.example import Example, Tokens
+from agmodel.data.vocabulary import PAD
 from agmodel.errors import InputError
 from agmodel.inference.beam import search
 from agmodel.inference.predictor import WIDEST_BEAM, Predictor
@@ -126,6 +127,8 @@ def _beams(
 
 def _as_usual(predictor: Predictor, example: Example, output: list[str]) -> Tokens:
     """In the tokens that its text would be given, if the model can write those."""
+    if predictor.model.open_ended:  # its text has lost the spaces at its ends
+        return tuple(output)
     with suppress(InputError):
         usual = predictor.as_output(example, predictor.task.tokenizer.join(output))
         if len(usual) < predictor.model.positions:
@@ -137,12 +140,16 @@ def _fed(
     predictor: Predictor, rows: Sequence[tuple[Example, Ending]], steering: Steering
 ) -> Iterator[tuple[int, Prediction]]:
     """Each row's place and its target, scored. One that stops just at the cap was not cut off."""
-    model, stop_token = predictor.model, predictor.batcher.stop_token
+    model = predictor.model
     for places, batch in predictor.batches([row for row, _ in rows]):
         fed = predictor.decode(batch, [(rows[p][0], steering) for p in places], teacher=True)
-        scores = model.log_probability(batch.source, fed.logits, batch.target).tolist()
+        target = batch.target.clone()
+        for numbers, (row, ending) in zip(target, (rows[p] for p in places), strict=True):
+            if model.open_ended and ending != "stopped":
+                numbers[len(row.target)] = PAD
+        scores = model.log_probability(batch.source, fed.logits, target).tolist()
         looks, stops = model.over_heads(fed.attention).argmax(-1), best_token(fed.logits)[1]
         for place, looked, stop, score in zip(places, looks.tolist(), stops, scores, strict=True):
             (row, ending), length = rows[place], len(rows[place][0].target)
-            ending = "stopped" if stop_token and stop[length] else ending
+            ending = "stopped" if predictor.ends_with_stop and stop[length] else ending
             yield place, Prediction(list(row.target), tuple(zip(looked[:length])), ending, score)

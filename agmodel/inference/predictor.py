@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Integral
 from typing import Self
 
@@ -15,7 +16,7 @@ from agmodel.errors import InputError
 from agmodel.inference.beam import Beam, beam_search
 from agmodel.inference.tracing import traced
 from agmodel.links import Links
-from agmodel.models.base import Decoding, Model
+from agmodel.models.base import BLOCKED, Decoding, Model
 from agmodel.steering import Steering
 from agmodel.tasks.base import Task
 from agmodel.trace import Ending, Trace
@@ -33,6 +34,11 @@ class Predictor:
     task: Task
     length_ratio: float  # the largest ratio of target to source length in training
     max_length: int | None = None  # in tokens, in place of the cap that this ratio gives
+
+    @property
+    def ends_with_stop(self) -> bool:
+        """Whether a supplied output does."""
+        return self.batcher.stop_token and not self.model.open_ended
 
     def limited(self, max_length: int | None) -> Self:
         if max_length is not None:
@@ -53,7 +59,10 @@ class Predictor:
     def links(self, example: Example, steering: Steering) -> Links:
         steering = steering.under(self.model.settings.supervision)
         steps = max(self._own_cap(example), len(example.target) + 1)
-        return steering.links(example.guidance, len(example.source) + 1, steps)
+        positions = len(example.source) + 1
+        if self.model.reads_output:
+            positions += steps - 2 if steering.control == "uniform" else -1
+        return steering.links(example.guidance, positions, steps)
 
     def batches(
         self, examples: Sequence[Example], beam: int = 1
@@ -103,11 +112,16 @@ class Predictor:
     ) -> Tensor | None:
         """The attention that each row's steering gives, as a model takes it."""
         links = [self.links(*row) for row in rows]
-        if not any(links):
+        blocks = [list(steering.block) for _, steering in rows]
+        if not (any(links) or any(blocks)):
             return None
-        wanted = attention_rows(links, steps, batch.source.tokens.size(1)).to(batch.target.device)
+        last = max(chain(*blocks, *chain(*links)), default=0)
+        wanted = attention_rows(links, steps, max(batch.source.tokens.size(1), last + 1))
         heads = (steering.heads for _, steering in rows)
-        return torch.stack(list(map(self.model.to_heads, wanted, heads)))
+        given = torch.stack(list(map(self.model.to_heads, wanted.to(batch.target.device), heads)))
+        for row, block in zip(given, blocks, strict=True):
+            row[..., block] = row[..., block].where(row[..., block] > 0, BLOCKED)
+        return given
 
     def written(
         self, examples: Sequence[Example], decoding: Decoding | Beam
@@ -137,13 +151,13 @@ class Predictor:
         if not isinstance(text, str):
             raise InputError(f"The target must be text, not {text!r:.60}.")
         tokenizer, can_copy = self.task.tokenizer, self.batcher.can_copy
-        output = tokenizer.retokenized(Example((), tokenizer.target(text))).target
+        output = tokenizer.supplied(text, example.source)
         for token in output:
             copied = can_copy and can_copy(token) and token in example.source
             if token not in self.batcher.targets and not copied:
                 raise InputError(f"'{token}' is not a token that this model can write.")
-        if not (output or self.batcher.stop_token):
-            raise InputError("This model has no stop token, so its output cannot be empty.")
+        if not (output or self.ends_with_stop):
+            raise InputError("No stop token follows this model's output, so that cannot be empty.")
         return output
 
     def trace(
@@ -157,7 +171,7 @@ class Predictor:
         if self.max_length and len(output) > self.max_length:
             raise InputError(f"The target is longer than the greatest length, {self.max_length}.")
         self.check(example._replace(target=output), steering)
-        ending: Ending = "stopped" if self.batcher.stop_token else "length-given"
+        ending: Ending = "stopped" if self.ends_with_stop else "length-given"
         return traced(self, example, steering, list(output), ending)
 
     def glimpse(self, example: Example) -> Trace:
@@ -166,11 +180,12 @@ class Predictor:
         return replace(self._own_trace(example, Steering(), cap, beam=1), self_attention={})
 
     def _own_cap(self, example: Example) -> int:
+        read = len(example.source)
         if self.max_length:
             steps = self.max_length + self.batcher.stop_token
-            return min(self.model.most_steps(steps), steps)
-        usual = 10 + round(2 * self.length_ratio * len(example.source))
-        return min(self.model.most_steps(usual), MOST_STEPS)
+            return min(self.model.most_steps(steps, read, asked=True), steps)
+        usual = 10 + round(2 * self.length_ratio * read)
+        return min(self.model.most_steps(usual, read, asked=False), MOST_STEPS)
 
     def _own_trace(self, example: Example, steering: Steering, cap: int, beam: int) -> Trace:
         _, batch = next(self.batches([example], beam))
@@ -182,14 +197,25 @@ class Predictor:
         model = self.model
         if steering.under(model.settings.supervision).needs_guidance and not example.guidance:
             raise InputError("This input has no guidance for the oracle to follow.")
-        steps = max(self._own_cap(example), len(example.target) + 1)
+        read, steps = len(example.source), max(self._own_cap(example), len(example.target) + 1)
+        model.check_lengths(read, self.max_length or len(example.target))
+
+        def last(step: int) -> int:
+            return read + step - 1 if model.reads_output else read
+
         for step, position in steering.edits:
             whole = isinstance(step, Integral) and isinstance(position, Integral)
-            if not (whole and 0 <= step < steps and 0 <= position <= len(example.source)):
+            if not (whole and 0 <= step < steps and 0 <= position <= last(step)):
                 raise InputError(
                     f"Step {step!r} cannot look at position {position!r}: this input has steps 0 "
-                    f"to {steps - 1} and positions 0 to {len(example.source)}."
+                    f"to {steps - 1} and positions 0 to {last(step if whole else 0)}."
                 )
+        if steering.block and not model.can_block:
+            raise InputError("Only a pretrained model can have positions blocked.")
+        if not set(steering.block) <= set(range(last(steps - 1) + 1)):
+            raise InputError(f"Only positions from 0 to {last(steps - 1)} can be blocked.")
+        if set(steering.block) >= set(range(last(0) + 1)):
+            raise InputError("Blocking all of the input would leave nothing to look at.")
         for layer, head in steering.heads:
             if layer not in range(model.layers) or head not in range(model.heads):
                 raise InputError(

@@ -8,7 +8,7 @@ from torch import Tensor
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import MARKER
 from agmodel.links import END, STOP
-from agmodel.models.base import Decoding
+from agmodel.models.base import STAIRCASE, Decoding
 from agmodel.steering import Steering
 from agmodel.trace import Ending, Trace
 
@@ -43,10 +43,18 @@ def traced(
         given = predictor.given(batch, [(row, steering)], steps)
         fed = model.decode(memory, batch.source, steps, target, given)
     decoding = decoding or fed
-    by_head = decoding.attention[0, :steps].float().cpu()
+    by_head, source, kinds = (
+        decoding.attention[0, :steps],
+        [*example.source, END],
+        {**fed.self_attention},
+    )
+    if model.reads_output:
+        by_head = kinds.pop(STAIRCASE)[0].permute(2, 0, 1, 3)
+        source = [*example.source, *output[: steps - 1]]
+    by_head = by_head.float().cpu()
     chances = model.log_chances(batch.source, decoding.logits[:, :steps])[0]
     return Trace(
-        source=[*example.source, END],
+        source=source,
         output=output,
         attention=model.over_heads(by_head, steering.heads).numpy(),  # type: ignore[arg-type]
         ending=ending,
@@ -59,7 +67,8 @@ def traced(
         inferred=task.is_inferred(example),
         notes=notes,
         log_probability=model.log_probability(batch.source, fed.logits[:, :steps], target).item(),
-        self_attention={side: maps[0].cpu().numpy() for side, maps in fed.self_attention.items()},
+        self_attention={side: maps[0].cpu().numpy() for side, maps in kinds.items()},
+        prompt=len(example.source) if model.reads_output else None,
     )
 
 

@@ -12,6 +12,9 @@ from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.steering import Heads
 
+BLOCKED = -1.0  # in given attention, for a model that can block: a position not to look at
+STAIRCASE = "staircase"  # a kind of self-attention: from each step to the source and the output
+
 
 class Step(NamedTuple):
     """One step, or with a step axis after the batch, all of them."""
@@ -46,7 +49,8 @@ class Model(nn.Module):
     layers, heads = 1, 1  # of attention to the source
     cache_width = 0  # the numbers that its state keeps for each position and each step
     positions = 10**6  # the most that an input or an output can have
-    self_attends = False
+    self_attends = can_block = False
+    reads_output = False  # it attends to what it wrote as to its source, which has no end marker
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -96,9 +100,17 @@ class Model(nn.Module):
         """Of its states, for sizing batches."""
         return self.settings.hidden
 
-    def most_steps(self, usual: int) -> int:
-        """Where to cut off an output that does not stop."""
+    @property
+    def open_ended(self) -> bool:
+        """Whether it continues a text, so that a supplied output is not followed by a stop."""
+        return False
+
+    def most_steps(self, usual: int, read: int, asked: bool) -> int:
+        """Where to cut off an output after `read` tokens. The user may have `asked` for `usual`."""
         return usual
+
+    def check_lengths(self, read: int, written: int) -> None:
+        """Raise if an output of this length, which the user asks for, has no room."""
 
     def penalty(self) -> Tensor | float:
         """A term of the training loss that depends on the weights alone."""

@@ -25,8 +25,8 @@ class Ensemble(Model):
     def width(self) -> int:
         return sum(member.width for member in self.members)
 
-    def most_steps(self, usual: int) -> int:
-        return min(member.most_steps(usual) for member in self.members)
+    def most_steps(self, usual: int, read: int, asked: bool) -> int:
+        return min(member.most_steps(usual, read, asked) for member in self.members)
 
     def encode(self, source: Source) -> tuple[Source, list[Any]]:
         return source, [member.encode(source) for member in self.members]

@@ -40,7 +40,7 @@ def fetch(wanted: str, progress: Progress) -> PublishedModel:
         return PublishedModel.of_folder(path)
     name, _, revision = wanted.partition("@")
     checked_config(_download(name, revision, [CONFIG], lambda *_: None), name)
-    folder = _download(name, revision, FILES, progress)
+    folder = _download(name, revision, [*FILES, "chat_template.jinja"], progress)
     if not any(folder.glob("*.safetensors")):
         raise no_safetensors(name, "" if paths.read_only() else _converted(name))
     return PublishedModel(name=name, revision=folder.name)

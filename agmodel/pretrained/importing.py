@@ -10,7 +10,7 @@ from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.pretrained.download import fetch_for
-from agmodel.pretrained.revision import CONFIG, PublishedModel
+from agmodel.pretrained.revision import CONFIG
 from agmodel.pretrained.settings import PretrainedSettings, import_settings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs import folder as files
@@ -26,7 +26,10 @@ from agmodel.training.preparation import new_record
 from agmodel.training.progress import DOWNLOADING, Watcher
 from agmodel.training.recorder import write_table
 
-SENTENCE = "The cat sleeps on the red sofa."  # pages open on it
+# Pages open on one of these. The prompt's next word is a name, as in Wang et al. 2022.
+SENTENCE = "The cat sleeps on the red sofa."
+PROMPT = "When Anna and Tom went to the market, Tom handed the basket to"
+QUESTION = "Anna gave Tom a basket. Who has the basket now?"
 LENGTH_RATIO = 3  # lets an output be six times as long as its input
 
 
@@ -56,7 +59,7 @@ def import_model(
         record = new_record(settings, "", data, steps=0).model_copy(update={"finished": True})
         model = new_model(record).eval()
         predictor = new_predictor(model, record, make_task(settings, Corpus({}, tokenizer)))
-        example = Example(tokenizer.entered(_prompt(published) + SENTENCE, ""), ())
+        example = Example(tokenizer.entered(_first_input(tokenizer), ""), ())
         shot = Snapshot(step=0, split="example", trace=predictor.trace(example, Steering()))
         files.write_record(folder, record.model_copy(update={"finished": False}))
         write_table(folder / files.HISTORY, [], HISTORY_COLUMNS)
@@ -71,7 +74,10 @@ def _is_cut_short(folder: Path) -> bool:
     return record.imported and not record.finished
 
 
-def _prompt(published: PublishedModel) -> str:
+def _first_input(tokenizer: SubwordTokenizer) -> str:
     """T5 and its kin list the prompts that they were trained with."""
-    tasks = json.loads((published.folder() / CONFIG).read_bytes()).get("task_specific_params") or {}
-    return next((t.get("prefix", "") for name, t in tasks.items() if "translation" in name), "")
+    if tokenizer.pieces.decoder_only:
+        return QUESTION if any(tokenizer.template(tokenizer.entered(QUESTION, ""))) else PROMPT
+    config = json.loads((tokenizer.pretrained.folder() / CONFIG).read_bytes())
+    tasks = (config.get("task_specific_params") or {}).items()
+    return next((t.get("prefix", "") for name, t in tasks if "translation" in name), "") + SENTENCE

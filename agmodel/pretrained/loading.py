@@ -23,7 +23,7 @@ def checked_config(folder: Path, name: str) -> Any:
     """The model's configuration, or an InputError that says why it cannot be used here."""
     with _quietly(name):
         import torch
-        from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForSeq2SeqLM
+        from transformers import CONFIG_MAPPING, AutoConfig
 
         fields = json.loads((folder / CONFIG).read_bytes())
         if fields.get("auto_map") and fields.get("model_type") not in CONFIG_MAPPING:
@@ -32,14 +32,8 @@ def checked_config(folder: Path, name: str) -> Any:
         if fields.get("quantization_config"):
             raise InputError(f"{name} is quantized. Use the model with plain weights.")
         config = AutoConfig.from_pretrained(folder, attn_implementation="eager", **SAFELY)
-        if not config.is_encoder_decoder:
-            raise InputError(
-                f"{name} is a decoder-only or encoder-only model ({config.model_type}). agmodel "
-                "needs an encoder-decoder, such as T5, BART or Marian, whose attention goes from "
-                "the output to the input."
-            )
         with torch.device("meta"):
-            shell = AutoModelForSeq2SeqLM.from_config(config, trust_remote_code=False)
+            shell = _kind(config, name).from_config(config, trust_remote_code=False)
     needed, free = BYTES_PER_WEIGHT * shell.num_parameters(), psutil.virtual_memory().available
     if needed > free:
         raise InputError(
@@ -55,10 +49,9 @@ def load_network(published: PublishedModel, attention: str) -> Any:
     config = checked_config(folder, published.name)
     with _quietly(published.name):
         import torch
-        from transformers import AutoModelForSeq2SeqLM
 
         _check_weights(folder, config, published.name)
-        network, loaded = AutoModelForSeq2SeqLM.from_pretrained(
+        network, loaded = _kind(config, published.name).from_pretrained(
             folder,
             dtype=torch.float32,
             attn_implementation="eager",
@@ -72,24 +65,25 @@ def load_network(published: PublishedModel, attention: str) -> Any:
                 f"{published.name} lacks {len(missing)} weights, such as {missing[0]}."
             )
         tokens = torch.arange(3, 7)[None]
-        own = network.requires_grad_(False)(input_ids=tokens, decoder_input_ids=tokens).logits
+        inputs = {"decoder_input_ids": tokens} if config.is_encoder_decoder else {}
+        own = network.requires_grad_(False)(input_ids=tokens, **inputs).logits
         network.set_attn_implementation(attention)
-        ours = network(input_ids=tokens, decoder_input_ids=tokens).logits
+        ours = network(input_ids=tokens, **inputs).logits
     if not torch.allclose(ours, own, rtol=1e-3, atol=1e-3):
         raise InputError(f"{published.name} has a kind of attention that agmodel cannot reproduce.")
     return network
 
 
-def load_tokenizer(published: PublishedModel) -> tuple[Any, int]:
-    """With the number of the model's outputs, which may be more than it has pieces for."""
-    tokenizer, outputs = _published_tokenizer(published)
+def load_tokenizer(published: PublishedModel) -> tuple[Any, int, bool]:
+    """With the model's number of outputs, which may exceed its pieces; and if it is a decoder."""
+    tokenizer, config = _published_tokenizer(published)
     if _languages(tokenizer):
         with _quietly(published.name):
             tokenizer.src_lang = published.source_language or tokenizer.src_lang
             tokenizer.tgt_lang = (
                 published.target_language or tokenizer.tgt_lang or tokenizer.src_lang
             )
-    return tokenizer, outputs
+    return tokenizer, config.get_text_config(decoder=True).vocab_size, not config.is_encoder_decoder
 
 
 def check_languages(published: PublishedModel) -> None:
@@ -111,6 +105,21 @@ def check_languages(published: PublishedModel) -> None:
             raise unknown("language", code, known)
 
 
+def _kind(config: Any, name: str) -> Any:
+    """The library's class that loads it. An encoder such as BERT has one for generation too."""
+    import transformers as library
+
+    if config.is_encoder_decoder:
+        return library.AutoModelForSeq2SeqLM
+    fills_gaps = type(config) in library.MODEL_FOR_MASKED_LM_MAPPING
+    if fills_gaps or type(config) not in library.MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise InputError(
+            f"{name} ({config.model_type}) writes no text. agmodel needs an encoder-decoder such "
+            "as T5, or a decoder-only model such as GPT-2."
+        )
+    return library.AutoModelForCausalLM
+
+
 def _languages(tokenizer: Any) -> list[str]:
     if not hasattr(tokenizer, "set_tgt_lang_special_tokens"):
         return []
@@ -118,18 +127,18 @@ def _languages(tokenizer: Any) -> list[str]:
     return sorted(code.strip("_") for code in getattr(tokenizer, "lang_code_to_id", extra))
 
 
-def _published_tokenizer(published: PublishedModel) -> tuple[Any, int]:
+def _published_tokenizer(published: PublishedModel) -> tuple[Any, Any]:
     folder = published.folder()
     with _quietly(published.name):
         from transformers import AutoConfig, AutoTokenizer
 
-        config = AutoConfig.from_pretrained(folder, **SAFELY).get_text_config(decoder=True)
+        config = AutoConfig.from_pretrained(folder, **SAFELY)
         tokenizer = AutoTokenizer.from_pretrained(folder, **SAFELY)
     if not any((folder / name).exists() for name in [*tokenizer.vocab_files_names.values()] or "."):
         raise InputError(f"{published.name} has no tokenizer. Save one beside the model.")
     if getattr(tokenizer, "separate_vocabs", False):
         raise InputError(f"{published.name} has a vocabulary for each side, and agmodel needs one.")
-    return tokenizer, config.vocab_size
+    return tokenizer, config
 
 
 def no_safetensors(name: str, converted: str = "") -> InputError:

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from rapidfuzz.distance import Postfix, Prefix
+
 from agmodel.errors import InputError
 from agmodel.pretrained.loading import load_tokenizer
-from agmodel.pretrained.revision import PublishedModel
+from agmodel.pretrained.revision import PublishedModel, plain_errors
 from agmodel.pretrained.spans import Offsets, decoded_offsets, with_spaces
 
 SPACE = "▁"  # as SentencePiece writes it
 NOWHERE = range(0)
+PLACE = "{prompt}"
 
 
 class Encoded(NamedTuple):
@@ -36,12 +39,27 @@ class Encoded(NamedTuple):
             found = [NOWHERE] * len(before) + found + [NOWHERE] * len(after)
         return Encoded(self.text, before + self.pieces + after, found)
 
+    def of(self, text: str, start: int) -> "Encoded":
+        """With spans in the part of its text that begins at `start`."""
+        moved = (range(span.start - start, span.stop - start) for span in self.found or ())
+        found = [range(max(span.start, 0), min(span.stop, len(text))) for span in moved]
+        return Encoded(text, self.pieces, self.found and found)
+
 
 class Pieces:
     def __init__(self, published: PublishedModel) -> None:
-        library, outputs = load_tokenizer(published)
+        library, outputs, self.decoder_only = load_tokenizer(published)
         self._library, self._in_turn = library, threading.Lock()  # it has a mode for each side
         (before, after), (opening, closing) = self._added("text"), self._added("text_target")
+        self.stop, self._chats = library.eos_token_id or 0, False
+        self.open_ended = self.decoder_only and not published.prompt_end
+        self._head, self._tail = "", published.prompt_end  # around every prompt
+        if self.decoder_only:
+            opening, closing, after = [], [], []
+            if library.chat_template:
+                before, self._chats = [], True
+                with plain_errors(published.name):
+                    self._head, _, self._tail = self._as_chat(PLACE).partition(PLACE)
         self.end = after[-1] if after else None  # it stands for the source's end marker
         self.unknown: int = library.unk_token_id or 0
         # The target language is the decoder's start for mBART, and its first output for others.
@@ -69,13 +87,25 @@ class Pieces:
         }
 
     def source(self, text: str) -> Encoded:
-        return self._encoded("text", text).between(self._before, self._after)
+        whole = self._as_chat(text) if self._chats else text + self._tail
+        encoded = self._encoded("text", whole).of(text, len(self._head))
+        return encoded.between(self._before, self._after)
 
-    def target(self, text: str) -> Encoded:
+    def template(self, source: Sequence[str]) -> tuple[int, int]:
+        head, tail = (self._encoded("text", part).pieces for part in (self._head, self._tail))
+        return Prefix.similarity(head, source), Postfix.similarity(tail, source)
+
+    def target(self, text: str, prompt: Sequence[str] = ("a",)) -> Encoded:
         """A marker such as </s> is spelled out, since the model cannot write it as text."""
         markers = self._markers | {self._library.eos_token}
         literal = any(piece in text for piece in {*markers, self._library.unk_token} if piece)
-        _, pieces, found = self._encoded("text_target", text, split_special=literal)
+        # A text that goes on from a prompt is split as it would be after one.
+        lead = "a" if self.decoder_only else ""
+        if self.decoder_only and text[:1].isalnum():
+            lead = "\n" if self._tail or self._spelled(prompt[-1:])[-1:].isspace() else "a "
+        skipped = len(self._encoded("text_target", lead.rstrip(" ")).pieces)
+        _, pieces, found = self._encoded("text_target", lead + text, literal).of(text, len(lead))
+        pieces, found = pieces[skipped:], found and found[skipped:]
         letters = [list(piece) if piece in markers else [piece] for piece in pieces]
         found = found and [span for span, some in zip(found, letters, strict=True) for _ in some]
         return Encoded(text, [*itertools.chain(*letters)], found).between(self._opening, [])
@@ -91,19 +121,26 @@ class Pieces:
         return self._spelled(self._written(pieces)).strip()
 
     def source_text(self, pieces: Sequence[str]) -> str:
-        return self._spelled(pieces[len(self._before) : len(pieces) - len(self._after)]).strip()
+        head, tail = self.template(pieces) if self.decoder_only else (0, 0)
+        own = pieces[len(self._before) + head : len(pieces) - len(self._after) - tail]
+        return self._spelled(own).strip()
 
-    def words(self, pieces: Sequence[str]) -> list[tuple[str, range]]:
+    def words(self, pieces: Sequence[str], whole: bool) -> list[tuple[str, range]]:
         """Each word's text and the places of its pieces. A special piece stands alone."""
         starts = [
             place
             for place, piece in enumerate(pieces)
-            if not place
+            if not (place and whole)
             or self._spelled([piece])[:1].isspace()
             or not self._special.isdisjoint(pieces[place - 1 : place + 1])
         ]
         spans = itertools.pairwise([*starts, len(pieces)])
-        return [(self._spelled(pieces[a:b]).strip() or pieces[a], range(a, b)) for a, b in spans]
+        texts = ((self._spelled(pieces[a:b]), range(a, b)) for a, b in spans)
+        return [((text.strip() or pieces[s[0]]) if whole else text, s) for text, s in texts]
+
+    def _as_chat(self, text: str) -> str:
+        turn = [{"role": "user", "content": text}]
+        return self._library.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
 
     def _added(self, side: str) -> tuple[list[int], list[int]]:
         """What the tokenizer puts before and after every text."""

@@ -2,6 +2,7 @@
 
 from agmodel.errors import InputError
 from agmodel.pretrained.download import Progress, fetch_for
+from agmodel.pretrained.pieces import pieces_of
 from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.tasks.base import Task
@@ -13,4 +14,7 @@ def tokenizer_for(settings: PretrainedSettings, task: Task, progress: Progress) 
             f"A pretrained model trains on files. Write them with: agmodel data {settings.task} "
             "--out DIR, and train custom-pretrained with --data DIR."
         )
-    return SubwordTokenizer(**task.tokenizer.model_dump(), pretrained=fetch_for(settings, progress))
+    published = fetch_for(settings, progress)
+    if pieces_of(published).decoder_only:
+        published = published.model_copy(update={"prompt_end": "\n"})
+    return SubwordTokenizer(**task.tokenizer.model_dump(), pretrained=published)

@@ -27,6 +27,8 @@ class PublishedModel(BaseModel):
     revision: str = Field(pattern=r"^[0-9a-f]{40}$")  # the Hub's commit, or a hash of the folder
     source_language: str = Field(default="", exclude_if=lambda code: not code)
     target_language: str = Field(default="", exclude_if=lambda code: not code)
+    # What follows a prompt when a decoder-only model with no chat template is fine-tuned.
+    prompt_end: str = Field(default="", exclude_if=lambda text: not text)
 
     @classmethod
     def of_folder(cls, folder: Path) -> "PublishedModel":

@@ -15,7 +15,7 @@ class PretrainedSettings(HeadsSettings):
     unused = ("embedding", "hidden", "init_range", "made_up_rows")
 
     pretrained: str = ""
-    """The encoder-decoder to fine-tune: a folder, or NAME or NAME@REVISION on Hugging Face."""
+    """The model to fine-tune: a folder, or NAME or NAME@REVISION on Hugging Face."""
     source_language: str = ""
     """For a multilingual model, its code for the language that it reads, such as en or eng_Latn."""
     target_language: str = ""
@@ -30,7 +30,7 @@ class PretrainedSettings(HeadsSettings):
 
 MODELS["pretrained"] = ModelKind(
     label="Pretrained",
-    idea="A published encoder-decoder, of which only a small adapter is trained.",
+    idea="A published model such as T5 or GPT-2, of which only a small adapter is trained.",
     settings=PretrainedSettings,
     network="agmodel.pretrained.model:Pretrained",
     tokenizer="agmodel.pretrained.preparation:tokenizer_for",

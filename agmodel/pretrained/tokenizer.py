@@ -58,6 +58,12 @@ class SubwordTokenizer(Tokenizer):
         # To the letter: a space may be a piece.
         return within_limits(self.pieces.source(text).pieces)
 
+    def supplied(self, text: str, source: Tokens) -> Tokens:
+        """The continuation of a text is taken to the letter."""
+        if not self.pieces.open_ended:
+            return super().supplied(text, source)
+        return within_limits(self.pieces.target(text, source).pieces)
+
     def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
         (text, spans), (answer, answer_spans) = self._laid_out(source, self.as_read(output))
         read = [*_overlaps(self.pieces.source(text).spans, spans), [len(source)]]
@@ -72,8 +78,11 @@ class SubwordTokenizer(Tokenizer):
     def join(self, tokens: Iterable[str]) -> str:
         return self.spelling(self.pieces.output_text(list(tokens)))
 
-    def words(self, tokens: Sequence[str]) -> list[tuple[str, range]]:
-        return self.pieces.words(tokens)
+    def words(self, tokens: Sequence[str], whole: bool = True) -> list[tuple[str, range]]:
+        return self.pieces.words(tokens, whole)
+
+    def template(self, source: Sequence[str]) -> tuple[int, int]:
+        return self.pieces.template(source)
 
     def typed(self, source: Sequence[str]) -> tuple[str, str]:
         text = self.pieces.source_text(source)

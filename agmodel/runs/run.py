@@ -1,5 +1,6 @@
 """A run as a program uses it: what it stores, and decoding with its model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -58,6 +59,7 @@ class Run(StoredRun):
         target: str | None = None,
         max_length: int | None = None,
         n_best: int | None = None,
+        block: Sequence[int] | None = None,
     ) -> Trace:
         """Decode one input.
 
@@ -66,19 +68,28 @@ class Run(StoredRun):
         They act on `heads`, a list of (layer, head), by default the guided ones.
 
         `target` is an output to feed to the model, in place of its own. `max_length` is the most
-        tokens to write, and `n_best` fills the trace's `hypotheses`.
+        tokens to write, and `n_best` fills the trace's `hypotheses`. No head of a pretrained model
+        looks at the positions in `block`.
         """
         from agmodel.inference.predictions import trace
 
-        example, steering = self.example(text, features or ""), Steering.of(oracle, attend, heads)
+        example = self.example(text, features or "")
+        steering = Steering.of(oracle, attend, heads, block)
         return trace(self.predictor.limited(max_length), example, steering, beam, target, n_best)
 
     def rank_heads(
-        self, text: str = "", features: str = "", split: str = "", rows: int | None = None
+        self,
+        text: str = "",
+        features: str = "",
+        split: str = "",
+        rows: int | None = None,
+        *,
+        target: str | None = None,
     ) -> pd.DataFrame:
         """Where each attention head looks and how much it matters, on one input or over a split.
 
         Of a split it takes `rows` at random, by default as many as the model's cost allows.
+        `target` is an output to rank them for.
         """
         from agmodel.heads import ranking
 
@@ -86,7 +97,7 @@ class Run(StoredRun):
             raise InputError("Give either an input or a split to rank the heads on.")
         if split:
             return ranking.of_rows(self.predictor, self.split(split), rows)
-        return ranking.of_trace(self.predictor, self.predict(text, features=features))
+        return ranking.of_input(self.predictor, self.example(text, features), target)
 
     def evaluate(
         self, *paths: str | Path, oracle: bool = False, beam: int = 1, **reading: Any

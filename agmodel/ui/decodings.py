@@ -129,7 +129,7 @@ def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]
             tag("p", "Chances: ", *(_pair(token, f" {chance:.1%}") for token, chance in likeliest))
             for likeliest in ([] if hidden else trace.candidates[step : row.last_step + 1])
         ]
-        if rule := run.task.rule_used(tuple(trace.source[:-1]), trace.output[:step]):
+        if rule := run.task.rule_used(trace.input, trace.output[:step]):
             name, needed = rule[0], None if hidden else rule[1]
             row_of = [] if hidden else ["row ", tag("b", needed), " of "]
             words += [" and needs ", *row_of, tag("b", name)]

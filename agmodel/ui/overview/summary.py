@@ -97,7 +97,7 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded | None:
     def telling(key: Recorded) -> tuple[int, ...]:
         trace = traces[0][key]
         is_copy = run.record.data.tokenizer.join(trace.answer or ()) == key.input.text
-        disputed = run.task.is_disputed(tuple(trace.source[:-1]))
+        disputed = run.task.is_disputed(trace.input)
         typical = (key in t and t[key].correct == u for t, u in zip(traces, usual, strict=True))
         split = key.split != "train", not is_copy, not disputed, key.split == run.headline_split
         return *split, *typical, -len(key.input.text)
@@ -122,6 +122,6 @@ def is_typical(step: Step, trace: Trace) -> bool:
 def worked(group: Group, key: Recorded) -> Sequence[str]:
     """How the task's rules give this input's answer, if it has rules."""
     run, trace = group.first, at_checkpoint(group.first)[key]
-    answer, source = trace.answer or [], tuple(trace.source[:-1])
+    answer, source = trace.answer or [], trace.input
     used = ((run.task.rule_used(source, answer[:step]), token) for step, token in enumerate(answer))
     return [f"{rule[0]} turns {rule[1]} into {token}" for rule, token in used if rule]

@@ -18,7 +18,7 @@ LANGUAGES = {"source_language": "Source language", "target_language": "Target la
 
 def choose_model(label: str) -> str:
     explained = (
-        "An encoder-decoder's name on the Hugging Face Hub, or its folder on this machine. "
+        "A name on the Hugging Face Hub, such as openai-community/gpt2, or a folder here. "
         "It is downloaded when you start, unless it is here already."
     )
     return st.text_input(label, EXAMPLE, help=explained, width=420, **persisted(label)).strip()

@@ -10,6 +10,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from agmodel.models.attention import override
+from agmodel.models.base import BLOCKED
 
 NAME = "agmodel"
 
@@ -57,7 +58,9 @@ def attend(
     weights = scores.softmax(-1)
     if tap and module in tap.layers:
         if tap.given is not None:
-            weights = override(weights, tap.given[:, :, tap.layers.index(module)].transpose(1, 2))
+            given = tap.given[:, :, tap.layers.index(module)].transpose(1, 2)
+            unblocked = scores.masked_fill(given == BLOCKED, torch.finfo(scores.dtype).min)
+            weights = override(unblocked.softmax(-1), given.clamp(min=0))
         # Padding stays finite, so that a mean over heads does too.
         tap.seen.append((scores.log_softmax(-1).clamp(min=-1e9), weights))
     elif tap and tap.watched:
