@@ -10,7 +10,7 @@ from agmodel.heads.findings import has_several
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, pretrained, side_by_side
-from agmodel.ui.attention import edits, head_choice, head_panel, inputs, summary
+from agmodel.ui.attention import continuation, edits, head_choice, head_panel, inputs, summary
 from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
@@ -38,20 +38,23 @@ with row:
     hidden = choices.HIDE.toggle("Hide the answer")
     words = subwords and choices.WORDS.toggle("Whole words")
     all_heads = bool(several) and choices.ALL_HEADS.toggle("All heads")
+    can_block = any(group.first.predictor.model.can_block for group in examples)
+    blocking = can_block and choices.BLOCKING.toggle("Block")
     options, side = inputs.more_options(bool(several))
 
-steering, edited = Steering(control, edits.current()), edits.edited_source(examples)
+steering = Steering(control, edits.current(), block=edits.blocked() if can_block else ())
+edited = edits.edited_source(examples)
 for group, example in examples.items():
     try:
         with row, pretrained.under_way(group.first, "Decoding"):
-            wanted = Steering(control, steering.edits if example.source == edited else ())
+            wanted = steering if example.source == edited else Steering(control)
             wanted = head_choice.with_heads(group, example, wanted, options)
             decoded[group] = decodings.decode(group.first, example, wanted, options)
     except InputError as error:
         refusals[group] = error
 if not decoded:
     complain(refusals[groups[0]])
-    if steering.edits:
+    if steering.edits or steering.block:
         st.button("Remove the edits", on_click=edits.take_back, args=["Reset"])
     st.stop()
 head_choice.notice_if_unused(several)
@@ -71,12 +74,28 @@ def panel(group: Group, color: str) -> side_by_side.Panel:
     if side:
         return head_choice.self_attention(group, color, decoded[group], side, view)
     shown = decodings.panel(group, color, decoded[group], steering, view)
+    if not (hidden or player):
+        shown = continuation.above_the_map(shown, groups.index(group), group.first, decoded[group])
     return shown if hidden else head_choice.with_offers(shown, group, decoded[group])
 
 
 def click(place: int, step: int, position: int) -> None:
     head_choice.keep(decoded)
-    edits.add(examples, groups[place], step, position)
+    prompt, heatmap = decoded[groups[place]].trace.prompt, panels[place].heatmap
+    if blocking and heatmap:
+        edits.toggle_block(heatmap.pieces_at(position))
+    elif prompt is None or position < prompt + step:  # a step cannot look at what comes after it
+        edits.add(examples, groups[place], step, position)
+
+
+def act(action: str) -> None:
+    match action.split():
+        case ["pick", step]:
+            choices.STEP.set(step)
+        case ["cell", *numbers]:
+            click(*map(int, numbers))
+        case _:
+            edits.take_back(action)
 
 
 panels = [panel(group, color) for group, color in colors.items()]
@@ -93,9 +112,9 @@ side_by_side.show(
     "attention",
     panels,
     caption(" ".join(filter(None, notes))),
-    above=[summary.strip(typed, decoded, view, *([] if side else edits.tools()))],
+    above=[summary.strip(typed, decoded, view, *([] if side else edits.tools(blocking)))],
     player=player,
-    on={"heads": head_choice.choose, "action": edits.take_back} | ({} if side else {"cell": click}),
+    on={"heads": head_choice.choose, "action": act} | ({} if side else {"cell": click}),
 )
 
 ranked, split = {}, ""

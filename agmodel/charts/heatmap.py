@@ -1,5 +1,6 @@
 """What a heatmap shows: source positions across, output steps down."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -103,6 +104,12 @@ class Heatmap:
     @property
     def is_large(self) -> bool:
         return len(self.rows) > MOST_ROWS or len(self.positions) > MOST_COLUMNS
+
+    def pieces_at(self, position: int) -> range:
+        """All the positions in this one's column."""
+        starts = [*(self.starts or self.positions), len(self.source)]
+        column = bisect_right(starts, position)
+        return range(starts[column - 1], starts[column])
 
     def shade(self, row: Row, position: int) -> float:
         """How dark to draw a cell. With the first column apart, others share what that leaves."""

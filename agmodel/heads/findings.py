@@ -243,7 +243,7 @@ def reading(table: pd.DataFrame) -> str:
             "There is no guidance to agree with, so heads are ranked by tracking: how much of "
             "their attention moves between steps. A head that rests on a prompt has little."
         )
-    unknown = " The output is the model's own or the one that you gave, not a known answer."
+    unknown = " Your output, or else the model's own output, stands in for the answer."
     return looks + unknown if top.own_output else looks
 
 

@@ -12,7 +12,7 @@ from agmodel.errors import InputError
 from agmodel.models.base import Model
 from agmodel.pretrained import attention
 from agmodel.pretrained.loading import load_network
-from agmodel.pretrained.pieces import pieces_of
+from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.settings import IMPORTED, PretrainedSettings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
@@ -38,7 +38,7 @@ class Pretrained(Model):
         super().__init__(settings)
         self.network = load_network(published, attention.NAME)
         self.published, self.adapted = published, adapted
-        self.pieces, generation = pieces_of(published), self.network.generation_config
+        generation = self.network.generation_config
         stops = self.pieces.stop if generation.eos_token_id is None else generation.eos_token_id
         self.stops = torch.tensor(stops).view(-1).tolist()
         self.positions = (
@@ -75,6 +75,10 @@ class Pretrained(Model):
 
         kind = LanguageModel if tokenizer.pieces.decoder_only else EncoderDecoder
         return kind(settings, tokenizer.pretrained, adapted=settings.task != IMPORTED)
+
+    @property
+    def pieces(self) -> Pieces:
+        return pieces_of(self.published)
 
     def find_attention(self) -> tuple[list[torch.nn.Module], int, int]:
         """The layers that can be read and steered, their heads, and the width of their cache."""

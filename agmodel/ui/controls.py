@@ -151,6 +151,7 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
         (choices.ORACLE, oracle or None),
         (choices.CONTROL, None),
         (choices.EDITS, None),
+        (choices.BLOCK, None),
         (choices.HEADS, None),
     ):
         choice.set(value)

@@ -76,8 +76,9 @@ def panel(
         str(typed(run, example.source)),
         STEERED.get(steering.control, ""),
         edits and f"Edited: {edits}",
+        f"Blocked: {', '.join(map(str, steering.block))}" if steering.block else "",
         "Supplied output" if options.target else "",
-        inspection.MERGED if heatmap.starts else "",
+        inspection.MERGED if view.words and heatmap.starts else "",
     ]
     saved = heatmap.until(player.values[player.frame]) if player else heatmap
     header = joined([*head, *map(caption, trace.notes)])

@@ -39,24 +39,25 @@ def decodings(monkeypatch):
 
 
 def output(app):
-    return re.search(r'class="output"><bdi[^>]*>(.*?)<', stages(app))[1]
+    return re.sub("<.*?>", "", re.search(r'class="output scroll">(.*?)</p>', stages(app))[1])
 
 
 def test_on_t5_a_layer_changes_the_output_and_one_of_its_heads_does_not(attention, t5_small):
-    app = attention(t5_small)
+    app = attention(t5_small, all_heads="1")
     assert widget(app.text_input, "Input").value == SOFA and output(app).startswith("Die Katze")
     assert stages(app).count("<canvas") == 48
     edited = {"runs": "my-it", "edits": "1-12", "words": "1"}
     layer = visit("attention", **edited)
     assert output(layer).startswith("Die Sofas") and "» Sofas" in words(layer)
     head = visit("attention", heads="5.2", **edited)
+    assert "The edit would act in:" in words(head) and "Layer 5" in words(head)
     assert output(head) == output(app) and ">sleeps<" in stages(head) and "◆<" in stages(head)
 
 
 def test_an_imported_model_is_said_to_have_no_answer_guidance_or_training(attention, imported):
     app = attention(imported, input="the dog", ranking="1")
     said = words(app)
-    assert "own output stands in" in said and "Tracking of the input" in said
+    assert "own output, stands in" in said and "Tracking of the input" in said
     assert not re.search("Right|Wrong|rained on|tuned on|seeds|★|Agreement|should look", said)
     assert [box.label for box in app.selectbox] == ["Task"]
     widget(app.button, "Sample input").click().run()

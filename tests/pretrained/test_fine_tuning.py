@@ -92,7 +92,7 @@ def test_a_resumed_run_ends_with_the_same_adapter(
 def test_it_is_compared_with_other_models_on_the_rows_of_the_files(tuned, animals, tmp_path):
     own = train_tiny(tmp_path / "own", "custom-baseline", data=animals)
     compared = Comparison.of(pooled([own, tuned]))
-    assert compared.splits == ("test",) and len(compared.verdicts("test")) == 1
+    assert compared.splits == ("test",) and len(compared.table) == 2
     assert {"pretrained", "revision"} <= set(compared.differences().setting)
 
 
@@ -109,7 +109,7 @@ def test_a_file_is_decoded_with_links_between_its_own_words(t5_small, tmp_path):
 def test_a_diagnosis_names_whole_words(tuned):
     table = diagnosis.diagnose(tuned, tuple(tuned.split("test")[:2]))
     assert table.input.tolist() == ["the cat sees a cat", "the cat sees a dog"]
-    assert table.edits[1][0].startswith("dog cat → ")
+    assert table.mistakes[1][0].startswith("dog cat → ")
 
 
 def test_a_target_that_the_model_cannot_spell_is_named(tiny_models, tmp_path):

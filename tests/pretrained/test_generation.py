@@ -9,7 +9,7 @@ from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.inference import predictor
 from agmodel.inference.predictions import predictions
-from agmodel.pretrained import cross_attention
+from agmodel.pretrained import attention
 from agmodel.steering import Steering
 from tests.pretrained.conftest import SENTENCES, bart, byt5, marian, saved
 from tests.pretrained.test_importing import generated
@@ -65,9 +65,9 @@ def test_a_rule_that_cannot_be_followed_is_refused(rule, tmp_path):
 
 def test_attention_with_a_part_that_agmodel_lacks_is_refused(tmp_path, monkeypatch):
     def without_the_cap(*arguments, softcap=None, **options):
-        return cross_attention.attend(*arguments, **options)
+        return attention.attend(*arguments, **options)
 
-    monkeypatch.setitem(ALL_ATTENTION_FUNCTIONS, cross_attention.NAME, without_the_cap)
+    monkeypatch.setitem(ALL_ATTENTION_FUNCTIONS, attention.NAME, without_the_cap)
     with pytest.raises(InputError, match="cannot reproduce"):
         agmodel.import_model(saved(t5gemma, tmp_path), progress=False)
 

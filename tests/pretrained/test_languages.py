@@ -94,7 +94,7 @@ def test_the_train_page_imports_with_languages(tmp_path, launches):
     widget(app.button, "Import the model").click().run()
     ((job, _),) = list_jobs()
     worker.work(job)
-    trace = agmodel.load(job.run_folder).predict("a cat")
+    trace = agmodel.load(job.run_folders[0]).predict("a cat")
     assert (trace.source[0], trace.output[0]) == ("__de__", "__fr__")
 
 

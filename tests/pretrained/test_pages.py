@@ -7,8 +7,8 @@ from agmodel.jobs.background import list_jobs
 from agmodel.ui import pretrained
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import ROWS
-from tests.ui.test_pages import TASK_PAGES, charts, visit, widget, words
-from tests.ui.test_train_page import with_file
+from tests.ui.test_pages import TASK_PAGES, charts, visit, widget, with_open, words
+from tests.ui.test_train_page import tick, with_file
 
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
@@ -17,7 +17,7 @@ def test_every_page_shows_a_fine_tuned_run(page, tuned, runs_folder, monkeypatch
     monkeypatch.setattr(pretrained.st, "spinner", lambda t: spinners.append(t) or spinner(t))
     shutil.copytree(tuned.path, runs_folder / "tuned")
     app = visit(page, runs="my-tuned")
-    assert not app.error and not app.warning and charts(app)
+    assert not app.error and not app.warning and (charts(app) or app.get("vega_lite_chart"))
     spinners.clear()  # a visit passes through Overview
     assert not app.run().exception and "Loading marian" in spinners
 
@@ -52,13 +52,14 @@ def test_the_train_page_says_why_an_import_failed(tmp_path, launches):
 
 def test_the_train_page_fine_tunes_beside_another_model(tiny_models, launches):
     app = with_file(ROWS.encode())
-    widget(app.pills, "Models").set_value(["bilstm", "pretrained-guided"]).run()
+    tick(app, "bilstm", "pretrained-guided").run()
+    widget(app.number_input, "Number of seeds").set_value(1)
     widget(app.text_input, "Model to fine-tune").set_value(str(tiny_models["marian"]))
     widget(app.number_input, "Steps").set_value(2).run()
     widget(app.button, "Start training").click().run()
     for job, _ in list_jobs():
         worker.work(job)
-    assert [status.state for _, status in list_jobs()] == ["finished"] * 2
+    assert [status.state for _, status in list_jobs()] == ["finished"]
     widget(app.run().button, "Open on Compare").click().run()
     assert not app.exception and not app.error and "mine-pretrained-guided" in words(app)
 
@@ -73,7 +74,8 @@ def mixed(tuned, animals, runs_folder):
 
 def test_each_model_is_probed_at_lengths_in_its_own_tokens(mixed):
     for runs in mixed, mixed[::-1]:
-        app = visit("longer_compositions", runs=runs, model=runs[1])
+        app = visit("longer_compositions", runs=runs, model=runs[1], first_errors="1")
+        with_open(app, "probed-menu")
         assert "counts its own tokens" in words(app) and "nan" not in words(app)
         assert (widget(app.selectbox, "Source tokens").options == ["5"]) == (runs == mixed)
 
@@ -81,4 +83,4 @@ def test_each_model_is_probed_at_lengths_in_its_own_tokens(mixed):
 @pytest.mark.parametrize(("query", "rows"), [({"token": "dog"}, 1), ({"slice": "5"}, 4)])
 def test_diagnose_gives_models_that_split_differently_the_same_rows(mixed, query, rows):
     app = visit("diagnose", runs=mixed[::-1], **query)
-    assert words(app).count(f" in {rows} input") == 2 and not app.warning
+    assert words(app).count(f" of {rows} input") == 3 and not app.warning

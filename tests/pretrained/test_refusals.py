@@ -43,9 +43,9 @@ def refusal(name, runs_folder):
     return str(refused.value)
 
 
-def test_a_decoder_only_model(folder, runs_folder):
-    (folder / "config.json").write_text('{"model_type": "gpt2"}')
-    assert "decoder-only" in refusal(folder, runs_folder)
+def test_an_encoder_only_model(folder, runs_folder):
+    (folder / "config.json").write_text('{"model_type": "bert"}')
+    assert "writes no text" in refusal(folder, runs_folder)
 
 
 def test_a_model_too_large_for_memory(folder, runs_folder):
@@ -172,8 +172,8 @@ def test_a_download_shows_progress_and_takes_only_what_is_loaded(hub, folder):
 
 
 def test_weights_are_not_downloaded_for_a_model_that_is_refused(hub, folder, runs_folder):
-    (folder / "config.json").write_text('{"model_type": "gpt2"}')
-    assert "decoder-only" in refusal(NAME, runs_folder)
+    (folder / "config.json").write_text('{"model_type": "bert"}')
+    assert "writes no text" in refusal(NAME, runs_folder)
     assert hub.asked and not [path for path in hub.asked if path.endswith("safetensors")]
 
 

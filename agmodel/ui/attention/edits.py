@@ -29,14 +29,32 @@ def add(examples: Mapping[Group, Example], group: Group, step: int, position: in
         _keep([*_clicks(), (step, position)])
 
 
+def blocked() -> tuple[int, ...]:
+    return tuple(dict.fromkeys(map(int, re.findall(r"\d{1,6}", choices.BLOCK.text or ""))))
+
+
+def toggle_block(positions: Sequence[int]) -> None:
+    """Of all the pieces of a word."""
+    others = [position for position in blocked() if position not in positions]
+    added = [] if set(positions) <= set(blocked()) else positions
+    choices.BLOCK.set(",".join(map(str, [*others, *added])) or None)
+
+
 def take_back(action: str) -> None:
-    _keep(_clicks()[:-1] if action == "Undo" else [])
+    if action == "Undo" and blocked() and (choices.BLOCKING.is_on() or not _clicks()):
+        toggle_block(blocked()[-1:])
+    elif action == "Undo":
+        _keep(_clicks()[:-1])
+    else:
+        _keep([])
+        choices.BLOCK.set(None)
 
 
-def tools() -> list[Html]:
-    disabled = None if _clicks() else ""
+def tools(blocking: bool) -> list[Html]:
+    disabled = None if _clicks() or blocked() else ""
     buttons = (tag("button", a, data_action=a, disabled=disabled) for a in ("Undo", "Reset"))
-    return [tag("span", "Click a cell to make that step look there", kind="hint"), *buttons]
+    effect = "keep all heads from looking there" if blocking else "make that step look there"
+    return [tag("span", f"Click a cell to {effect}", kind="hint"), *buttons]
 
 
 def _edited_run(examples: Mapping[Group, Example]) -> Group | None:

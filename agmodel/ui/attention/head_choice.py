@@ -30,7 +30,9 @@ def with_heads(group: Group, example: Example, steering: Steering, options: Opti
     names = asked.get(group.key, asked.get(EVERY_RUN, "") if findings.has_several(run) else "")
     heads = _found(group, names, findings.shape(run))
     if not heads and run.record.imported and steering == Steering():
-        heads = (findings.best_tracker(trace_of(run, example, steering, options)),)
+        trace = trace_of(run, example, steering, options)
+        # Among written tokens, the best tracker is a head that only looks at the one before.
+        heads = (findings.best_tracker(trace),) if trace.prompt is None else ()
     return replace(steering, heads=() if list(heads) == findings.usual(run) else heads)
 
 

@@ -10,8 +10,8 @@ from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import shared_splits
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.charts.export import convert, to_csv
-from agmodel.charts.head_grid import choosing
-from agmodel.charts.markup import caption, joined, tag
+from agmodel.charts.head_grid import chooser, choosing
+from agmodel.charts.markup import Html, caption, joined, tag
 from agmodel.heads import findings
 from agmodel.heads.bars import ranking_chart, ranking_html
 from agmodel.runs.catalog import Group
@@ -44,19 +44,23 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
             **choices.RANKED_OVER.bound(split, unset=THIS_INPUT),
         )
     status, panels = st.empty(), []
-    for group, (example, steering, *_) in decoded.items():
+    for group, (example, steering, options, *_) in decoded.items():
         run, label = group.first, group_label(group)
         if split:
             table = findings.ranked_over(run, split, partial(_show_progress, status, label, "rows"))
             rows = f"{table.rows[0]:,} of {counted(len(run.task.split(split)), 'rows')}"
             scope = f"{split_label(split)}: means over {rows}"
         else:
-            table = findings.ranked_on(
-                run, example, partial(_show_progress, status, label, "trials")
-            )
+            progress = partial(_show_progress, status, label, "trials")
+            table = findings.ranked_on(run, example, progress, options.target)
             scope = str(typed(run, example.source))
         head = [tag("p", findings.finding(table), kind="finding"), caption(scope if split else "")]
-        lists = choosing(group.key, ranking_html(table, steering.heads or findings.usual(run)))
+        chosen, offer = steering.heads or findings.usual(run), Html()
+        if carriers := findings.carriers(table):
+            offer = chooser(
+                carriers, (), f"Choose the {counted(len(carriers), 'heads')} that carry it"
+            )
+        lists = choosing(group.key, offer, ranking_html(table, chosen))
         body = joined([lists, caption(findings.reading(table))])
         svg = partial(_picture, table, [label, scope])
         files = {"csv": partial(to_csv, table), "svg": svg}

@@ -10,6 +10,7 @@ from agmodel.charts.markup import Html, badge, tag
 from agmodel.heads.findings import chance
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
+from agmodel.ui.attention import continuation
 from agmodel.ui.decodings import Decoded, View
 
 CONDITIONS = {
@@ -32,14 +33,19 @@ def finding(decoded: Mapping[Group, Decoded], steering: Steering, view: View, si
     condition = CONDITIONS[steering.control]
     if edited := [each for each in decoded.values() if each.steering.edits]:
         *earlier, (step, position) = steering.edits
-        looking = f"step {step} looking at “{edited[0].trace.source[position]}”"
+        looking = f"step {step} looking at “{_token(decoded, edited[0], position)}”"
         condition = f"With {f'{len(earlier) + 1} steps edited' if earlier else looking}, "
+    elif steering.block:
+        latest, count = _token(decoded, first, steering.block[-1]), len(steering.block)
+        condition = f"With {f'{count} tokens' if count > 1 else f'“{latest}”'} blocked, "
     if first.options.target:
         log_chance, name = max((t.log_probability or 0, name) for name, t in traces.items())
         most = ", the most of these models" if len(traces) > 1 else ""
         return (
             f"{condition}{name} gives your output a chance of {chance(math.exp(log_chance))}{most}."
         )
+    if trace.prompt is not None and trace.correct is None:
+        return continuation.finding(next(iter(decoded)), first, condition)
     if edited or (condition and trace.correct is None):
         changed = [group_label(g) for g, d in decoded.items() if d.trace.output != d.before.output]
         same = [name for name in traces if name not in changed]
@@ -66,6 +72,12 @@ def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: View, *tools: Ht
     remarks.append("" if answers else "The answer is not known")
     line = tag("p", *parts, *map(badge, filter(None, remarks)), kind="scroll")
     return tag("div", line, *tools, kind="strip")
+
+
+def _token(decoded: Mapping[Group, Decoded], one: Decoded, position: int) -> str:
+    """An output that has changed may no longer reach the position."""
+    run, source = next(g.first for g in decoded if decoded[g] is one), one.trace.source
+    return continuation.spelled(run, source[position]) if source[position:] else str(position)
 
 
 def _do(names: Sequence[str], verb: str, what: str) -> str:
