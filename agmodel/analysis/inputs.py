@@ -7,7 +7,6 @@ from agmodel.analysis.labels import split_label
 from agmodel.runs.run import Run
 from agmodel.trace import Trace
 
-MOST_TOKENS = 24  # of an output in a line of text
 NO_EXAMPLES = "No example is shown, since the first model keeps no row of its data."
 
 
@@ -29,12 +28,6 @@ class Recorded(NamedTuple):
 
 def typed(run: Run, source: Sequence[str]) -> Typed:
     return Typed(*run.record.data.tokenizer.typed(source))
-
-
-def brief(run: Run, output: Sequence[str], most: int = MOST_TOKENS) -> str:
-    """An output as text. One that is cut says so."""
-    text = run.record.data.tokenizer.join(output[:most])
-    return text + (f" … ({len(output)} tokens)" if len(output) > most else "")
 
 
 def recorded_steps(run: Run, key: Recorded) -> dict[int, Trace]:

@@ -24,4 +24,4 @@ def drawable(text: str) -> str:
 
 
 def _code(character: str) -> str:
-    return f"‹U+{ord(character):04X}›"
+    return "↵" if character == "\n" else f"‹U+{ord(character):04X}›"

@@ -59,7 +59,9 @@ def guided(run: Run) -> Heads:
 def mean_of(heads: Heads, layers: int, width: int) -> str:
     if len(heads) == layers * width:
         return f"Mean of all {len(heads)} heads"
-    parts = []
+    first, last, parts = min(heads)[0], max(heads)[0], []
+    if last > first + 1 and len(heads) == (last - first + 1) * width:
+        return f"Mean of the {len(heads)} heads of layers {first} to {last}"
     for layer, members in groupby(sorted(heads), key=lambda head: head[0]):
         names = [name(*head) for head in members]
         parts += [f"all of layer {layer}"] if len(names) == width > 1 else names

@@ -136,7 +136,10 @@ class Pieces:
         ]
         spans = itertools.pairwise([*starts, len(pieces)])
         texts = ((self._spelled(pieces[a:b]), range(a, b)) for a, b in spans)
-        return [((text.strip() or pieces[s[0]]) if whole else text, s) for text, s in texts]
+        return [
+            ((text.strip() or text.strip(" ") or pieces[s[0]]) if whole else text, s)
+            for text, s in texts
+        ]
 
     def _as_chat(self, text: str) -> str:
         turn = [{"role": "user", "content": text}]

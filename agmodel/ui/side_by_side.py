@@ -99,8 +99,8 @@ def show_html(
 def outcome_badges(trace: Trace) -> Html:
     """Right or wrong, and how."""
     step, cut_off = trace.first_error, badge("Cut off", "orange") if trace.capped else Html()
-    if trace.correct is None:
-        return cut_off
+    if trace.correct is None:  # a text that is only continued seldom ends by itself
+        return cut_off if trace.prompt is None else Html()
     if step is None:
         return badge("✓ Right", "green")
     how = f"Wrong at step {step}"
