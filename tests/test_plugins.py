@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -34,20 +35,22 @@ def own_files(tmp_path, monkeypatch):
 
 
 def test_they_go_through_compare_and_onto_the_pages(own_files, monkeypatch):
-    command = "--plugin reverse --plugin=my-toy.py compare --task reverse --toy-heads 3 --json"
+    command = "--plugin reverse compare --plugin=my-toy.py --task reverse --toy-heads 3 --json"
     command += " --models custom-toy custom-toy-guided --seeds 1 --jobs 2"
     command += " --steps 2 --hidden 8 --evaluations 1 --probe-up-to 0"
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     printed = subprocess.check_output([sys.executable, "-m", "agmodel", *command.split()])
     (folder,) = json.loads(printed)[1]["runs"]
-    missing = r"custom-toy-guided \(seed 1\) needs the task 'reverse'.* plugin my-toy or reverse"
+    missing = r"custom-toy-guided \(seed 1\) needs the task 'reverse'.* plugin my-toy and the plugin reverse"
     with pytest.raises(agmodel.InputError, match=missing):
         agmodel.load(folder)
     assert "reverse" not in sys.modules
+    assert "--plugin reverse --plugin /" in (Path(folder).parents[1] / "command.txt").read_text()
 
     monkeypatch.setenv(plugins.VARIABLE, "reverse.py, my-toy")
     app = visit("attention", task="reverse")
     assert charts(app) and not app.error and not app.warning
+    assert app.multiselect[0].options == ["custom-toy (mine)", "custom-toy-guided (mine)"]
     assert len(agmodel.load(folder).predict("a b").heads[0]) == 3
     app = widget(visit("train").selectbox, "Data").set_value("reverse").run()
     tick(app, "toy-guided")
@@ -57,6 +60,16 @@ def test_they_go_through_compare_and_onto_the_pages(own_files, monkeypatch):
     ((job, _),) = list_jobs()
     assert wait_for(job, lambda status: not status.active).state == "finished"
     assert agmodel.load(job.run_folders[0]).record.plugins == ["my-toy", "reverse"]
+
+
+def test_attention_of_another_shape_is_named(own_files, tmp_path):
+    model = tmp_path / "my-toy.py"
+    model.write_text(
+        model.read_text().replace("log_attention, attention)", "*[attention[:, 0, 0]] * 2)")
+    )
+    command = "--plugin reverse --plugin my-toy.py train custom-toy --task reverse --steps 1"
+    with pytest.raises(SystemExit, match="not batch × layer × head × source"):
+        cli.main(command.split())
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,8 @@ def group_label(group: Group) -> str:
         unfinished = sum(not run.record.finished for run in group.runs)
         share = f"{unfinished} of {len(group.runs)} " if len(group.runs) > 1 else ""
         # Apart from any shipped label, since tables group by it.
-        return f"{group.name} (mine, {share}unfinished)" if unfinished else f"{group.name} (mine)"
+        name = group.short_name or group.name
+        return f"{name} (mine, {share}unfinished)" if unfinished else f"{name} (mine)"
     settings = group.first.settings
     if group.name in _EXPERIMENTS:
         return _EXPERIMENTS[group.name]

@@ -20,7 +20,7 @@ def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
         places, means = [splits.index(split) for split in rows.index], rows["mean"]
         whiskers = {"array": [*rows["max"] - means], "arrayminus": [*means - rows["min"]]}
         bar = _bars(label, places, means.tolist(), look.color, look.pattern)
-        bars.append(bar | {"error_x": whiskers | {"color": "gray", "thickness": 1.5}})
+        bars.append(bar | {"error_x": whiskers | {"color": "gray", "thickness": 2.5}})
     return _flat(bars, splits, measure_axis(measure) | {"range": [0, 1.02]}, len(bars))
 
 
@@ -36,7 +36,7 @@ def cause_bars(slices: pd.DataFrame, causes: Sequence[str], title: str) -> go.Fi
 
 
 def _bars(name: str, places: list[int], lengths: list[float], color: str, pattern: str) -> Part:
-    hatching = {"shape": pattern, "bgcolor": color, "fgcolor": "white", "solidity": 0.15}
+    hatching = {"shape": pattern, "bgcolor": color, "fgcolor": "white", "solidity": 0.08}
     bar = {"type": "bar", "orientation": "h", "name": as_text(name), "x": lengths, "y": places}
     return bar | {"marker": {"color": color, "pattern": hatching}, "hovertemplate": "%{x:.1%}"}
 

@@ -1,5 +1,6 @@
 """The commands."""
 
+import argparse
 import io
 import os
 import re
@@ -42,15 +43,16 @@ def _paths(kind: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[Path] | None:
 
 
 def _take_plugins(arguments: list[str]) -> list[str]:
-    """Load them, and return the rest. They come first, since they add to the commands' flags."""
-    names = plugins.in_environment()
-    while arguments and arguments[0].partition("=")[0] == "--plugin":
-        words = [*arguments[0].split("=", 1), *arguments[1:]]
-        if len(words) < 3 or not words[1]:
-            raise InputError("--plugin needs a module or a .py file, and then a command.")
-        names, arguments = [*names, words[1]], words[2:]
-    plugins.load(names)
-    return arguments
+    """Load them, and return the rest. They are taken first, since they add to the flags."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--plugin", action="append", default=plugins.in_environment())
+    flags = arguments.index("--") if "--" in arguments else len(arguments)
+    try:
+        found, rest = parser.parse_known_args(arguments[:flags])
+    except argparse.ArgumentError:
+        raise InputError("--plugin needs a module or a .py file.") from None
+    plugins.load(found.plugin)
+    return rest + arguments[flags:]
 
 
 def _with_text_marked(arguments: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
     axis = alt.Axis(
         format=".1~%",
         tickCount=6,
-        title=["Sequence accuracy, with its 95% interval.", "Rings are seeds."],
+        title=["Sequence accuracy, with its 95% interval.", "Each ring is one seed."],
     )
     scale = alt.Scale(zero=False, padding=12, nice=False)  # rounding it could reach 110%
     x = alt.X(field="value", type="quantitative", axis=axis, scale=scale)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agmodel import paths
+from agmodel import paths, plugins
 from agmodel.charts import export
 from agmodel.comparison import report, report_folder
 from agmodel.comparison.charts import accuracy_chart, difference_chart
@@ -60,7 +60,8 @@ def train_and_report(
         runs = train_all([point.under(folder) for point in points], jobs, scheduler, device, watch)
     comparison = Comparison.of(pooled(runs))
     flags = data | {"models": list(models), "seeds": seeds} | changes | {"out": folder.absolute()}
-    command = shlex.join(["agmodel", "compare", *_as_words(flags)])
+    named = (word for name in plugins.LOADED for word in ("--plugin", name))
+    command = shlex.join(["agmodel", *named, "compare", *_as_words(flags)])
     contents = dict(_report_files(comparison)) | {COMMAND: f"{command}\n".encode()}
     report_folder.write_files(folder, contents, overwrite)
     return comparison, folder

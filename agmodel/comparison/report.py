@@ -19,7 +19,10 @@ MARKS = {
     LINKS: ("c", "Too high: given the test's links by the oracle."),
     LENGTH: ("d", "Told how many tokens to write, where others were not."),
 }
-CAPPED = "A capped output never stopped. It counts as wrong, and is not in the edit distance."
+CAPPED = (
+    "A capped output never stopped, and was cut off. It counts as wrong and in the token error "
+    "rate, but not in the edit distance."
+)
 MORE_SEEDS = (
     f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare --seeds "
     f"{FEWEST_SEEDS} or train --seed N, or give several files of predictions under one name."
@@ -50,7 +53,8 @@ def readable(comparison: Comparison) -> pd.DataFrame:
         )
     rows.sort(key=lambda row: (comparison.splits.index(row["Split"]), row["Group"]))
     table = pd.DataFrame(rows)
-    return table.drop(columns=[n for n in ("Group", "Unseen, %", "Notes") if not table[n].any()])
+    empty = [name for name in ("Group", "Unseen, %", "Notes") if not table[name].any()]
+    return table.replace({"Group": {"": "all"}}).drop(columns=empty)
 
 
 def legend(comparison: Comparison) -> list[str]:
@@ -96,7 +100,7 @@ def sentences(comparison: Comparison, split: str) -> list[str]:
 
 
 def headline(comparison: Comparison, split: str) -> str:
-    """What guidance does, if the baseline has a guided twin; or else how the best model does."""
+    """How another system does; or what guidance does to the baseline; or how the best one does."""
     (baseline, *others), (first, *rows) = comparison.models, comparison.on(split).to_dict("records")
     if not rows:
         return f"{baseline.name} gets {first['sequence_accuracy']:.0%} of {as_rows(split)} right."
@@ -105,12 +109,14 @@ def headline(comparison: Comparison, split: str) -> str:
         for row, model in zip(rows, others, strict=True)
         if model.kind[1] == "guided" and baseline.runs and is_twin(baseline.runs[0], model.runs[0])
     ]
-    row = max(twins or rows, key=lambda row: row["difference"])
+    outside = [row for row, model in zip(rows, others, strict=True) if not model.runs]
+    twins = [] if outside else twins
+    row = max(outside or twins or rows, key=lambda row: row["difference"])
     (low, gain, high), name, rival = _points(row), row["run"], baseline.name
     figure = f"{gain} points ({low} to {high})"
     if row["verdict"] == TOO_FEW_SEEDS:
         needs = f"A verdict needs {FEWEST_SEEDS} seeds of each."
-        return f"{name} is at {gain} points against {rival}. {needs}"
+        return f"{name} differs from {rival} by {gain} points. {needs}"
     if row["verdict"] == NOT_SETTLED:
         question = "guidance helps here" if twins else f"{name} beats {rival}"
         return (

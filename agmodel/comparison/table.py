@@ -10,6 +10,7 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from agmodel import paths
 from agmodel.comparison import results as samples
 from agmodel.comparison import verdicts
 from agmodel.comparison.models import ComparedModel, distinct_seeds, trained_alike
@@ -209,7 +210,7 @@ class Comparison:
 
 
 def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
-    """Named after their presets."""
+    """Named after their presets or, if they are shipped, as they are asked for."""
     pools: dict[object, list[Run]] = {}
     data = identity.datasets([run.record for run in runs], tests=False)
     for run, name in zip(runs, data, strict=True):
@@ -218,6 +219,7 @@ def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
     for pool in pools.values():
         record, settings = pool[0].record, pool[0].settings
         name = record.preset or f"{settings.task}-{settings.condition}"
+        name = pool[0].path.parent.name if pool[0].path.is_relative_to(paths.CHECKPOINTS) else name
         uses[name] += 1
         name = name if uses[name] == 1 else f"{name} ({uses[name]})"
         models.append(ComparedModel(name, distinct_seeds(pool)))

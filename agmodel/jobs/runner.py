@@ -66,8 +66,8 @@ def train_all(
     """For runs that belong together: they share their guidance, and one failure is an error."""
     results = train_each(list(_with_guidance(plans, watch)), jobs, scheduler, device, watch)
     if failed := [result for result in results if result.status == "failed"]:
-        causes = " ".join(f"{run_name(result.folder)}: {result.error}" for result in failed[:3])
-        raise InputError(f"{len(failed)} of {len(plans)} runs failed. {causes}")
+        causes = "".join(f"\n{run_name(result.folder)}: {result.error}" for result in failed[:3])
+        raise InputError(f"{len(failed)} of {len(plans)} runs failed.{causes}")
     return [Run.open(plan.folder) for plan in plans]
 
 

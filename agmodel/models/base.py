@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 from agmodel.config import Settings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
+from agmodel.errors import InputError
 from agmodel.steering import Heads
 
 BLOCKED = -1.0  # in given attention, for a model that can block: a position not to look at
@@ -151,6 +152,11 @@ class Model(nn.Module):
         for index in range(steps):
             rows = None if given is None else given[:, index]
             step, state = self.step(memory, state, previous, rows)
+            if step.attention.shape[1:-1] != (self.layers, self.heads):
+                raise InputError(
+                    f"{type(self).__name__}.step gives attention of shape {[*step.attention.shape]}, "
+                    "not batch × layer × head × source. For one head, return Step.of_one_head."
+                )
             if teacher is None:
                 previous, stops = best_token(step.logits.detach())
             else:

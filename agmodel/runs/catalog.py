@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,6 +35,7 @@ class Group:
     shipped: bool
     other_names: tuple[tuple[str, Run], ...] = field(default=(), compare=False)
     data: str = ""  # the name of its data among all runs, which may have it from other files
+    short_name: str = ""  # without its comparison's folder, unless others on its data have it too
 
     @property
     def first(self) -> Run:
@@ -61,7 +63,8 @@ class Group:
         """The group, if a URL means it. The name of one of its runs puts that run first."""
         for name, run in self.other_names if key != self.key else ():
             if key == own_key(name):
-                return replace(self, name=name, runs=(run, *(r for r in self.runs if r is not run)))
+                runs = run, *(other for other in self.runs if other is not run)
+                return replace(self, name=name, short_name="", runs=runs)
         return self if key == self.key else None
 
 
@@ -167,7 +170,12 @@ def _pooled(runs: list[Run], data: dict[Run, str], root: Path) -> tuple[Group, .
         free -= {label for label, _ in names}
         names += [(relative[run].as_posix(), run) for run in pool]
         groups.append(Group(names[0][0], tuple(pool), False, tuple(names), data[pool[0]]))
-    return tuple(groups)
+    short = [re.sub(r"^compare-.*-[0-9a-f]{6}/", "", group.name) for group in groups]
+    uses = Counter((name, group.data) for name, group in zip(short, groups, strict=True))
+    return tuple(
+        replace(group, short_name=name) if uses[name, group.data] == 1 else group
+        for name, group in zip(short, groups, strict=True)
+    )
 
 
 def _without_seeds(path: Path) -> str:

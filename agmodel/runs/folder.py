@@ -70,13 +70,13 @@ def check_usable(folder: Path) -> None:
 
 def _check_defined(folder: Path, settings: dict[str, Any], plugins: list[str]) -> None:
     """A run of someone's own task or model is whole, though this process may lack their code."""
-    origin = f"the plugin {' or '.join(plugins)}" if plugins else "a plugin"
+    origin = " and ".join(f"the plugin {name}" for name in plugins) or "a plugin"
     for kind, defined in ("task", TASKS), ("model", MODELS):
         if kind in settings and settings[kind] not in defined:
             raise InputError(
                 f"The run {run_name(folder)} needs the {kind} '{settings[kind]}', which is not "
-                f"defined here. It comes from {origin}. "
-                "Name that in AGMODEL_PLUGINS, or with --plugin. In Python, import it first."
+                f"defined here. It was made with {origin}. "
+                "Name plugins in AGMODEL_PLUGINS, or with --plugin. In Python, import them first."
             )
 
 

@@ -31,13 +31,15 @@ GLOSSARY = {
     "test rows.",
 }
 _MEANINGS = {term.lower(): meaning for term, meaning in GLOSSARY.items()}
-_TERM = re.compile(rf"(?<![\w-])({'|'.join(GLOSSARY)})(?=s?\b)", re.IGNORECASE | re.ASCII)
+_TERM = re.compile(rf"(?<![\w-])((?:{'|'.join(GLOSSARY)})s?\b)", re.IGNORECASE | re.ASCII)
 
 
 def explained(text: str) -> Html:
     """The text, with the first use of each term marked to show its meaning."""
     unexplained, parts = dict(_MEANINGS), []
     for part in filter(None, _TERM.split(text)):
-        meaning = unexplained.pop(part.lower(), None)
+        meaning = unexplained.pop(part.lower(), "") or unexplained.pop(
+            part.lower().removesuffix("s"), ""
+        )
         parts.append(tag("dfn", part, data_means=meaning, tabindex=0) if meaning else part)
     return joined(part if part != " " else Html(" ") for part in parts)

@@ -78,11 +78,13 @@ class Choice:
         unset: object = None,
         then: Callable[[], object] = lambda: None,
         takes_value: bool = False,
+        one_click: bool = False,
     ) -> dict[str, Any]:
         """Arguments that make a widget show a value and change the choice; `unset` needs no URL.
 
         A widget that `takes_value`, as a text box or a toggle does, has no options that could
-        change under it. So it is told its value only when it holds another.
+        change under it. So it is told its value only when it holds another. One that changes at
+        `one_click` is always told: that click may also close a menu, whose rerun has the old value.
         """
         sent, drawn_within = st.session_state.setdefault("sent", {}), self._outer_values()
 
@@ -98,7 +100,7 @@ class Choice:
         arguments = {"key": self.key, "on_change": changed}
         if takes_value and st.session_state.get(self.key, shown) == shown:
             return arguments | {"value": shown}
-        if not just_sent:
+        if one_click or not just_sent:
             st.session_state[self.key] = shown
         return arguments
 
@@ -112,7 +114,8 @@ class Choice:
     ) -> T:
         """One of the options, by default the first, from a widget such as st.selectbox."""
         chosen = self.among(options, options[0] if default is None else default, label)
-        widget(label, options, **arguments, **self.bound(chosen))
+        one_click = widget == st.segmented_control
+        widget(label, options, **arguments, **self.bound(chosen, one_click=one_click))
         return chosen
 
     def pick_or_none(self, label: str, options: Sequence[T], **arguments: Any) -> T | None:

@@ -106,5 +106,6 @@ def test_compare_takes_them_as_uploads(run, test, rival, runs_folder):
     app.session_state["compare-uploads"] = True
     widget(app.text_input, "Group column").set_value("kind").run()
     assert not app.exception and "same **r** 1 0.0" in " ".join(words(app).split())
+    assert "**r** differs from ours (mine)" in words(app) and "NAME.2.txt" in words(app)
     app.session_state[f"files-outputs-{task}"] = [("r.txt", b"A\n")]
     assert "r.txt has 1 lines" in app.run().error[0].value.replace("\\", "")

@@ -106,8 +106,8 @@ def test_the_baseline_is_the_unguided_twin_unless_one_is_named(model, runs_folde
     with pytest.raises(SystemExit, match="model 'd'"):
         first(runs_folder, "--baseline", "d")
     app = visit("compare", runs=["my-a", "my-b", "my-c"])
-    assert "against c (mine)" in words(app)
-    assert "against a (mine)" in words(widget(app.selectbox, "Baseline").set_value("my-a").run())
+    assert "from c (mine)" in words(app)
+    assert "from a (mine)" in words(widget(app.selectbox, "Baseline").set_value("my-a").run())
 
 
 def test_the_page_opens_on_twins_and_never_on_a_trial_against_a_full_run(runs_folder, tmp_path):

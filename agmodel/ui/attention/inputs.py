@@ -151,7 +151,7 @@ def choose_control(
         format_func=CONTROLS.__getitem__,
         required=True,
         label_visibility="collapsed",
-        **choices.CONTROL.bound(control, unset="own", then=changed),
+        **choices.CONTROL.bound(control, unset="own", then=changed, one_click=True),
     )
     if not guided:
         return control, "There is no oracle, since this input has no guidance."

@@ -18,6 +18,7 @@ PREDICTIONS = (
     "One output a line, in the test file's order. A system is named after its file, and files "
     "such as rival.1.txt and rival.2.txt are its seeds."
 )
+MORE_SEEDS = "upload files named as NAME.1.txt, NAME.2.txt and NAME.3.txt"
 GROUPS = "For a score on each group: a column's number or name. 3.1 is column 3's first feature."
 
 
@@ -57,7 +58,7 @@ def compared(models: tuple[ComparedModel, ...], task: str) -> Comparison | None:
                 given = {"group_column": column} if column else {}
                 found = on_files(models, files[: len(tests)], named, given)
             except InputError as error:
-                complain(f"{error} These models' own tests are shown in its place.")
+                complain(f"{error} So the models' own tests are shown.")
                 return None
         st.session_state["on-files"] = asked, found
     return found

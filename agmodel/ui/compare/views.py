@@ -19,7 +19,7 @@ from agmodel.comparison.commands import table_file, usual_baseline
 from agmodel.comparison.models import ComparedModel, distinct_seeds, is_twin, trained_alike
 from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
-from agmodel.comparison.verdicts import TOO_FEW_SEEDS
+from agmodel.comparison.verdicts import FEWEST_SEEDS, TOO_FEW_SEEDS
 from agmodel.runs import identity
 from agmodel.runs.catalog import Group
 from agmodel.ui import choices, controls, display, screen, side_by_side, uploaded_data, url_state
@@ -122,8 +122,16 @@ def show_finding(comparison: Comparison, split: str) -> None:
     """With the cautions that bear on it: those that mark this test's scores."""
     rows = comparison.on(split)
     notes = ["An interval that crosses zero settles nothing." if len(rows) > 1 else ""]
-    if few := rows.run[rows.verdict == TOO_FEW_SEEDS].tolist():
-        notes.append(f"For a verdict on {listed(few)}, raise Number of seeds on Train.")
+    few = [
+        model for model in comparison.models if len(comparison.results(model, split)) < FEWEST_SEEDS
+    ]
+    if TOO_FEW_SEEDS in set(rows.verdict):
+        for trained, advice in (
+            (True, "raise Number of seeds on Train"),
+            (False, uploads.MORE_SEEDS),
+        ):
+            if names := [model.name for model in few if bool(model.runs) == trained]:
+                notes.append(f"To add seeds of {listed(names)}, {advice}.")
     for mark, (_, text) in report.MARKS.items():
         if marked := [row["run"] for row in rows.to_dict("records") if mark in row["marks"]]:
             notes.append(f"{listed(marked)}: {text[0].lower()}{text[1:]}")
