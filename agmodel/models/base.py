@@ -154,7 +154,7 @@ class Model(nn.Module):
             step, state = self.step(memory, state, previous, rows)
             if step.attention.shape[1:-1] != (self.layers, self.heads):
                 raise InputError(
-                    f"{type(self).__name__}.step gives attention of shape {[*step.attention.shape]}, "
+                    f"{type(self).__name__} gives attention of shape {[*step.attention.shape]}, "
                     "not batch × layer × head × source. For one head, return Step.of_one_head."
                 )
             if teacher is None:
