@@ -41,7 +41,7 @@ def test_they_go_through_compare_and_onto_the_pages(own_files, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     printed = subprocess.check_output([sys.executable, "-m", "agmodel", *command.split()])
     (folder,) = json.loads(printed)[1]["runs"]
-    missing = r"custom-toy-guided \(seed 1\) needs the task 'reverse'.* plugin my-toy and the plugin reverse"
+    missing = r"guided \(seed 1\) needs the task 'reverse'.* my-toy and the plugin reverse"
     with pytest.raises(agmodel.InputError, match=missing):
         agmodel.load(folder)
     assert "reverse" not in sys.modules

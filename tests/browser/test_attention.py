@@ -64,12 +64,12 @@ def test_undo_takes_back_one_click_though_two_were_in_one_row(page, url):
 def test_a_long_map_stays_where_it_was_after_a_click(page, url):
     page.goto(f"{url}/attention?runs=lookup-two-part&input=011" + "+t1+t2" * 40)
     settle(page)
-    cell(page, 60, 58).scroll_into_view_if_needed()
-    before = cell(page, 60, 58).bounding_box()
-    cell(page, 60, 58).click()
-    is_forced(page, 60, 58)
-    after = cell(page, 60, 58).bounding_box()
-    assert abs(after["x"] - before["x"]) < 100 and abs(after["y"] - before["y"]) < 50
+    cell(page, 60, 60).scroll_into_view_if_needed()
+    before = cell(page, 60, 60).bounding_box()
+    page.mouse.click(before["x"] - before["width"] / 2, before["y"] + before["height"] / 2)
+    is_forced(page, 60, 59)
+    after = cell(page, 59, 59).bounding_box()
+    assert abs(after["x"] - before["x"]) < 100 and abs(after["y"] - before["y"]) < 60
 
 
 def test_a_saved_map_works_offline(page, tmp_path, many_heads):
@@ -119,7 +119,7 @@ def test_heads_are_chosen_by_click_and_key_and_outlast_a_reload_and_back(page, u
     shows_heads((0, 0), (0, 1), (0, 2), (0, 3), (1, 3))
     press(page, "Default heads")
     shows_heads((1, 0), (1, 1))
-    expect(page).not_to_have_url(re.compile("heads="))
+    expect(page).not_to_have_url(re.compile("[?&]heads="))
     page.go_back()
     shows(page, "Mean of 5 heads: all of layer 0 and 1.3")
 

@@ -120,7 +120,8 @@ def test_a_swipe_over_a_chart_scrolls_the_page(browser, url):
     phone = browser.new_page(viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True)
     phone.goto(f"{url}/longer_compositions")
     settle(phone)
-    chart = phone.locator(".js-plotly-plot .nsewdrag")
+    expect(phone.locator(".js-plotly-plot .scatterlayer")).to_be_visible()
+    chart = phone.get_by_test_id("stPlotlyChart")
     chart.scroll_into_view_if_needed()
     box, tools = chart.bounding_box(), phone.context.new_cdp_session(phone)
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
