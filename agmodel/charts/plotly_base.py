@@ -16,7 +16,7 @@ Part = dict[str, Any]
 
 FONT = 15  # pixels; margins and heights are given for this size
 # Wide enough for the usual labels: to grow a margin, Plotly draws everything again.
-MARGIN = {"l": 70, "r": 14, "t": 34, "b": 52}
+MARGIN = {"l": 70, "r": 14, "t": 34, "b": 58}
 CLEAR, GRID = "rgba(0,0,0,0)", "rgba(128,128,128,0.22)"
 AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True}  # so that a swipe scrolls
 LAYOUT = {

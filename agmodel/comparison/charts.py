@@ -47,7 +47,11 @@ def difference_chart(table: pd.DataFrame) -> Spec:
 def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
     """As wide as its place, and larger with the font. A few rows still fill the screen."""
     sizes = {"labelFontSize": font, "titleFontSize": font}
-    config = {"axis": sizes, "axisY": {"labelLimit": 14 * font}, "axisX": {"labelOverlap": True}}
+    config = {
+        "axis": sizes,
+        "axisY": {"labelLimit": 14 * font, "labelFlush": False},
+        "axisX": {"labelOverlap": True},
+    }
     step = max(ROW_HEIGHT, font * min(14 / rows, 7))
     fitted = {"autosize": {"type": "fit-x", "contains": "padding"}, "height": {"step": step}}
     return chart | fitted | {"config": config | {"tick": {"bandSize": step}}, "title": ""}

@@ -138,6 +138,7 @@ def test_labels_follow_the_theme_and_panels_the_width(page, url):
     light = labels(page).first.evaluate("label => getComputedStyle(label).color")
     page.emulate_media(color_scheme="dark")
     expect(labels(page).first).to_have_css("color", re.compile(r"rgb\(2[2-5]\d, "))
+    expect(page.locator(".xtick text").first).to_have_css("fill", re.compile(r"rgb\(2[2-5]\d, "))
     assert re.match(r"rgb\(\d\d, ", light)
 
     page.set_viewport_size({"width": 390, "height": 800})

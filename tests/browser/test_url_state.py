@@ -39,16 +39,15 @@ def test_back_restores_each_choice_and_at_last_the_defaults(page, url):
     press(page, "Other curves")
     choose(page, "Measure", "Task loss")
     has_in_url(page, "measure=task_loss")
+    shows(page, "task loss ends at")
     page.keyboard.press("Escape")
     go_to(page, "Paper")
     choose(page, "Section", "All claims")
     has_in_url(page, "measure=task_loss", r"section=All\+claims")
-    page.go_back()
-    shows(page, "main claims")
-    page.go_back()
-    shows(page, "task loss ends at")
-    page.go_back()
-    shows(page, "accuracy ends at")
+    for text in "main claims", "task loss ends at", "accuracy ends at":
+        settle(page)
+        page.go_back()
+        shows(page, text)
     expect(page).to_have_url(f"{url}/learning_curves")
 
 

@@ -26,10 +26,9 @@ def scoring(name, *scores, seeds=(1, 2, 3)):
     return Group(name, tuple(map(changed, scores, seeds)), True)
 
 
-def judged(start, *groups):
-    table = paper.judge(Catalog(groups, ()))
-    (row,) = table[table.claim.str.startswith(start)].itertuples()
-    return row
+def judged(start, *groups, setup=0):
+    (claim,) = (claim for claim in paper.CLAIMS if claim.statement.startswith(start))
+    return paper.judge(Catalog(groups, ()), claim, claim.setups[setup] if setup else None)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +46,7 @@ def judged(start, *groups):
         (ahead(measured(5, 6, 7), measured(2, 3, 4), by=6), False),
         (ahead(measured(5, 6, 7), measured(2, 3, 4), at_most=0.5), False),
         (ahead(measured(5, 6, 7), measured(1)), None),
-        (ahead(measured(1, 1, 1), measured(1, 1, 1)), None),
+        (ahead(measured(1, 1, 1), measured(1, 1, 1)), False),
         (alike(measured(1, 2, 3), measured(2, 3, 4), 4), True),
         (alike(measured(1, 2, 3), measured(8, 9, 10), 4), False),
     ],
@@ -88,14 +87,15 @@ def test_verdicts_follow_the_runs(scores, seeds, expected):
 
 def test_other_setups_give_findings_and_never_the_verdict():
     other = scoring("lookup-baseline", 0.9, 0.95, 1)
-    row = judged("Baselines stay", scoring("lookup-baseline-paper", 0.1, 0.1, 0.15), other)
-    assert (row.verdict, row.findings[0].verdict) == ("holds", "does not hold")
-    assert judged("Baselines stay", other).verdict == "not measured"
+    papers, start = scoring("lookup-baseline-paper", 0.1, 0.1, 0.15), "Baselines average"
+    assert judged(start, papers, other).verdict == "holds"
+    assert judged(start, papers, other, setup=1).verdict == "does not hold"
+    assert judged(start, other).verdict == "not measured"
 
 
 def test_the_shipped_runs_measure_every_claim():
-    table = paper.judge(read_catalog())
-    assert all(table.checks) and all(f.checks for row in table.findings for f in row)
+    catalog = read_catalog()
+    assert all(paper.judge(catalog, c, setup).checks for c in paper.CLAIMS for setup in c.setups)
 
 
 def test_a_gap_is_judged_by_the_interval_that_report_gives():

@@ -21,12 +21,13 @@ function fit(content, share) {
 
   const room = roomFor(bodies[0], share);
   const sizes = shapes.map((shape) => sizeOf(shape, room));
-  // Maps that are seen whole share a font and a row height, so that their rows line up.
+  // Maps that are seen whole share a font, and those of like length a row height.
   const smallest = (name, own) => Math.min(...sizes.filter((s) => s.fits).map((s) => s[name]), own);
   const head = largest(sizes.map((size) => size.head));
   shapes.forEach(({ body, tokens, numbers, label }, index) => {
     const { column, height, ...own } = sizes[index];
-    const font = smallest("font", own.font), row = smallest("row", own.row);
+    const font = smallest("font", own.font), alike = shapes.every(({ rows }) => Math.abs(rows - shapes[0].rows) < 3);
+    const row = alike ? smallest("row", own.row) : own.row;
     const lengths = { font, row, column, head, height, label: Math.ceil(numbers + label * font) };
     for (const [name, length] of Object.entries(lengths)) body.style.setProperty(`--${name}`, `${length}px`);
     for (const [token, ems] of tokens) token.classList.toggle("turned", isTurned(ems, font, column));
