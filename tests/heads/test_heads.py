@@ -125,7 +125,7 @@ def test_without_guidance_it_tells_heads_that_track_from_those_that_rest(copied)
 
 def test_a_layer_can_matter_when_none_of_its_heads_does():
     table = pd.DataFrame({"layer": 0, "head": [0, 1], "fall": [0.01, 0.0], "layer_fall": 0.75})
-    table = table.assign(agreement=0.9, probability=0.8, own_output=False, inferred=False)
+    table = table.assign(agreement=0.9, probability=0.8, own_output=False, copied=False)
     assert findings.finding(findings.judged(table)) == (
         "No head alone holds up the answer's probability of 80.0%. Making all of layer 0 uniform "
         "takes it from 80.0% to 20.0%."

@@ -85,7 +85,7 @@ def test_max_length_cuts_off_only_what_is_longer(guided, two_part, options):
     ("options", "message"),
     [
         ({"target": "011 t9"}, "'t9' is not a token that this model can write"),
-        ({"target": ""}, "no stop token"),
+        ({"target": ""}, "No stop token"),
         ({"target": ["011"]}, "must be text"),
         ({"target": "011 011", "max_length": 1}, "longer than"),
         ({"max_length": 0}, "from 1 to 3,999"),
@@ -100,13 +100,14 @@ def test_what_cannot_be_decoded_is_refused(guided, options, message):
 
 def test_an_ensemble_writes_by_the_mean_of_its_members_probabilities(two_part, many_heads):
     both = ensemble([two_part, many_heads])
+    likeliest = [dict(run.predict(TEXT).candidates[0]) for run in (two_part, many_heads)]
+    token = min(likeliest[0].keys() & likeliest[1].keys())
     whole, *each = (
-        [math.exp(run.predict(TEXT, target=t, max_length=2).log_probability) for t in ("", "011")]
+        [math.exp(run.predict(TEXT, target=t, max_length=2).log_probability) for t in ("", token)]
         for run in (both, two_part, many_heads)
     )
     assert whole[0] == pytest.approx((each[0][0] + each[1][0]) / 2, rel=1e-3)
-    traces = (run.predict(TEXT, target="011", max_length=1) for run in (two_part, many_heads))
-    first = [math.exp(trace.log_probability) for trace in traces]
+    first = [chances[token] for chances in likeliest]
     stops = [chances[1] / chance for chances, chance in zip(each, first, strict=True)]
     assert whole[1] == pytest.approx(np.mean(first) * np.mean(stops), rel=1e-3)
     assert both.predict(TEXT, oracle=True).attention[1] == [0, 1, 0, 0]

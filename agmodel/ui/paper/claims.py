@@ -31,10 +31,11 @@ def scorecard() -> None:
     claim = NUMBERED[number]
     display.finding(_tally([NUMBERED[each] for each in main], "main claims"))
     left, right = st.columns(2, gap="medium")
+    lines = {each: _line(NUMBERED[each]) for each in sorted({*main, number})}
     left.radio(
         "Claim",
-        sorted({*main, number}),
-        format_func=lambda each: _line(NUMBERED[each]),
+        list(lines),
+        format_func=lines.__getitem__,
         label_visibility="collapsed",
         **choices.CLAIM.bound(number),
     )
