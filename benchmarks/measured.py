@@ -11,8 +11,8 @@ RESULTS = paths.APP / "docs" / "results.md"
 
 
 def as_markdown(columns: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
+    head, *body = (f"| {' | '.join(map(str, cells))} |\n" for cells in (columns, *rows))
+    return "".join([head, "|---" * len(columns), "|\n", *body])
 
 
 def publish(name: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
