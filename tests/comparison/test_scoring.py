@@ -58,7 +58,9 @@ def test_a_run_and_a_file_of_outputs_are_scored_by_group(run, test, rival, repor
     assert [e["token_error_rate"] for e in theirs.values()] == pytest.approx([6 / 72, 0.5, 0])
     ours, right = found["custom-baseline", None], [run.predict(" ".join(p)).text for p in PAIRS]
     assert ours["sequence_accuracy"] == pytest.approx(sum(map(str.__eq__, right, ANSWERS)) / 36)
-    assert ours["seen_rows"] == len(run.split("train")) and theirs[None]["verdict"] == "too few seeds"
+    assert (
+        ours["seen_rows"] == len(run.split("train")) and theirs[None]["verdict"] == "too few seeds"
+    )
 
 
 def test_files_under_one_name_are_seeds_and_need_no_run(test, tmp_path, report):
