@@ -73,8 +73,12 @@ def test_scrubbing_needs_no_server_and_names_the_step_that_it_shows(page, url, g
 
 def test_the_lecture_in_the_manual_needs_no_scrolling(page, url, two_part):
     def all_is_in_view():
-        for part in page.locator(".map:visible, .js-plotly-plot, .finding").all():
-            expect(part).to_be_in_viewport(ratio=0.99)
+        parts = page.locator(".map:visible, .js-plotly-plot, .finding")
+        lowest = "all => Math.max(...all.map(part => part.getBoundingClientRect().bottom))"
+        deadline = time.monotonic() + 20  # parts come and go while a page is drawn
+        while not 400 < parts.evaluate_all(lowest) <= 1080:
+            assert time.monotonic() < deadline
+            page.wait_for_timeout(200)
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
 
     lecture = (ROOT / "docs" / "demo.md").read_text(encoding="utf-8").split("minute lecture")[1]

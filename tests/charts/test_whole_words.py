@@ -18,7 +18,7 @@ from agmodel.charts.markup import Html
 from agmodel.trace import Trace
 
 
-def words(pieces):
+def words(pieces, whole=True):
     starts = [place for place, piece in enumerate(pieces) if piece.startswith("▁")]
     return [("".join(pieces[a:b])[1:], range(a, b)) for a, b in pairwise([*starts, len(pieces)])]
 

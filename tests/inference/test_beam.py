@@ -58,7 +58,7 @@ def test_a_wide_beam_finds_the_likeliest_of_all_outputs(untrained):
 
 def test_the_trace_is_the_winners_and_scores_agree_with_it():
     baseline = agmodel.load("scan-length-baseline")
-    rows = baseline.task.subset("test", 12)
+    rows = baseline.task.subset("test", 40)
     texts = [" ".join(row.source) for row in rows]
     traces = [baseline.predict(text, beam=5) for text in texts]
     pairs = zip(traces, map(baseline.predict, texts), strict=True)

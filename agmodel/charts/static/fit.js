@@ -27,7 +27,8 @@ function fit(content, share) {
   shapes.forEach(({ body, tokens, numbers, label }, index) => {
     const { column, height, ...own } = sizes[index];
     const font = smallest("font", own.font), alike = shapes.every(({ rows }) => Math.abs(rows - shapes[0].rows) < 3);
-    const row = alike ? smallest("row", own.row) : own.row;
+    const under = Math.max(Math.floor((height - head - 2) / shapes[index].rows), LEAST_ROW);
+    const row = Math.min(alike ? smallest("row", own.row) : own.row, own.fits ? under : Infinity);
     const lengths = { font, row, column, head, height, label: Math.ceil(numbers + label * font) };
     for (const [name, length] of Object.entries(lengths)) body.style.setProperty(`--${name}`, `${length}px`);
     for (const [token, ems] of tokens) token.classList.toggle("turned", isTurned(ems, font, column));
