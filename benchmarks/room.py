@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 import sys
 import tempfile
 import threading
@@ -17,7 +16,7 @@ from benchmarks.measured import TINY
 
 VISITORS, ROUNDS = (2, 1) if TINY else (20, 3)
 MOST_BYTES = 1.5e9
-TRAINING = re.compile(r"about \d+:\d\d left")
+TRAINING = ": training"
 TASKS = ["lookup", "rewriting", "scan-jump", "lookup-reversed", "lookup-noisy"]
 PAGES = ["longer_compositions", "diagnose", "learning_curves", ""]
 
