@@ -96,12 +96,12 @@ def _try_all(
     flattened, (rows, length, width) = trials(model).to(device), batch.guidance.shape
     real, counted = _first(positions, width).to(device), _first(steps, length).to(device)
     uniform = real / real.sum(-1, keepdim=True)
-    if model.reads_output:  # it spreads this over what each step can see
-        uniform = torch.ones(rows, width + length, device=device)
 
     cells = length * (len(predictor.batcher.targets) + 3 * flattened[0].numel() * width)
     cells += (width + length) * (4 * model.settings.hidden + model.heads * (width + length))
-    cells += model.reads_output * (width + length) * model.cache_width
+    if model.reads_output:
+        uniform = torch.ones(rows, width + length, device=device)  # over what each step can see
+        cells += (width + length) * model.cache_width
     pairs = torch.cartesian_prod(torch.arange(rows), torch.arange(len(flattened))).to(device)
     chances: list[Tensor] = []
     attention = []

@@ -45,10 +45,6 @@ class LanguageModel(Pretrained):
     reads_output = True
 
     @property
-    def open_ended(self) -> bool:
-        return not self.adapted
-
-    @property
     def guided_heads(self) -> Heads:
         """With no guidance, the last third of the layers. An edit in the last alone does little."""
         if self.adapted:
