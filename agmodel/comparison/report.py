@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from agmodel.analysis.labels import as_rows
+from agmodel.analysis.labels import as_rows, listed
 from agmodel.comparison.models import is_twin
 from agmodel.comparison.table import BASELINE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
@@ -122,8 +122,13 @@ def headline(comparison: Comparison, split: str) -> str:
         return (
             f"Whether {question} is not settled: {figure}. More seeds or test rows may settle it."
         )
+    if twins and row["verdict"] == WORSE:
+        return f"Guidance hurts here: {figure}."
     if twins:
-        return f"Guidance {'hurts' if row['verdict'] == WORSE else 'helps'} here: {figure}."
+        whole = comparison.table[comparison.table.group.isna()]
+        harmed = [*map(as_rows, whole.split[(whole.model == name) & (whole.verdict == WORSE)])]
+        but = f", but it hurts on {listed(harmed)}" if harmed else ""
+        return f"Guidance helps here: {figure}{but}."
     return f"{name} is {row['verdict']} than {rival} here: {figure}."
 
 

@@ -108,6 +108,7 @@ def test_compare_calls_splits_by_their_labels():
 
 def test_compare_opens_on_a_verdict():
     assert "Guidance helps here: +" in words(visit("compare"))
+    assert "but it hurts on long rows." in words(visit("compare", task="rewriting"))
 
 
 @pytest.mark.parametrize("view", ["feature", "unseen", "edits", "inputs"])
