@@ -93,6 +93,7 @@ def compare(
     test_file: Place | Sequence[Place] = (),
     models: Sequence[Place] = USUAL_MODELS,
     seeds: int = 3,
+    ensemble: bool = False,
     out: Place | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
@@ -117,5 +118,6 @@ def compare(
         progress,
         settings,
         overwrite,
+        ensemble,
     )
     return comparison.table

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from agmodel.comparison.table import Comparison
 
 Format = Literal["markdown", "latex", "csv"]
+Ensemble = Annotated[bool, arg(help="Also score each model's seeds decoding as one.")]
 
 
 def compare(
@@ -27,6 +28,7 @@ def compare(
     test_file: tuple[Path, ...] = (),
     models: tuple[str, ...] = USUAL_MODELS,
     seeds: int = 3,
+    ensemble: Ensemble = False,
     out: Path | None = None,
     overwrite: bool = False,
     json: Json = False,
@@ -64,6 +66,7 @@ def compare(
         True,
         given(settings),
         overwrite,
+        ensemble,
     )
     aside.print(f"The runs, the table and the figures are in {folder}.")
     _print(comparison, "markdown", json)
@@ -78,6 +81,7 @@ def report(
         UseAppendAction[tuple[tuple[str, ...], ...]], arg(metavar="NAME=FILE ...")
     ] = (),
     baseline: str | None = None,
+    ensemble: Ensemble = False,
     format: Format = "markdown",
     json: Json = False,
     *,
@@ -97,7 +101,7 @@ def report(
     from agmodel.comparison.commands import compare_runs
 
     tests, named = [*chain(*test_file)], [*map(_name_and_file, chain(*predictions))]
-    _print(compare_runs(runs, baseline, tests, named, given(reading)), format, json)
+    _print(compare_runs(runs, baseline, tests, named, given(reading), ensemble), format, json)
 
 
 def _name_and_file(text: str) -> tuple[str, Path]:

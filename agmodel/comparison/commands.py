@@ -13,7 +13,7 @@ from agmodel.charts import export
 from agmodel.comparison import report, report_folder
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.latex import as_latex
-from agmodel.comparison.models import ComparedModel, unguided
+from agmodel.comparison.models import ComparedModel, ensemble_of, unguided
 from agmodel.comparison.scoring import Predictions, on_files
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.corpus import NOT_TESTS, DataFiles
@@ -38,6 +38,7 @@ def train_and_report(
     progress: bool,
     changes: dict[str, Any],
     overwrite: bool = False,
+    ensemble: bool = False,
 ) -> tuple[Comparison, Path]:
     from agmodel.comparison import plan
     from agmodel.jobs.runner import train_all
@@ -45,6 +46,8 @@ def train_and_report(
 
     points, given = plan.plan(models, seeds, data, changes), DataFiles.of(**data)
     settings = points[0].settings
+    if ensemble:
+        plan.check_for_ensembles(points, seeds)
     # The same files and settings find the same folder, and so resume; others get their own.
     made_of = repr((given and given.fingerprint(settings), sorted(changes.items()))).encode()
     name = given.name if given else settings.task
@@ -58,8 +61,10 @@ def train_and_report(
     report_folder.check_replaceable(folder, _file_names(tests), overwrite)
     with progress_bars("", shown=progress) as watch:
         runs = train_all([point.under(folder) for point in points], jobs, scheduler, device, watch)
-    comparison = Comparison.of(pooled(runs))
-    flags = data | {"models": list(models), "seeds": seeds} | changes | {"out": folder.absolute()}
+    trained = pooled(runs)
+    comparison = Comparison.of([*trained, *map(ensemble_of, trained if ensemble else ())])
+    flags = data | {"models": list(models), "seeds": seeds, "ensemble": ensemble or None}
+    flags |= changes | {"out": folder.absolute()}
     named = (word for name in plugins.LOADED for word in ("--plugin", name))
     command = shlex.join(["agmodel", *named, "compare", *_as_words(flags)])
     contents = dict(_report_files(comparison)) | {COMMAND: f"{command}\n".encode()}
@@ -73,6 +78,7 @@ def compare_runs(
     test_files: Sequence[Path] = (),
     predictions: Predictions = (),
     reading: dict[str, Any] | None = None,
+    ensemble: bool = False,
 ) -> Comparison:
     """The baseline is the one that is asked for, or else the first that is named by itself."""
     if not (names or predictions):
@@ -90,6 +96,8 @@ def compare_runs(
         first = (models[0] if len(pooled(found[0])) == 1 else usual_baseline(models)).name
     else:
         first = predictions[0][0]
+    if ensemble:
+        models += [*map(ensemble_of, models)]
     if test_files or predictions:
         return on_files(models, test_files, predictions, reading).against(first)
     return Comparison.of(sorted(models, key=lambda model: model.name != first))

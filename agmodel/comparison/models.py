@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agmodel.comparison.results import Scored, can_be_scored
+from agmodel.errors import InputError
 from agmodel.runs import identity
+from agmodel.runs.ensemble import EnsembleRun, ensemble
 from agmodel.runs.run import Run
 
 FAR_LONGER = 5  # times the steps of another run
@@ -22,6 +24,26 @@ class ComparedModel:
     def kind(self) -> tuple[str, str]:
         """Its network and supervision, if they are known."""
         return next(((run.settings.model, run.settings.supervision) for run in self.runs), ("", ""))
+
+    @property
+    def is_ensemble(self) -> bool:
+        return any(isinstance(run, EnsembleRun) for run in self.runs)
+
+
+def ensemble_of(model: ComparedModel) -> ComparedModel:
+    """Its seeds as one system, or one for each sample of the data, as each has its own answers."""
+    samples: dict[int, list[Run]] = {}
+    for run in model.runs:
+        if run.record.finished and run.has_weights:
+            samples.setdefault(run.settings.data_seed, []).append(run)
+    size = max(map(len, samples.values()), default=0)
+    if size < 2:
+        raise InputError(
+            f"An ensemble needs two finished seeds with weights, on the same data, and "
+            f"{model.name} has {size}."
+        )
+    runs = tuple(ensemble(seeds) for seeds in samples.values() if len(seeds) == size)
+    return ComparedModel(f"{model.name}, ensemble of {size}", runs)
 
 
 def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:

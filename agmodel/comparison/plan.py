@@ -25,3 +25,9 @@ def plan(
         replace(each, folder=each.folder / f"seed-{each.settings.seed}")
         for each in over_seeds(firsts, seeds)
     ]
+
+
+def check_for_ensembles(plans: Sequence[Plan], seeds: int) -> None:
+    kept = all(each.settings.weights != "none" and each.settings.keep_data for each in plans)
+    if seeds < 2 or not kept:
+        raise InputError("An ensemble needs two or more seeds that keep their weights and rows.")

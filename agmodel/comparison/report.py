@@ -8,7 +8,7 @@ import pandas as pd
 
 from agmodel.analysis.labels import as_rows, listed
 from agmodel.comparison.models import is_twin
-from agmodel.comparison.table import BASELINE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
+from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
 
 Format = Literal["markdown", "latex", "csv"]
@@ -18,6 +18,7 @@ MARKS = {
     SEEN: ("b", "Too high: some of these sources were seen in training. Unseen is without them."),
     LINKS: ("c", "Too high: given the test's links by the oracle."),
     LENGTH: ("d", "Told how many tokens to write, where others were not."),
+    ENSEMBLE: ("e", "The seeds decode as one. Such a system has no seeds of its own to vary."),
 }
 CAPPED = (
     "A capped output never stopped, and was cut off. It counts as wrong and in the token error "
@@ -77,7 +78,7 @@ def for_spreadsheet(comparison: Comparison) -> pd.DataFrame:
 def findings(comparison: Comparison) -> str:
     """The cautions, every setting that differs and the verdicts, as Markdown."""
     parts = list(map(_plain, comparison.cautions()))
-    if TOO_FEW_SEEDS in set(comparison.table.verdict):
+    if TOO_FEW_SEEDS in set(comparison.without_ensembles.verdict):
         parts.insert(0, MORE_SEEDS)
     if len(differences := comparison.differences()):
         parts += ["The models differ in:", as_markdown(differences).rstrip()]

@@ -18,10 +18,12 @@ from agmodel.comparison.results import Samples, Scored, can_be_scored
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
 from agmodel.runs import identity
+from agmodel.runs.ensemble import EnsembleRun
 from agmodel.runs.run import Run
 
 BASELINE = "baseline"  # in place of a verdict
 VALIDATION, SEEN, LINKS, LENGTH = "validation rows", "seen rows", "given links", "told length"
+ENSEMBLE = "ensemble"
 NOTABLE = 0.05  # of a test's rows; fewer are in validation by chance, and choose no checkpoint
 
 
@@ -84,6 +86,11 @@ class Comparison:
             for group in [None, *self.groups(split)]
         )
 
+    @property
+    def without_ensembles(self) -> pd.DataFrame:
+        """The rows of the table to which a user can add seeds."""
+        return self.table[[ENSEMBLE not in marks for marks in self.table.marks]]
+
     def _row(self, model: ComparedModel, split: str, group: str | None) -> dict[str, object]:
         samples, baseline = self.samples(model, split, group), self.models[0]
         accuracy, gain = verdicts.accuracy_of(samples), Difference(0.0, 0.0, 0.0, BASELINE)
@@ -100,6 +107,7 @@ class Comparison:
             SEEN: seen,
             LINKS: any(run.needs_oracle for run in model.runs),
             LENGTH: model in self._told_lengths(),
+            ENSEMBLE: model.is_ensemble,
         }
         return {
             "model": model.name,
@@ -148,13 +156,14 @@ class Comparison:
 
     def differences(self) -> pd.DataFrame:
         """A row for each setting in which the models differ, and a column for each model."""
-        columns = {model.name: _facts(model.runs[0]) for model in self.models if model.runs}
+        own = (model for model in self.models if model.runs and not model.is_ensemble)
+        columns = {model.name: _facts(model.runs[0]) for model in own}
         table = pd.DataFrame(columns).fillna("–").rename_axis("setting")
         return table[table.nunique(axis=1) > 1].reset_index()
 
     def cautions(self) -> list[str]:
         notes = [*self._what_is_left_out(), *self._what_is_unfair()]
-        if (self.table.runs.map(len) == 1).any():
+        if (self.without_ensembles.runs.map(len) == 1).any():
             notes.append(
                 "For a model with one seed, variation between seeds is unmeasured: its interval "
                 "covers the choice of test rows only."
@@ -247,6 +256,8 @@ def _why_unscored(run: Run) -> str:
         return (
             f"{run_name(run.path)} was imported, so it has no scores to compare. Give a test file."
         )
+    if isinstance(run, EnsembleRun):
+        return f"{run.path} does not keep its rows, so an ensemble needs a --test-file to decode."
     if not run.record.finished:
         return f"{run_name(run.path)} has not finished, so it has no scores yet."
     return f"{run.path} keeps neither results for each row nor weights to make them with."

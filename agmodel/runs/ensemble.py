@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from agmodel.errors import InputError
+from agmodel.runs.row_results import row_table
 from agmodel.runs.run import Run
 
 if TYPE_CHECKING:
@@ -24,6 +27,21 @@ class EnsembleRun(Run):
         each = [member.predictor for member in self.members]
         model = Ensemble([one.model for one in each])
         return replace(each[0], model=model, length_ratio=max(one.length_ratio for one in each))
+
+    @property
+    def has_row_results(self) -> bool:
+        return self.has_rows
+
+    @property
+    def row_results(self) -> pd.DataFrame:
+        from agmodel.runs.evaluation import decoded
+
+        tables = []
+        for name in list(self.record.data.digests)[1:]:
+            rows = self.split(name)
+            marks = ((one.correct, one.distance, one.capped) for one in decoded(self, name, rows))
+            tables.append(row_table(self.task, rows, marks).assign(split=name))
+        return pd.concat(tables, ignore_index=True).drop(columns="features")
 
 
 def ensemble(runs: Sequence[Run]) -> Run:
