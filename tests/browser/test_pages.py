@@ -124,9 +124,10 @@ def test_a_swipe_over_a_chart_scrolls_the_page(browser, url):
     phone = browser.new_page(viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True)
     phone.goto(f"{url}/longer_compositions")
     settle(phone)
-    expect(phone.locator(".js-plotly-plot .scatterlayer")).to_be_visible()
+    expect(phone.locator(".js-plotly-plot .legend")).to_be_visible()  # as drawn anew for a phone
+    settle(phone)
     chart = phone.get_by_test_id("stPlotlyChart")
-    chart.scroll_into_view_if_needed()
+    chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
     box, tools = chart.bounding_box(), phone.context.new_cdp_session(phone)
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     for kind, up in ("Start", 0), *(("Move", up) for up in range(10, 120, 10)), ("End", None):

@@ -133,7 +133,7 @@ def test_upload_train_refresh_and_open(page, url):
     page.get_by_role("button", name="Start training").dblclick(delay=60)
     expect(page.get_by_text(re.compile("bilstm: ")).first).to_be_visible()
     page.reload()
-    expect(page.locator(".js-plotly-plot")).to_be_visible()
+    expect(page.locator(".js-plotly-plot:visible").first).to_be_visible()
     expect(page.get_by_text(re.compile(": finished"))).to_have_count(1)
     settle(page)
     page.get_by_role("button", name="Open on Compare").click()
