@@ -115,6 +115,7 @@ MODELS["bilstm"] = ModelKind(
     settings=BiLstmSettings,
     network="agmodel.models.bilstm:BiLstm",
     copies=True,
+    bfloat16=True,
 )
 
 MODELS["transducer"] = ModelKind(
@@ -124,6 +125,7 @@ MODELS["transducer"] = ModelKind(
     network="agmodel.models.transducer:Transducer",
     needs_guidance=True,
     copies=True,
+    bfloat16=True,
 )
 
 

@@ -36,6 +36,7 @@ class ModelKind:
     limit: str = ""  # why it may not fit even its training rows, and what to try then
     tokenizer: str = ""  # "module:function", for a model whose tokens are not its files'
     large: bool = False  # it has many weights that no setting sizes, and no run holds
+    bfloat16: bool = False  # its updates are faster, and no worse, in that precision
     sampled_rows: int = 200  # decoded for a curve or a repair; fewer if decoding is slow
 
     @property

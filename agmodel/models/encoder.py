@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from agmodel.config.models import BiLstmSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
-from agmodel.models.layers import embedding
+from agmodel.models.layers import Dropout, embedding
 
 
 class Encoded(NamedTuple):
@@ -33,7 +33,7 @@ class Encoder(nn.Module):
         self.rightward = nn.LSTM(width, (hidden + 1) // 2, batch_first=True)
         self.leftward = nn.LSTM(width, hidden // 2, batch_first=True)
         self.summary = nn.Linear(hidden + width, width)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def forward(self, source: Source) -> Encoded:
         tokens, copies = source

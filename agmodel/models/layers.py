@@ -1,7 +1,7 @@
-"""Plain layers, with the initial weights that torch would give them."""
+"""Plain layers that act as torch's do, at less cost."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 
 def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Linear:
@@ -15,3 +15,15 @@ def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Line
 def embedding(tokens: int, width: int) -> nn.Embedding:
     """Initialised as nn.Embedding is. Its own way costs two seconds of imports when a run loads."""
     return nn.Embedding.from_pretrained(torch.randn(tokens, width), freeze=False)
+
+
+class Dropout(nn.Dropout):
+    """Drawing is most of its cost on a CPU, so each random number decides four values."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and self.p):
+            return input
+        drawn = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        quarters = drawn.view(torch.int16)[: input.numel()].view(input.shape)
+        kept = quarters >= int(self.p * 2**16) - 2**15
+        return input * kept.to(input.dtype).mul_(1 / (1 - self.p))

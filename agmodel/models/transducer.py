@@ -94,7 +94,7 @@ class Transducer(Model):
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, at(encoded.values, bookmark), summary], dim=-1)
         query, from_here, from_bookmark, again = self.pointer(inputs).split(self.parts, dim=-1)
-        scores = query @ memory.keys + again * copied
+        scores = (query @ memory.keys).float() + again * copied
         scores += from_here.gather(-1, clipped(places - position.unsqueeze(-1)))
         scores += from_bookmark.gather(-1, clipped(places - bookmark.unsqueeze(-1)))
         return (

@@ -15,7 +15,7 @@ from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import log_weights, override
 from agmodel.models.base import ParallelModel, Step
-from agmodel.models.layers import embedding
+from agmodel.models.layers import Dropout, embedding
 from agmodel.steering import Heads
 
 
@@ -102,7 +102,7 @@ class Embedder(nn.Module):
         width, hidden = settings.embedding, settings.hidden
         self.embedding = embedding(tokens, width)
         self.widen = nn.Identity() if width == hidden else nn.Linear(width, hidden, bias=False)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def forward(self, tokens: Tensor, first: int) -> Tensor:
         vectors = self.widen(self.embedding(tokens))
@@ -134,7 +134,7 @@ class DecoderLayer(nn.Module):
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(hidden), nn.Linear(hidden, wide), nn.ReLU(), nn.Linear(wide, hidden)
         )
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def forward(
         self, states: Tensor, cache: Tensor, source: Tensor, padding: Tensor, given: Tensor | None

@@ -8,6 +8,7 @@ from agmodel.data.batches import Batch
 from agmodel.data.vocabulary import PAD
 from agmodel.models.base import Decoding, Model
 from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
+from agmodel.runs.devices import has_bfloat16
 
 
 def make_optimizer(model: Model) -> torch.optim.AdamW:
@@ -21,12 +22,16 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
     given, batch = _forced(settings, batch)
-    decoding = model(
-        batch.source,
-        batch.target.size(1),
-        teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
-        given=None if given is None else model.to_heads(given),
-    )
+    device = batch.target.device
+    with torch.autocast(
+        device.type, torch.bfloat16, settings.kind.bfloat16 and has_bfloat16(device)
+    ):
+        decoding = model(
+            batch.source,
+            batch.target.size(1),
+            teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
+            given=None if given is None else model.to_heads(given),
+        )
     loss = _loss(model, decoding, batch)
     optimizer.zero_grad()
     loss.backward()
