@@ -110,8 +110,9 @@ class Settings(Reading):
     """The weight of the guidance loss; 0 makes a baseline."""
     label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     """The share of each target, and of its guidance, that is spread over all other choices."""
-    made_up_rows: int = Field(default=0, ge=0, le=10**9)
-    """Train as if on this many more rows, made by swapping letters that the guidance copies."""
+    made_up_rows: int | Literal["auto"] = 0
+    """Train as if on this many more rows, made by swapping letters that the guidance copies. auto
+    is 1,500, or none if a letter's neighbours decide how it is written."""
     average_weights: bool = False
     """Score and keep a running average of the weights."""
     threads: int = Field(default=1, ge=1, le=256)
@@ -136,6 +137,8 @@ class Settings(Reading):
     def _fits_together(self) -> Self:
         if self.kind.needs_guidance and not self.guidance_weight:
             raise ValueError(f"the {self.model} model needs a guidance weight")
+        if self.made_up_rows != "auto" and not 0 <= self.made_up_rows <= 10**9:
+            raise ValueError("made_up_rows must be auto, or from 0 to a billion")
         return self
 
     @property

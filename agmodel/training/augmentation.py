@@ -4,13 +4,16 @@ A hundred rows hold too few stems to teach that any stem is copied (Anastasopoul
 """
 
 import random
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
-from agmodel.data.example import Example
+from agmodel.data.example import Example, Tokens
 
 SWAPPED = 0.4  # of the letters inside a made-up row's stem
 MASKED = 0.02  # of the copied tokens of any row
+USUAL_ROWS = 1500
+MOST_SPELLING_CHANGES = 0.03  # inflection has under 0.01, and pronunciation over 0.08
 
 
 class Augmenter:
@@ -45,6 +48,32 @@ class Augmenter:
             for step in steps:
                 target[step] = source[position]
         return Example(tuple(source), tuple(target), row.guidance)
+
+
+def rows_to_make_up(wanted: int | Literal["auto"], rows: Sequence[Example]) -> int:
+    if wanted != "auto":
+        return wanted
+    return USUAL_ROWS if spelling_changes(rows) <= MOST_SPELLING_CHANGES else 0
+
+
+def spelling_changes(rows: Sequence[Example]) -> float:
+    """The share of letter pairs inside stems that are changed because of how they are spelt.
+
+    Such a pair is changed in most of the other rows that have it too. A pair that a feature
+    changes, as in an umlaut, is not. A swap would make or break such pairs, and keep the answer.
+    """
+    pairs = [pair for row in rows for pair in _stem_pairs(row)]
+    counts = Counter(pairs)
+    ruled = (not kept and counts[pair, False] - 1 > counts[pair, True] for pair, kept in pairs)
+    return sum(ruled) / max(len(pairs), 1)
+
+
+def _stem_pairs(row: Example) -> Iterator[tuple[Tokens, bool]]:
+    """Neighbours from the first copied token to the last, and whether they are written as such."""
+    written = _copied(row)
+    for position in range(min(written, default=0), max(written, default=0)):
+        kept = any(step + 1 in written[position + 1] for step in written[position])
+        yield row.source[position : position + 2], kept
 
 
 def _copied(row: Example) -> dict[int, list[int]]:

@@ -25,7 +25,7 @@ from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
 from agmodel.training import final_scores
-from agmodel.training.augmentation import Augmenter
+from agmodel.training.augmentation import Augmenter, rows_to_make_up
 from agmodel.training.averaging import update_average
 from agmodel.training.progress import TRAINING, Watcher
 from agmodel.training.recorder import Recorder, write_table
@@ -126,6 +126,7 @@ def _without_rows(run: Run, record: Record) -> Record:
 def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example]]:
     """The rows of each step after the first `done`."""
     rows = [task.with_guidance(row) for row in task.split("train")]
+    made_up = rows_to_make_up(settings.made_up_rows, rows)
     rows = weakened(rows, settings.guidance_share, settings.guidance_noise, settings.seed)
     rng = random.Random(f"{settings.seed} batches")
     size, by_length = settings.batch_size, settings.batch_by_length
@@ -133,7 +134,7 @@ def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example
     batches = itertools.islice(itertools.chain.from_iterable(epochs), done, None)
     if not settings.made_up_rows:
         return batches
-    augmenter = Augmenter(rows, settings.made_up_rows, masks=settings.kind.copies)
+    augmenter = Augmenter(rows, made_up, masks=settings.kind.copies)
     rngs = (random.Random(f"{settings.seed} made up {step}") for step in itertools.count(done))
     return map(augmenter.varied, batches, rngs)
 

@@ -15,6 +15,7 @@ from agmodel.runs.lock import locked
 from agmodel.runs.record import Record
 from agmodel.runs.run import Run
 from agmodel.tasks.base import Task
+from agmodel.training.augmentation import rows_to_make_up
 from agmodel.training.loop import fit
 from agmodel.training.memory import check_memory
 from agmodel.training.plan import Plan
@@ -105,6 +106,8 @@ def _begin(place: Path, plan: Plan, watch: Watcher) -> tuple[Record, Task]:
     task = retokenized if as_read is task else retokenize_task(settings, as_read, tokenizer)
     steps = total_steps(settings, len(task.split("train")))
     record = new_record(settings, plan.preset, describe_data(task, guidance_source, as_read), steps)
+    if settings.made_up_rows and not rows_to_make_up(settings.made_up_rows, task.split("train")):
+        watch.note("No rows are made up, because a token's neighbours decide how it is written.")
     if place.name == files.NEXT:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)

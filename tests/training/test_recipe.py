@@ -1,15 +1,17 @@
 """The parts of training that real data needs."""
 
+import itertools
 import random
 
 import pytest
 import torch
 
 import agmodel
+from agmodel import cli
 from agmodel.config import preset
-from agmodel.data.example import Example
+from agmodel.data.example import Example, guide
 from agmodel.training import loop
-from agmodel.training.augmentation import Augmenter
+from agmodel.training.augmentation import Augmenter, rows_to_make_up
 from agmodel.training.averaging import update_average
 from agmodel.training.preparation import total_steps
 from tests.conftest import train_tiny, write_data
@@ -99,6 +101,51 @@ def test_a_made_up_row_is_the_same_form_of_another_stem():
     assert all(row == plural(row.source[1:]) for row in made)
     stems = {"".join(row.source[1:]) for row in made}
     assert stems == {"kat", "kit", "bat", "bit", "bak", "bik", "kak", "kik"}
+
+
+STEMS = ["".join(letters) for letters in itertools.product("bcs", "aeo", "cns", "ae", "lt")]
+
+
+def in_place(stem, written):
+    return Example(tuple(stem), tuple(written), guide(tuple(range(len(stem))), len(stem)))
+
+
+def in_order(stem):
+    order = sorted(range(len(stem)), key=stem.__getitem__)
+    return Example(tuple(stem), tuple(sorted(stem)), guide(tuple(order), len(stem)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "made_up"),
+    [
+        ([plural(stem) for stem in STEMS], 1500),
+        # Whether the vowel changes is up to something else, as with an umlaut in the plural.
+        ([in_place(s, w) for s in STEMS for w in (s, s, s.replace("o", "ö"))], 1500),
+        ([in_place(stem, stem.replace("ca", "ka")) for stem in STEMS], 0),
+        ([in_order(stem) for stem in STEMS], 0),
+    ],
+    ids=["endings", "umlaut", "pronunciation", "sorting"],
+)
+def test_rows_are_made_up_unless_neighbours_decide(rows, made_up):
+    assert rows_to_make_up("auto", rows) == made_up
+    assert rows_to_make_up(7, rows) == 7
+
+
+def test_by_default_pronunciation_is_not_taught_wrong_answers(tmp_path, monkeypatch, capsys):
+    def said(stem):
+        return stem.replace("ca", "ka")
+
+    lines = [f"{' '.join(stem)}\t{' '.join(said(stem))}\t0 1 2 3 4\n" for stem in STEMS]
+    data = write_data(tmp_path / "data", train="".join(lines[1:]), validation=lines[0])
+    taught, varied = [], Augmenter.varied
+    monkeypatch.setattr(Augmenter, "varied", lambda *a: taught.extend(made := varied(*a)) or made)
+    for made_up, all_right in ("auto", True), (1500, False):
+        words = [f"--data={data}", "--steps=4", "--evaluations=1", "--probe-up-to=0"]
+        words += [] if made_up == "auto" else [f"--made-up-rows={made_up}"]
+        cli.main(["train", "custom-transducer", f"--out={tmp_path / str(made_up)}", *words])
+        pairs = [("".join(row.source), "".join(row.target)) for row in taught]
+        assert all(said(word) == sound for word, sound in pairs if word.isalpha()) == all_right
+        assert ("No rows are made up" in capsys.readouterr().err) == all_right
 
 
 def test_words_and_rows_without_links_get_no_swaps():
