@@ -130,12 +130,13 @@ class Hmm(nn.Module):
 
 def _log_chance(explains: Tensor, jumps: Tensor) -> Tensor:
     """The forward algorithm, summed over the batch."""
-    here, chances = None, []
+    here, chances = jumps[:, :1], list[Tensor]()
     for step in explains.split(1, dim=1):
-        here = step * (jumps[:, :1] if here is None else here.bmm(jumps))
-        chances.append(here.sum(-1, keepdim=True))
+        here = step * (here.bmm(jumps) if chances else here)
+        chances.append(here.detach().sum(-1, keepdim=True))
         here = here / chances[-1]
-    return torch.cat(chances).log().sum()
+    # The scales are constants, so the whole gradient comes from the last sum, which is 1.
+    return torch.cat([*chances, here.sum(-1, keepdim=True)]).log().sum()
 
 
 def _from_zero(layer: Layer) -> Layer:

@@ -23,6 +23,7 @@ from agmodel.data.vocabulary import MARKER, PAD, Vocabulary
 from agmodel.errors import InputError
 from agmodel.guidance.hmm import Emissions, Hmm, Pairs
 from agmodel.links import Links
+from agmodel.models.adam import Adam
 
 # What bounds time and memory. Rows and tokens beyond these are not learned from, but are linked.
 MOST_ROWS, LONGEST_ROW, MOST_TOKENS = 20_000, 200, 5000
@@ -88,15 +89,15 @@ def _jumps_only(model: Hmm) -> Hmm:
 
 def _fit(batches: Iterator[Pairs], model: Hmm, steps: int, sharpness: float = 1.0) -> float:
     """Train, and give the mean loss of the last third, in which the learning rate falls to zero."""
-    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    optimizer = Adam(model.parameters(), LEARNING_RATE)
     losses = []
     for step, pairs in enumerate(itertools.islice(batches, steps)):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(1, 3 * (1 - step / steps))
+        optimizer.rate = LEARNING_RATE * min(1, 3 * (1 - step / steps))
         loss = model(pairs, sharpness)
         (loss + model.penalty()).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(optimizer.weights, 1.0)
         optimizer.step()
-        optimizer.zero_grad()
+        model.zero_grad()
         losses.append(loss.item())
     return fmean(losses[-steps // 3 :])
 

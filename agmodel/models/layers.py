@@ -26,4 +26,4 @@ class Dropout(nn.Dropout):
         drawn = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         quarters = drawn.view(torch.int16)[: input.numel()].view(input.shape)
         kept = quarters >= int(self.p * 2**16) - 2**15
-        return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
+        return (input * kept).mul_(1 / (1 - self.p))

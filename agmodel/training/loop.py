@@ -75,8 +75,7 @@ def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> R
         while step < total and not recorder.stalled:
             step += 1
             _seed(settings.seed * 2**24 + step, device)
-            for group in optimizer.param_groups:
-                group["lr"] = _learning_rate(settings, (step - 1) / total)
+            optimizer.rate = _learning_rate(settings, (step - 1) / total)
             update(model, optimizer, predictor.batcher(next(batches), device))
             if evaluated_model is not model:
                 update_average(evaluated_model, model, step)

@@ -5,29 +5,29 @@ from pathlib import Path
 import safetensors.torch
 import torch
 from torch import nn
-from torch.optim import Optimizer
 
+from agmodel.models.adam import Adam
 from agmodel.models.state_swap import StatePool
 from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.weights import write_tensors
 
 
-def save_state(folder: Path, step: int, model: nn.Module, optimizer: Optimizer) -> None:
+def save_state(folder: Path, step: int, model: nn.Module, optimizer: Adam) -> None:
     tensors = {"step": torch.tensor(step)}
     tensors |= {f"model/{name}": weight for name, weight in model.state_dict().items()}
-    for index, moments in optimizer.state_dict()["state"].items():
+    for index, moments in enumerate(optimizer.state):
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
     tensors |= {f"pool/{n}": pool.states for n, pool in _pools(model) if pool.states is not None}
     write_tensors(folder / files.RESUME, tensors)
 
 
-def load_state(folder: Path, model: nn.Module, optimizer: Optimizer) -> int | None:
+def load_state(folder: Path, model: nn.Module, optimizer: Adam) -> int | None:
     """Restore the last save and return its step, if there is one."""
     path = folder / files.RESUME
     if not path.exists():
         return None
-    weights, state = {}, optimizer.state_dict()
+    weights, moments = {}, []
     try:
         tensors = safetensors.torch.load_file(path)  # mapped, so that only what is kept is copied
         for name, tensor in tensors.items():
@@ -35,16 +35,19 @@ def load_state(folder: Path, model: nn.Module, optimizer: Optimizer) -> int | No
                 case ["model", weight]:
                     weights[weight] = tensor
                 case ["optimizer", index, moment]:
-                    state["state"].setdefault(int(index), {})[moment] = tensor.clone()
+                    moments.append((optimizer.state[int(index)][moment], tensor))
                 case ["pool", owner]:
                     dict(_pools(model))[owner].states = tensor.clone()
         step = int(tensors["step"])
-    except (safetensors.SafetensorError, KeyError, OSError) as error:
+    except (safetensors.SafetensorError, LookupError, OSError) as error:
         raise disk.damaged(path, str(error).splitlines()[0]) from None
-    if _shapes(weights) != _shapes(model.state_dict()):
+    if _shapes(weights) != _shapes(model.state_dict()) or any(
+        a.shape != b.shape for a, b in moments
+    ):
         raise disk.damaged(path, "its weights are not this model's")
     model.load_state_dict(weights, strict=False)  # outside the try, since a device may fail here
-    optimizer.load_state_dict(state)
+    for own, saved in moments:
+        own.copy_(saved)
     return step
 
 

@@ -6,19 +6,18 @@ from torch import Tensor
 from agmodel.config import Settings
 from agmodel.data.batches import Batch
 from agmodel.data.vocabulary import PAD
+from agmodel.models.adam import Adam
 from agmodel.models.base import Decoding, Model
 from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 from agmodel.runs.devices import has_bfloat16
 
 
-def make_optimizer(model: Model) -> torch.optim.AdamW:
+def make_optimizer(model: Model) -> Adam:
     settings = model.settings
-    rate, betas, decay = settings.learning_rate, (0.9, settings.beta2), settings.weight_decay
-    trained = [weight for weight in model.parameters() if weight.requires_grad]
-    return torch.optim.AdamW(trained, rate, betas, weight_decay=decay, fused=True)
+    return Adam(model.parameters(), settings.learning_rate, settings.beta2, settings.weight_decay)
 
 
-def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
+def update(model: Model, optimizer: Adam, batch: Batch) -> None:
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
     given, batch = _forced(settings, batch)
@@ -33,9 +32,9 @@ def update(model: Model, optimizer: torch.optim.Optimizer, batch: Batch) -> None
             given=None if given is None else model.to_heads(given),
         )
     loss = _loss(model, decoding, batch)
-    optimizer.zero_grad()
+    for weight in (weights := optimizer.weights):
+        weight.grad = None
     loss.backward()
-    weights = list(model.parameters())
     norm = torch.nn.utils.get_total_norm([w.grad for w in weights if w.grad is not None])
     if not (loss + norm).isfinite():
         raise FloatingPointError
