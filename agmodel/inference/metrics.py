@@ -1,11 +1,15 @@
 """Judging decodings, one by one and as a split."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
 
+import torch
 from rapidfuzz.distance import Levenshtein
+from torch import Tensor
 
+from agmodel.data.batches import Batch
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD
 from agmodel.inference.predictor import Predictor
@@ -92,20 +96,34 @@ def score(
 def score_with_losses(predictor: Predictor, examples: Sequence[Example]) -> Scores:
     """Every metric and both losses. For the losses, the target is fed if training ever feeds it."""
     judged: list[Outcome] = []
-    task = guidance = steps = guided = 0.0
+    totals, forced = torch.zeros(4, dtype=torch.double), predictor.model.settings.teacher_forcing
+    astray: list[Example] = []
     for places, batch in predictor.batches(examples):
         rows = [(examples[place], Steering()) for place in places]
         decoding = predictor.decode(batch, rows)
         judged += _judge(predictor, rows, decoding)
-        if predictor.model.settings.teacher_forcing:
-            decoding = predictor.decode(batch, rows, teacher=True)
-        counted, linked = (batch.target != PAD).sum().item(), batch.guidance.sum().item()
-        log_attention = predictor.model.over_heads(decoding.log_attention)
-        task += task_loss(decoding.logits, batch.target).item() * counted
-        guidance += guidance_loss(log_attention, batch.guidance).item() * linked
-        steps, guided = steps + counted, guided + linked
+        # A row that wrote its target has been fed it, and need not be decoded again.
+        differs = (decoding.tokens != batch.target)[:, :-1] & (batch.target[:, 1:] != PAD)
+        again = differs.any(1) & bool(forced)
+        astray += (examples[place] for place in compress(places, again.tolist()))
+        totals += _summed_losses(predictor, batch, decoding, ~again)
+    for places, batch in predictor.batches(astray):
+        rows = [(astray[place], Steering()) for place in places]
+        totals += _summed_losses(predictor, batch, predictor.decode(batch, rows, teacher=True))
+    task, steps, guidance, guided = totals.tolist()
     losses = {"task_loss": task / steps, "guidance_loss": guidance / guided if guided else None}
     return losses | accuracies(judged, predictor.batcher.stop_token)
+
+
+def _summed_losses(
+    predictor: Predictor, batch: Batch, decoding: Decoding, rows: Tensor | slice = slice(None)
+) -> Tensor:
+    """The task loss and the guidance loss, each followed by the steps that it is summed over."""
+    target, guidance = batch.target[rows], batch.guidance[rows]
+    steps, linked = (target != PAD).sum(), guidance.sum()
+    task = task_loss(decoding.logits[rows], target) * steps if steps else steps
+    looks = predictor.model.over_heads(decoding.log_attention)[rows]
+    return torch.stack([task, steps, guidance_loss(looks, guidance) * linked, linked]).cpu()
 
 
 def _judge(
