@@ -115,7 +115,6 @@ MODELS["bilstm"] = ModelKind(
     settings=BiLstmSettings,
     network="agmodel.models.bilstm:BiLstm",
     copies=True,
-    bfloat16=True,
 )
 
 MODELS["transducer"] = ModelKind(
@@ -125,7 +124,6 @@ MODELS["transducer"] = ModelKind(
     network="agmodel.models.transducer:Transducer",
     needs_guidance=True,
     copies=True,
-    bfloat16=True,
 )
 
 

@@ -45,7 +45,7 @@ class BiLstm(ParallelModel):
         places = encoded.places_of(previous)
         copied_from = places / places.sum(-1, keepdim=True).clamp(min=1) @ encoded.states
         history, last = self.history(encoded, state.history, previous, copied_from)
-        log_attention = log_weights((history @ memory.keys).float(), encoded.padding)
+        log_attention = log_weights(history @ memory.keys, encoded.padding)
         attention = override(log_attention.exp(), only_head(given))
         logits = self.writer(encoded, history, attention)
         return Step.of_one_head(logits, log_attention, attention), State(last)

@@ -7,7 +7,7 @@ from torch.nn.functional import pad
 from agmodel.config.models import BiLstmSettings
 from agmodel.data.vocabulary import UNKNOWN
 from agmodel.models.encoder import Encoded
-from agmodel.models.layers import Dropout, embedding
+from agmodel.models.layers import Dropout, Lstm, WideLinear, embedding
 
 LEAST_CHANCE = 1e-12  # keeps the loss finite for a token that can be neither written nor copied
 
@@ -19,7 +19,7 @@ class History(nn.Module):
         super().__init__()
         width, hidden = settings.embedding, settings.hidden
         self.embedding = embedding(targets, width)
-        self.lstm = nn.LSTM(2 * width + hidden, hidden, batch_first=True)
+        self.lstm = Lstm(2 * width + hidden, hidden)
         self.dropout = Dropout(settings.dropout)
 
     def start(self, encoded: Encoded) -> Tensor:
@@ -48,7 +48,7 @@ class CopyingWriter(nn.Module):
         super().__init__()
         width, hidden = settings.embedding, settings.hidden
         self.layers = nn.Sequential(
-            nn.Linear(2 * hidden + 2 * width, hidden),
+            WideLinear(2 * hidden + 2 * width, hidden),
             nn.ReLU(),
             Dropout(settings.dropout),
             nn.Linear(hidden, targets + 1),
@@ -58,7 +58,7 @@ class CopyingWriter(nn.Module):
         """From attention [batch, step, source] to logits [batch, step, vocabulary + source]."""
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, attention @ encoded.values, summary], dim=-1)
-        chances = self.layers(inputs).float().softmax(-1)
+        chances = self.layers(inputs).softmax(-1)
         own, copying = pad(chances[..., :-1], (0, attention.size(-1))), chances[..., -1:]
         copies = encoded.copies.unsqueeze(1).expand_as(attention)
         attended = torch.zeros_like(own).scatter_add(-1, copies, attention).clamp(max=1)

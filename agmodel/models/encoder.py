@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from agmodel.config.models import BiLstmSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
-from agmodel.models.layers import Dropout, embedding
+from agmodel.models.layers import Dropout, Lstm, embedding
 
 
 class Encoded(NamedTuple):
@@ -30,8 +30,8 @@ class Encoder(nn.Module):
         super().__init__()
         width, hidden = settings.embedding, settings.hidden
         self.embedding = embedding(sources, width)
-        self.rightward = nn.LSTM(width, (hidden + 1) // 2, batch_first=True)
-        self.leftward = nn.LSTM(width, hidden // 2, batch_first=True)
+        self.rightward = Lstm(width, (hidden + 1) // 2)
+        self.leftward = Lstm(width, hidden // 2)
         self.summary = nn.Linear(hidden + width, width)
         self.dropout = Dropout(settings.dropout)
 

@@ -1,5 +1,7 @@
 """Plain layers that act as torch's do, at less cost."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -13,8 +15,9 @@ def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Line
 
 
 def embedding(tokens: int, width: int) -> nn.Embedding:
-    """Initialised as nn.Embedding is. Its own way costs two seconds of imports when a run loads."""
-    return nn.Embedding.from_pretrained(torch.randn(tokens, width), freeze=False)
+    """Initialised as nn.Embedding is, but for a meta tensor, where that costs seconds of imports."""
+    table = torch.empty(tokens, width)
+    return nn.Embedding.from_pretrained(table if table.is_meta else table.normal_(), freeze=False)
 
 
 class Dropout(nn.Dropout):
@@ -27,3 +30,37 @@ class Dropout(nn.Dropout):
         quarters = drawn.view(torch.int16)[: input.numel()].view(input.shape)
         kept = quarters >= int(self.p * 2**16) - 2**15
         return (input * kept).mul_(1 / (1 - self.p))
+
+
+class Lstm(nn.LSTM):
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__(inputs, hidden, batch_first=True)
+
+    def forward(self, input: Any, hx: Any = None) -> Any:
+        with _quickly(self, input):
+            outputs, last = super().forward(input, hx)
+        return outputs.to(input.dtype), tuple(part.to(input.dtype) for part in last)
+
+
+class WideLinear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        with _quickly(self, input):
+            return super().forward(input).to(input.dtype)
+
+
+def _quickly(layer: nn.Module, steps: Tensor) -> torch.autocast:
+    """bfloat16 for an update on the CPU, unless a single step leaves too little to gain.
+
+    It is for the costliest layers alone: a kernel is kept for each layer and shape of batch, and
+    those of a whole model take hundreds of megabytes.
+    """
+    return in_bfloat16(steps.device, layer.training and steps.is_cpu and steps.size(1) > 1)
+
+
+def in_bfloat16(device: torch.device, wanted: bool) -> torch.autocast:
+    """Only where that is built in. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        quick = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        quick = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and quick)

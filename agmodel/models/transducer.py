@@ -17,6 +17,7 @@ from agmodel.models.attention import among, log_weights, one_hot, override
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.copying import CopyingWriter, History
 from agmodel.models.encoder import Encoded, Encoder, at
+from agmodel.models.layers import WideLinear
 from agmodel.models.pointer import OFFSETS, START, clipped
 
 
@@ -41,7 +42,9 @@ class Transducer(Model):
         self.key = nn.Linear(hidden, width)
         self.parts = [width, OFFSETS, OFFSETS, 1]  # of the pointer's output
         self.pointer = nn.Sequential(
-            nn.Linear(2 * hidden + 2 * width, hidden), nn.ReLU(), nn.Linear(hidden, sum(self.parts))
+            WideLinear(2 * hidden + 2 * width, hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, sum(self.parts)),
         )
         self.writer = CopyingWriter(settings, targets)
 
@@ -94,7 +97,7 @@ class Transducer(Model):
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, at(encoded.values, bookmark), summary], dim=-1)
         query, from_here, from_bookmark, again = self.pointer(inputs).split(self.parts, dim=-1)
-        scores = (query @ memory.keys).float() + again * copied
+        scores = query @ memory.keys + again * copied
         scores += from_here.gather(-1, clipped(places - position.unsqueeze(-1)))
         scores += from_bookmark.gather(-1, clipped(places - bookmark.unsqueeze(-1)))
         return (

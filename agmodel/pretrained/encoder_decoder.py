@@ -10,6 +10,7 @@ from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.errors import InputError
 from agmodel.models.base import Step, shifted
+from agmodel.models.layers import in_bfloat16
 from agmodel.pretrained.attention import Tap
 from agmodel.pretrained.model import MOST_STEPS, NEVER, Pretrained, Rules, as_cache, as_tensor
 from agmodel.pretrained.revision import PublishedModel, plain_errors
@@ -52,7 +53,7 @@ class EncoderDecoder(Pretrained):
         self._check_length(tokens.size(1), "input")
         real = (tokens != PAD) & ((tokens != MARKER) | (self.end is not None))
         numbers = self._numbers(tokens, marker=self.end or 0)
-        with self._precision(tokens.device):
+        with in_bfloat16(tokens.device, self.training):
             states = self.network.get_encoder()(input_ids=numbers, attention_mask=real, tap=tap)
         padded = numbers.where(real, self.end or 0)  # some rules read the input, padding and all
         longest = self.longest or self.positions - 1
@@ -94,7 +95,7 @@ class EncoderDecoder(Pretrained):
 
     def _decode(self, memory: Memory, numbers: Tensor, given: Tensor | None, cache: Any) -> Step:
         tap = Tap(self.attending, given, memory.tap.watched)
-        with self._precision(numbers.device):
+        with in_bfloat16(numbers.device, self.training):
             outputs = self.network(
                 encoder_outputs=memory.states,
                 attention_mask=memory.real,

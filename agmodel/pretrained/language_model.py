@@ -19,6 +19,7 @@ from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.errors import InputError
 from agmodel.models.base import STAIRCASE, Step, shifted
+from agmodel.models.layers import in_bfloat16
 from agmodel.pretrained.attention import Tap
 from agmodel.pretrained.model import MOST_STEPS, Pretrained, Rules, as_cache, as_tensor
 from agmodel.pretrained.revision import plain_errors
@@ -149,7 +150,7 @@ class LanguageModel(Pretrained):
     def _run(self, network: Any, numbers: Tensor, padding: Tensor, cached: Any, tap: Tap) -> Any:
         keys = torch.arange(cached.get_seq_length() + numbers.size(1), device=numbers.device)
         places = keys - padding[:, None]
-        with self._precision(numbers.device):
+        with in_bfloat16(numbers.device, self.training):
             return network(
                 input_ids=numbers,
                 attention_mask=places >= 0,

@@ -111,14 +111,6 @@ class Pretrained(Model):
             raise RuntimeError("its weights are not this model's adapter")
         return super().load_state_dict(state_dict, strict=False, assign=assign)
 
-    def _precision(self, device: torch.device) -> torch.autocast:
-        """Updates are faster in bfloat16, where it is built in. Decoding stays in float32."""
-        if device.type == "cuda":
-            quick = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            quick = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        return torch.autocast(device.type, torch.bfloat16, enabled=self.training and quick)
-
     def _rules(self, numbers: Tensor, longest: int, **inputs: Any) -> Rules:
         """What the model's authors ask of generation, such as a forced first token or no repeats.
 

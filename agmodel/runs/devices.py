@@ -26,13 +26,6 @@ def choose_device(name: str, training: Settings | None = None) -> torch.device:
     return torch.device(name)
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether it is built in. Where it is emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 @contextmanager
 def device_errors(device: torch.device) -> Iterator[None]:
     """A device that fails or is full is no fault of the run's."""

@@ -9,7 +9,6 @@ from agmodel.data.vocabulary import PAD
 from agmodel.models.adam import Adam
 from agmodel.models.base import Decoding, Model
 from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
-from agmodel.runs.devices import has_bfloat16
 
 
 def make_optimizer(model: Model) -> Adam:
@@ -21,16 +20,12 @@ def update(model: Model, optimizer: Adam, batch: Batch) -> None:
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
     given, batch = _forced(settings, batch)
-    device = batch.target.device
-    with torch.autocast(
-        device.type, torch.bfloat16, settings.kind.bfloat16 and has_bfloat16(device)
-    ):
-        decoding = model(
-            batch.source,
-            batch.target.size(1),
-            teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
-            given=None if given is None else model.to_heads(given),
-        )
+    decoding = model(
+        batch.source,
+        batch.target.size(1),
+        teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
+        given=None if given is None else model.to_heads(given),
+    )
     loss = _loss(model, decoding, batch)
     for weight in (weights := optimizer.weights):
         weight.grad = None

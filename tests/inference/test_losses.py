@@ -16,5 +16,7 @@ def test_rows_that_are_right_and_rows_that_are_wrong_count_alike(two_part):
     with torch.no_grad():
         fed = model(batch.source, batch.target.size(1), batch.target)
     looks = guidance_loss(model.over_heads(fed.log_attention), batch.guidance)
-    assert measured["task_loss"] == pytest.approx(task_loss(fed.logits, batch.target).item(), rel=1e-4)
+    assert measured["task_loss"] == pytest.approx(
+        task_loss(fed.logits, batch.target).item(), rel=1e-4
+    )
     assert measured["guidance_loss"] == pytest.approx(looks.item(), rel=1e-3)
