@@ -36,7 +36,6 @@ class ModelKind:
     limit: str = ""  # why it may not fit even its training rows, and what to try then
     tokenizer: str = ""  # "module:function", for a model whose tokens are not its files'
     large: bool = False  # it has many weights that no setting sizes, and no run holds
-    bfloat16: bool = False  # its updates are faster, and no worse, in that precision
     sampled_rows: int = 200  # decoded for a curve or a repair; fewer if decoding is slow
 
     @property
@@ -88,6 +87,8 @@ class Settings(Reading):
     """The number of passes over the training rows."""
     auto_steps: bool = False
     """Fit the updates to the data, and stop when validation stalls. Steps or epochs overrule it."""
+    auto_epochs: int = Field(default=2000, ge=1, le=MOST_STEPS)
+    """With auto steps, the most passes are this number over the root of the training rows."""
     batch_size: int = Field(default=32, ge=1)
     """Rows an update."""
     batch_by_length: bool = True

@@ -21,7 +21,6 @@ from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
 
 FEATURE_SETS = 500
-AUTO_EPOCHS = 2000  # over the root of the rows: 200 passes over 100 rows, and 20 over 10,000
 
 
 def read_task(settings: Settings, data: DataFiles | None, dot_is_marker: bool = False) -> Task:
@@ -141,7 +140,7 @@ def _seen_in_training(task: Task) -> dict[str, int]:
 def total_steps(settings: Settings, rows: int) -> int:
     batches = math.ceil(rows / settings.batch_size)
     if settings.auto_steps:
-        return math.ceil(AUTO_EPOCHS / math.sqrt(rows) * batches)
+        return math.ceil(settings.auto_epochs / math.sqrt(rows) * batches)
     return settings.epochs * batches if settings.epochs else settings.steps
 
 

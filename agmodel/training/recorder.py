@@ -62,6 +62,9 @@ class Recorder:
         rows = [row for row in self.history if row["split"] == "validation"]
         if not settings.auto_steps or not rows:
             return False
+        # On a few rows a stall is mostly chance, and to stop would skip the cooldown.
+        if rows[-1]["step"] < self.earliest and rows[-1]["sequence_accuracy"] < 1:
+            return False
         measures = "sequence_accuracy", "token_accuracy"
         improved = max(max(rows, key=itemgetter(measure))["step"] for measure in measures)
         return bool(rows[-1]["step"] - improved >= self.patience)

@@ -10,6 +10,8 @@ import agmodel
 from agmodel import cli
 from agmodel.config import preset
 from agmodel.data.example import Example, guide
+from agmodel.models.adam import Adam
+from agmodel.models.layers import Dropout
 from agmodel.training import loop
 from agmodel.training.augmentation import Augmenter, rows_to_make_up
 from agmodel.training.averaging import update_average
@@ -26,16 +28,16 @@ def plural(stem):
 
 
 @pytest.fixture
-def brief(tmp_path, monkeypatch):
+def brief(tmp_path):
     """Options for a run of at most 40 steps, on which no output is ever right."""
-    monkeypatch.setattr("agmodel.training.preparation.AUTO_EPOCHS", 120)
     data = write_data(tmp_path / "data", train=ROWS, validation="k a t\tx\n")
-    return {"data": data, "hidden": 8, "embedding": 4, "probe_up_to": 0, "progress": False}
+    small = {"hidden": 8, "embedding": 4, "auto_epochs": 120, "choose_after": 0, "evaluations": 10}
+    return {"data": data, "probe_up_to": 0, "progress": False} | small
 
 
 def test_training_grows_with_the_root_of_the_rows():
     settings = preset("custom-transducer").changed(batch_size=20)
-    assert [total_steps(settings, rows) for rows in (100, 10_000)] == [1000, 10_000]
+    assert [total_steps(settings, rows) for rows in (100, 10_000)] == [550, 5500]
     assert total_steps(settings.changed(steps=7), 100) == 7
     assert total_steps(settings.changed(epochs=7), 100) == 35
 
@@ -46,6 +48,39 @@ def test_training_stops_when_validation_stalls_unless_its_length_is_given(tmp_pa
     assert stopped.snapshots[-1].step == 16
     given = agmodel.train("custom-transducer", out=tmp_path / "given", steps=40, **brief)
     assert given.history.step.max() == 40
+
+
+@pytest.mark.parametrize("perfect", [False, True])
+def test_only_a_perfect_score_stops_training_before_a_checkpoint_may_be_chosen(
+    tmp_path, brief, perfect
+):
+    data = write_data(tmp_path / "other", train=ROWS, validation=ROWS if perfect else "k a t\tx\n")
+    options = brief | {"data": data, "choose_after": 0.8, "hidden": 32, "auto_epochs": 450}
+    run = agmodel.train("custom-transducer", out=tmp_path / "run", **options)
+    assert (run.record.total_steps < 0.8 * 150) == perfect
+
+
+def test_adam_takes_the_steps_that_torchs_class_does():
+    ours, theirs = (torch.nn.Parameter(torch.arange(6.0)) for _ in range(2))
+    unused = torch.nn.Parameter(torch.ones(2))
+    optimizers = (
+        Adam([unused, ours], 0.1, 0.9, 0.2),
+        torch.optim.AdamW([theirs], 0.1, (0.9, 0.9), weight_decay=0.2),
+    )
+    for _ in range(3):
+        for weight, optimizer in zip((ours, theirs), optimizers, strict=True):
+            weight.grad = weight.detach().cos()
+            optimizer.step()
+    assert ours.tolist() == pytest.approx(theirs.tolist(), abs=1e-5)
+    assert unused.tolist() == [1, 1]
+
+
+def test_dropout_zeroes_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.05)(ones := torch.ones(333, 301))
+    assert (dropped == 0).float().mean().item() == pytest.approx(0.05, abs=0.003)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.003)
+    assert Dropout(0.05).eval()(ones).equal(ones)
 
 
 @pytest.mark.parametrize("broken_at", [8, 16])
