@@ -1,44 +1,68 @@
-"""From a published file to a trained transducer: `python -m benchmarks.inflection_speed`.
+"""From published files to a result: `python -m benchmarks.inflection_speed`.
 
-It needs the German files that experiments/inflection.toml names, in downloads/. For Linux.
+It needs the German files that experiments/inflection.toml names in downloads/, git, and Linux.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from agmodel import paths
 from benchmarks.measured import TINY, publish
 
-SIZES = {"medium": 1_000, "high": 10_000}
+EARLIER = "6747d6e"  # a release to time beside this one
+TRAIN = ["train", "custom-transducer"]
 
 
-def measure(size: str, out: Path) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of the whole command, with the aligner and the scoring."""
-    command = [sys.executable, "-m", "agmodel", "train", "custom-transducer", f"--out={out}"]
-    command += ["--tokens=characters", "--features-column=3", "--device=cpu"]
+def measure(words: list[str], size: str, code: Path = paths.APP) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and the largest process's megabytes, from the command to its end."""
+    command = [
+        sys.executable,
+        "-m",
+        "agmodel",
+        *words,
+        "--tokens=characters",
+        "--features-column=3",
+    ]
     files = {"train": f"train-{size}", "validation": "dev", "test": "uncovered-test"}
     if TINY:
-        command += ["--train-file=tests/inputs/published/verbs.tsv", "--steps=2"]
+        command += [f"--train-file={paths.APP}/tests/inputs/published/verbs.tsv", "--steps=2"]
     else:
-        command += [f"--{split}-file=downloads/german-{name}" for split, name in files.items()]
-    process = subprocess.Popen(command, cwd=paths.APP, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
+        command += [f"--{s}-file={paths.APP}/downloads/german-{name}" for s, name in files.items()]
+    with tempfile.TemporaryDirectory() as scratch:
+        started, command = time.monotonic(), [*command, f"--out={scratch}/out", "--device=cpu"]
+        process = subprocess.Popen(command, cwd=code, stdout=sys.stderr)
+        _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def earlier() -> tuple[float, float, float]:
+    with tempfile.TemporaryDirectory() as code:
+        archive = Path(code, "code.tar")
+        git = ["git", "archive", f"--output={archive}", EARLIER, "agmodel"]
+        subprocess.run(git, cwd=paths.APP, check=True)
+        shutil.unpack_archive(archive, code)
+        return measure(TRAIN, "medium", Path(code))
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        costs = [measure(size, Path(scratch, size)) for size in SIZES]
+    costs = {"`train custom-transducer`, 1,000 rows": measure(TRAIN, "medium")}
+    if not TINY:
+        costs[f"The same in the release `{EARLIER}`"] = earlier()
+        costs["The same on 10,000 rows"] = measure(TRAIN, "high")
+        costs["`compare`, 1,000 rows, two cores"] = measure(["compare", "--jobs=2"], "medium")
+    _, first, _ = next(iter(costs.values()))
     rows = [
-        [f"{n:,}", round(cpu), f"{cpu / costs[0][0]:.1f}×", round(mb), f"{mb / costs[0][1]:.1f}×"]
-        for n, (cpu, mb) in zip(SIZES.values(), costs, strict=True)
+        [name, round(seconds), round(cpu), f"{cpu / first:.1f}×", round(megabytes)]
+        for name, (seconds, cpu, megabytes) in costs.items()
     ]
-    publish("inflection speed", ["Rows", "CPU seconds", "Ratio", "MB", "Ratio"], rows)
+    publish("inflection speed", ["Command", "Seconds", "CPU seconds", "Ratio", "MB"], rows)
 
 
 if __name__ == "__main__":
