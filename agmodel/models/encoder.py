@@ -53,4 +53,7 @@ class Encoder(nn.Module):
 
 def at(vectors: Tensor, positions: Tensor) -> Tensor:
     """From vectors [batch, source, width], pick those at the positions [batch, step]."""
-    return vectors.gather(1, positions.unsqueeze(-1).expand(-1, -1, vectors.size(-1)))
+    starts = vectors.size(1) * torch.arange(len(vectors), device=vectors.device).unsqueeze(1)
+    # Whole rows are picked several times faster than `gather` picks their cells.
+    picked = vectors.flatten(0, 1).index_select(0, (starts + positions).flatten())
+    return picked.unflatten(0, positions.shape)

@@ -15,7 +15,7 @@ def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Line
 
 
 def embedding(tokens: int, width: int) -> nn.Embedding:
-    """Initialised as nn.Embedding is, but for a meta tensor, where that costs seconds of imports."""
+    """Initialised as nn.Embedding is, except on the meta device, where that takes seconds."""
     table = torch.empty(tokens, width)
     return nn.Embedding.from_pretrained(table if table.is_meta else table.normal_(), freeze=False)
 
@@ -28,8 +28,8 @@ class Dropout(nn.Dropout):
             return input
         drawn = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         quarters = drawn.view(torch.int16)[: input.numel()].view(input.shape)
-        kept = quarters >= int(self.p * 2**16) - 2**15
-        return (input * kept).mul_(1 / (1 - self.p))
+        kept = torch.ge(quarters, int(self.p * 2**16) - 2**15, out=input.new_empty(input.shape))
+        return input * kept.mul_(1 / (1 - self.p))
 
 
 class Lstm(nn.LSTM):

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 import safetensors.numpy
@@ -27,7 +28,7 @@ def batcher_of(record: Record) -> Batcher:
     sources, targets = Vocabulary(data.source_vocabulary), Vocabulary(data.target_vocabulary)
     if own := data.tokenizer.vocabulary():
         sources = targets = Vocabulary(own)
-    can_copy = (lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
+    can_copy = cache(lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
     return Batcher(sources, targets, settings.stop_token, can_copy)
 
 
