@@ -1,5 +1,7 @@
 """The docs' tables on public data, which set our runs beside other people's figures."""
 
+import re
+
 import pandas as pd
 
 from agmodel.analysis.labels import split_label
@@ -8,6 +10,7 @@ from benchmarks import scores
 
 MODELS = {"bilstm": "BiLSTM", "bilstm-guided": "BiLSTM, guided", "transducer": "Transducer"}
 TRAINING_ROWS = {"low": "100", "medium": "1,000", "high": "10,000"}
+RECIPE_TASKS = {"inflection": "German", "pronunciation": "Pronunciation", "geoquery": "GeoQuery"}
 LOOKUP_SPLITS = ["heldout_inputs", "heldout_compositions", "heldout_tables", "new_compositions"]
 
 
@@ -25,7 +28,8 @@ def inflection_scores() -> pd.DataFrame:
         for run in group.runs
     ]
     rows = with_quoted(pd.concat([*shipped, scores.read("inflection-more")]), "sequence_accuracy")
-    rows = rows[rows.split.str.endswith("test")].reset_index(drop=True)
+    rows = rows[rows.split.str.endswith("test") & ~rows.run.str.endswith("organisers")]
+    rows = rows.reset_index(drop=True)
     named = rows.run.str.extract(r"(?P<language>\w+)(?:-train)?-(?P<size>\w+)-(?P<model>.+)")
     return rows.assign(
         language=named.language.str.title(),
@@ -68,9 +72,34 @@ def worked_example() -> pd.DataFrame:
     return table.rename(index=data, columns=MODELS).rename_axis("Data").reset_index()
 
 
+def pronunciation() -> pd.DataFrame:
+    """As error rates, which is how the field reports them."""
+    rows = with_quoted(scores.read("pronunciation"), "sequence_accuracy")
+    rows = rows[rows.split.str.contains("test")]
+    rows = rows.assign(language=rows.run.str.split("-").str[0].str.title(), error=1 - rows.accuracy)
+    rows = rows[rows.language.isin(rows.language[rows.seed.notna()])].assign(system="One seed")
+    rows.loc[rows.seed.isna().to_numpy(), "system"] = "Organisers' ensemble"
+    rows.loc[rows.split.str.endswith(scores.ENSEMBLE).to_numpy(), "system"] = "Ensemble of three"
+    table = rows.pivot_table("error", "language", "system", scores.mean_and_seeds, sort=False)
+    table.loc["Mean"] = (100 * rows.groupby("system").error.mean()).map("{:.1f}".format)
+    return table.rename_axis("Language").reset_index()
+
+
+def recipe() -> pd.DataFrame:
+    """Validation accuracy, as the mean over each task's files and seeds."""
+    rows = scores.read("recipe")
+    rows[["task", "change"]] = rows.run.str.extract(r"(\w+)-([\w-]+)")
+    table = rows.pivot_table("sequence_accuracy", "change", "task", sort=False)
+    table = (100 * table).map("{:.1f}".format, na_action="ignore").fillna("–")
+    table = table.rename(index=lambda change: re.sub("(?<!made)-", " ", change).capitalize())
+    return table.rename(columns=RECIPE_TASKS).rename_axis("Transducer").reset_index()
+
+
 def tables() -> dict[str, pd.DataFrame]:
     return {
         "inflection": inflection(inflection_scores()),
+        "pronunciation": pronunciation(),
+        "recipe": recipe(),
         "authors' files": authors_files(),
         "worked example": worked_example(),
     }

@@ -5,6 +5,7 @@ python -m benchmarks.scores experiments/NAME.toml runs/NAME
 
 import argparse
 import re
+from collections import defaultdict
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -13,11 +14,13 @@ import pandas as pd
 from agmodel import InputError, paths
 from agmodel.analysis.labels import split_label
 from agmodel.jobs.grid import read_grid
+from agmodel.runs.ensemble import ensemble
 from agmodel.runs.record import METRICS
 from agmodel.runs.run import Run
 
 EXPERIMENTS = paths.APP / "experiments"
 COLUMNS = ["run", "seed", "split", "examples", "device", *METRICS]
+ENSEMBLE = " (ensemble)"  # after a split's name, in rows that stand with a recipe's first seed
 
 
 def recipe_name(folder: str) -> str:
@@ -31,17 +34,28 @@ def rows_of(name: str, run: Run) -> pd.DataFrame:
     return scores[scores.split != "train"][COLUMNS]
 
 
+def ensemble_rows(name: str, runs: list[Run]) -> pd.DataFrame:
+    scores, first = ensemble(runs).evaluate().query("name != 'train'"), runs[0]
+    scores = scores.assign(run=name, seed=first.settings.seed, device=first.record.device)
+    return scores.assign(split=scores.name + ENSEMBLE)[COLUMNS]
+
+
 def read(sweep: str, folder: Path = EXPERIMENTS) -> pd.DataFrame:
     return pd.read_csv(folder / f"{sweep}.csv", dtype={"examples": "Int64"})
 
 
-def store(spec: Path, out: Path) -> list[str]:
+def store(spec: Path, out: Path, ensembles: bool = False) -> list[str]:
     """Write the scores of the sweep's finished runs, and name them. Other runs keep their rows."""
     plans, path = read_grid(spec), spec.with_suffix(".csv")
     finished = [plan.folder.as_posix() for plan in plans if plan.under(out).is_finished()]
     if not finished:
         raise InputError(f"{out} holds no finished run of {spec}.")
-    rows = pd.concat(rows_of(recipe_name(name), Run.open(out / name)) for name in finished)
+    recipes = defaultdict(list)
+    for name in finished:
+        recipes[recipe_name(name)].append(Run.open(out / name))
+    rows = pd.concat(rows_of(name, run) for name, runs in recipes.items() for run in runs)
+    if ensembles:
+        rows = pd.concat([rows, *(ensemble_rows(name, runs) for name, runs in recipes.items())])
     if path.exists():
         before = read(spec.stem, spec.parent).set_index(["run", "seed"])
         kept = before.drop(list(zip(rows.run, rows.seed, strict=True)), errors="ignore")
@@ -76,8 +90,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spec", type=Path, help="the sweep file")
     parser.add_argument("out", type=Path, help="the folder that the sweep was trained in")
+    parser.add_argument("--ensembles", action="store_true", help="also score the seeds as one")
     arguments = parser.parse_args()
     try:
-        print(f"Stored the scores of {len(store(arguments.spec, arguments.out))} runs.")
+        print(f"Stored the scores of {len(store(**vars(arguments)))} runs.")
     except InputError as error:
         raise SystemExit(str(error)) from None
