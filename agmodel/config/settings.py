@@ -89,6 +89,8 @@ class Settings(Reading):
     """Fit the updates to the data, and stop when validation stalls. Steps or epochs overrule it."""
     auto_epochs: int = Field(default=2000, ge=1, le=MOST_STEPS)
     """With auto steps, the most passes are this number over the root of the training rows."""
+    fewest_epochs: int = Field(default=0, ge=0, le=1000)
+    """With auto steps, the fewest passes over the training rows, or over 10,000 of them."""
     batch_size: int = Field(default=32, ge=1)
     """Rows an update."""
     batch_by_length: bool = True

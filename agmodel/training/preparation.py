@@ -21,6 +21,7 @@ from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
 
 FEATURE_SETS = 500
+ROWS_A_PASS = 10_000  # more rows do not lengthen the fewest epochs
 
 
 def read_task(settings: Settings, data: DataFiles | None, dot_is_marker: bool = False) -> Task:
@@ -140,7 +141,8 @@ def _seen_in_training(task: Task) -> dict[str, int]:
 def total_steps(settings: Settings, rows: int) -> int:
     batches = math.ceil(rows / settings.batch_size)
     if settings.auto_steps:
-        return math.ceil(settings.auto_epochs / math.sqrt(rows) * batches)
+        fewest = settings.fewest_epochs * min(1, ROWS_A_PASS / rows)
+        return math.ceil(max(settings.auto_epochs / math.sqrt(rows), fewest) * batches)
     return settings.epochs * batches if settings.epochs else settings.steps
 
 

@@ -32,12 +32,14 @@ def brief(tmp_path):
     """Options for a run of at most 40 steps, on which no output is ever right."""
     data = write_data(tmp_path / "data", train=ROWS, validation="k a t\tx\n")
     small = {"hidden": 8, "embedding": 4, "auto_epochs": 120, "choose_after": 0, "evaluations": 10}
+    small["fewest_epochs"] = 0
     return {"data": data, "probe_up_to": 0, "progress": False} | small
 
 
 def test_training_grows_with_the_root_of_the_rows():
     settings = preset("custom-transducer").changed(batch_size=20)
-    assert [total_steps(settings, rows) for rows in (100, 10_000)] == [550, 5500]
+    assert [total_steps(settings, rows) for rows in (100, 2500, 250_000)] == [550, 2750, 27_500]
+    assert [total_steps(settings, rows) for rows in (10_000, 20_000)] == [10_000, 10_000]
     assert total_steps(settings.changed(steps=7), 100) == 7
     assert total_steps(settings.changed(epochs=7), 100) == 35
 
