@@ -98,7 +98,8 @@ def test_words_are_learned_from_many_to_many_and_missing_guidance(tmp_path, name
     assert run.evaluate().sequence_accuracy.min() == 1
 
 
-def test_the_three_presets_share_one_recipe():
+def test_the_three_presets_share_one_recipe_but_for_the_schedule():
+    schedule = "auto_epochs", "fewest_epochs", "learning_rate", "cooldown"
     guided = preset("custom-bilstm-guided")
     assert guided.differences(preset("custom-bilstm")).keys() == {"guidance_weight"}
-    assert guided.differences(preset("custom-transducer")).keys() == {"model"}
+    assert guided.differences(preset("custom-transducer")).keys() == {"model", *schedule}

@@ -38,7 +38,7 @@ def brief(tmp_path):
 
 def test_training_grows_with_the_root_of_the_rows():
     settings = preset("custom-transducer").changed(batch_size=20)
-    assert [total_steps(settings, rows) for rows in (100, 2500, 250_000)] == [550, 2750, 27_500]
+    assert [total_steps(settings, rows) for rows in (100, 2500, 40_000)] == [550, 2750, 11_000]
     assert [total_steps(settings, rows) for rows in (10_000, 20_000)] == [10_000, 10_000]
     assert total_steps(settings.changed(steps=7), 100) == 7
     assert total_steps(settings.changed(epochs=7), 100) == 35
