@@ -22,6 +22,7 @@ shown = history[history.split.isin([split_label(name) for name in splits])]
 singles = choices.SINGLES.is_on()
 
 reading = "Thin lines are the single seeds." if singles else lines_shown(shown)
+reading += learning.sample_note(groups, splits)
 for group in groups:
     if shown[shown.run == group_label(group)][measure].isna().all():
         reading += f" {group_label(group)} has no line, since it did not record this."

@@ -49,3 +49,14 @@ def _ends(history: pd.DataFrame, measure: str) -> dict[str, float]:
     known = history[history[measure].notna()]
     last = known[known.step == known.groupby("run").step.transform("max")]
     return {str(name): end for name, end in last.groupby("run")[measure].mean().items()}
+
+
+def sample_note(groups: Sequence[Group], splits: Sequence[str]) -> str:
+    """Why a curve may end away from the score that the other pages give."""
+    watched = [
+        rows
+        for run in (group.first for group in groups)
+        for score in run.record.scores
+        if score.name in splits and (rows := run.settings.watched_rows(score.name)) < score.examples
+    ]
+    return f" Curves sample {min(watched):,} rows, so final scores differ." if watched else ""

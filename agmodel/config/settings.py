@@ -178,6 +178,10 @@ class Settings(Reading):
             return self.condition.capitalize()
         return self.kind.label + self.condition.removeprefix(self.model).replace("-", ", ", 1)
 
+    def watched_rows(self, split: str) -> int:
+        """The most rows of a split that its curve rests on."""
+        return self.validation_rows if split == "validation" else self.kind.sampled_rows
+
     def changed(self, **changes: Any) -> "Settings":
         """A validated copy. Asking for a length of training drops what would overrule it."""
         model, task = changes.get("model", self.model), changes.get("task", self.task)

@@ -35,8 +35,7 @@ class Recorder:
         )
         self.snapshots = [snapshot for snapshot in run.snapshots if snapshot.step <= after_step]
         task = predictor.task
-        sizes = dict.fromkeys(task.split_names, run.settings.kind.sampled_rows)
-        sizes["validation"] = run.settings.validation_rows
+        sizes = {name: run.settings.watched_rows(name) for name in task.split_names}
         self.watched = {
             name: [task.with_guidance(row) for row in task.subset(name, size)]
             for name, size in sizes.items()

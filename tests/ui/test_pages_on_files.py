@@ -98,6 +98,11 @@ def test_the_shipped_inflection_runs_open_on_every_page(page):
     assert not app.error and not app.warning and (charts(app) or app.file_uploader)
 
 
+def test_a_curve_says_when_it_rests_on_a_sample():
+    assert "sample 200 rows" in words(visit("learning_curves", runs="inflection-german-bilstm"))
+    assert "Curves sample" not in words(visit("learning_curves", runs="lookup-guided"))
+
+
 def test_the_transducer_copies_an_unseen_letter_and_takes_an_edit():
     link = {"runs": "inflection-english-transducer", "input": "wałk", "features": "V;PST"}
     said = words(visit("attention", **link))
