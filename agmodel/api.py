@@ -10,8 +10,8 @@ import pandas as pd
 from agmodel.config import Settings, resolve
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
-from agmodel.data.file_names import expanded
 from agmodel.errors import InputError
+from agmodel.paths import expanded
 from agmodel.pretrained.settings import run_name
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.folder import NEXT, read_record

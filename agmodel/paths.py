@@ -1,4 +1,4 @@
-"""Where the dashboard, the shipped runs and a user's runs are."""
+"""Where the dashboard, the shipped runs and a user's files and runs are."""
 
 import os
 from pathlib import Path
@@ -8,12 +8,17 @@ APP = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent  # 
 CHECKPOINTS = APP / "checkpoints"
 
 
+def expanded(name: str | Path) -> Path:
+    """Path.expanduser would raise on a file such as ~draft.tsv."""
+    return Path(os.path.expanduser(name))
+
+
 def page(name: str) -> Path:
     return APP / "pages" / f"{name}.py"
 
 
 def user_runs() -> Path:
-    return Path(os.environ.get("AGMODEL_RUNS") or "runs")
+    return expanded(os.environ.get("AGMODEL_RUNS") or "runs")
 
 
 def read_only() -> bool:

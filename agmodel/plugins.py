@@ -14,6 +14,7 @@ from pathlib import Path
 
 from agmodel.config import Settings
 from agmodel.errors import InputError
+from agmodel.paths import expanded
 from agmodel.tasks import task_type
 
 VARIABLE = "AGMODEL_PLUGINS"
@@ -28,7 +29,7 @@ def in_environment() -> list[str]:
 def load(names: Iterable[str]) -> None:
     """Each is a module's name, which may be in the current folder, or a .py file."""
     for name in names:
-        file = Path(os.path.expanduser(name)).resolve() if name.endswith(".py") else None
+        file = expanded(name).resolve() if name.endswith(".py") else None
         module, folder = (file.stem, str(file.parent)) if file else (name, os.getcwd())
         if file and not file.is_file():
             raise InputError(f"There is no plugin {name}: the file does not exist.")

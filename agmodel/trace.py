@@ -1,6 +1,5 @@
 """One decoding as plain data."""
 
-import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,6 +12,7 @@ from agmodel.charts.heatmap import AllHeads, Heatmap, Row
 from agmodel.charts.viewer import in_notebook
 from agmodel.errors import InputError, unknown
 from agmodel.links import START, STOP, Links, links_at
+from agmodel.paths import expanded
 
 Ending = Literal["stopped", "capped", "length-given"]
 
@@ -145,7 +145,7 @@ class Trace:
 
     def save(self, path: str | Path) -> None:
         """Write the map as .html, which works offline, or as .svg, .png, .pdf or .csv."""
-        content, path = self.as_file(path), Path(os.path.expanduser(path))
+        content, path = self.as_file(path), expanded(path)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)

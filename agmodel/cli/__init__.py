@@ -18,8 +18,8 @@ from agmodel.cli.decoding import evaluate, predict
 from agmodel.cli.flags import NOT_A_FLAG
 from agmodel.cli.serving import dashboard
 from agmodel.cli.training import import_, sweep, train
-from agmodel.data.file_names import expanded
 from agmodel.errors import InputError
+from agmodel.paths import expanded
 
 COMMANDS = dashboard, train, import_, evaluate, predict, compare, report, align, check, data, sweep
 DESCRIPTION = """Attentive guidance for sequence-to-sequence models.

@@ -10,8 +10,8 @@ from tyro.conf import Positional, UseAppendAction, arg
 from agmodel.cli.flags import AS_USUAL, Changes, Device, Json, ReadingArguments, given
 from agmodel.cli.printing import aside
 from agmodel.config.recipes import USUAL_MODELS
-from agmodel.data.file_names import expanded
 from agmodel.errors import InputError
+from agmodel.paths import expanded
 
 if TYPE_CHECKING:
     from agmodel.comparison.table import Comparison

@@ -17,7 +17,6 @@ from agmodel.comparison.models import ComparedModel, ensemble_of, unguided
 from agmodel.comparison.scoring import Predictions, on_files
 from agmodel.comparison.table import Comparison, pooled
 from agmodel.data.corpus import NOT_TESTS, DataFiles
-from agmodel.data.file_names import expanded
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs.catalog import find_run, run_folders
@@ -52,7 +51,7 @@ def train_and_report(
     made_of = repr((given and given.fingerprint(settings), sorted(changes.items()))).encode()
     name = given.name if given else settings.task
     usual = paths.user_runs() / f"compare-{name}-{hashlib.sha256(made_of).hexdigest()[:6]}"
-    folder = expanded(out) if out else usual
+    folder = paths.expanded(out) if out else usual
     if folder.is_file() or (folder / files.RECORD).exists():
         raise InputError(f"{folder} is a file or a run. Choose another --out.")
     _claim_older_report(folder)
@@ -122,7 +121,7 @@ def table_file(comparison: Comparison, form: report.Format) -> bytes:
 
 def _find_runs(name: str) -> list[Run]:
     """A folder stands for all runs in it, and a shipped name for all its seeds."""
-    path = expanded(name)
+    path = paths.expanded(name)
     if not (path / files.RECORD).exists() and (inside := list(run_folders(path))):
         return list(map(Run.open, inside))
     first = Run.open(find_run(name))
@@ -189,4 +188,4 @@ def _as_words(flags: dict[str, Any]) -> Iterator[str]:
         elif value is not None and values:
             is_file = name == "data" or name.endswith("_file")
             yield f"--{flag}"
-            yield from (str(expanded(one).absolute() if is_file else one) for one in values)
+            yield from (str(paths.expanded(one).absolute() if is_file else one) for one in values)

@@ -1,6 +1,5 @@
 """The presets that name common settings, and TOML files that start from them."""
 
-import os
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from agmodel.config.settings import MODELS, Settings
 from agmodel.errors import InputError, unknown
+from agmodel.paths import expanded
 
 # What a comparison trains unless it is given other presets.
 USUAL_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")
@@ -49,7 +49,7 @@ def resolve(recipe: str | Path, **changes: Any) -> Settings:
     """The settings of a preset, or of a TOML file that may start from one, with changes on top."""
     if Path(recipe).suffix != ".toml":
         return preset(str(recipe)).changed(**changes)
-    table = read_toml(Path(os.path.expanduser(recipe)))
+    table = read_toml(expanded(recipe))
     base = preset(str(table.pop("preset"))) if "preset" in table else Settings()
     if "model" in changes:  # it decides which of the file's settings apply
         table["model"] = changes["model"]

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.example import Example, Tokens
-from agmodel.data.file_names import LINKS_SUFFIX, expanded, files_of
+from agmodel.data.file_names import LINKS_SUFFIX, files_of
 from agmodel.data.files import read_file
 from agmodel.data.loading import read_bytes
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
+from agmodel.paths import expanded
 
 SUFFIXES = (".tsv", ".csv", ".txt", ".jsonl")
 NOT_DATA = ("readme", "license", "licence")

@@ -1,16 +1,10 @@
 """From the name that a user gives to the files that it stands for."""
 
-import os
 from pathlib import Path
 
 from agmodel.config import Reading
 
 LINKS_SUFFIX = "align"
-
-
-def expanded(name: str | Path) -> Path:
-    """Path.expanduser would raise on a file such as ~draft.tsv."""
-    return Path(os.path.expanduser(name))
 
 
 def files_of(path: Path, reading: Reading) -> list[Path]:

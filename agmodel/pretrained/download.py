@@ -30,7 +30,7 @@ def fetch(wanted: str, progress: Progress) -> PublishedModel:
     check_extra()
     if not (wanted := wanted.strip()):
         raise InputError(f"Name the pretrained model or its folder, as in --pretrained {EXAMPLE}.")
-    path = Path(wanted).expanduser()
+    path = paths.expanded(wanted)
     if path.is_file():
         raise InputError(f"{path} is a file. Give the model's folder, which holds its {CONFIG}.")
     if path.is_dir() or path.is_absolute() or wanted.startswith("."):

@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from agmodel import paths
 from agmodel.config import presets
-from agmodel.data.file_names import expanded
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs import identity
@@ -86,7 +85,7 @@ class Catalog:
 
 
 def find_run(name: str | Path) -> Path:
-    path = expanded(name)
+    path = paths.expanded(name)
     if (path / files.RECORD).exists():
         return path
     plain = len(path.parts) == 1 and not path.name.startswith(".")

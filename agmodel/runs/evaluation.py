@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from agmodel.data.example import Example, with_several_targets
-from agmodel.data.file_names import expanded
 from agmodel.data.files import DataFile, read_file
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError, run_name
+from agmodel.paths import expanded
 from agmodel.runs.record import METRICS
 from agmodel.steering import Steering
 

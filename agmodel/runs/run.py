@@ -10,9 +10,9 @@ import pandas as pd
 
 from agmodel.config.reading import OF_A_FILE, Reading
 from agmodel.data.example import Example
-from agmodel.data.file_names import expanded
 from agmodel.data.files import read_file
 from agmodel.errors import InputError, run_name, unknown
+from agmodel.paths import expanded
 from agmodel.runs import folder as files
 from agmodel.runs.row_results import read_links
 from agmodel.runs.stored import StoredRun
