@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from agmodel.charts.heatmap import GREEN, Cell, Heatmap
 from agmodel.charts.heatmap_picture import heatmap_chart
-from agmodel.charts.text import visible
+from agmodel.charts.text import not_a_formula, visible
 from agmodel.charts.viewer import document
 
 if TYPE_CHECKING:
@@ -42,14 +42,6 @@ def convert(chart: Spec, suffix: str) -> bytes:
     return vl_convert.vegalite_to_pdf(spec)
 
 
-def to_svg(chart: Spec) -> str:
-    return convert(chart, "svg").decode()
-
-
-def to_pdf(chart: Spec) -> bytes:
-    return convert(chart, "pdf")
-
-
 def attention_table(heatmap: Heatmap) -> "pd.DataFrame":
     import pandas as pd
 
@@ -60,13 +52,8 @@ def attention_table(heatmap: Heatmap) -> "pd.DataFrame":
 
 def to_csv(table: "pd.DataFrame") -> bytes:
     """For a spreadsheet: marked as UTF-8, with text quoted and no text that it would run."""
-    safe = table.map(_not_a_formula).rename(columns=_not_a_formula)
+    safe = table.map(not_a_formula).rename(columns=not_a_formula)
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
-
-
-def _not_a_formula(cell: Any) -> Any:
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
 
 
 def _all_visible(part: Any) -> Any:

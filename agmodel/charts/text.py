@@ -1,13 +1,15 @@
-"""Any text, in characters that can be seen. A control character aborts the picture converter."""
+"""Any text, made safe to show: a control character aborts the picture converter."""
 
 import re
 import unicodedata
+from typing import Any
 
 # Controls, line separators, overrides of the writing direction, surrogates and noncharacters.
 _UNDRAWABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]"
 )
 _BLANK = ("Zs", "Cf")  # spaces and joiners, which show only beside other characters
+_FORMULA = re.compile(r"\s*(?!-\d+(\.\d+)?$)[=+\-@]")  # a negative number is none
 
 
 def visible(text: str) -> str:
@@ -21,6 +23,11 @@ def visible(text: str) -> str:
 def drawable(text: str) -> str:
     """For a part of a longer text, where a space or a mark has its neighbours."""
     return _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
+
+
+def not_a_formula(cell: Any) -> Any:
+    """A spreadsheet shows text that starts with ' as it is."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _code(character: str) -> str:

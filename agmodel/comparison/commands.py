@@ -24,6 +24,7 @@ from agmodel.runs.run import Run
 from agmodel.tasks import task_type
 
 COMMAND, FINDINGS = "command.txt", "findings.md"
+PICTURES = "svg", "pdf"
 
 
 def train_and_report(
@@ -43,10 +44,10 @@ def train_and_report(
     from agmodel.jobs.runner import train_all
     from agmodel.training.progress import progress_bars
 
-    points, given = plan.plan(models, seeds, data, changes), DataFiles.of(**data)
-    settings = points[0].settings
+    plans, given = plan.plan(models, seeds, data, changes), DataFiles.of(**data)
+    settings = plans[0].settings
     if ensemble:
-        plan.check_for_ensembles(points, seeds)
+        plan.check_for_ensembles(plans, seeds)
     # The same files and settings find the same folder, and so resume; others get their own.
     made_of = repr((given and given.fingerprint(settings), sorted(changes.items()))).encode()
     name = given.name if given else settings.task
@@ -59,7 +60,7 @@ def train_and_report(
     tests = [split for split in splits if split not in NOT_TESTS] or ["validation"]
     report_folder.check_replaceable(folder, _file_names(tests), overwrite)
     with progress_bars("", shown=progress) as watch:
-        runs = train_all([point.under(folder) for point in points], jobs, scheduler, device, watch)
+        runs = train_all([each.under(folder) for each in plans], jobs, scheduler, device, watch)
     trained = pooled(runs)
     comparison = Comparison.of([*trained, *map(ensemble_of, trained if ensemble else ())])
     flags = data | {"models": list(models), "seeds": seeds, "ensemble": ensemble or None}
@@ -136,7 +137,7 @@ def _named(name: str, models: Sequence[ComparedModel], others: Iterable[str]) ->
         return by_name[name]
     with suppress(InputError):
         folders = {run.path.resolve() for run in _find_runs(name)}
-        holders = [e for e in models if any(run.path.resolve() in folders for run in e.runs)]
+        holders = [m for m in models if any(run.path.resolve() in folders for run in m.runs)]
         if len(holders) == 1:
             return holders[0]
     raise unknown("model", name, [*by_name, *others])
@@ -160,7 +161,7 @@ def _claim_older_report(folder: Path) -> None:
 
 
 def _file_names(splits: Iterable[str]) -> list[str]:
-    figures = itertools.product(("accuracy", "difference"), splits, ("svg", "pdf"))
+    figures = itertools.product(("accuracy", "difference"), splits, PICTURES)
     tables = [f"table.{suffix}" for suffix in report.SUFFIXES.values()]
     return [*tables, FINDINGS, COMMAND, *(f"{name}-{s}.{suffix}" for name, s, suffix in figures)]
 
@@ -174,9 +175,8 @@ def _report_files(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
         charts = {"accuracy": accuracy_chart(table, seeds)}
         if len(table) > 1:
             charts["difference"] = difference_chart(table)
-        for name, chart in charts.items():
-            yield f"{name}-{split}.svg", export.to_svg(chart).encode()
-            yield f"{name}-{split}.pdf", export.to_pdf(chart)
+        for name, suffix in itertools.product(charts, PICTURES):
+            yield f"{name}-{split}.{suffix}", export.convert(charts[name], suffix)
 
 
 def _as_words(flags: dict[str, Any]) -> Iterator[str]:

@@ -3,15 +3,13 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Sequence
 
+from agmodel.charts.text import not_a_formula
 from agmodel.data.formats import BARS, BARS_THEN_TAB, Object
 from agmodel.data.inputs import InputFile
 from agmodel.data.tokenizer import LINE_BREAK_OR_TAB
 from agmodel.errors import InputError
-
-FORMULA = re.compile(r"\s*(?!-\d+(\.\d+)?$)[=+\-@]")  # a negative number is none
 
 
 def by_line(texts: Iterable[tuple[int, str]], count: int) -> str:
@@ -51,7 +49,7 @@ def filled(file: InputFile, outputs: Sequence[str], for_spreadsheet: bool = Fals
 
 def _delimited(rows: list[list[str]], delimiter: str, guarded: bool) -> list[str]:
     if guarded:
-        rows = [[f"'{cell}" if FORMULA.match(cell) else cell for cell in row] for row in rows]
+        rows = [list(map(not_a_formula, row)) for row in rows]
     if delimiter == BARS:
         return [f" {BARS} ".join(row) for row in rows]
     if delimiter == BARS_THEN_TAB:

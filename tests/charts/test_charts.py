@@ -185,6 +185,6 @@ def test_wide_intervals_get_plain_ticks_and_no_accuracy_over_100():
     row = {"run": "a", "model": "seq2seq", "supervision": "none", "split": "test", "seed": 1}
     row |= {"sequence_accuracy": 0.75, "low": 0.34, "high": 1.0}
     table = pd.DataFrame([row | {"difference": 0, "difference_low": -0.4, "difference_high": 0.4}])
-    accuracy = export.to_svg(charts.accuracy_chart(table, table))
+    accuracy = export.convert(charts.accuracy_chart(table, table), "svg").decode()
     assert ">100%<" in accuracy and ">110%<" not in accuracy
-    assert ">+40<" in export.to_svg(charts.difference_chart(table))
+    assert b">+40<" in export.convert(charts.difference_chart(table), "svg")

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from agmodel.analysis import inspection
-from agmodel.charts.export import to_svg
+from agmodel.charts.export import convert
 from agmodel.charts.head_grid import MOST_CELLS, beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
 from agmodel.charts.markup import Html
@@ -111,7 +111,8 @@ def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
     said = findings.finding(table)
     assert said.startswith("Head 0.1 matters most") and f"from {intact:.1%} to" in said
     assert "Head 0.3 hinders" in said
-    for drawn in ranking_html(table, []), to_svg(ranking_chart(table, ["Copier", "011 t1"])):
+    picture = convert(ranking_chart(table, ["Copier", "011 t1"]), "svg").decode()
+    for drawn in ranking_html(table, []), picture:
         assert drawn.count("Looks right, changes nothing<") == 2
     assert "Agreement with inferred links" in ranking_html(table.assign(inferred=True), [])
 

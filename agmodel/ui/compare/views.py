@@ -148,7 +148,7 @@ def show_intervals(comparison: Comparison, split: str) -> None:
         place.vega_lite_chart(for_a_page(chart, font, len(rows)), width="stretch")
         with place.container(horizontal=True):
             display.offer_csv(data, name)
-            display.download(f"{name}.svg", partial(_svg, chart), key=f"{name}.svg")
+            display.download(f"{name}.svg", partial(export.convert, chart, "svg"), f"{name}.svg")
 
 
 def show_table(comparison: Comparison, split: str) -> None:
@@ -215,7 +215,3 @@ def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) ->
 
 def _show(name: str, rows: pd.DataFrame) -> None:
     side_by_side.show_html(name, table(list(rows.columns), rows.to_numpy().tolist()))
-
-
-def _svg(chart: export.Spec) -> bytes:
-    return export.to_svg(chart).encode()
