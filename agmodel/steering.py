@@ -6,11 +6,10 @@ from operator import index
 from typing import Literal
 
 from agmodel.errors import InputError
-from agmodel.links import Links
+from agmodel.links import Heads, Links
 
 Control = Literal["own", "oracle", "uniform", "shifted"]
 CONTROLS: tuple[Control, ...] = ("own", "oracle", "uniform", "shifted")
-Heads = Sequence[tuple[int, int]]  # (layer, head)
 Attend = str | Mapping[int, int] | Sequence[str | Mapping[int, int]]
 
 

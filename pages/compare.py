@@ -32,16 +32,7 @@ with finding:
     views.show_finding(compared, split)
 views.show_intervals(compared, split)
 
-offered = views.offered(compared, split)
-view = choices.COMPARED_VIEW.pick(
-    st.segmented_control,
-    "View",
-    offered,
-    required=True,
-    wrap=True,
-    format_func=views.VIEWS.__getitem__,
-    label_visibility="collapsed",
-)
+view = choices.COMPARED_VIEW.pick_view(views.offered(compared, split), views.VIEWS)
 if view == "table":
     views.show_table(compared, split)
 elif view == "rows":

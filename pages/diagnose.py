@@ -79,15 +79,7 @@ with st.spinner("Decoding, and trying repairs"):
 with finding:
     views.show_finding(diagnosed)
 views.show_typical_failures(diagnosed)
-view = choices.VIEW.pick(
-    st.segmented_control,
-    "View",
-    views.views_of(run, split),
-    required=True,
-    wrap=True,
-    format_func=views.VIEWS.__getitem__,
-    label_visibility="collapsed",
-)
+view = choices.VIEW.pick_view(views.views_of(run, split), views.VIEWS)
 if picked := views.show(diagnosed, view):
     controls.open_on_attention(groups, picked)
 uploaded_data.ask(available, "A diagnosis of the other splits")

@@ -41,7 +41,7 @@ lengths = sorted({length for each in own.values() for length in each})
 reach = choices.REACH.among(lengths, probes.first_reach([g.first for g in groups]), "Reach")
 own = {group: [n for n in each if n <= reach] or each[:1] for group, each in own.items()}
 followers = [group.first for group in groups if probes.has_guidance(group.first)]
-inferred = any(run.headline_split in run.record.data.inferred for run in followers)
+inferred = any(run.has_inferred_links for run in followers)
 with controls.title_row():
     oracle, oracle_note = controls.oracle_toggle(groups, bool(followers), inferred)
 status = st.empty()

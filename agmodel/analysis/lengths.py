@@ -81,7 +81,7 @@ def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]
         run=group_label(group),
         model=first.settings.model,
         supervision=first.settings.supervision,
-        inferred=first.headline_split in first.record.data.inferred,
+        inferred=first.has_inferred_links,
     )
 
 

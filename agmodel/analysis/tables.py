@@ -72,7 +72,7 @@ def _part(run: Run, part: str) -> pd.DataFrame:
     if part == "scores":
         table = run.unsteered(table).rename(columns={"name": "split"})
     inferred = run.record.data.inferred
-    by_split = table.split.isin(inferred) if "split" in table else run.headline_split in inferred
+    by_split = table.split.isin(inferred) if "split" in table else run.has_inferred_links
     return table.assign(inferred=by_split)
 
 

@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
-from agmodel.charts.heatmap import Heads, Heatmap
+from agmodel.charts.heatmap import Heatmap
 from agmodel.charts.markup import Html, tag
 from agmodel.charts.merging import pooled
+from agmodel.links import Heads
 
 MOST_CELLS = 50_000  # in all the small maps together, at a byte each
 LONGEST_SIDE = 32

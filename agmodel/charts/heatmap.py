@@ -8,15 +8,13 @@ from typing import Any, NamedTuple, Self
 from rapidfuzz.distance import Hamming, Levenshtein
 
 from agmodel.charts.text import visible
-from agmodel.links import END, STOP, Links, links_at
+from agmodel.links import END, STOP, Heads, Links, links_at
 
 MOST_ROWS, MOST_COLUMNS = 49, 32  # the largest map that shows all its tokens without scrolling
 FAINT = 0.02  # a large map leaves out cells below this, which would not show
 FORCED = 0.5  # the least weight that is marked in a step whose attention was given
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN = "?"
-
-Heads = Sequence[tuple[int, int]]  # (layer, head)
 
 
 class Row(NamedTuple):

@@ -19,7 +19,7 @@ from agmodel.data.inputs import read_outputs
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 from agmodel.runs.evaluation import decoded, read_test
-from agmodel.runs.row_results import row_table
+from agmodel.runs.row_results import Mark, row_table
 from agmodel.runs.run import Run
 from agmodel.tasks.base import Task, digest
 
@@ -81,7 +81,7 @@ def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
         table = pd.DataFrame(results.stored(run, [split]).rows[0]).assign(target_length=lengths)
     elif run.has_weights:
         rows = run.retokenized(file.examples)
-        marks = ((one.correct, one.distance, one.capped) for one in decoded(run, name, rows))
+        marks = (one.mark for one in decoded(run, name, rows))
         table = row_table(run.task, rows, marks)
     else:
         return None
@@ -109,9 +109,7 @@ def _other_systems(
     return [ComparedModel(name, (), {path.stem: each}) for name, each in seeds.items()]
 
 
-def _marks(
-    task: Task, file: DataFile, outputs: Iterable[Sequence[str]]
-) -> list[tuple[bool, int, bool]]:
+def _marks(task: Task, file: DataFile, outputs: Iterable[Sequence[str]]) -> list[Mark]:
     pairs = zip(file.examples, map(list, outputs), strict=True)
     edits = (Levenshtein.distance(output, task.answer(row, output)) for row, output in pairs)
     return [(not count, count, False) for count in edits]

@@ -33,15 +33,15 @@ class Batcher(NamedTuple):
     can_copy: Callable[[str], bool] | None = None  # None for a model that does not copy
 
     def __call__(self, examples: Sequence[Example], device: torch.device) -> Batch:
-        source = _pad([self.sources.encode(example.source) for example in examples]).to(device)
+        source = padded([self.sources.encode(example.source) for example in examples]).to(device)
         lengths = [len(example.target) + self.stop_token for example in examples]
         rows = list(zip(examples, lengths, strict=True))
-        target = _pad([self._target(example)[:length] for example, length in rows])
+        target = padded([self._target(example)[:length] for example, length in rows])
         links = [(example.guidance or ())[:length] for example, length in rows]
         guidance = attention_rows(links, target.size(1), source.size(1))
         copies = torch.full_like(source, PAD)
         if self.can_copy:
-            copies = _pad([[*self._copies(example), PAD] for example in examples]).to(device)
+            copies = padded([[*self._copies(example), PAD] for example in examples]).to(device)
         return Batch(Source(source, copies), target.to(device), guidance.to(device))
 
     def written(self, example: Example, numbers: Iterable[int]) -> list[str]:
@@ -91,6 +91,6 @@ def epoch_batches(
     return batches
 
 
-def _pad(rows: list[list[int]]) -> Tensor:
+def padded(rows: list[list[int]]) -> Tensor:
     width = max(map(len, rows))
-    return torch.tensor([row + [PAD] * (width - len(row)) for row in rows], dtype=torch.long)
+    return torch.from_numpy(np.array([row + [PAD] * (width - len(row)) for row in rows], np.int64))

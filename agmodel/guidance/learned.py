@@ -13,11 +13,9 @@ from contextlib import contextmanager
 from functools import partial
 from statistics import fmean
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from agmodel.data.batches import epoch_batches
+from agmodel.data.batches import epoch_batches, padded
 from agmodel.data.example import Example, Tokens, guide
 from agmodel.data.vocabulary import MARKER, PAD, Vocabulary
 from agmodel.errors import InputError
@@ -159,11 +157,11 @@ class _Encoder:
             return [spellings.setdefault(token, len(spellings)) for token in tokens]
 
         # Markers and padding get arbitrary spellings, which the model never reads.
-        read = _pad([[PAD, *spell(row.source), PAD] for row in rows])
-        written = _pad([[*spell(row.target), PAD] for row in rows])
+        read = padded([[PAD, *spell(row.source), PAD] for row in rows])
+        written = padded([[*spell(row.target), PAD] for row in rows])
         return Pairs(
-            _pad([[MARKER, *self.sources.encode(row.source)] for row in rows]),
-            _pad([self.targets.encode(row.target) for row in rows]),
+            padded([[MARKER, *self.sources.encode(row.source)] for row in rows]),
+            padded([self.targets.encode(row.target) for row in rows]),
             written[..., None] == read[:, None],
         )
 
@@ -172,8 +170,3 @@ def _common(rows: Iterable[Tokens], least: int = 2) -> Vocabulary:
     """The commonest token first."""
     counts = Counter(itertools.chain.from_iterable(rows))
     return Vocabulary([token for token, n in counts.most_common(MOST_TOKENS) if n >= least])
-
-
-def _pad(rows: list[list[int]]) -> Tensor:
-    width = max(map(len, rows))
-    return torch.from_numpy(np.array([row + [PAD] * (width - len(row)) for row in rows]))

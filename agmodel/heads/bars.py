@@ -10,7 +10,7 @@ from agmodel.charts.export import Spec
 from agmodel.charts.head_grid import head_button, layer_button, name
 from agmodel.charts.markup import Html, tag
 from agmodel.heads import findings
-from agmodel.steering import Heads
+from agmodel.links import Heads
 
 # Each bar also has its verdict in words.
 COLORS = {findings.MATTERS: "#2f7fe0", findings.HINDERS: "#e5484d"}

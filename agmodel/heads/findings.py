@@ -17,8 +17,9 @@ from agmodel.analysis.labels import listed
 from agmodel.charts.head_grid import name
 from agmodel.config.heads import HeadsSettings
 from agmodel.data.example import Example, Tokens
+from agmodel.links import Heads
 from agmodel.runs.run import Run
-from agmodel.steering import Heads, Steering
+from agmodel.steering import Steering
 from agmodel.trace import Trace
 
 if TYPE_CHECKING:

@@ -39,6 +39,11 @@ class Outcome(NamedTuple):
         return self.output == self.answer
 
     @property
+    def mark(self) -> tuple[bool, int, bool]:
+        """What a run keeps of it."""
+        return self.correct, self.distance, self.capped
+
+    @property
     def first_error(self) -> int | None:
         return first_difference(self.output, self.answer)
 

@@ -62,3 +62,10 @@ def override(own: Tensor, given: Tensor | None) -> Tensor:
 def among(links: Tensor, preference: Tensor) -> Tensor:
     """One of a step's links: a random one in training, the pointer's likeliest in decoding."""
     return preference.masked_fill(links == 0, -torch.inf).argmax(-1)
+
+
+def pointed(own: Tensor, given: Tensor | None, training: bool) -> tuple[Tensor, Tensor]:
+    """Where a pointer with this log attention moves to, and the attention that its writer reads."""
+    read = override(one_hot(own.argmax(-1), own), given)
+    chosen = among(read, torch.rand_like(own) if training else own)
+    return chosen, one_hot(chosen, own) if training else read

@@ -11,7 +11,7 @@ from agmodel.config import Settings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.errors import InputError
-from agmodel.steering import Heads
+from agmodel.links import Heads
 
 BLOCKED = -1.0  # in given attention, for a model that can block: a position not to look at
 STAIRCASE = "staircase"  # a kind of self-attention: from each step to the source and the output

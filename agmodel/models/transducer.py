@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 from agmodel.config.models import BiLstmSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
-from agmodel.models.attention import among, log_weights, one_hot, override
+from agmodel.models.attention import among, log_weights, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.copying import CopyingWriter, History
 from agmodel.models.encoder import Encoded, Encoder, at
@@ -64,9 +64,7 @@ class Transducer(Model):
         given = only_head(given)
         history, log_attention, state = self._point(memory, state, previous[:, None])
         own = log_attention.detach()[:, 0]
-        read = override(one_hot(own.argmax(-1), own), given)
-        chosen = among(read, torch.rand_like(own) if self.training else own)
-        read = one_hot(chosen, own) if self.training else read
+        chosen, read = pointed(own, given, self.training)
         logits = self.writer(memory.encoded, history, read[:, None])
         step = Step.of_one_head(logits[:, 0], log_attention[:, 0], override(own.exp(), given))
         return step, state._replace(position=chosen[:, None])

@@ -13,10 +13,10 @@ from torch.nn.functional import scaled_dot_product_attention
 from agmodel.config.models import TransformerSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
+from agmodel.links import Heads
 from agmodel.models.attention import log_weights, override
 from agmodel.models.base import ParallelModel, Step
 from agmodel.models.layers import Dropout, embedding
-from agmodel.steering import Heads
 
 
 class Memory(NamedTuple):

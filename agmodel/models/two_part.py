@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 from agmodel.config.models import TwoPartSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
-from agmodel.models.attention import among, one_hot, override
+from agmodel.models.attention import among, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.layers import embedding
 from agmodel.models.pointer import START, Pointer, View
@@ -94,9 +94,7 @@ class TwoPart(Model):
             memory.view, state.pointer, state.position, state.move
         )
         own = log_attention.detach()[:, 0]
-        read = override(one_hot(own.argmax(-1), own), given)
-        chosen = among(read, torch.rand_like(own) if self.training else own)
-        read = one_hot(chosen, own) if self.training else read
+        chosen, read = pointed(own, given, self.training)
         move = chosen[:, None] - state.position
         logits, writer = self.writer(
             memory.values, state.writer, read[:, None], move, previous[:, None]

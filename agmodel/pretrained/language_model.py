@@ -18,12 +18,12 @@ from transformers import DynamicCache
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.errors import InputError
+from agmodel.links import Heads
 from agmodel.models.base import STAIRCASE, Step, shifted
 from agmodel.models.layers import in_bfloat16
 from agmodel.pretrained.attention import Tap
 from agmodel.pretrained.model import MOST_STEPS, Pretrained, Rules, as_cache, as_tensor
 from agmodel.pretrained.revision import plain_errors
-from agmodel.steering import Heads
 
 USUAL_STEPS = 20  # as the library writes, unless the model's authors set a length
 MOST_WEIGHTS = 2**24  # in the maps of all heads; a trace takes about 40 bytes for each

@@ -9,6 +9,7 @@ from transformers import DynamicCache
 
 from agmodel.data.vocabulary import MARKER, RESERVED, UNKNOWN
 from agmodel.errors import InputError
+from agmodel.links import Heads
 from agmodel.models.base import Model
 from agmodel.pretrained import attention
 from agmodel.pretrained.loading import load_network
@@ -16,7 +17,6 @@ from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.settings import IMPORTED, PretrainedSettings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
-from agmodel.steering import Heads
 
 MOST_STEPS = 512
 NEVER = -1e4  # a logit with no chance, but finite, so that label smoothing's loss is too

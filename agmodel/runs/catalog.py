@@ -79,6 +79,10 @@ class Catalog:
     groups: tuple[Group, ...]
     problems: tuple[Problem, ...]
 
+    @property
+    def own_runs(self) -> list[Run]:
+        return [run for group in self.groups if not group.shipped for run in group.runs]
+
     def shipped(self, *names: str) -> list[Group]:
         """Those of the named groups that are there."""
         return [g for name in names for g in self.groups if g.shipped and g.name == name]

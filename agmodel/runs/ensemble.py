@@ -39,7 +39,7 @@ class EnsembleRun(Run):
         tables = []
         for name in list(self.record.data.digests)[1:]:
             rows = self.split(name)
-            marks = ((one.correct, one.distance, one.capped) for one in decoded(self, name, rows))
+            marks = (one.mark for one in decoded(self, name, rows))
             tables.append(row_table(self.task, rows, marks).assign(split=name))
         return pd.concat(tables, ignore_index=True).drop(columns="features")
 

@@ -12,12 +12,13 @@ from agmodel.config.reading import OF_A_FILE, Reading
 from agmodel.data.example import Example
 from agmodel.data.files import read_file
 from agmodel.errors import InputError, run_name, unknown
+from agmodel.links import Heads
 from agmodel.paths import expanded
 from agmodel.runs import folder as files
 from agmodel.runs.row_results import read_links
 from agmodel.runs.stored import StoredRun
 from agmodel.runs.typed_input import typed_example
-from agmodel.steering import Attend, Heads, Steering
+from agmodel.steering import Attend, Steering
 from agmodel.tasks.base import digest
 from agmodel.trace import Trace
 

@@ -74,11 +74,14 @@ class StoredRun:
     @property
     def headline_split(self) -> str:
         """The split that tells most."""
-        names, wanted = (
-            list(self.record.data.digests) or [""],
-            task_type(self.settings.task).headline,
-        )
+        names = list(self.record.data.digests) or [""]
+        wanted = task_type(self.settings.task).headline
         return wanted if wanted in names else names[-1]
+
+    @property
+    def has_inferred_links(self) -> bool:
+        """Whether the oracle follows inferred links on that split."""
+        return self.headline_split in self.record.data.inferred
 
     @property
     def scores(self) -> pd.DataFrame:

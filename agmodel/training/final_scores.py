@@ -31,7 +31,7 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
                 measured = accuracies(judged, stop_token)
                 scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
             if by_row:
-                marks = ((one.correct, one.distance, one.capped) for one in judged)
+                marks = (one.mark for one in judged)
                 results.append(row_table(task, rows, marks).assign(split=name))
     return scores, pd.concat(results, ignore_index=True)
 

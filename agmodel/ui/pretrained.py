@@ -21,24 +21,18 @@ def under_way(run: Run, work: str) -> AbstractContextManager[object]:
     return st.spinner(plain(work)) if has_subwords(run) else nullcontext()
 
 
-def load_tokenizer(run: Run) -> None:
-    """The first one takes seconds, as it imports the library."""
+def load(run: Run, weights: bool = True) -> None:
+    """Even the first tokenizer takes seconds, as it imports the library."""
     if isinstance(tokenizer := run.record.data.tokenizer, SubwordTokenizer):
         with under_way(run, f"Loading {tokenizer.pretrained.title}"):
-            tokenizer.vocabulary()
-
-
-def load(run: Run) -> None:
-    if isinstance(tokenizer := run.record.data.tokenizer, SubwordTokenizer):
-        with under_way(run, f"Loading {tokenizer.pretrained.title}"):
-            _ = run.predictor
+            _ = run.predictor if weights else tokenizer.vocabulary()
 
 
 def prepare(groups: Iterable[Group], weights: bool = False) -> None:
     """Load now what a page will need. If a model is missing, the part that needs it says so."""
     for group in groups:
         with suppress(InputError):
-            (load if weights else load_tokenizer)(group.first)
+            load(group.first, weights)
 
 
 def legend(words: bool) -> str:

@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 import streamlit as st
 
 from agmodel.charts import viewer
 from agmodel.charts.export import MAP_FORMATS, map_file
 from agmodel.charts.heatmap import GREEN, Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
-from agmodel.charts.markup import Html, badge, joined, tag
+from agmodel.charts.markup import Html, badge, joined, table, tag
 from agmodel.charts.viewer import legend as legend
 from agmodel.trace import Trace
 from agmodel.ui.display import DOWNLOAD_LOOK, download
@@ -94,6 +95,10 @@ def show_html(
         data["player"] = player._asdict() | {"choice": choice, "values": values}
     handlers: dict[str, Any] = {f"on_{event}_change": partial(handle, event) for event in EVENTS}
     _component(key=name, data=data, **handlers)
+
+
+def show_table(name: str, rows: pd.DataFrame) -> None:
+    show_html(name, table(list(rows.columns), rows.to_numpy().tolist()))
 
 
 def outcome_badges(trace: Trace) -> Html:

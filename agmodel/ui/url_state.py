@@ -1,6 +1,6 @@
 """Every choice that a visitor has made, kept in the URL and from page to page."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -117,6 +117,10 @@ class Choice:
         one_click = widget == st.segmented_control
         widget(label, options, **arguments, **self.bound(chosen, one_click=one_click))
         return chosen
+
+    def pick_view(self, offered: Sequence[str], titles: Mapping[str, str]) -> str:
+        look: dict[str, Any] = {"required": True, "wrap": True, "label_visibility": "collapsed"}
+        return self.pick(st.segmented_control, "View", offered, format_func=titles.get, **look)
 
     def pick_or_none(self, label: str, options: Sequence[T], **arguments: Any) -> T | None:
         chosen = self.among(options, None, label)

@@ -38,7 +38,7 @@ def usual_input(available: Sequence[Group]) -> Typed:
     groups = controls.usual_groups(available)
     for group in groups:
         try:
-            pretrained.load_tokenizer(group.first)
+            pretrained.load(group.first, weights=False)
         except InputError:
             if others := [other for other in available if other != group]:
                 return usual_input(others)
@@ -155,7 +155,7 @@ def choose_control(
     )
     if not guided:
         return control, "There is no oracle, since this input has no guidance."
-    inferred = any(run.headline_split in run.record.data.inferred for run in runs)
+    inferred = any(run.has_inferred_links for run in runs)
     links = "links that were inferred from the answers" if inferred else "the guidance"
     about = f"The oracle replaces attention by {links}. That also gives away when to stop."
     return control, about if control == "oracle" else ""

@@ -12,7 +12,6 @@ from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label, listed
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
-from agmodel.charts.markup import table
 from agmodel.comparison import report, slices
 from agmodel.comparison.charts import accuracy_chart, difference_chart, for_a_page
 from agmodel.comparison.commands import table_file, usual_baseline
@@ -154,7 +153,7 @@ def show_intervals(comparison: Comparison, split: str) -> None:
 def show_table(comparison: Comparison, split: str) -> None:
     """The page shows one test, and the files hold all."""
     rows = report.readable(comparison)
-    _show("comparison-table", rows[rows.pop("Split") == split])
+    side_by_side.show_table("comparison-table", rows[rows.pop("Split") == split])
     notes = [*report.legend(comparison), *comparison.cautions(), comparison.runs[0].task.credit]
     display.note(" ".join(filter(None, notes)))
     with st.container(horizontal=True):
@@ -167,8 +166,8 @@ def show_settings(comparison: Comparison) -> None:
     if differences.empty:
         st.info("These models have the same settings.")
         return
-    names = differences.setting.str.replace("_", " ").str.capitalize()
-    _show("settings", differences.assign(setting=names).rename(columns={"setting": "Setting"}))
+    names = differences.pop("setting").str.replace("_", " ").str.capitalize()
+    side_by_side.show_table("settings", pd.concat([names.rename("Setting"), differences], axis=1))
 
 
 def show_slices(comparison: Comparison, split: str, by: str) -> None:
@@ -211,7 +210,3 @@ def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) ->
         display.offer_csv(rows, "rows-that-differ")
         for row in rows.iloc[picked.selection.rows].to_dict("records"):
             controls.open_on_attention(groups, Typed(row["Input"], row.get("Features", "")))
-
-
-def _show(name: str, rows: pd.DataFrame) -> None:
-    side_by_side.show_html(name, table(list(rows.columns), rows.to_numpy().tolist()))

@@ -201,7 +201,7 @@ def _offer_start(
 
 def _is_trained(settings: Settings, data: DataRecord) -> bool:
     """So that a higher number of seeds adds to a model's runs, and makes no second model."""
-    own = (run for group in controls.catalog().groups if not group.shipped for run in group.runs)
+    own = controls.catalog().own_runs
     return any(run.record.finished and identity.repeats(run.record, settings, data) for run in own)
 
 

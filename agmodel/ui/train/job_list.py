@@ -12,7 +12,6 @@ from agmodel.analysis import learning
 from agmodel.analysis.labels import seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
-from agmodel.charts.markup import table
 from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.ui import controls, display, side_by_side
@@ -136,7 +135,6 @@ def _offer_attention(groups: list[Group]) -> None:
 
 
 def _scores(groups: list[Group]) -> None:
-    scores = score_table(final_scores(groups), "sequence_accuracy")
-    side_by_side.show_html("final-scores", table(list(scores.columns), scores.to_numpy().tolist()))
+    side_by_side.show_table("final-scores", score_table(final_scores(groups), "sequence_accuracy"))
     notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
     display.note(without_flags(" ".join([f"Sequence accuracy. {seeds_shown(groups)}", *notes])))

@@ -25,7 +25,7 @@ def _start() -> None:
     busy = (plan for job, status in list_jobs() if status.active for plan in job.order.plans)
     if any(plan.folder.name.startswith(tuple(PRESETS)) for plan in busy):
         return
-    own = (run for group in controls.catalog().groups if not group.shipped for run in group.runs)
+    own = controls.catalog().own_runs
     taken = {run.settings.seed for run in own if run.path.name.startswith(tuple(PRESETS))}
     seed = next(seed for seed in count(1) if seed not in taken)
     submit([Plan(Path(n), preset(p).changed(**SMALL, seed=seed)) for n, p in PRESETS.items()])

@@ -20,7 +20,7 @@ CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
 def show() -> None:
     catalog, root = controls.catalog(), paths.user_runs().absolute()
     problems = {p.folder: p.message for p in catalog.problems if p.folder.is_relative_to(root)}
-    ids = {run.path: run.record.id for g in catalog.groups if not g.shipped for run in g.runs}
+    ids = {run.path: run.record.id for run in catalog.own_runs}
     ids |= {folder: manage.id_of(folder) for folder in problems}
     busy = {folder for job, status in list_jobs() if status.active for folder in job.run_folders}
     st.subheader("Your runs", anchor=False)
