@@ -58,8 +58,8 @@ def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:
 
 def unguided(models: Sequence[ComparedModel]) -> ComparedModel:
     """The unguided twin of another model; failing that any unguided one, or the first."""
-    plain = [e for e in models if e.runs[0].settings.supervision == "none"]
-    twins = [e for e in plain if any(is_twin(e.runs[0], other.runs[0]) for other in models)]
+    plain = [m for m in models if m.runs[0].settings.supervision == "none"]
+    twins = [m for m in plain if any(is_twin(m.runs[0], other.runs[0]) for other in models)]
     return (twins or plain or models)[0]
 
 

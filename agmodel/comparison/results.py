@@ -82,10 +82,8 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
     labels = [
         groups[n][row] if n in groups else "" for n, row in zip(table.split, table.row, strict=True)
     ]
-    splits, records = (
-        table.pop("split").to_numpy(),
-        table.assign(group=labels).to_records(index=False),
-    )
+    splits = table.pop("split").to_numpy()
+    records = table.assign(group=labels).to_records(index=False)
     return {split: records[splits == split].view(np.recarray) for split in set(splits)}
 
 

@@ -15,7 +15,7 @@ LENGTH_BINS = 6
 
 def by_length(comparison: Comparison, split: str) -> pd.DataFrame:
     """Each run's accuracy on ranges of length that hold about as many rows each."""
-    samples = {k: v for e in comparison.models for k, v in comparison.samples(e, split).items()}
+    samples = {k: v for m in comparison.models for k, v in comparison.samples(m, split).items()}
     lengths = pd.Series(np.concatenate([alike[0].rows[0].length for alike in samples.values()]))
     bins = (lengths.rank(method="min") - 1) * LENGTH_BINS // len(lengths)
     ends = lengths.groupby(bins).agg(["min", "max", "size"]).to_numpy()

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from agmodel import paths
-from agmodel.comparison import results as samples
 from agmodel.comparison import verdicts
 from agmodel.comparison.models import ComparedModel, distinct_seeds, trained_alike
-from agmodel.comparison.results import Samples, Scored, can_be_scored
+from agmodel.comparison.results import Samples, Scored, by_sample, can_be_scored, digest, own_name
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
 from agmodel.runs import identity
@@ -35,15 +34,15 @@ class Comparison:
 
     @classmethod
     def of(cls, models: Sequence[ComparedModel]) -> "Comparison":
-        kept = [ComparedModel(e.name, tuple(filter(can_be_scored, e.runs))) for e in models]
+        kept = [ComparedModel(m.name, tuple(filter(can_be_scored, m.runs))) for m in models]
         for model, usable in zip(models, kept, strict=True):
             if not usable.runs:
                 raise InputError(_why_unscored(model.runs[0]))
-        left_out = tuple(run for e in models for run in e.runs if not can_be_scored(run))
-        return cls(tuple(kept), _shared_splits([run for e in kept for run in e.runs]), left_out)
+        left_out = tuple(run for m in models for run in m.runs if not can_be_scored(run))
+        return cls(tuple(kept), _shared_splits([run for m in kept for run in m.runs]), left_out)
 
     def against(self, baseline: str) -> "Comparison":
-        return replace(self, models=tuple(sorted(self.models, key=lambda e: e.name != baseline)))
+        return replace(self, models=tuple(sorted(self.models, key=lambda m: m.name != baseline)))
 
     @property
     def runs(self) -> list[Run]:
@@ -51,7 +50,7 @@ class Comparison:
 
     def samples(self, model: ComparedModel, split: str, group: str | None = None) -> Samples:
         found: Samples = {(split,): model.on_files[split]} if model.on_files else {}
-        found = found or samples.by_sample(model.runs, [split], self.runs)
+        found = found or by_sample(model.runs, [split], self.runs)
         if not group:
             return found
         within = self.labels[split] == group
@@ -71,7 +70,7 @@ class Comparison:
         """Each row's group. All runs have the same rows, so one that knows them speaks for all."""
         return {
             split: max(
-                (one.rows[0].group for e in self.models for one in self.results(e, split)), key=any
+                (one.rows[0].group for m in self.models for one in self.results(m, split)), key=any
             )
             for split in self.splits
         }
@@ -131,7 +130,7 @@ class Comparison:
 
     def _told_lengths(self) -> list[ComparedModel]:
         """Those without a stop token, unless that is all of them, which is fair."""
-        told = [e for e in self.models if not all(run.settings.stop_token for run in e.runs)]
+        told = [m for m in self.models if not all(run.settings.stop_token for run in m.runs)]
         return told if len(told) < len(self.models) else []
 
     def on(self, split: str) -> pd.DataFrame:
@@ -148,10 +147,9 @@ class Comparison:
 
     def seeds(self, split: str) -> pd.DataFrame:
         return pd.DataFrame(
-            {"run": e.name, "seed": one.seed, "sequence_accuracy": right.mean()}
-            for e in self.models
-            for one in self.results(e, split)
-            for right in [one.rows[0].correct]
+            {"run": model.name, "seed": one.seed, "sequence_accuracy": one.rows[0].correct.mean()}
+            for model in self.models
+            for one in self.results(model, split)
         )
 
     def differences(self) -> pd.DataFrame:
@@ -186,7 +184,7 @@ class Comparison:
                         f"{model.name} was given {ours.record.total_steps:,} steps of training, "
                         f"and {baseline.name} {theirs.record.total_steps:,}."
                     )
-        if blind := [e.name for e in self.models if not all(map(_knows_seen, e.on_files.values()))]:
+        if blind := [m.name for m in self.models if not all(map(_knows_seen, m.on_files.values()))]:
             notes.append(f"Whether training saw these rows is not known for: {'; '.join(blind)}.")
         for split, seen in self.table.groupby("split", sort=False).seen_rows.max().items():
             if seen:
@@ -267,7 +265,7 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
     """The tests that all runs have. Without any, validation has to do."""
     held_out = list(runs[0].record.data.digests)[1:]
     tests = held_out[1:] or held_out
-    shared = tuple(name for name in tests if all(samples.own_name(run, name, runs) for run in runs))
+    shared = tuple(name for name in tests if all(own_name(run, name, runs) for run in runs))
     if not shared:
         raise InputError(
             "These runs have no test split in common, so they cannot be paired. "
@@ -275,7 +273,7 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
         )
     on_files = [run for run in runs if run.record.data.fingerprint]  # a task's may be other samples
     for split in shared:
-        first, *others = list(samples.by_sample(on_files, [split], runs).values()) or [[]]
+        first, *others = list(by_sample(on_files, [split], runs).values()) or [[]]
         if others:
             raise InputError(
                 f"{first[0].path} and {others[0][0].path} were tested on different rows "
@@ -285,13 +283,11 @@ def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
 
 
 def _facts(run: Run) -> dict[str, str]:
-    data, left_out = (
-        run.record.data,
-        identity.OF_ONE_RUN | identity.OF_READING | set(run.settings.unused),
-    )
+    data = run.record.data
+    left_out = identity.OF_ONE_RUN | identity.OF_READING | set(run.settings.unused)
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
     if data.tokenizer.revision:
         settings["revision"] = data.tokenizer.revision[:8]
     from_files = ("train", "validation") if data.fingerprint else ()
-    splits = {f"{name} rows": samples.digest(run, name)[:6] for name in from_files}
+    splits = {f"{name} rows": digest(run, name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}

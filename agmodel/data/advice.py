@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agmodel.data.columns import Row
 from agmodel.data.example import Example, with_several_targets
 from agmodel.data.formats import LineError, Lines
-from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, visible
+from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, escaped
 
 NOT_LINKS = "If that column holds no links, leave it out: --source-column 1 --target-column 2."
 DELIMITER = re.compile(r"[\t,;]|\|\|\|")
@@ -68,7 +68,7 @@ def doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
         yield "Most targets are one word. To have them spelled, give --tokens characters."
     tokens = {token for example in examples for token in example.source + example.target}
     if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
-        yield f"A no-break space is not read as a space, as in the token {visible(joined)}."
+        yield f"A no-break space is not read as a space, as in the token {escaped(joined)}."
     if several := with_several_targets(examples):
         yield (
             f"Sources that repeat with other targets: {len(several):,}. Only one row of each can "

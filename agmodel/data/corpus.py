@@ -139,9 +139,9 @@ def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:
 
 
 def _named_files(train: Place, validation: Place | None, tests: list[Place]) -> dict[str, Path]:
-    paths = {"train": expanded(train)} | (
-        {"validation": expanded(validation)} if validation else {}
-    )
+    paths = {"train": expanded(train)}
+    if validation:
+        paths["validation"] = expanded(validation)
     for path in map(expanded, tests):
         # A run keeps a file for each split, and some file systems do not tell cases apart.
         if path.stem.lower() in {*NOT_TESTS, *map(str.lower, paths)}:

@@ -15,7 +15,7 @@ from agmodel.data.file_names import files_of
 from agmodel.data.formats import LineError, Lines, Table, filled_lines, parse_table
 from agmodel.data.loading import decode, is_parquet, parallel_table, parquet_table, read_bytes
 from agmodel.data.spelling import Spelling
-from agmodel.data.tokenizer import Tokenizer, visible
+from agmodel.data.tokenizer import Tokenizer, escaped
 from agmodel.errors import InputError
 from agmodel.links import END
 
@@ -97,7 +97,7 @@ def read_file(
 
 def describe_row(example: Example) -> str:
     """A row as it was read, for the misreadings that only a person can see."""
-    source, target = ([*map(visible, side)] for side in (example.source, example.target))
+    source, target = ([*map(escaped, side)] for side in (example.source, example.target))
     steps = zip(target, example.guidance or (), strict=False)
     links = [f"{[*source, END][p]} → {token}" for token, linked in steps for p in linked]
     described = f"source: {_listed(source, ' ')}  |  target: {_listed(target, ' ')}"

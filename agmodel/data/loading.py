@@ -11,7 +11,7 @@ import charset_normalizer
 
 from agmodel.config import Reading
 from agmodel.data.formats import COLUMNS, LineError, Table, object_table, split_lines
-from agmodel.data.tokenizer import visible
+from agmodel.data.tokenizer import escaped
 from agmodel.errors import InputError
 
 MAX_BYTES = 200 * 2**20
@@ -31,10 +31,8 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         message = f"Cannot read {path}: {error.strerror}."
-        if (
-            not path.exists()
-            and len(sides := sorted(path.parent.glob(f"{glob.escape(path.name)}.*"))) > 1
-        ):
+        sides = [] if path.exists() else sorted(path.parent.glob(f"{glob.escape(path.name)}.*"))
+        if len(sides) > 1:
             names = ", ".join(side.name for side in sides)
             message += f" Choose among {names} with --source-suffix and --target-suffix."
         raise InputError(message) from None
@@ -114,4 +112,4 @@ def _accented_words(text: str) -> str:
     first: dict[str, str] = {}
     for word in itertools.islice(words, 1000):
         first |= {letter: word for letter in word if not letter.isascii() and letter not in first}
-    return ", ".join(map(visible, list(dict.fromkeys(first.values()))[:SHOWN_WORDS]))
+    return ", ".join(map(escaped, list(dict.fromkeys(first.values()))[:SHOWN_WORDS]))

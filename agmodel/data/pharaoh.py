@@ -35,10 +35,9 @@ def agreement(
     wanted = sum(len(sure) for _, sure, _ in rows)
     hits = sum(len(ours & sure) for ours, sure, _ in rows)
     allowed = sum(len(ours & possible) for ours, _, possible in rows)
+    total = proposed + wanted
     return {
-        "alignment_error_rate": 1 - (hits + allowed) / total
-        if (total := proposed + wanted)
-        else None,
+        "alignment_error_rate": 1 - (hits + allowed) / total if total else None,
         "precision": allowed / proposed if proposed else None,
         "recall": hits / wanted if wanted else None,
     }

@@ -139,7 +139,7 @@ def split(text: str, into: Splitting) -> Tokens:
     return within_limits(LINE_BREAK_OR_TAB.sub(" ", text.strip()))
 
 
-def visible(token: str) -> str:
+def escaped(token: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token).replace(" ", "␣")
 
 

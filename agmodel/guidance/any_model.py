@@ -42,9 +42,8 @@ def guidance_loss(log_attention: Any, links: Any) -> Tensor:
     if log_attention.dim() < 3:
         shape = list(log_attention.shape)
         raise InputError(f"log_attention has the shape {shape}, not [batch, ..., step, source].")
-    weights = _weights(links, len(log_attention), *log_attention.shape[-2:]).to(
-        log_attention.device
-    )
+    rows, *_, steps, positions = log_attention.shape
+    weights = _weights(links, rows, steps, positions).to(log_attention.device)
     total = weights.sum(-1, keepdim=True)
     loss = losses.guidance_loss(log_attention, weights / total.where(total > 0, 1))
     if loss.isposinf():

@@ -40,9 +40,7 @@ def _linker(
 ) -> Linker:
     if guidance_source == "learn":
         return _learned_linker(train, seed, progress)
-    if (
-        guidance_source == "align"
-    ):  # the setting stays, so that runs which have these links still open
+    if guidance_source == "align":  # it stays a setting, so that runs with these links still open
         raise InputError("--guidance align has been removed. Use --guidance learn.")
     return lambda rows: list(map(diagonal, rows))
 

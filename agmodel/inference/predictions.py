@@ -119,10 +119,8 @@ def _beams(
         beam = search(predictor.model, batch.source, width, limits, given, wait_for=width)
         owners = [row for row in range(len(rows)) for _ in range(width)]
         outputs = predictor.outputs([rows[n] for n in owners], beam, [caps[n] for n in owners])
-        found = dict(
-            zip(places, beam.scores.view(-1, width).isfinite().sum(1).tolist(), strict=True)
-        )
-        yield {p: [next(outputs) for _ in range(width)][:count] for p, count in found.items()}
+        found = zip(places, beam.scores.view(-1, width).isfinite().sum(1).tolist(), strict=True)
+        yield {place: [next(outputs) for _ in range(width)][:count] for place, count in found}
 
 
 def _as_usual(predictor: Predictor, example: Example, output: list[str]) -> Tokens:

@@ -43,11 +43,8 @@ def traced(
         given = predictor.given(batch, [(row, steering)], steps)
         fed = model.decode(memory, batch.source, steps, target, given)
     decoding = decoding or fed
-    by_head, source, kinds = (
-        decoding.attention[0, :steps],
-        [*example.source, END],
-        {**fed.self_attention},
-    )
+    by_head, source = decoding.attention[0, :steps], [*example.source, END]
+    kinds = dict(fed.self_attention)
     if model.reads_output:
         by_head = kinds.pop(STAIRCASE)[0].permute(2, 0, 1, 3)
         source = [*example.source, *output[: steps - 1]]

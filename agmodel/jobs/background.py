@@ -41,9 +41,8 @@ class Order(BaseModel):
     @classmethod
     def _of_one_run(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """As release 0.1 wrote it."""
-        return {
-            "plans": [{"folder": fields.get("run"), "settings": fields.get("settings")}]
-        } | fields
+        plan = {"folder": fields.get("run"), "settings": fields.get("settings")}
+        return {"plans": [plan]} | fields
 
 
 class Status(BaseModel):

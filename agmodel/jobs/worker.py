@@ -24,11 +24,9 @@ def work(job: Job) -> None:
             time.sleep(POLL_SECONDS)
         job.report(Status(state="running"))
         plans, watch = job.plans, _Reporter(job)
+        first = plans[0].settings
         try:
-            if (
-                isinstance(first := plans[0].settings, PretrainedSettings)
-                and first.task == IMPORTED
-            ):
+            if isinstance(first, PretrainedSettings) and first.task == IMPORTED:
                 from agmodel.pretrained.importing import import_model
 
                 import_model(first.pretrained, plans[0].folder, watch, **first.languages)

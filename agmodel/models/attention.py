@@ -28,11 +28,8 @@ class MlpScore(nn.Module):
         self.energy = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, states: Tensor) -> Scorer:
-        keys, project, energy = (
-            self.key(states),
-            TiedMatrix(self.query.weight),
-            self.energy.weight[0],
-        )
+        keys, project = self.key(states), TiedMatrix(self.query.weight)
+        energy = self.energy.weight[0]
         # A new sum at each step of a long decoding leaves gigabytes of gaps in the heap.
         room = None if torch.is_grad_enabled() else torch.empty_like(keys)
         return lambda query: torch.add(keys, project(query)[:, None], out=room).relu_() @ energy

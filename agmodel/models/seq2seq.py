@@ -91,9 +91,7 @@ class Seq2Seq(Model):
     ) -> Decoding:
         chances = None
         if self.training and self.settings.state_swap:
-            chances = torch.full_like(
-                source.tokens[:, 0], self.settings.state_swap, dtype=torch.float
-            )
+            chances = self.output.bias.new_full([len(source.tokens)], self.settings.state_swap)
             if given is not None:  # rows that are not forced need their states to find their place
                 chances *= given.flatten(1).any(1)
         return self.decode(self.encode(source, chances), source, steps, teacher, given, at_least)

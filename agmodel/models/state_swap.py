@@ -36,6 +36,5 @@ class StatePool(nn.Module):
         """Only of rows that swap. Those of the others are never more steps deep than a row."""
         if chances is not None and chances.any():
             new = torch.cat(state, dim=-1).detach()[chances > 0].cpu()
-            self.states = torch.cat([new] if self.states is None else [self.states, new])[
-                -POOL_SIZE:
-            ]
+            states = new if self.states is None else torch.cat([self.states, new])
+            self.states = states[-POOL_SIZE:]

@@ -47,10 +47,8 @@ class EnsembleRun(Run):
 def ensemble(runs: Sequence[Run]) -> Run:
     first, *others = runs
     for other in others:
-        for (trait, ours), theirs in zip(
-            _traits(first).items(), _traits(other).values(), strict=True
-        ):
-            if ours != theirs:
+        for trait, theirs in _traits(other).items():
+            if theirs != _traits(first)[trait]:
                 raise InputError(
                     f"{first.path} and {other.path} cannot decode as one ensemble, because they "
                     f"differ in {trait}."

@@ -38,9 +38,8 @@ _ONE_AT_A_TIME = threading.Lock()  # threads, as on a Dask worker, would share t
 def fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
     with own_torch_state(run.settings, device):
         record = _take_steps(run, task, device, watch)
-        _finish(
-            run.path, _without_rows(run, record) if run.is_private else record, task, device, watch
-        )
+        record = _without_rows(run, record) if run.is_private else record
+        _finish(run.path, record, task, device, watch)
 
 
 def _take_steps(run: Run, task: Task, device: torch.device, watch: Watcher) -> Record:

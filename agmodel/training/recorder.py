@@ -30,9 +30,8 @@ class Recorder:
         self.folder, self.predictor = run.path, predictor
         self.patience = max(math.floor(PATIENCE * steps[-1]), 1)
         self.earliest = round(run.settings.choose_after * steps[-1])
-        self.history: list[dict[Any, Any]] = run.history[run.history.step <= after_step].to_dict(
-            "records"
-        )
+        earlier = run.history[run.history.step <= after_step]
+        self.history: list[dict[Any, Any]] = earlier.to_dict("records")
         self.snapshots = [snapshot for snapshot in run.snapshots if snapshot.step <= after_step]
         task = predictor.task
         sizes = {name: run.settings.watched_rows(name) for name in task.split_names}

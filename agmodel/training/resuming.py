@@ -41,9 +41,8 @@ def load_state(folder: Path, model: nn.Module, optimizer: Adam) -> int | None:
         step = int(tensors["step"])
     except (safetensors.SafetensorError, LookupError, OSError) as error:
         raise disk.damaged(path, str(error).splitlines()[0]) from None
-    if _shapes(weights) != _shapes(model.state_dict()) or any(
-        a.shape != b.shape for a, b in moments
-    ):
+    moments_fit = all(own.shape == saved.shape for own, saved in moments)
+    if _shapes(weights) != _shapes(model.state_dict()) or not moments_fit:
         raise disk.damaged(path, "its weights are not this model's")
     model.load_state_dict(weights, strict=False)  # outside the try, since a device may fail here
     for own, saved in moments:

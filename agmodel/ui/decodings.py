@@ -93,10 +93,8 @@ def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
     _, steering, _, trace, before = decoded
     heatmap = inspection.heatmap_of(run, trace, view.words)
     if findings.has_several(run):
-        chosen, name = (
-            steering.heads or findings.usual(run),
-            findings.described(run, steering.heads),
-        )
+        chosen = steering.heads or findings.usual(run)
+        name = findings.described(run, steering.heads)
         heatmap = replace(heatmap, heads=AllHeads(trace.heads, name, chosen, findings.guided(run)))
     if view.hidden:
         return heatmap.without_outputs()

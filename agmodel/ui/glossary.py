@@ -38,8 +38,7 @@ def explained(text: str) -> Html:
     """The text, with the first use of each term marked to show its meaning."""
     unexplained, parts = dict(_MEANINGS), []
     for part in filter(None, _TERM.split(text)):
-        meaning = unexplained.pop(part.lower(), "") or unexplained.pop(
-            part.lower().removesuffix("s"), ""
-        )
+        term = part.lower()
+        meaning = unexplained.pop(term, "") or unexplained.pop(term.removesuffix("s"), "")
         parts.append(tag("dfn", part, data_means=meaning, tabindex=0) if meaning else part)
     return joined(part if part != " " else Html(" ") for part in parts)

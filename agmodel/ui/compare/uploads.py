@@ -18,7 +18,6 @@ PREDICTIONS = (
     "One output a line, in the test file's order. A system is named after its file, and files "
     "such as rival.1.txt and rival.2.txt are its seeds."
 )
-MORE_SEEDS = "upload files named as NAME.1.txt, NAME.2.txt and NAME.3.txt"
 GROUPS = "For a score on each group: a column's number or name. 3.1 is column 3's first feature."
 
 
@@ -42,18 +41,15 @@ def compared(models: tuple[ComparedModel, ...], task: str) -> Comparison | None:
     column = st.session_state.get(_group_key(task), "").strip()
     if not (tests or outputs):
         return None
-    asked, (last, found) = (
-        (models, tests, outputs, column),
-        st.session_state.get("on-files", (0, 0)),
-    )
+    asked = models, tests, outputs, column
+    last, found = st.session_state.get("on-files", (0, 0))
     if asked != last:
         with st.spinner("Scoring your files"), tempfile.TemporaryDirectory() as scratch:
             files = [
                 uploader.write(f, Path(scratch, str(n))) for n, f in enumerate(tests + outputs)
             ]
-            named = list(
-                zip((_system(name) for name, _ in outputs), files[len(tests) :], strict=True)
-            )
+            systems = (_system(name) for name, _ in outputs)
+            named = list(zip(systems, files[len(tests) :], strict=True))
             try:
                 given = {"group_column": column} if column else {}
                 found = on_files(models, files[: len(tests)], named, given)

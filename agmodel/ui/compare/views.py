@@ -1,4 +1,4 @@
-"""The parts of the Compare page."""
+"""The models of the Compare page, and the views of their comparison."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,6 +25,10 @@ from agmodel.ui import choices, controls, display, screen, side_by_side, uploade
 from agmodel.ui.compare import uploads
 
 MOST_SLICES = 12
+MORE_SEEDS = {  # by whether the model was trained here
+    True: "raise Number of seeds on Train",
+    False: "upload files named as NAME.1.txt, NAME.2.txt and NAME.3.txt",
+}
 VIEWS = {
     "table": "Table",
     "length": "By length",
@@ -68,12 +72,10 @@ def of(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str,
     keys = {named[name].key if name in named else name: name for name in names}
     baseline = usual_baseline(models).name
     if keys.keys() - {usual := named[baseline].key}:
-        label = keys.__getitem__
-        baseline = keys[
-            choices.BASELINE.pick(
-                st.selectbox, "Baseline", list(keys), usual, format_func=label, width=260
-            )
-        ]
+        key = choices.BASELINE.pick(
+            st.selectbox, "Baseline", list(keys), usual, format_func=keys.get, width=260
+        )
+        baseline = keys[key]
     if comparison:
         return comparison.against(baseline), named
     with st.spinner("Scoring each row"):
@@ -125,10 +127,7 @@ def show_finding(comparison: Comparison, split: str) -> None:
         model for model in comparison.models if len(comparison.results(model, split)) < FEWEST_SEEDS
     ]
     if TOO_FEW_SEEDS in set(rows.verdict):
-        for trained, advice in (
-            (True, "raise Number of seeds on Train"),
-            (False, uploads.MORE_SEEDS),
-        ):
+        for trained, advice in MORE_SEEDS.items():
             if names := [model.name for model in few if bool(model.runs) == trained]:
                 notes.append(f"To add seeds of {listed(names)}, {advice}.")
     for mark, (_, text) in report.MARKS.items():
