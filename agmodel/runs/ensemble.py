@@ -65,4 +65,5 @@ def _traits(run: Run) -> dict[str, object]:
         "having a stop token": run.settings.stop_token,
         "being able to copy": run.settings.kind.copies,
         "needing the oracle": run.needs_oracle,
+        "the rules of their task, such as its tables": run.task.rules(),
     }

@@ -11,8 +11,10 @@ import pytest
 import agmodel
 from agmodel import cli
 from agmodel.errors import InputError
+from agmodel.runs.catalog import read_catalog
 from agmodel.runs.ensemble import ensemble
 
+SWAP = "lookup-guided-swap"
 TEXT = "011 t1 t2"
 INPUTS = {  # a run of each kind, the first without a stop token
     "lookup-guided": (TEXT, ""),
@@ -120,6 +122,12 @@ def test_an_ensemble_writes_by_the_mean_of_its_members_probabilities(two_part, m
 def test_runs_that_differ_are_no_ensemble(other, message):
     with pytest.raises(SystemExit, match=f"cannot decode as one.*{message}"):
         cli.main(["predict", "lookup-guided", other, TEXT])
+
+
+def test_runs_that_learned_other_tables_are_no_ensemble():
+    samples = {run.settings.data_seed: run for run in read_catalog().shipped(SWAP)[0].runs}
+    with pytest.raises(agmodel.InputError, match="differ in the rules of their task"):
+        ensemble([samples[1], samples[2]])
 
 
 def test_the_command_lists_scores_and_saves(capsys, tmp_path):
