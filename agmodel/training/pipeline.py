@@ -107,7 +107,7 @@ def _begin(place: Path, plan: Plan, watch: Watcher) -> tuple[Record, Task]:
     steps = total_steps(settings, len(task.split("train")))
     record = new_record(settings, plan.preset, describe_data(task, guidance_source, as_read), steps)
     if settings.made_up_rows and not rows_to_make_up(settings.made_up_rows, task.split("train")):
-        watch.note("No rows are made up, because a token's neighbours decide how it is written.")
+        watch.note("No rows are made up, since the links do not show stems that are copied whole.")
     if place.name == files.NEXT:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)
