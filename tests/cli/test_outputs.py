@@ -10,6 +10,7 @@ import pytest
 
 import agmodel
 from agmodel import cli
+from agmodel.paths import user_runs
 from agmodel.runs import disk
 from tests.conftest import ROOT, train_tiny, write_data
 
@@ -107,6 +108,8 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     cli.main([*PREDICT, "--out", "~no-such-user"])
     assert (home / "new").read_text() == Path("~no-such-user").read_text() == DECODED
     assert agmodel.load(REVERSER).evaluate("~/pairs.tsv").sequence_accuracy[0] == 1
+    monkeypatch.setenv("AGMODEL_RUNS", "~/mine")
+    assert user_runs() == home / "mine"
     run = train_tiny("~/run", "custom-baseline", train_file="~/pairs.tsv", test_file="~/new")
     assert run.path == home / "run" and len(run.split("new")) == 1
 
