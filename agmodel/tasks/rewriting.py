@@ -3,7 +3,7 @@
 import itertools
 import random
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from agmodel.data.example import Example, Tokens, guide
 from agmodel.errors import InputError
@@ -43,14 +43,22 @@ class Rewriting(Task):
     def generate(self, split: str) -> list[Example]:
         count, fewest, most, repeats = SPLITS[split]
         rng = self.rng(split)
-        taken = set() if split == "train" else {row.source for row in self.split("train")}
         rows: list[Example] = []
         while len(rows) < count:
             draw = _with_runs if rng.random() < repeats else _distinct
             source = draw(rng.randint(fewest, most), rng)
-            if source not in taken:
+            if split == "train" or not self._is_trained(source):
                 rows.append(_rewrite(source, rng))
         return rows
+
+    def _is_trained(self, source: Tokens) -> bool:
+        """Training's rows take seconds to make, and most tests cannot meet one."""
+        _, fewest, most, _ = SPLITS["train"]
+        return fewest <= len(source) == len(set(source)) <= most and source in self._trained
+
+    @cached_property
+    def _trained(self) -> set[Tokens]:
+        return {row.source for row in self.split("train")}
 
     def solve(self, source: Tokens) -> Example:
         for symbol in source:
