@@ -70,16 +70,16 @@ if not all(examples):
     st.info("No input here holds that token.")
     st.stop()
 
-split = chosen if isinstance(chosen, str) else ""
-with st.spinner("Decoding, and trying repairs"):
+with st.spinner("Decoding"):
     diagnosed = [
-        views.Diagnosed(group, rows, diagnosis.report(group.first, rows, split))
+        views.Diagnosed(group, rows, diagnosis.summary(group.first, rows))
         for group, rows in zip(groups, examples, strict=True)
     ]
 with finding:
     views.show_finding(diagnosed)
 views.show_typical_failures(diagnosed)
+split = chosen if isinstance(chosen, str) else ""
 view = choices.VIEW.pick_view(views.views_of(run, split), views.VIEWS)
-if picked := views.show(diagnosed, view):
+if picked := views.show(diagnosed, view, split):
     controls.open_on_attention(groups, picked)
 uploaded_data.ask(available, "A diagnosis of the other splits")

@@ -37,15 +37,30 @@ class EditEffect(NamedTuple):
     broken: int
 
 
-class Report(NamedTuple):
+class Summary(NamedTuple):
+    """What one decoding tells, before any repair is tried."""
+
+    failures: int
     finding: str
-    repairs: str
     typical: Example | None  # a failure with the commonest cause
+
+
+class Report(NamedTuple):
+    repairs: str
     causes: pd.DataFrame
     failures: pd.DataFrame
     slices: dict[str, pd.DataFrame]  # by each of SLICES
     mistakes: pd.DataFrame
     likeliest_step: int  # the one whose correction repairs most
+
+
+@lru_cache(maxsize=32)
+def summary(run: Run, examples: tuple[Example, ...]) -> Summary:
+    table = _classed(run, examples)
+    failed = table[~table.correct]
+    usual = failed[failed.cause.isin(failed.cause.mode()[:1])]
+    typical = examples[usual.length.nsmallest(1).index[0]] if len(usual) else None  # easy to read
+    return Summary(len(failed), finding(table), typical)
 
 
 @lru_cache(maxsize=32)
@@ -57,14 +72,7 @@ def report(run: Run, examples: tuple[Example, ...], split: str = "") -> Report:
     slices = {by: by_slice(table, by) for by in SLICES}
     step = int(table.repair_step.mode().get(0, 0))
     return Report(
-        finding(table),
-        repairs(table),
-        None if table.correct.all() else examples[_typical(table)],
-        by_cause(table),
-        failures(table),
-        slices,
-        mistakes.commonest(table),
-        step,
+        repairs(table), by_cause(table), failures(table), slices, mistakes.commonest(table), step
     )
 
 
@@ -116,10 +124,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
             "in_beam": beamed.get(i),
             "unseen": not known.issuperset(outcome.example.source),
             "feature_tokens": tokenizer.features(outcome.example.source),
-            "length": run.task.length(outcome.example),
-            "correct": outcome.correct,
             "first_error": outcome.first_error,
-            "cause": cause(outcome, run.task.is_inferred(outcome.example)),
             "truly_guided": bool(outcome.example.guidance)
             and not run.task.is_inferred(outcome.example),
             "oracle_repairs": by_oracle.get(i),
@@ -127,7 +132,7 @@ def diagnose(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
             "repair_position": mended[i][1] if i in mended else None,
         }
         for i, outcome in enumerate(judged)
-    )
+    ).join(_classed(run, examples))
     whole_numbers = dict.fromkeys(["first_error", "repair_step", "repair_position"], "Int64")
     return table.astype(whole_numbers | {"oracle_repairs": "boolean", "in_beam": "boolean"})
 
@@ -180,11 +185,6 @@ def repairs(diagnosis: pd.DataFrame) -> str:
     return f"The oracle repairs {share(failed.oracle_repairs)}. {beam}"
 
 
-def _typical(diagnosis: pd.DataFrame) -> int:
-    """The shortest is the easiest to read."""
-    return int(diagnosis.length[diagnosis.cause == diagnosis.cause.mode()[0]].idxmin())
-
-
 def by_slice(diagnosis: pd.DataFrame, by: str) -> pd.DataFrame:
     """The share of examples that fail by each cause, in each slice of one of the SLICES."""
     column = {
@@ -218,6 +218,14 @@ def try_edit(
     after = decode(run, [before.example for before, _ in trials], [edit for _, edit in trials])
     changes = [now.correct - before.correct for (before, _), now in zip(trials, after, strict=True)]
     return EditEffect(len(trials), changes.count(1), changes.count(-1))
+
+
+def _classed(run: Run, examples: tuple[Example, ...]) -> pd.DataFrame:
+    rows = (
+        (run.task.length(one.example), one.correct, cause(one, run.task.is_inferred(one.example)))
+        for one in unsteered(run, examples)
+    )
+    return pd.DataFrame(rows, columns=["length", "correct", "cause"])
 
 
 def _few(run: Run, failed: "dict[int, Outcome]") -> "dict[int, Outcome]":

@@ -45,7 +45,7 @@ FAILURE_COLUMNS = {
 class Diagnosed(NamedTuple):
     group: Group
     examples: tuple[Example, ...]
-    report: diagnosis.Report
+    summary: diagnosis.Summary
 
 
 def views_of(run: Run, split: str) -> list[str]:
@@ -61,38 +61,40 @@ def views_of(run: Run, split: str) -> list[str]:
 
 def show_finding(diagnosed: Sequence[Diagnosed]) -> None:
     """Of the model that fails most."""
-    group, examples, report = max(diagnosed, key=lambda each: len(each.report.failures))
+    group, examples, summary = max(diagnosed, key=lambda each: each.summary.failures)
     reading = "A failure is classed by its first error. Each model is shown by one seed."
     if not any(row.guidance and not group.first.task.is_inferred(row) for row in examples):
         reading += " These rows have no true guidance, so where a model looked is not judged."
-    display.finding(f"{group_label(group)} {report.finding}", reading)
+    display.finding(f"{group_label(group)} {summary.finding}", reading)
 
 
 def show_typical_failures(diagnosed: Sequence[Diagnosed]) -> None:
     panels = []
-    for (group, _, report), color in zip(diagnosed, _colors(diagnosed), strict=True):
+    for (group, _, summary), color in zip(diagnosed, _colors(diagnosed), strict=True):
         panel = side_by_side.Panel(group_label(group), color)
-        if report.typical:
-            decoded = decodings.decode(group.first, report.typical, Steering())
+        if summary.typical:
+            decoded = decodings.decode(group.first, summary.typical, Steering())
             panel = decodings.panel(group, color, decoded, Steering())
-        told = f"It {report.finding}{' One of those:' if report.typical else ''}"
+        told = f"It {summary.finding}{' One of those:' if summary.typical else ''}"
         panels.append(panel._replace(head=joined([tag("p", told), panel.head])))
     legend = side_by_side.legend([panel.heatmap for panel in panels])
     side_by_side.show("typical-failures", panels, caption(legend))
 
 
-def show(diagnosed: Sequence[Diagnosed], view: str) -> Typed | None:
+def show(diagnosed: Sequence[Diagnosed], view: str, split: str) -> Typed | None:
     """One of the VIEWS, for each model that fails. Returns a failing input, if one is picked."""
-    edit = _choose_edit(diagnosed[0]) if view == "edit" else None
+    with st.spinner("Trying repairs"):
+        reports = [diagnosis.report(group.first, rows, split) for group, rows, _ in diagnosed]
+    edit = _choose_edit(diagnosed[0].examples, reports[0]) if view == "edit" else None
     narrow = screen.width() == screen.PHONE or view == "inputs"
     shown = [
-        (each, color)
-        for each, color in zip(diagnosed, _colors(diagnosed), strict=True)
-        if edit or each.report.typical
+        (each.group, each.examples, report, color)
+        for each, report, color in zip(diagnosed, reports, _colors(diagnosed), strict=True)
+        if edit or each.summary.typical
     ]
     across, picked = 2 if shown[1:] and not narrow else 1, None
     places = [place for _ in shown[::across] for place in st.columns(across, gap="medium")]
-    for index, ((group, examples, report), color) in enumerate(shown):
+    for index, (group, examples, report, color) in enumerate(shown):
         run, body = group.first, Html()
         if edit:
             body = _trial(run, examples, *edit)
@@ -157,8 +159,7 @@ def _failures(failures: pd.DataFrame, name: str) -> Typed | None:
     return next(inputs, None)
 
 
-def _choose_edit(diagnosed: Diagnosed) -> tuple[int, int | None]:
-    _, examples, report = diagnosed
+def _choose_edit(examples: Sequence[Example], report: diagnosis.Report) -> tuple[int, int | None]:
     steps = range(max(len(example.target) for example in examples) + 1)
     positions = range(max(len(example.source) for example in examples) + 1)
     likeliest = min(report.likeliest_step, steps[-1])
