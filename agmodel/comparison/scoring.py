@@ -15,7 +15,7 @@ from agmodel.config import Reading, Settings
 from agmodel.config.reading import OF_A_FILE
 from agmodel.data.corpus import Corpus
 from agmodel.data.files import DataFile, read_file
-from agmodel.data.inputs import read_outputs
+from agmodel.data.outputs import read_outputs
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 from agmodel.runs.evaluation import decoded, read_test
@@ -102,7 +102,7 @@ def _other_systems(
     judge = runs[0].task if runs and not file.tokenizer.subwords else task
     seeds: dict[str, list[Scored]] = {name: [] for name, _ in predictions}
     for name, outputs in predictions:
-        written = read_outputs(outputs, reading, plain, file.examples, path.name)
+        written = read_outputs(outputs, reading, plain, file, path.name)
         table = row_table(task, file.examples, _marks(judge, file, written))
         table = table.assign(length=list(map(judge.length, file.examples)))
         seeds[name].append(_scored(outputs, len(seeds[name]) + 1, table, file))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agmodel.config import Reading
 from agmodel.data.columns import OPTIONAL, column_places, fitted, table_rows
-from agmodel.data.example import Example, Tokens
+from agmodel.data.example import Example
 from agmodel.data.files import example_of, for_rows
 from agmodel.data.formats import (
     BARS,
@@ -45,7 +45,12 @@ class InputFile:
 
 
 def read_inputs(
-    path: Path, reading: Reading, tokenizer: Tokenizer, guided: bool, given: Container[str] = ()
+    path: Path,
+    reading: Reading,
+    tokenizer: Tokenizer,
+    guided: bool,
+    given: Container[str] = (),
+    is_csv: bool = False,
 ) -> InputFile:
     """Sources alone, or rows whose target is empty or filled. Guidance is read if `guided`."""
     notes: list[str] = []
@@ -54,7 +59,7 @@ def read_inputs(
             text, table = None, parquet_table(content, path)
         else:
             text = decode(content, path, reading, notes)
-            is_csv, chosen = path.suffix.lower() == ".csv", "source_column" in given
+            is_csv, chosen = is_csv or path.suffix.lower() == ".csv", "source_column" in given
             table, reading = _table(filled_lines(text.lines), is_csv, chosen, reading, notes)
         if not table.records:
             raise InputError(f"{path.name} holds no inputs.")
@@ -69,33 +74,6 @@ def read_inputs(
         raise InputError(f"{path.name}, {error}") from None
     place = column_places(table, reading)["target"]
     return InputFile(examples, table, place, [f"{path.name}: {note}" for note in notes], text)
-
-
-def read_outputs(
-    path: Path, reading: Reading, tokenizer: Tokenizer, rows: list[Example], test: str
-) -> list[Tokens]:
-    """A system's output for each row: one a line, or the test's rows with it as their target."""
-    try:
-        lines = decode(read_bytes(path), path, reading, []).lines
-        while len(lines) > len(rows) and not lines[-1].strip():
-            lines.pop()
-        outputs = list(map(tokenizer.target, lines))
-    except LineError as error:
-        raise InputError(f"{path.name}, {error}") from None
-    has_columns = any("\t" in line.strip() for line in lines)
-    filled = read_inputs(path, reading, tokenizer, guided=False).examples if has_columns else []
-    if len(filled or lines) != len(rows):
-        raise InputError(
-            f"{path.name} has {len(filled or lines):,} lines, and {test} has {len(rows):,} rows. "
-            "It needs one output for each row, in the same order."
-        )
-    for number, (ours, theirs) in enumerate(zip(rows, filled, strict=False), 1):
-        if ours.source != theirs.source:
-            raise InputError(
-                f"{path.name} has columns, but its row {number} has another source than that of "
-                f"{test}. Give the outputs alone, one a line."
-            )
-    return [row.target for row in filled] or outputs
 
 
 def _table(

@@ -12,6 +12,11 @@ from tests.ui.test_pages import visit, widget, words
 PAIRS = [(a, b) for a in "abcdef" for b in "abcdef"]
 ANSWERS = [f"{b.upper()} {a.upper()}" for a, b in PAIRS]
 ROWS = [f"{a} {b}\t{answer}" for (a, b), answer in zip(PAIRS, ANSWERS, strict=True)]
+OUTPUTS = {
+    "by-line": ["b, c", "", "b", "c, d", ""],
+    "by-row": ["b, c", "b", "c, d", "x", ""],
+    "copy": ["a", "b", "c", "d"],
+}
 
 
 def write(path, lines):
@@ -75,6 +80,36 @@ def test_an_empty_output_keeps_its_line_and_a_filled_test_file_is_read(test, tmp
     filled = write(tmp_path / "filled", ROWS)
     found = report("--test-file", test, "--predictions", f"a={gaps}", f"b={filled}")
     assert [found[name, None]["sequence_accuracy"] for name in "ab"] == pytest.approx([34 / 36, 1])
+
+
+@pytest.mark.parametrize(
+    ("head", "form"),
+    [
+        ([], '{{"source": "{}", "target": "{}"}}'),
+        ([], "IN: {} OUT: {}"),
+        ([], "{},{}"),
+        (["source;target"], "{};{}"),
+    ],
+)
+def test_filled_rows_are_read_in_any_format(head, form, test, tmp_path, report):
+    rows = [form.format(*row.split("\t")) for row in ["a a\tno", *ROWS[1:]]]
+    filled = write(tmp_path / "filled", head + rows)
+    found = report("--test-file", test, "--predictions", f"x={filled}")
+    assert found["x", None]["sequence_accuracy"] == pytest.approx(35 / 36)
+
+
+def test_outputs_may_hold_commas_and_keep_a_tests_blank_lines(tmp_path, report):
+    test = write(tmp_path / "test.tsv", ["a\tb, c", "", "b\tb", "c\tc, d", "d\td"])
+    files = [write(tmp_path / name, lines) for name, lines in OUTPUTS.items()]
+    found = report("--test-file", test, "--predictions", *(f"{f.name}={f}" for f in files))
+    assert [entry["sequence_accuracy"] for entry in found.values()] == [0.75, 0.75, 0.5]
+
+
+@pytest.mark.parametrize("out", ["best.tsv", "best.jsonl"])
+def test_a_list_of_best_outputs_is_refused_and_not_scored_as_nothing(run, test, tmp_path, out):
+    cli.main(["predict", str(run.path), f"--input={test}", "--n-best=1", f"--out={tmp_path / out}"])
+    with pytest.raises(SystemExit, match="has no outputs as its targets"):
+        cli.main(["report", "--test-file", str(test), "--predictions", f"x={tmp_path / out}"])
 
 
 @pytest.mark.parametrize(
