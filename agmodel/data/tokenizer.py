@@ -4,7 +4,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -106,13 +106,11 @@ class Tokenizer(BaseModel):
 
     def as_read(self, output: Sequence[str]) -> list[str]:
         """An output, in a file's tokens."""
-        return list(filter(self._is_read, output))
+        return list(compress(output, self._are_read(output)))
 
     def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
         """The links of an output's steps, between a file's tokens, as `source` is."""
-        return tuple(
-            step for step, token in zip(links, output, strict=True) if self._is_read(token)
-        )
+        return tuple(compress(links, self._are_read(output)))
 
     def words(self, tokens: Sequence[str], whole: bool = True) -> list[tuple[str, range]]:
         """Each word's text, or unless `whole` each subword's, and the places of its tokens."""
@@ -122,9 +120,13 @@ class Tokenizer(BaseModel):
         """How many tokens before and after the input's own are those of a template."""
         return 0, 0
 
-    def _is_read(self, token: str) -> bool:
-        """A space can be copied from a source's characters, but among words it is no token."""
-        return self.target_tokens == "characters" or not token.isspace()
+    def _are_read(self, output: Sequence[str]) -> list[bool]:
+        """A model can write a space, which in a file is a token only between characters."""
+        read = [not token.isspace() for token in output]
+        if self.target_tokens == "characters" and any(read):
+            first, end = read.index(True), len(read) - read[::-1].index(True)
+            read[first:end] = [True] * (end - first)
+        return read
 
     def _ends_in_marker(self, tokens: Sequence[str]) -> bool:
         return bool(self.dot_is_marker) and self.source_tokens == "words" and "." in tokens[-1:]

@@ -63,12 +63,10 @@ def outcomes(
     """Decode each example, under one steering or each under its own."""
     steerings = [steering] * len(examples) if isinstance(steering, Steering) else steering
     # No later step can change what greedy decoding has written, so it may end with the answer.
-    # But the same text may take more subwords than the answer does, or a copied space.
-    tokenizer = predictor.task.tokenizer
-    spaced = tokenizer.target_tokens == "words" and any(" " in row.source for row in examples)
-    to_the_end = predictor.batcher.stop_token and (
-        beam > 1 or whole or tokenizer.subwords or spaced
-    )
+    # But the same text may take more subwords than the answer does, or a space more.
+    batcher, subwords = predictor.batcher, predictor.task.tokenizer.subwords
+    spaced = " " in batcher.targets or any(" " in row.source for row in examples)
+    to_the_end = batcher.stop_token and (beam > 1 or whole or subwords or spaced)
     found: dict[int, Outcome] = {}
     for places, batch in predictor.batches(examples, beam):
         rows = [(examples[place], steerings[place]) for place in places]

@@ -58,7 +58,7 @@ class Task:
 
     def answer(self, example: Example, output: Sequence[str]) -> list[str]:
         """The right output. Where there are many, the one that agrees longest with `output`."""
-        # Subwords can spell one text in several ways, and so can words with a copied space.
+        # Subwords can spell one text in several ways, and a space may not count.
         read = self.tokenizer.join if self.tokenizer.subwords else self.tokenizer.as_read
         return list(output if read(output) == read(example.target) else example.target)
 

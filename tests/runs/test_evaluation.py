@@ -4,7 +4,12 @@ import pytest
 
 import agmodel
 from agmodel import cli
+from agmodel.config import Settings
+from agmodel.data.corpus import Corpus
+from agmodel.data.example import Example
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError, nearest
+from agmodel.tasks.base import Task
 from tests.conftest import train_tiny, write_data
 
 
@@ -61,3 +66,11 @@ def test_a_run_keeps_the_groups_of_its_files_and_takes_later_files_without_any(t
     (inputs := tmp_path / "inputs.tsv").write_text("a b\n")
     cli.main(["predict", str(run.path), "--input", str(inputs), "--out", str(tmp_path / "out")])
     assert (tmp_path / "out").read_text().startswith("a b\t")
+
+
+def test_a_space_at_an_end_counts_no_more_in_an_output_than_in_a_file():
+    letters = Tokenizer(target_tokens="characters")
+    task, row = Task(Settings(), Corpus({}, letters)), Example(("x",), tuple("a b"))
+    assert letters.join(" a b ") == "a b" and task.answer(row, list("a b ")) == list("a b ")
+    assert task.answer(row, list("a  b")) == list("a b")
+    assert letters.links_as_read(("x",), " a b", ((0,), (1,), (2,), (3,))) == ((1,), (2,), (3,))
