@@ -74,12 +74,14 @@ def overrules(reading: Reading, header: list[str]) -> bool:
 def column_places(table: Table, reading: Reading) -> dict[str, int]:
     """Each role's index: as chosen, else as the header names it, else the first that is free."""
     places = _chosen_places(table, reading)
+    group = {"group": places.pop("group")} if "group" in places else {}  # it may share a column
     every = [i for i, name in enumerate(table.header) if name] if table.header else range(4)
     free = [place for place in every if place not in places.values()]
     for role in COLUMNS:
         if table.header and role not in reading.columns:
             places |= _only(role, [i for i in free if plain_name(table.header[i]) == role], table)
     free = [place for place in free if place not in places.values()]
+    free = [place for place in free if not (table.header and place in group.values())]
     plain = not table.header and not reading.columns
     missing = [role for role in (COLUMNS if plain else COLUMNS[:2]) if role not in places]
     if table.header and missing and (len(free) != len(missing) or not reading.columns):
@@ -88,7 +90,13 @@ def column_places(table: Table, reading: Reading) -> dict[str, int]:
             f"the {missing[0]} is missing. Choose it with --{missing[0]}-column from: "
             f"{', '.join(table.header)}.",
         )
-    return places | dict(zip(missing, free, strict=False))
+    usual = dict(zip(missing, free, strict=False))
+    for role in (role for role, place in usual.items() if place in group.values()):
+        raise LineError(
+            table.records[0][0],
+            f"the groups' column would also be the {role}. Say where that is with --{role}-column.",
+        )
+    return places | usual | group
 
 
 def _chosen_places(table: Table, reading: Reading) -> dict[str, int]:

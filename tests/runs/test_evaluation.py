@@ -74,3 +74,28 @@ def test_a_space_at_an_end_counts_no_more_in_an_output_than_in_a_file():
     assert letters.join(" a b ") == "a b" and task.answer(row, list("a b ")) == list("a b ")
     assert task.answer(row, list("a  b")) == list("a b")
     assert letters.links_as_read(("x",), " a b", ((0,), (1,), (2,), (3,))) == ((1,), (2,), (3,))
+
+
+def test_groups_in_the_sources_column_never_shift_the_others(guided, tmp_path):
+    row = f"011 t1\t{' '.join(guided.predict('011 t1').answer)}\t0 1\n"
+    (plain := tmp_path / "plain.tsv").write_text(row)
+    (headed := tmp_path / "headed.tsv").write_text(f"source\ttarget\tguidance\n{row}")
+    with pytest.raises(InputError, match=r"also be the source\. .* --source-column"):
+        guided.evaluate(plain, group_column=1)
+    with pytest.warns(UserWarning, match="not used: 3"):
+        shared = guided.evaluate(plain, group_column=1, source_column=1)
+    for scores in shared, guided.evaluate(headed, group_column="source"):
+        assert scores.group[1] == "011 t1" and scores.sequence_accuracy.tolist() == [1, 1]
+
+
+def test_arguments_of_the_wrong_kind_get_a_message(guided):
+    for call, message in (
+        (lambda: guided.predict("011 t1", features=["N"]), "must be text"),
+        (lambda: guided.predict(["011", "t1"]), "must be text"),
+        (lambda: guided.predict("t1 " * 1001), "input cannot be read: over 1,000 tokens"),
+        (lambda: guided.evaluate(["a", "b"]), "is not the name of a file"),
+        (lambda: guided.evaluate("a", group_column=3.1), 'as text, such as "3.1"'),
+        (lambda: agmodel.align([], seed="x"), "seed must be a whole number"),
+    ):
+        with pytest.raises(InputError, match=message):
+            call()
