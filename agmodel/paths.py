@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from agmodel.errors import InputError
+
 _PACKAGE = Path(__file__).parent
 APP = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent  # a wheel, or a clone
 CHECKPOINTS = APP / "checkpoints"
@@ -10,6 +12,8 @@ CHECKPOINTS = APP / "checkpoints"
 
 def expanded(name: str | Path) -> Path:
     """Path.expanduser would raise on a file such as ~draft.tsv."""
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(f"{name!r:.60} is not the name of a file or a folder.")
     return Path(os.path.expanduser(name))
 
 

@@ -81,6 +81,7 @@ def predict(
     reading: FileArguments = AS_TRAINED,
 ) -> None:
     """Decode one input, or a file of them. An input that looks like a flag goes last, after --."""
+    from agmodel.runs.catalog import is_run
     from agmodel.runs.ensemble import ensemble
 
     names = [word.removeprefix(NOT_A_FLAG) for word in (run, *more)]
@@ -94,6 +95,8 @@ def predict(
         [out or STDOUT, alignments] if input else [save], overwrite, filter(None, [input])
     )
     text = "" if input else names.pop()
+    if text and is_run(text):
+        raise InputError(f"{text} is a run. After the runs, give an input in quotes, or --input.")
     loaded = ensemble([agmodel.load(name, device) for name in names])
     if input:
         search = Search(oracle, beam, n_best, max_length)

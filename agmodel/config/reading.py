@@ -58,6 +58,8 @@ class Reading(BaseModel):
     def _number_or_name(cls, column: object) -> object:
         if isinstance(column, str):
             column = int(column) if re.fullmatch(r"\s*[-+]?\d{1,9}\s*", column) else column.strip()
+        if isinstance(column, float) and column % 1:
+            raise ValueError('write a part of a column as text, such as "3.1"')
         if column == "" or column is True or (isinstance(column, int | float) and column < 1):
             raise ValueError("a column is a number, counted from 1, or a name in the header")
         return column

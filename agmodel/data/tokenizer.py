@@ -45,7 +45,7 @@ class Tokenizer(BaseModel):
             tokens = tokens[:-1]
         if not self.has_features:
             if features.strip():
-                raise InputError("this run was trained without features, so it takes none.")
+                raise InputError("This run was trained without features, so it takes none.")
             return tokens
         names = (" ".join(name.split()) for name in features.split(self.features_separator))
         # No word holds a space, so one after it keeps the word "[N]" apart from the feature.
@@ -147,7 +147,7 @@ def escaped(token: str) -> str:
 
 def _composed(text: str) -> str:
     if SURROGATE.search(text):
-        raise InputError("an escape or a stray byte stands for half a character.")
+        raise InputError("An escape or a stray byte stands for half a character.")
     # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
     return unicodedata.normalize("NFC", text)
 
@@ -155,7 +155,7 @@ def _composed(text: str) -> str:
 def within_limits(tokens: Iterable[str]) -> Tokens:
     kept = tuple(map(sys.intern, islice(tokens, MAX_TOKENS + 1)))
     if len(kept) > MAX_TOKENS:
-        raise InputError(f"over {MAX_TOKENS:,} tokens in one sequence, which is the limit.")
+        raise InputError(f"A sequence has over {MAX_TOKENS:,} tokens, which is the limit.")
     if max(map(len, kept), default=0) > MAX_TOKEN_LENGTH:
-        raise InputError(f"over {MAX_TOKEN_LENGTH:,} characters in one token, which is the limit.")
+        raise InputError(f"A token has over {MAX_TOKEN_LENGTH:,} characters, which is the limit.")
     return kept

@@ -24,6 +24,8 @@ def align(pairs: Iterable[Any], seed: int = 1) -> list[list[tuple[int, int]]]:
     """
     if not isinstance(pairs, Iterable):
         raise InputError("Give a list of (source tokens, target tokens) pairs.")
+    if not isinstance(seed, int):
+        raise InputError(f"The seed must be a whole number, not {seed!r:.60}.")
     rows = [_example(pair, f"pair {number}") for number, pair in enumerate(pairs)]
     whole = [row for row in rows if row.source and row.target]
     links = learn_links(whole, seed, lambda done, total: None)(whole) if whole else []

@@ -88,6 +88,11 @@ class Catalog:
         return [g for name in names for g in self.groups if g.shipped and g.name == name]
 
 
+def is_run(name: str) -> bool:
+    shipped = (folder.name for folder in paths.CHECKPOINTS.glob("*"))
+    return name in shipped or os.path.exists(paths.expanded(name) / files.RECORD)
+
+
 def find_run(name: str | Path) -> Path:
     path = paths.expanded(name)
     if (path / files.RECORD).exists():

@@ -7,6 +7,8 @@ from agmodel.runs.stored import StoredRun
 
 def typed_example(run: StoredRun, text: str, features: str) -> Example:
     task, data = run.task, run.record.data
+    if not (isinstance(text, str) and isinstance(features, str)):
+        raise InputError('The input and its features must be text, such as "Haus" and "N;DAT;PL".')
     is_feature, source = data.tokenizer.is_feature, data.tokenizer.entered(text, features)
     if all(map(is_feature, source)):
         raise InputError(f"The input is empty. {task.hint}")

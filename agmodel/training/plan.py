@@ -42,7 +42,9 @@ class Plan:
         if self.weights_if_median and saved.finished:
             differences.pop("weights", None)
         if listed := ", ".join(f"{name} {value}" for name, value in differences.items()):
-            raise InputError(f"{self.folder} was started with other settings: {listed}.")
+            regroup = "For other groups, give report a --test-file and the --group-column."
+            advice = regroup if set(differences) == {"group_column"} else "Choose another --out."
+            raise InputError(f"{self.folder} was started with other settings: {listed}. {advice}")
         if saved.data.fingerprint == (data.fingerprint(self.settings) if data else ""):
             return
         # Files that were saved anew may hold the same rows.

@@ -124,6 +124,12 @@ def test_runs_that_differ_are_no_ensemble(other, message):
         cli.main(["predict", "lookup-guided", other, TEXT])
 
 
+def test_an_ensembles_last_run_is_not_taken_for_its_input(two_part):
+    for last in "lookup-two-part", str(two_part.path):
+        with pytest.raises(SystemExit, match="is a run. After the runs, give an input"):
+            cli.main(["predict", "lookup-two-part", last])
+
+
 def test_runs_that_learned_other_tables_are_no_ensemble():
     samples = {run.settings.data_seed: run for run in read_catalog().shipped(SWAP)[0].runs}
     with pytest.raises(agmodel.InputError, match="differ in the rules of their task"):
