@@ -83,6 +83,8 @@ def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
         rows = run.retokenized(file.examples)
         marks = (one.mark for one in decoded(run, name, rows))
         table = row_table(run.task, rows, marks)
+        if own[:1] == [("train", pairs)]:  # even a run that does not keep those rows knows them
+            table, split = table.assign(seen=True), "train"
     else:
         return None
     return _scored(run.path, run.settings.seed, table, file)._replace(run=run, split=split)

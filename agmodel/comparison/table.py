@@ -189,6 +189,12 @@ class Comparison:
         for split, seen in self.table.groupby("split", sort=False).seen_rows.max().items():
             if seen:
                 notes.append(f"Rows of {split} whose source also occurs in training: {seen:,}.")
+            sources = self.results(baseline, str(split))[0].rows[0].source
+            if (repeats := len(sources) - len(set(sources))) >= NOTABLE * len(sources):
+                notes.append(
+                    f"Rows of {split} that repeat a source: {repeats:,}. They count in the scores, "
+                    "but narrow no interval."
+                )
         return notes
 
     def _what_is_left_out(self) -> list[str]:
@@ -198,6 +204,9 @@ class Comparison:
                 "Runs left out for being unfinished, or without weights or results for these rows: "
                 f"{len(self.left_out)} of {len(self.left_out) + len(self.runs)}."
             )
+        grouped = any(run.settings.group_column and not run.settings.keep_data for run in self.runs)
+        if grouped and not (baseline.on_files or any(map(self.groups, self.splits))):
+            notes.append("These runs do not keep their rows' groups. For those, give a test file.")
         for model in self.models[1:]:
             unpaired = {
                 one.run.settings.data_seed
@@ -226,6 +235,7 @@ def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
     for pool in pools.values():
         record, settings = pool[0].record, pool[0].settings
         name = record.preset or f"{settings.task}-{settings.condition}"
+        name = record.data.name if record.imported else name
         name = pool[0].path.parent.name if pool[0].path.is_relative_to(paths.CHECKPOINTS) else name
         uses[name] += 1
         name = name if uses[name] == 1 else f"{name} ({uses[name]})"
@@ -288,6 +298,6 @@ def _facts(run: Run) -> dict[str, str]:
     settings = {name: str(value) for name, value in run.settings if name not in left_out}
     if data.tokenizer.revision:
         settings["revision"] = data.tokenizer.revision[:8]
-    from_files = ("train", "validation") if data.fingerprint else ()
+    from_files = ("train", "validation") if data.fingerprint and data.digests else ()
     splits = {f"{name} rows": digest(run, name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}

@@ -146,3 +146,18 @@ def test_compare_takes_them_as_uploads(run, test, rival, runs_folder):
     assert "**r** differs from ours (mine)" in words(app) and "NAME.2.txt" in words(app)
     app.session_state[f"files-outputs-{task}"] = [("r.txt", b"A\n")]
     assert "r.txt has 1 lines" in app.run().error[0].value.replace("\\", "")
+
+
+def test_a_private_run_knows_its_training_file_and_says_that_it_has_no_groups(tmp_path, capsys):
+    rows = [f"{row}\tkind" for row in ROWS]
+    splits = {"train": rows[:24], "validation": rows[24:30], "test": rows[30:] * 2}
+    data = write_data(tmp_path / "data", **{name: "\n".join(r) for name, r in splits.items()})
+    run = train_tiny(
+        tmp_path / "run", "custom-baseline", data=data, group_column=3, keep_data=False
+    )
+    cli.main(["report", str(run.path)])
+    said = capsys.readouterr().out
+    assert "do not keep their rows' groups" in said and "that repeat a source: 6." in said
+    cli.main(["report", str(run.path), "--test-file", str(data / "train.tsv")])
+    said = capsys.readouterr().out
+    assert "also occurs in training: 24." in said and "not known" not in said
