@@ -11,6 +11,8 @@ from agmodel.data.loading import decode, is_parquet, read_bytes
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 
+MOST = 0.9  # of a test's sources
+
 
 def read_outputs(
     path: Path, reading: Reading, tokenizer: Tokenizer, test: DataFile, test_name: str
@@ -50,9 +52,9 @@ def _as_rows(
             raise
         return []
     sources = {row.source for row in test.examples}
-    answered = sum(bool(row.target) and row.source in sources for row in file.examples)
-    are_rows = has_columns or not file.table.delimiter or answered > len(file.examples) / 2
-    return file.examples if are_rows else []
+    found = sources.intersection(row.source for row in file.examples)
+    answered = len(found) >= MOST * len(sources) and any(row.target for row in file.examples)
+    return file.examples if has_columns or answered or not file.table.delimiter else []
 
 
 def _of_rows(lines: list[str], test: DataFile) -> list[str]:

@@ -149,7 +149,7 @@ class StoredRun:
         task, data = self.task, self.record.data
         if name in data.digests and name not in task.split_names:
             raise InputError(
-                f"{run_name(self.path)} does not hold its rows. Give it the file of its {name} rows."
+                f"{run_name(self.path)} does not hold its rows. Give it its {name} file."
             )
         if task.digest(name) != data.digests.get(name) and (
             data.kept or task.digest(name, guided=False) != data.pair_digests.get(name)

@@ -101,7 +101,7 @@ def test_other_spellings_of_one_row(read, text):
         ("a\tx\nsource\ttarget\n", "line 1: this looks like an example"),
         ('{"source": "a", "target": "x"}\n{"source"\n', "line 2: this is not a JSON object"),
         ("IN: a OUT: x\nb y\n", "line 2: expected 'IN:"),
-        ("a" * 1001 + "\tx\n", "line 1: over 1,000 characters in one token"),
+        ("a" * 1001 + "\tx\n", "line 1: A token has over 1,000 characters"),
         ("a\tx\nb\ty\rz\t0\n", "line 2: a carriage return"),
         ('a,"x\n\ny"\nb,\n', "line 4: the target is missing"),
         ("a\u00a0b c\tx\t3-0\n", "line 1: .* holds a no-break space"),
@@ -111,7 +111,7 @@ def test_other_spellings_of_one_row(read, text):
         ('{"source": "a b", "target": "x", "guidance": [[1, 0]]}', "or a flat list"),
         ('{"text": "a", "target": "x"}', "line 1: the source is missing. .* from: text, target"),
         ("# rows\n" + '{"source": "a", "target": "x"}\n' * 2, "line 1: this is not a JSON"),
-        ("a " * 1001 + "\tx\n", "line 1: over 1,000 tokens"),
+        ("a " * 1001 + "\tx\n", "line 1: A sequence has over 1,000 tokens"),
     ],
 )
 def test_a_bad_file_names_its_cause(read, text, message):

@@ -126,7 +126,7 @@ def test_runs_that_differ_are_no_ensemble(other, message):
 
 def test_an_ensembles_last_run_is_not_taken_for_its_input(two_part):
     for last in "lookup-two-part", str(two_part.path):
-        with pytest.raises(SystemExit, match="is a run. After the runs, give an input"):
+        with pytest.raises(SystemExit, match="After the runs, give an input"):
             cli.main(["predict", "lookup-two-part", last])
 
 

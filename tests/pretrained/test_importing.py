@@ -85,6 +85,8 @@ def test_the_commands_import_predict_and_evaluate(t5_small, runs_folder, tmp_pat
     (rows := tmp_path / "rows.tsv").write_text(f"{SOFA}\t{answer}\n{SOFA}\tEin Hund.\n")
     main(["evaluate", run, str(rows), "--json"])
     assert json.loads(capsys.readouterr().out)[0]["sequence_accuracy"] == 0.5
+    main(["report", run, "--test-file", str(rows), "--predictions", f"gold={rows}"])
+    assert "gold: +50.0 points against t5-small on rows" in capsys.readouterr().out
 
 
 def test_an_imported_run_has_no_scores_of_its_own(imported):
