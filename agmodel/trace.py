@@ -123,8 +123,9 @@ class Trace:
         steps = enumerate(zip(self.steps, self.expected, self.attention, strict=True))
         forced = set(self.forced)
         rows = [Row(step, *row, self.guided_to(step), step in forced) for step, row in steps]
-        apart = self.prompt is not None
-        return Heatmap(self.source, rows, range(len(self.source)), self.inferred, first_apart=apart)
+        return Heatmap(
+            self.source, rows, range(len(self.source)), self.inferred, prompt=self.prompt
+        )
 
     def within(self, side: str) -> "Trace":
         """The self-attention of "source" or "output". A step reads what was written before it."""

@@ -10,6 +10,8 @@ from agmodel.charts.curves import learning_curves
 from agmodel.measures import MEASURES, OF_LINKS
 from agmodel.ui import choices, controls, display, snapshots
 
+SHORT = 12  # characters; the maps of a longer input need more than half the page
+
 available = controls.header("Learning curves")
 groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
 controls.require(groups)
@@ -29,7 +31,8 @@ for group in groups:
 display.finding(learning.finding(shown, measure), reading)
 
 inputs = snapshots.recorded_inputs(groups[0], splits[0])
-left, right = st.columns(2, gap="medium")
+is_long = bool(inputs) and len(str(inputs[0].input)) > SHORT
+left, right = st.columns([4, 7] if is_long else 2, gap="medium")
 with left:
     figure = learning_curves(shown, measure, singles, snapshots.frames(groups))
     row = display.show_figure(figure, shown, "learning-curves", main=not splits[1:])

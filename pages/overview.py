@@ -42,7 +42,8 @@ def panel(step: summary.Step, shared: Recorded | None) -> side_by_side.Panel:
     unusual = f"Unlike most, this one is {'right' if trace.correct else 'wrong'}"
     remarks = recorded(run), "" if summary.is_typical(step, trace) else unusual
     head = joined([head, *map(badge, filter(None, remarks))])
-    return side_by_side.Panel(step.title, colors[step.group], head, heatmap_of(run, trace))
+    heatmap = heatmap_of(run, trace).near_first_error()
+    return side_by_side.Panel(step.title, colors[step.group], head, heatmap)
 
 
 intro = "Guidance is an extra loss that tells a model where to look, so that it learns the rule."

@@ -91,9 +91,10 @@ def shared_splits(groups: Iterable[Group]) -> list[str]:
 def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     """With `words`, a word is wrong if it is not the answer's word in that place."""
     tokenizer = run.record.data.tokenizer
-    written = tokenizer.words(trace.output)
+    by_piece = trace.prompt is not None and trace.answer is None and not words  # as its rows are
+    written = tokenizer.words(trace.output, not by_piece)
     right = written if trace.answer is None else tokenizer.words(trace.answer)
-    gap = "" if tokenizer.target_tokens == "characters" and not tokenizer.subwords else " "
+    gap = "" if by_piece or not (tokenizer.target_tokens == "words" or tokenizer.subwords) else " "
     output, answer = ([text for text, _ in side] for side in (written, right))
     heatmap = trace.heatmap().with_output(output, answer, gap, [span[-1] for _, span in written])
     if trace.prompt is None and not (words and tokenizer.subwords):

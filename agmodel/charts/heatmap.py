@@ -15,6 +15,7 @@ FAINT = 0.02  # a large map leaves out cells below this, which would not show
 FORCED = 0.5  # the least weight that is marked in a step whose attention was given
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN = "?"
+LONG_START = 30  # characters
 
 
 class Row(NamedTuple):
@@ -85,7 +86,7 @@ class Heatmap:
     output: Sequence[Word] = ()  # as a line of text
     answer: str = ""  # if the output is wrong
     gap: str = " "  # between words
-    first_apart: bool = False  # a language model's heads rest on the first token when idle
+    prompt: int | None = None  # a language model's later columns are what it wrote
 
     @classmethod
     def of_guidance(
@@ -102,6 +103,17 @@ class Heatmap:
     @property
     def is_large(self) -> bool:
         return len(self.rows) > MOST_ROWS or len(self.positions) > MOST_COLUMNS
+
+    @property
+    def first_apart(self) -> bool:
+        """A language model's heads rest on the first token when idle."""
+        return self.prompt is not None
+
+    def written_at(self, position: int) -> int | None:
+        """The step that completes this column, if it is part of the output."""
+        if self.prompt is None or position < self.prompt:
+            return None
+        return self.pieces_at(position)[-1] - self.prompt
 
     def pieces_at(self, position: int) -> range:
         """All the positions in this one's column."""
@@ -135,7 +147,8 @@ class Heatmap:
         if step >= self.rows[-1].last_step:
             return self
         written = [word for word in self.output if word.step <= step]
-        return replace(self.cropped(range(step + 1), self.positions), output=written, answer="")
+        shown = self.cropped(range(step + 1), self.positions)
+        return replace(shown, source=self._read_by(step), output=written, answer="")
 
     def with_output(
         self, words: Sequence[str], answer: Sequence[str] | None, gap: str, ends: Sequence[int] = ()
@@ -165,4 +178,20 @@ class Heatmap:
 
     def without_outputs(self) -> Self:
         rows = [row._replace(wrote=UNKNOWN, right=UNKNOWN, changed=False) for row in self.rows]
-        return replace(self, rows=rows, output=(), answer="")
+        return replace(self, source=self._read_by(-1), rows=rows, output=(), answer="")
+
+    def near_first_error(self) -> Self:
+        """With a long output and answer from just before they part, for a place of two lines."""
+        first = next((n for n, word in enumerate(self.output) if word.wrong), len(self.output))
+        skipped = self.gap.join(word.text for word in self.output[: max(first - 2, 0)])
+        if len(skipped) < LONG_START:
+            return self
+        output = [Word("…", 0, False), *self.output[first - 2 :]]
+        return replace(
+            self, output=output, answer=self.answer and f"…{self.answer[len(skipped) :]}"
+        )
+
+    def _read_by(self, step: int) -> list[str]:
+        steps = map(self.written_at, range(len(self.source)))
+        pairs = zip(self.source, steps, strict=True)
+        return [token if at is None or at <= step else UNKNOWN for token, at in pairs]

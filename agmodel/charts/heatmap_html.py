@@ -13,7 +13,7 @@ def heatmap_html(heatmap: Heatmap, last_frame: int | None = None) -> Html:
     """
     stepping = last_frame is not None
     cells, rows, positions = _cells(heatmap, stepping), heatmap.rows, heatmap.positions
-    columns = (tag("div", tag("bdi", heatmap.source[p]), tag("small", p)) for p in positions)
+    columns = (_column_label(heatmap, position, stepping) for position in positions)
     shape = f"--rows:{len(rows)};--columns:{len(positions)}"
     grid = tag(
         "div",
@@ -28,8 +28,16 @@ def heatmap_html(heatmap: Heatmap, last_frame: int | None = None) -> Html:
     parts = [window, _lines(heatmap, last_frame)]
     if heatmap.is_large:
         whole = tag("div", cells, kind="whole", style=shape)
-        parts.append(tag("div", caption("The map above scrolls. This is all of it."), whole))
+        about = caption("The map above scrolls. This is all of it.")
+        parts.append(tag("div", about, whole, kind="overview"))
     return joined(parts)
+
+
+def _column_label(heatmap: Heatmap, position: int, stepping: bool) -> Html:
+    first = heatmap.written_at(position) if stepping else None
+    unknown = Html() if first is None else tag("bdi", UNKNOWN, data_from=0, data_to=first - 1)
+    label = tag("bdi", heatmap.source[position], data_from=first)
+    return tag("div", unknown, label, tag("small", position))
 
 
 def _row_label(row: Row, stepping: bool) -> Html:

@@ -220,9 +220,8 @@ def finding(table: pd.DataFrame) -> str:
             f"Making all of layer {layer.layer} uniform takes it {change(layer.layer_fall)}."
         )
     if bottom.effect == HINDERS:
-        how = (
-            f"looks at {aim} but hinders it" if top.copied and bottom.misleads else f"hinders {aim}"
-        )
+        looks = top.copied and bottom.misleads
+        how = f"looks at {aim}'s place in the input, but hinders it" if looks else f"hinders {aim}"
         sentences.append(
             f"Head {name(bottom.layer, bottom['head'])} {how}: making it uniform raises "
             f"the probability {change(bottom.fall)}."

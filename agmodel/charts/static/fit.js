@@ -17,7 +17,8 @@ function fit(content, share) {
   const least = content.matches(".clickable") ? EDITED_LABEL : 0;
   const shapes = bodies.map((body) => shapeOf(body, least));
   const needs = shapes.map(({ label, columns, large }) => (large ? 340 : 14 * label + 20 * columns));
-  content.style.setProperty("--needed", `${Math.min(largest(needs) + 2 * NUMBERS, 460)}px`);
+  const half = clamp(320, content.clientWidth / 2 - 2 * NUMBERS, 460); // a pair stays side by side
+  content.style.setProperty("--needed", `${Math.min(largest(needs) + 2 * NUMBERS, half)}px`);
 
   const room = roomFor(bodies[0], share);
   const sizes = shapes.map((shape) => sizeOf(shape, room));
@@ -31,6 +32,7 @@ function fit(content, share) {
     const row = Math.min(alike ? smallest("row", own.row) : own.row, own.fits ? under : Infinity);
     const lengths = { font, row, column, head, height, label: Math.ceil(numbers + label * font) };
     for (const [name, length] of Object.entries(lengths)) body.style.setProperty(`--${name}`, `${length}px`);
+    body.classList.toggle("fits", own.fits);
     for (const [token, ems] of tokens) token.classList.toggle("turned", isTurned(ems, font, column));
   });
 }

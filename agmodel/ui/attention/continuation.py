@@ -67,10 +67,10 @@ def _read(heatmap: Heatmap, row: Row, position: int, place: int, blocked: bool) 
     return tag(
         "button",
         text.strip(" ") or text,
-        f" ({weight:.0%}, apart)" if apart else "",
+        tag("small", f" {weight:.0%}", kind="badge gray") if apart else "",
         kind="blocked" if blocked else None,
         style=f"--shade:{0 if apart else heatmap.shade(row, position) ** 0.7:.0%}",
-        title=f"Position {position}: {weight:.1%}",
+        title=f"Position {position}: {weight:.1%}{'. Idle heads rest here' if apart else ''}",
         data_action=f"cell {place} {row.step} {position}",
     )
 
