@@ -62,7 +62,7 @@ def pick_point(point: dict[str, Any]) -> None:
 tables = {g: probes.by_length(g, tuple(own[g]), oracle, partial(show_progress, g)) for g in groups}
 table = pd.concat(tables.values())
 if table.oracle.nunique() > 1 and oracle:
-    reading = "Faint lines have the oracle off."
+    reading = "Faint lines have the oracle off." + probes.harmed_baselines([*tables.values()])
 else:
     reading = oracle_note or "Turn on the oracle to give these models the right attention."
 with status:

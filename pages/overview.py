@@ -19,7 +19,7 @@ from agmodel.ui.overview.finding import finding, is_pair
 NEXT = {
     "learning_curves": "Watch them learn",
     "attention": "Try your own input",
-    "longer_compositions": "Try longer inputs, and the oracle",
+    "longer_compositions": "Try longer inputs",
 }
 
 available = [

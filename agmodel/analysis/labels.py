@@ -58,11 +58,12 @@ def lengths_told(groups: Sequence[Group]) -> str:
 
 
 def _subject(names: Sequence[str]) -> str:
-    quoted = [f"“{name}”" if "," in name else name for name in names]
-    return f"{listed(quoted)} {'are' if names[1:] else 'is'}"
+    return f"{listed(names)} {'are' if names[1:] else 'is'}"
 
 
 def listed(parts: Sequence[str]) -> str:
+    if len(parts) > 2 and any(", " in part for part in parts):
+        return f"{'; '.join(parts[:-1])}; and {parts[-1]}"
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 

@@ -1,10 +1,11 @@
 """What learning curves show: the split that tells models apart, and where their lines end."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import pandas as pd
 
-from agmodel.analysis.labels import as_rows, listed, split_label
+from agmodel.analysis.labels import as_rows, group_label, listed, split_label
 from agmodel.measures import MEASURES
 from agmodel.runs.catalog import Group
 
@@ -53,6 +54,15 @@ def _ends(history: pd.DataFrame, measure: str) -> dict[str, float]:
 
 def sample_note(groups: Sequence[Group], splits: Sequence[str]) -> str:
     """Why a curve may end away from the score that the other pages give."""
+    for group in groups:
+        kept, last = (
+            median(getattr(r.record, n) for r in group.runs) for n in ("best_step", "step")
+        )
+        if group.first.record.finished and kept < last / 2:
+            return (
+                f" Other pages show the step that validation chose, which for {group_label(group)} "
+                f"is about {kept:,.0f}."
+            )
     watched = [
         rows
         for run in (group.first for group in groups)

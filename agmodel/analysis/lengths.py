@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
 
 NOTICEABLE = 0.05  # a smaller change in accuracy is not told as helping or hurting
+HARM = 0.3  # a fall under the oracle that needs explaining
 HOLDING = 0.9  # a model holds up at a length where its accuracy is at least this
 ENOUGH = 10  # a length with fewer inputs is left out, unless none has more
 
@@ -146,6 +147,14 @@ def finding(tables: Sequence[pd.DataFrame], unit: str) -> str:
     return f"The oracle {', and '.join(effects)}."
 
 
+def harmed_baselines(tables: Sequence[pd.DataFrame]) -> str:
+    """Or a line that the oracle brings down would look like a fault."""
+    plain = (_means(table) for table in tables if table.supervision.iloc[0] == "none")
+    if any(means[0][n] - means[-1][n] >= HARM for means in plain for n in means[0]):
+        return " It can harm a baseline, which learned to look elsewhere."
+    return ""
+
+
 def _means(table: pd.DataFrame) -> list[Scores]:
     """By length: left to itself and, if that was measured too, under the oracle."""
     scores: dict[bool, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -166,7 +175,9 @@ def _decline(own: Scores, unit: str) -> str:
         return f"gets {' and '.join(ends)}"
     held = lengths[lengths.index(broken) - 1]
     before = f"{own[held]:.0%} right at {counted(held, unit)}"
-    return f"falls from {before} to {own[broken]:.0%} at {broken}"
+    later = {length: own[length] for length in lengths if length >= broken}
+    bottom = next(n for n, score in later.items() if score <= min(later.values()) + 2 * NOTICEABLE)
+    return f"falls from {before} to {own[bottom]:.0%} at {bottom}"
 
 
 def _effect(name: str, own: Scores, steered: Scores, unit: str) -> str:

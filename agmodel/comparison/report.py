@@ -17,7 +17,7 @@ MARKS = {
     VALIDATION: ("a", "Too high: validation rows, which chose the checkpoint, are in this test."),
     SEEN: ("b", "Too high: some of these sources were seen in training. Unseen is without them."),
     LINKS: ("c", "Too high: given the test's links by the oracle."),
-    LENGTH: ("d", "Told how many tokens to write, where others were not."),
+    LENGTH: ("d", "Told how many tokens to write, which is easier than stopping unaided."),
     ENSEMBLE: ("e", "The seeds decode as one. Such a system has no seeds of its own to vary."),
 }
 CAPPED = (

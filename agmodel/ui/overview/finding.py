@@ -8,7 +8,7 @@ from agmodel.analysis.tables import final_scores
 from agmodel.comparison import verdicts
 from agmodel.runs.catalog import Group
 
-FAILING = 0.25  # a model with a lower accuracy is said to fail
+MOSTLY = 0.5  # a model with a lower accuracy is said to fail
 
 
 def finding(groups: Sequence[Group]) -> str:
@@ -32,7 +32,7 @@ def finding(groups: Sequence[Group]) -> str:
 def effect(plain: Group, guided: Group) -> str:
     """What guidance does on the task's most telling split."""
     split = plain.first.headline_split
-    fails = score(guided, split) < FAILING
+    fails = score(guided, split) < MOSTLY
     return {
         verdicts.BETTER: "helps too little" if fails else "helps",
         verdicts.WORSE: "hurts",

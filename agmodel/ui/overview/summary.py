@@ -12,9 +12,9 @@ from agmodel.analysis.tables import recorded_lengths
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import same_network
 from agmodel.trace import Trace
-from agmodel.ui.overview.finding import effect, is_pair, score, tests
+from agmodel.ui.overview.finding import MOSTLY, effect, is_pair, score, tests
 
-FITS, MOSTLY, MENDS = 0.9, 0.5, 0.3  # accuracies, and a gain from the oracle
+FITS, MENDS = 0.9, 0.3  # an accuracy, and a gain from the oracle
 LONGER = "longer"  # the split of a recorded input that is longer than any in training
 
 
@@ -39,8 +39,10 @@ def steps(groups: tuple[Group, ...]) -> list[Step]:
     else:
         first = "The baseline memorises" if fit >= FITS else "The baseline fails"
     second = f"Guidance {effect(plain, guided)}"
-    if second == "Guidance helps" and after >= FITS:
-        second = "Guidance shows it where to look"
+    if second == "Guidance helps":
+        second = (
+            "Guidance shows it where to look" if after >= FITS else f"{second} on {as_rows(split)}"
+        )
     if same_network(plain.first.record, guided.first.record):
         how = "from the same network with guidance"
     else:

@@ -43,7 +43,7 @@ def scorecard() -> None:
         above = st.empty()
         shown = figures.draw(claim.figure)
     with above:
-        display.note(shown)
+        display.note(_reason(claim) or shown)
     with (checks := choices.CHECKS.expander("How this claim was judged")):
         if checks.open:
             st.markdown(_checks(claim))
@@ -91,6 +91,13 @@ def _tally(claims: Iterable[Claim], what: str) -> str:
 def _line(claim: Claim) -> str:
     verdict = _judged(claim).verdict
     return f":{VERDICTS[verdict][0]}-badge[{verdict.capitalize()}] {claim.statement}"
+
+
+def _reason(claim: Claim) -> str:
+    """The check that keeps a claim from holding."""
+    checks = _judged(claim).checks
+    against = [each for outcome in (False, None) for each in checks if each.passed is outcome]
+    return f"Our rule: {claim.rule} Found: {against[0]}" if against else ""
 
 
 def _checks(claim: Claim) -> str:
