@@ -49,7 +49,7 @@ def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
     sizes = {"labelFontSize": font, "titleFontSize": font}
     config = {
         "axis": sizes,
-        "axisY": {"labelLimit": 14 * font, "labelFlush": False},
+        "axisY": {"labelLimit": (11 if font < 15 else 17) * font, "labelFlush": False},
         "axisX": {"labelOverlap": True},
     }
     step = max(ROW_HEIGHT, font * min(14 / rows, 7))

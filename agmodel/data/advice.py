@@ -9,6 +9,8 @@ from agmodel.data.formats import LineError, Lines
 from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, escaped
 
 NOT_LINKS = "If that column holds no links, leave it out: --source-column 1 --target-column 2."
+SPELL = "To have them spelled, give"
+FEW_WORDS = 20
 DELIMITER = re.compile(r"[\t,;]|\|\|\|")
 
 
@@ -63,9 +65,6 @@ def doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
             yield "The guidance never uses 0, as if counted from 1. Positions count from 0."
     if guided and tokenizer.has_features:
         yield "The features come first in a source, so the guidance's positions count them too."
-    single = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
-    if single and tokenizer.has_features and tokenizer.target_tokens == "words":
-        yield "Most targets are one word. To have them spelled, give --tokens characters."
     tokens = {token for example in examples for token in example.source + example.target}
     if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
         yield f"A no-break space is not read as a space, as in the token {escaped(joined)}."
@@ -74,3 +73,14 @@ def doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
             f"Sources that repeat with other targets: {len(several):,}. Only one row of each can "
             "come out right, so evaluate also gives any_answer_accuracy."
         )
+
+
+def unspelled(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
+    """Of a training file whose words are likely meant as sequences of letters."""
+    single = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
+    words = {example.source for example in examples if len(example.source) == 1}
+    if single and tokenizer.has_features and tokenizer.target_tokens == "words":
+        yield f"Most targets are one word. {SPELL} --tokens characters."
+    elif len(words) > max(len(examples) / 2, FEW_WORDS) and tokenizer.source_tokens == "words":
+        flag = "--tokens" if single else "--source-tokens"
+        yield f"Most sources are one word, which a model can only memorise. {SPELL} {flag} characters."

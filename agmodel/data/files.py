@@ -92,6 +92,7 @@ def read_file(
     if "group_column" in given and not any(row.group for row in rows):
         raise InputError(f"{path.name} has no groups in column {reading.group_column}.")
     notes += advice.doubts(examples, splitter)
+    notes += () if tokenizer else advice.unspelled(examples, splitter)
     return DataFile(examples, splitter, [f"{path.name}: {n}" for n in notes], rows, line_count)
 
 

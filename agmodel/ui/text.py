@@ -16,6 +16,8 @@ _WORD_JOINER = "\u2060"
 _FIELDS = {
     r" If the targets are in a file of their own.*--target-suffix\.": "",
     r"(?<=\d) (?=--[a-z])": " and ",
+    r"give --source-tokens characters": "set “Split sources into” to Characters",
+    r"give --tokens characters": "set both “Split into” to Characters",
     r"--tokens characters": "“Split into” Characters",
     r"--guidance learn": "“Guidance” Learned from the pairs",
     r"--guidance diagonal": "“Guidance” Diagonal",

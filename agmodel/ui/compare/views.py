@@ -25,6 +25,7 @@ from agmodel.ui import choices, controls, display, screen, side_by_side, uploade
 from agmodel.ui.compare import uploads
 
 MOST_SLICES = 12
+MAIN_COLUMNS = "Group", "Model", "Accuracy, %", "Difference, points", "Verdict"
 MORE_SEEDS = {  # by whether the model was trained here
     True: "raise Number of seeds on Train",
     False: "upload files named as NAME.1.txt, NAME.2.txt and NAME.3.txt",
@@ -152,7 +153,10 @@ def show_intervals(comparison: Comparison, split: str) -> None:
 def show_table(comparison: Comparison, split: str) -> None:
     """The page shows one test, and the files hold all."""
     rows = report.readable(comparison)
-    side_by_side.show_table("comparison-table", rows[rows.pop("Split") == split])
+    rows = rows[rows.pop("Split") == split]
+    if screen.width() == screen.PHONE:  # it has room for only the first few
+        rows = rows[sorted(rows.columns, key=lambda column: column not in MAIN_COLUMNS)]
+    side_by_side.show_table("comparison-table", rows)
     notes = [*report.legend(comparison), *comparison.cautions(), comparison.runs[0].task.credit]
     display.note(" ".join(filter(None, notes)))
     with st.container(horizontal=True):

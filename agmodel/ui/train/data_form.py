@@ -11,6 +11,7 @@ from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import Heatmap
 from agmodel.config import preset, presets
 from agmodel.config.reading import ROLES
+from agmodel.data.advice import SPELL
 from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
@@ -141,8 +142,11 @@ def _describe_split(name: str, rows: list[Example]) -> dict[str, Any]:
 
 
 def show(preview: Preview) -> None:
-    st.dataframe(preview.splits, hide_index=True, row_height=28)
-    st.caption(plain(without_flags(" ".join(preview.notes))))
+    urgent = [note for note in preview.notes if SPELL in note]
+    for note in urgent:
+        st.warning(plain(without_flags(note)), icon=":material/warning:")
+    side_by_side.show_table("splits", preview.splits)
+    st.caption(plain(without_flags(" ".join(n for n in preview.notes if n not in urgent))))
     st.markdown("**The first training row, as it was read**")
     st.text(preview.first_row.replace("  |  ", "\n"))
     guidance_source, rows = preview.data.guidance, preview.rows or _rows_of_a_run(preview.data)

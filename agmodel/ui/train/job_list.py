@@ -51,15 +51,19 @@ def _jobs(was_busy: bool) -> None:
     rows |= {job.folder: (job, status) for job, status in jobs}
     if not rows:
         return
+    latest, *earlier = sorted(rows, reverse=True)  # below its curves, or they would push those off
     with st.container():
-        for folder in sorted(rows):
+        with st.container():
+            _job_row(*rows[latest])
+        with st.container():
+            groups = _pooled(jobs[-1][0].run_folders if jobs else [])
+            if groups and groups[0].first.record.imported:
+                _offer_attention(groups)
+            elif groups:
+                _live(groups)
+        for folder in earlier:
             with st.container():
                 _job_row(*rows[folder])
-        groups = _pooled(jobs[-1][0].run_folders if jobs else [])
-        if groups and groups[0].first.record.imported:
-            _offer_attention(groups)
-        elif groups:
-            _live(groups)
 
 
 def _pooled(folders: list[Path]) -> list[Group]:
@@ -75,9 +79,9 @@ def _pooled(folders: list[Path]) -> list[Group]:
 def _job_row(job: Job, status: Status | None) -> None:
     """A dismissed job has no status."""
     bar, buttons = st.columns([2, 1], vertical_alignment="center")
-    bar.progress(
-        status.done if status else 0.0, f"**{plain(job.run_folders[0].name)}**: {_state(status)}"
-    )
+    first, *others = job.run_folders
+    name = f"**{plain(first.name)}**" + (f" and {len(others)} more" if others else "")
+    bar.progress(status.done if status else 0.0, f"{name}: {_state(status)}")
     idle = status is not None and not status.active
     actions: dict[str, tuple[Callable[[], None], object]] = {
         "Cancel": (job.cancel, status and status.active),

@@ -15,9 +15,7 @@ SMALL = {"hidden": 128, "learning_rate": 0.004, "evaluations": 20, "probe_up_to"
 
 
 def offer() -> None:
-    explained = "Two small models learn the lookup task, one of them with guidance."
-    icon, label = ":material/play_arrow:", "Watch a pair train"
-    st.button(label, type="primary", icon=icon, help=explained, on_click=_start)
+    st.button("Watch a pair train", type="primary", icon=":material/play_arrow:", on_click=_start)
 
 
 def _start() -> None:
