@@ -78,6 +78,12 @@ def has_subwords(run: Run) -> bool:
     return run.record.data.tokenizer.subwords
 
 
+def spelled(run: Run, token: str) -> str:
+    """A subword as the text that it stands for."""
+    text = run.record.data.tokenizer.words([token], whole=False)[0][0]
+    return text.strip(" ") or text
+
+
 def same_subwords(*runs: Run) -> bool:
     """Runs that have none count as the same."""
     return len({run.record.data.tokenizer.revision for run in runs}) == 1

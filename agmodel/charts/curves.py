@@ -65,7 +65,7 @@ def length_curves(
         t | faint for t in _curves(table[ghosts], "length", measure, looks=looks) if "marker" in t
     ]
     traces += _curves(table[~ghosts], "length", measure, markers=True, looks=looks)
-    title = {"text": "Trained", "textposition": "bottom center"}
+    title = {"text": "Trained", "textposition": "middle center"}
     shade = _stripe(trained[0] * 0.93, trained[1] * 1.05) | {"fillcolor": "rgba(128,128,128,0.14)"}
     shapes = [shade | {"label": title}]
     return _labelled(traces, {"xaxis": x_axis, "yaxis": _y_axis(table, measure), "shapes": shapes})

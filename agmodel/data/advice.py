@@ -83,4 +83,4 @@ def unspelled(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
         yield f"Most targets are one word. {SPELL} --tokens characters."
     elif len(words) > max(len(examples) / 2, FEW_WORDS) and tokenizer.source_tokens == "words":
         flag = "--tokens" if single else "--source-tokens"
-        yield f"Most sources are one word, which a model can only memorise. {SPELL} {flag} characters."
+        yield f"Most sources are one word, which can only be memorised. {SPELL} {flag} characters."

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from agmodel.analysis import inspection
@@ -117,15 +118,17 @@ def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
 def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:
     """What each step looked at and weighed up. Hiding hides the row too: it is the last output."""
     frames, untils = [], [*(row.last_step - 1 for row in heatmap.rows[1:]), None]
+    watched = heatmap.positions[heatmap.first_apart :] or heatmap.positions
+    name_of = partial(inspection.spelled, run) if heatmap.first_apart else str
     for row, until in zip(heatmap.rows, untils, strict=True):
-        step, position = row.step, max(heatmap.positions, key=row.weights.__getitem__)
+        step, position = row.step, max(watched, key=row.weights.__getitem__)
         words = [
             f"Steps {row.steps} look at " if row.pieces > 1 else f"Step {step} looks at ",
             tag("b", heatmap.source[position]),
             f" ({row.weights[position]:.0%})",
         ]
         lists = [
-            tag("p", "Chances: ", *(_pair(token, f" {chance:.1%}") for token, chance in likeliest))
+            tag("p", "Chances: ", *(_pair(name_of(t), f" {chance:.1%}") for t, chance in likeliest))
             for likeliest in ([] if hidden else trace.candidates[step : row.last_step + 1])
         ]
         if rule := run.task.rule_used(trace.input, trace.output[:step]):

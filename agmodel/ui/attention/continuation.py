@@ -1,5 +1,6 @@
 """A language model's decoding as text: pick a written token, and see where it came from."""
 
+from agmodel.analysis.inspection import spelled
 from agmodel.analysis.labels import group_label
 from agmodel.charts.heatmap import Heatmap, Row
 from agmodel.charts.markup import Html, joined, tag
@@ -50,11 +51,6 @@ def finding(group: Group, decoded: Decoded, condition: str) -> str:
     steered = condition and step < len(before.steps)
     was = f", where it wrote {written(before)}" if steered else ""
     return f"{condition}{group_label(group)} writes {written(trace)} at step {step}{was}."
-
-
-def spelled(run: Run, token: str) -> str:
-    text = run.record.data.tokenizer.words([token], whole=False)[0][0]
-    return text.strip(" ") or text
 
 
 def _picking(row: Row, is_picked: bool) -> dict[str, str]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.inspection import provenance
+from agmodel.analysis.inspection import provenance, spelled
 from agmodel.analysis.labels import group_label, listed
 from agmodel.charts.markup import Html, badge, tag
 from agmodel.heads.findings import chance
@@ -77,7 +77,7 @@ def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: View, *tools: Ht
 def _token(decoded: Mapping[Group, Decoded], one: Decoded, position: int) -> str:
     """An output that has changed may no longer reach the position."""
     run, source = next(g.first for g in decoded if decoded[g] is one), one.trace.source
-    return continuation.spelled(run, source[position]) if source[position:] else str(position)
+    return spelled(run, source[position]) if source[position:] else str(position)
 
 
 def _do(names: Sequence[str], verb: str, what: str) -> str:
