@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from agmodel.analysis import diagnosis, inspection, lengths
+from agmodel.analysis import diagnosis, inspection, learning, lengths
 from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
@@ -240,3 +240,20 @@ def test_the_overview_credits_guidance_only_within_one_model():
     groups = read_catalog().shipped(*names)
     assert [group.name for group in usual_groups(groups)] == [names[2], names[1]]
     assert "Guidance" in finding([groups[2], groups[1]]) and "Guidance" not in finding(groups[:2])
+
+
+def test_a_fall_is_told_down_to_its_foot():
+    table = by_length([1, 0.88, 0.05, 0], lengths=(2, 3, 4, 6))
+    assert lengths.finding([table], "tables") == "A falls from 100% right at 2 tables to 5% at 4."
+
+
+def test_a_baseline_that_the_oracle_brings_down_is_explained():
+    harmed, helped = (by_length([1, 0.1], steered) for steered in ([0, 0], [1, 0.5]))
+    assert "harm a baseline" in lengths.harmed_baselines([harmed.assign(supervision="none")])
+    others = [helped.assign(supervision="none"), harmed.assign(supervision="guided")]
+    assert not lengths.harmed_baselines(others)
+
+
+def test_curves_name_an_early_checkpoint_as_why_other_pages_differ():
+    note = learning.sample_note(read_catalog().shipped("rewriting-baseline"), ["repeat"])
+    assert note.endswith("validation chose, which for Baseline is about 600.")

@@ -188,3 +188,18 @@ def test_wide_intervals_get_plain_ticks_and_no_accuracy_over_100():
     accuracy = export.convert(charts.accuracy_chart(table, table), "svg").decode()
     assert ">100%<" in accuracy and ">110%<" not in accuracy
     assert b">+40<" in export.convert(charts.difference_chart(table), "svg")
+
+
+def test_a_language_models_columns_do_not_give_its_output_away():
+    trace = Trace([*"abXY"], [*"XYZ"], [[0.25] * 4] * 3, "capped", prompt=2)
+    heatmap = trace.heatmap()
+    assert heatmap.without_outputs().source == [*"ab??"] and heatmap.until(0).source == [*"abX?"]
+    assert '<bdi data-from="1">Y</bdi><small>3<' in heatmap_html(heatmap, last_frame=2)
+
+
+def test_a_long_output_is_shown_from_just_before_its_error():
+    start = ["I_TURN_LEFT"] * 6
+    trace = Trace(["a"], [*start, "I_RUN"], [[1.0]] * 8)
+    heatmap = trace.heatmap().with_output(trace.output, [*start, "I_JUMP"], " ").near_first_error()
+    assert [word.text for word in heatmap.output] == ["…", *start[:2], "I_RUN"]
+    assert heatmap.answer == "… I_TURN_LEFT I_TURN_LEFT I_JUMP"

@@ -143,3 +143,8 @@ def test_a_claim_opens_its_chart():
     app = visit("paper", section="All claims")
     app.button(f"chart-{len(paper.CLAIMS)}").click().run()
     assert app.radio[0].value == len(paper.CLAIMS) and charts(app)
+
+
+def test_a_claim_that_does_not_hold_says_which_check_failed():
+    said = words(visit("paper", claim=str(len(paper.CLAIMS))))
+    assert "over 90% at 10 and 20 tables. Found: Oracle-trained, 10 tables" in said

@@ -175,7 +175,7 @@ def test_three_clicks_make_gpt2_say_the_other_name(tmp_path):
         page.goto(f"{server.url}/attention?runs=my-gpt2")
         shows(page, "writes “Anna”")
         flip(page, "Which heads matter?")
-        shows(page, "Head 10.7 looks at the output but hinders it")
+        shows(page, "Head 10.7 looks at the output's place in the input, but hinders it")
         press(page, "heads that carry it")
         expect(page.locator(".shown")).to_contain_text("9.9")
         page.locator(".tokens").get_by_title("Position 3:").click()

@@ -187,3 +187,9 @@ def test_only_a_whole_run_is_imported_and_only_its_own_files(awkward_run, runs_f
     assert not list(runs_folder.iterdir())
     folder = archives.from_zip(packed(whole | {"../../stray": "", "data/../../../a.jsonl": ""}))
     assert list(runs_folder.iterdir()) == [folder]
+
+
+def test_an_upload_of_single_words_is_told_to_spell_them():
+    rows = "".join(f"{a}{b}\t{a} {b}\n" for a in "abcdef" for b in "abcdef")
+    assert "Split sources into" in with_file(rows.encode()).warning[0].value
+    assert not with_file(rows.replace("\t", " x\t").encode()).warning
