@@ -3,7 +3,7 @@
 import streamlit as st
 
 from agmodel.analysis.labels import split_label
-from agmodel.ui import choices, controls
+from agmodel.ui import choices, controls, display
 from agmodel.ui.compare import uploads, views
 
 groups = views.choose_runs(controls.header("Compare"))
@@ -29,7 +29,7 @@ with row:
     )
     uploads.offer(task)
 with finding:
-    views.show_finding(compared, split)
+    display.finding(*views.finding(compared, split))
 views.show_intervals(compared, split)
 
 view = choices.COMPARED_VIEW.pick_view(views.offered(compared, split), views.VIEWS)

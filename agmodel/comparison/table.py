@@ -26,7 +26,7 @@ ENSEMBLE = "ensemble"
 NOTABLE = 0.05  # of a test's rows; fewer are in validation by chance, and choose no checkpoint
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     models: tuple[ComparedModel, ...]  # the first is the baseline
     splits: tuple[str, ...]

@@ -218,8 +218,8 @@ def model_kind(name: object) -> ModelKind:
 
 def own_settings(task: object) -> list[str]:
     """The names of those that a task adds."""
-    fields = TASK_SETTINGS.get(str(task), Settings).model_fields
-    return [name for name in fields if name not in Settings.model_fields]
+    fields, common = TASK_SETTINGS.get(str(task), Settings).model_fields, Settings.model_fields
+    return [name for name in fields if name not in common]
 
 
 def all_settings() -> dict[str, FieldInfo]:

@@ -120,7 +120,8 @@ def open_page(groups: Sequence[Group]) -> None:
     st.switch_page(paths.page("compare"), query_params=url_state.query())
 
 
-def show_finding(comparison: Comparison, split: str) -> None:
+@lru_cache(maxsize=32)
+def finding(comparison: Comparison, split: str) -> tuple[str, str]:
     """With the cautions that bear on it: those that mark this test's scores."""
     rows = comparison.on(split)
     notes = ["An interval that crosses zero settles nothing." if len(rows) > 1 else ""]
@@ -134,17 +135,23 @@ def show_finding(comparison: Comparison, split: str) -> None:
     for mark, (_, text) in report.MARKS.items():
         if marked := [row["run"] for row in rows.to_dict("records") if mark in row["marks"]]:
             notes.append(f"{listed(marked)}: {text[0].lower()}{text[1:]}")
-    display.finding(report.headline(comparison, split), " ".join(notes))
+    return report.headline(comparison, split), " ".join(notes)
 
 
-def show_intervals(comparison: Comparison, split: str) -> None:
+@lru_cache(maxsize=32)
+def _charts(comparison: Comparison, split: str) -> dict[str, tuple[export.Spec, pd.DataFrame]]:
     rows, seeds = comparison.on(split), comparison.seeds(split)
     charts = {"accuracy": (accuracy_chart(rows, seeds), seeds)}
     if len(rows) > 1:
         charts["difference"] = difference_chart(rows), report.for_spreadsheet(comparison)
+    return charts
+
+
+def show_intervals(comparison: Comparison, split: str) -> None:
+    charts, rows = _charts(comparison, split), len(comparison.models)
     font = display.FONTS[screen.width()]
     for place, (name, (chart, data)) in zip(st.columns(2), charts.items(), strict=False):
-        place.vega_lite_chart(for_a_page(chart, font, len(rows)), width="stretch")
+        place.vega_lite_chart(for_a_page(chart, font, rows), width="stretch")
         with place.container(horizontal=True):
             display.offer_csv(data, name)
             display.download(f"{name}.svg", partial(export.convert, chart, "svg"), f"{name}.svg")
