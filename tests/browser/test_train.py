@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+import agmodel
 from agmodel.config import preset
 from agmodel.jobs.background import ORDER, Job, Order, Status
 from agmodel.training.plan import Plan
 from benchmarks import browser as real
 from benchmarks.browser import labels, settle, type_input
-from tests.browser.conftest import choose, go_to
+from tests.browser.conftest import choose, flip, go_to
 from tests.conftest import INPUTS
 
 
@@ -91,7 +92,7 @@ def test_a_test_file_joins_those_from_before_a_visit_to_another_page(page, url):
         page.locator("input[type=file]").nth(place).set_input_files(file)
 
     def has_splits(*names):
-        cells = page.locator("[data-testid^=glide-cell-0-]")
+        cells = page.locator(".st-key-splits td:first-child")
         expect(cells).to_have_text([re.compile(name, re.IGNORECASE) for name in names])
 
     page.goto(f"{url}/train")
@@ -108,13 +109,17 @@ def test_a_test_file_joins_those_from_before_a_visit_to_another_page(page, url):
     has_splits("train", "validation", "second")
 
 
-def test_upload_train_refresh_and_open(page, url):
+def test_upload_train_refresh_and_open(page, url, served):
     page.goto(f"{url}/train")
     expect(page.get_by_text("Training file", exact=True)).to_be_visible()
     page.get_by_text("BiLSTM, guided.").click()
     page.get_by_label("Number of seeds").fill("1")
     page.get_by_label("Steps").fill("300")
     page.get_by_label("Steps").press("Enter")
+    flip(page, "More settings")
+    page.get_by_label("Batch size").fill("7")
+    flip(page, "More settings")  # what is folded away still counts
+    expect(page.get_by_label("Batch size")).to_have_count(0)
     upload = page.locator("input[type=file]").first
     upload.set_input_files(INPUTS / "guidance-out-of-range.tsv")
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text(
@@ -131,10 +136,11 @@ def test_upload_train_refresh_and_open(page, url):
     expect(first_row).to_be_visible()
     expect(page.get_by_label("Steps")).to_have_value("300")
     page.get_by_role("button", name="Start training").dblclick(delay=60)
-    expect(page.get_by_text(re.compile("bilstm: ")).first).to_be_visible()
+    expect(page.get_by_text(re.compile("bilstm and 1 more: ")).first).to_be_visible()
     page.reload()
     expect(page.locator(".js-plotly-plot:visible").first).to_be_visible()
     expect(page.get_by_text(re.compile(": finished"))).to_have_count(1)
+    assert agmodel.load(next(served.glob("*-transducer"))).settings.batch_size == 7
     settle(page)
     page.get_by_role("button", name="Open on Compare").click()
     expect(page.get_by_text(re.compile("A verdict needs 3 seeds"))).to_be_visible()

@@ -9,7 +9,7 @@ from agmodel.errors import InputError
 from agmodel.jobs.background import list_jobs
 from agmodel.runs import archives
 from tests.conftest import ROOT, train_tiny, write_data
-from tests.ui.test_pages import visit, widget, words
+from tests.ui.test_pages import visit, widget, with_open, words
 
 
 def test_delete_takes_the_chosen_run_though_the_list_has_changed(awkward_run, runs_folder):
@@ -46,7 +46,7 @@ def on_lookup():
 
 
 def tick(app, *models):
-    for box in app.checkbox:
+    for box in with_open(app, "train-Other models").checkbox:
         box.set_value(box.key.split("-", 3)[-1] in models)
     return app
 
@@ -103,8 +103,9 @@ def test_an_invalid_setting_starts_nothing(launches):
 @pytest.mark.filterwarnings("ignore:The setting guided_heads")
 def test_heads_to_guide_reach_the_models_that_have_them(launches):
     app = tick(on_lookup(), "two-part", "transformer-guided")
-    assert "no head 9" in widget(app.text_input, "Guided heads").set_value("9").run().error[0].value
-    widget(app.text_input, "Guided heads").set_value("2, 0").run()
+    for heads, errors in ("9", [True]), ("2, 0", []):
+        widget(with_open(app, "train-More settings").text_input, "Guided heads").set_value(heads)
+        assert ["no head 9" in error.value for error in app.run().error] == errors
     assert "Guided heads does not apply to: Two-part." in words(app)
     widget(app.button, "Start training").click().run()
     assert planned()[1].guided_heads == "0,2"

@@ -51,6 +51,12 @@ def persisted(name: str) -> dict[str, Any]:
     return {"key": f"train-{name}", "persist_state": "session"}
 
 
+def kept(name: str) -> Any:
+    """The value of such a widget, or None if it has never been shown."""
+    value = st.session_state.get(f"train-{name}")
+    return value.strip() if isinstance(value, str) else value
+
+
 def choose() -> Choice:
     tasks = [name for name, task in TASKS.items() if task.generated]
     with_presets = {settings.task for settings in presets().values()}

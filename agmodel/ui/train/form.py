@@ -21,7 +21,7 @@ from agmodel.training.plan import Plan, over_seeds
 from agmodel.ui import controls
 from agmodel.ui.text import complain, plain
 from agmodel.ui.train import data_form, import_form
-from agmodel.ui.train.data_form import Choice, Preview, persisted
+from agmodel.ui.train.data_form import Choice, Preview, kept, persisted
 
 LARGEST = 1024  # wider networks are for the command line
 
@@ -53,6 +53,7 @@ SUPERVISED = {
     "gumbel": "It must look at one place at a time, but is not told which.",
     "oracle": "It is always given the right attention, and learns none.",
 }
+CELLS, ALIGNMENTS = ["gru", "lstm"], ["dot", "mlp", "full-focus"]
 HEADS = {"guided_layers": "Guided layers", "guided_heads": "Guided heads"}
 NUMBERED = "For a model with several heads: all, last, or numbers from 0 such as 0,2."
 
@@ -104,16 +105,19 @@ def _choose_models(task: str) -> list[str]:
         or [suffix for suffix in offered if suffix in ("baseline", "guided")]
         or list(offered)[:2]
     )
-    places = [st.container(gap=None), st.expander("Other models").container(gap=None)]
-    return [
-        suffix
-        for suffix, settings in offered.items()
-        if places[suffix not in usual].checkbox(
-            f"**{plain(settings.label)}.** {plain(_idea(settings))}",
-            suffix in usual,
-            **persisted(f"model-{task}-{suffix}"),
-        )
-    ]
+    boxes, others = st.container(gap=None), _folded("Other models")
+    places = {True: boxes, False: others.container(gap=None)}
+    for suffix, settings in offered.items():
+        if suffix in usual or others.open:
+            label = f"**{plain(settings.label)}.** {plain(_idea(settings))}"
+            ticked = suffix in usual
+            places[ticked].checkbox(label, ticked, **persisted(f"model-{task}-{suffix}"))
+    return [suffix for suffix in offered if kept(f"model-{task}-{suffix}")]
+
+
+def _folded(label: str) -> Any:
+    """Its fields are drawn only while it is `open`, since each one slows every click."""
+    return st.expander(label, key=f"train-{label}", on_change="rerun")
 
 
 def _idea(settings: Settings) -> str:
@@ -139,21 +143,18 @@ def _preview(choice: Choice, preset_name: str) -> Preview | None:
 
 def _choose_settings() -> dict[str, Any]:
     """Only what the user sets; the rest is each condition's own recipe."""
-    changes = _numbers(MAIN, columns=3)
-    with st.expander("More settings"):
-        changes |= _numbers(MORE, columns=2)
-        left, right = st.columns(2)
-        usual: dict[str, Any] = {"index": None, "placeholder": "Usual"}
-        changes["cell"] = left.selectbox(
-            "Cell", ["gru", "lstm"], format_func=str.upper, **usual, **persisted("cell")
-        )
-        changes["alignment"] = right.selectbox(
-            "Alignment", ["dot", "mlp", "full-focus"], **usual, **persisted("alignment")
-        )
-        for place, (name, label) in zip((left, right), HEADS.items(), strict=True):
-            text = place.text_input(label, placeholder="Usual", help=NUMBERED, **persisted(name))
-            changes[name] = text.strip() or None
-    return {name: value for name, value in changes.items() if value is not None}
+    _numbers(MAIN, columns=3)
+    with (more := _folded("More settings")):
+        if more.open:
+            _numbers(MORE, columns=2)
+            left, right = st.columns(2)
+            usual: dict[str, Any] = {"index": None, "placeholder": "Usual"}
+            left.selectbox("Cell", CELLS, format_func=str.upper, **usual, **persisted("cell"))
+            right.selectbox("Alignment", ALIGNMENTS, **usual, **persisted("alignment"))
+            for place, (name, label) in zip((left, right), HEADS.items(), strict=True):
+                place.text_input(label, placeholder="Usual", help=NUMBERED, **persisted(name))
+    values = {name: kept(name) for name in [*MAIN, *MORE, "cell", "alignment", *HEADS]}
+    return {name: value for name, value in values.items() if value not in (None, "")}
 
 
 def _note_unused(recipes: dict[str, Settings], changes: dict[str, Any]) -> None:
@@ -164,11 +165,11 @@ def _note_unused(recipes: dict[str, Settings], changes: dict[str, Any]) -> None:
             st.caption(f"{label} does not apply to: {'; '.join(models)}.")
 
 
-def _numbers(numbers: dict[str, Number], columns: int) -> dict[str, Any]:
+def _numbers(numbers: dict[str, Number], columns: int) -> None:
     """Without bounds: a field that has them keeps a wrong value from the page, which goes on."""
     places = itertools.cycle(st.columns(columns))
-    return {
-        name: next(places).number_input(
+    for name, number in numbers.items():
+        next(places).number_input(
             number.label,
             value=None,
             step=number.step,
@@ -176,8 +177,6 @@ def _numbers(numbers: dict[str, Number], columns: int) -> dict[str, Any]:
             placeholder=number.usual,
             **persisted(name),
         )
-        for name, number in numbers.items()
-    }
 
 
 def _offer_start(

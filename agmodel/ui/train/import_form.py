@@ -10,7 +10,7 @@ from agmodel.pretrained.revision import NO_EXTRA, has_extra
 from agmodel.pretrained.settings import import_settings, run_name
 from agmodel.training.plan import Plan
 from agmodel.ui.text import plain
-from agmodel.ui.train.data_form import persisted
+from agmodel.ui.train.data_form import kept, persisted
 
 OPEN, FIELD = "import-model", "Model to import"
 LANGUAGES = {"source_language": "Source language", "target_language": "Target language"}
@@ -33,9 +33,7 @@ def choose_languages(label: str) -> dict[str, str]:
 
 
 def _languages(label: str) -> dict[str, str]:
-    return {
-        name: st.session_state[persisted(f"{label}-{name}")["key"]].strip() for name in LANGUAGES
-    }
+    return {name: kept(f"{label}-{name}") for name in LANGUAGES}
 
 
 def show() -> None:
@@ -51,6 +49,6 @@ def show() -> None:
 
 
 def _start() -> None:
-    if name := st.session_state[persisted(FIELD)["key"]].strip():
+    if name := kept(FIELD):
         submit([Plan(Path(run_name(name)), import_settings(name).changed(**_languages(FIELD)))])
         st.session_state[OPEN] = False  # it would cover the job's progress
