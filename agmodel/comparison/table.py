@@ -1,9 +1,9 @@
 """Does a model beat the baseline? Runs are pooled over seeds, and paired row by row."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from math import nan
 from statistics import fmean
 
@@ -231,16 +231,27 @@ def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
     data = identity.datasets([run.record for run in runs], tests=False)
     for run, name in zip(runs, data, strict=True):
         pools.setdefault(identity.recipe(run.record, name), []).append(run)
-    models, uses = [], Counter[str]()
+    models: dict[str, ComparedModel] = {}
     for pool in pools.values():
         record, settings = pool[0].record, pool[0].settings
         name = record.preset or f"{settings.task}-{settings.condition}"
         name = record.data.name if record.imported else name
         name = pool[0].path.parent.name if pool[0].path.is_relative_to(paths.CHECKPOINTS) else name
-        uses[name] += 1
-        name = name if uses[name] == 1 else f"{name} ({uses[name]})"
-        models.append(ComparedModel(name, distinct_seeds(pool)))
-    return models
+        if name in models:
+            names = _other_names(name, settings.differences(models[name].runs[0].settings))
+            name = next(other for other in names if other not in models)
+        models[name] = ComparedModel(name, distinct_seeds(pool))
+    return list(models.values())
+
+
+def _other_names(name: str, differences: dict[str, object]) -> Iterator[str]:
+    """For a second model of one preset: by its settings if they are few, and else by a number."""
+    told = [
+        f"{key} {value}" for key, value in differences.items() if key not in identity.OF_ONE_RUN
+    ]
+    if 0 < len(told) <= 2:
+        yield f"{name} ({', '.join(told)})"
+    yield from (f"{name} ({number})" for number in count(2))
 
 
 def _seen_rows(one: Scored) -> int:

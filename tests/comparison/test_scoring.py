@@ -161,3 +161,10 @@ def test_a_private_run_knows_its_training_file_and_says_that_it_has_no_groups(tm
     cli.main(["report", str(run.path), "--test-file", str(data / "train.tsv")])
     said = capsys.readouterr().out
     assert "also occurs in training: 24." in said and "not known" not in said
+
+
+def test_models_of_one_preset_are_named_by_how_they_differ(run, tmp_path, report):
+    recipe = {"steps": 60, "evaluations": 1, "data": run.path.parent / "data"}
+    slower = train_tiny(tmp_path / "slower", "custom-baseline", learning_rate=0.01, **recipe)
+    names = [name for name, _ in report(run.path, slower.path)]
+    assert names == ["custom-baseline", "custom-baseline (learning_rate 0.01)"]
