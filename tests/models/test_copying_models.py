@@ -49,14 +49,19 @@ def inflector(request, tmp_path_factory):
     return train_tiny(folder / "run", request.param, data=data, steps=200, **QUICK | reading)
 
 
-def test_in_one_go_equals_step_by_step(model):
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_in_one_go_equals_step_by_step(model, bfloat16, monkeypatch):
+    if bfloat16 and not torch.cpu.get_capabilities().get("avx512_bf16"):
+        pytest.skip("this processor has no bfloat16")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bfloat16})
+    rounding = {"atol": 0.05, "rtol": 0.02} if bfloat16 else {}
     arguments = BATCH.source, 6, BATCH.target, model.to_heads(BATCH.guidance)
     assert model.all_steps(model.encode(BATCH.source), *arguments[2:])
     real, at_once = BATCH.target != PAD, model(*arguments)
     model.all_steps = lambda *_: None
     for fast, slow in zip(at_once, model(*arguments), strict=True):
         if torch.is_tensor(fast):
-            torch.testing.assert_close(fast[real], slow[real])
+            torch.testing.assert_close(fast[real], slow[real], **rounding)
 
 
 def test_padding_gets_no_attention_and_changes_nothing(model):

@@ -21,7 +21,7 @@ def scoring(name, *scores, seeds=(1, 2, 3)):
     def changed(score, seed):
         rows = [s.model_copy(update={"length_given_accuracy": score}) for s in run.record.scores]
         changes = {"scores": rows, "settings": run.settings.changed(seed=seed)}
-        return replace(run, record=run.record.model_copy(update=changes))
+        return replace(run, path=run.path / "empty", record=run.record.model_copy(update=changes))
 
     return Group(name, tuple(map(changed, scores, seeds)), True)
 

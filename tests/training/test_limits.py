@@ -54,7 +54,7 @@ def test_a_huge_file(tmp_path):
 
 def test_a_line_of_millions_of_tokens(tmp_path):
     (tmp_path / "long.tsv").write_text("a\tb\n" + "ab " * 30_000_000 + "\tb\n")
-    assert "line 2: over 1,000 tokens" in refusal("check", tmp_path / "long.tsv")
+    assert "line 2: A sequence has over 1,000 tokens" in refusal("check", tmp_path / "long.tsv")
 
 
 def test_an_input_at_the_limit_works_and_one_past_it_does_not():
