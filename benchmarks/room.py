@@ -57,7 +57,7 @@ def start_job(page: Page, url: str) -> None:
     real.settle(page)
     page.get_by_label("Data", exact=True).click()
     page.get_by_role("option", name="Lookup tables").click()
-    page.get_by_text("It must look at one place").wait_for(state="attached")
+    page.get_by_text("Baseline.", exact=True).wait_for()
     page.get_by_label("Steps").fill("100000")
     page.get_by_label("Steps").press("Enter")
     page.get_by_label("Number of seeds").fill("1")

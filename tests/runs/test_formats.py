@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 
+import pandas as pd
 import pytest
 import safetensors.torch
 import torch
@@ -73,7 +74,13 @@ def test_a_run_resumes_by_its_own_command_after_its_preset_has_changed(tmp_path)
     assert resumed.file(files.WEIGHTS).read_bytes() == whole.file(files.WEIGHTS).read_bytes()
 
 
-def test_an_older_run_without_a_stop_token_has_a_sequence_accuracy():
-    run = agmodel.load("lookup-baseline-authors")
+def test_an_older_run_without_a_stop_token_has_a_sequence_accuracy(guided, tmp_path):
+    folder = shutil.copytree(guided.path, tmp_path / "older")
+    for name in files.HISTORY, files.LENGTHS:
+        pd.read_csv(folder / name).assign(sequence_accuracy=None).to_csv(folder / name, index=False)
+    record = json.loads((folder / files.RECORD).read_text())
+    record["scores"] = [score | {"sequence_accuracy": None} for score in record["scores"]]
+    (folder / files.RECORD).write_text(json.dumps(record))
+    run = agmodel.load(folder)
     for table in (run.scores, run.history, run.lengths):
         assert table.sequence_accuracy.tolist() == table.length_given_accuracy.tolist()
