@@ -171,10 +171,14 @@ def more_options(has_heads: bool) -> tuple[Options, str]:
         typing = choices.TARGET.bound(target or "", unset="", takes_value=True)
         menu.text_input("Your own output", placeholder="In place of the model's", **typing)
         listing = choices.N_BEST.bound(n_best, unset=0)
-        menu.selectbox("Likeliest outputs", N_BEST, format_func=lambda n: n or "None", **listing)
+        menu.selectbox("Likeliest outputs", N_BEST, format_func=_n_best_label, **listing)
         limiting = choices.MAX_LENGTH.bound(max_length)
         menu.number_input("Longest output", 1, value=None, placeholder="In tokens", **limiting)
         if has_heads or side:
             showing = choices.SELF_ATTENTION.bound(side, unset="")
             menu.radio("Map", list(SIDES), format_func=SIDES.__getitem__, **showing)
     return Options(target, max_length, n_best or None), side
+
+
+def _n_best_label(count: int) -> str:
+    return str(count) if count else "None"
