@@ -198,7 +198,7 @@ class Settings(Reading):
         if "steps" in changes:
             changes = {"epochs": None} | changes
         if changes.get("steps") or changes.get("epochs"):
-            changes = {"auto_steps": False} | changes
+            changes = changes | {"auto_steps": False}
         try:
             return applicable(self.model_dump() | changes)
         except ValidationError as error:

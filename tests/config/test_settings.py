@@ -6,6 +6,7 @@ import pytest
 import agmodel
 from agmodel.config import preset, resolve
 from agmodel.errors import InputError
+from agmodel.training.preparation import total_steps
 from tests.conftest import train_tiny
 
 
@@ -58,3 +59,10 @@ def test_a_length_of_training_past_the_limit_is_refused(name):
 def test_an_unknown_model_is_refused(model):
     with pytest.raises(InputError, match="There is no model"):
         preset("lookup-guided").changed(model=model)
+
+
+@pytest.mark.parametrize(("length", "steps"), [({"steps": 10}, 10), ({"epochs": 3}, 12)])
+def test_an_explicit_length_wins_over_auto_steps(length, steps):
+    settings = resolve("custom-bilstm", auto_steps=True, batch_size=25, **length)
+    assert total_steps(settings, rows=100) == steps
+    assert not settings.auto_steps, "or training might stop early"
