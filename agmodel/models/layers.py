@@ -1,9 +1,14 @@
 """Plain layers that act as torch's do, at less cost."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+_BFLOAT16_ALLOWED = ContextVar("bfloat16_allowed", default=True)
 
 
 def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Linear:
@@ -58,9 +63,28 @@ def _quickly(layer: nn.Module, steps: Tensor) -> torch.autocast:
 
 
 def in_bfloat16(device: torch.device, wanted: bool) -> torch.autocast:
-    """Only where that is built in. Emulated, it is slower than float32."""
+    """Compute in bfloat16 if a layer wants it, the run allows it and the device has it."""
+    enabled = wanted and _BFLOAT16_ALLOWED.get() and has_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Return whether torch has native bfloat16 here. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        quick = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        quick = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and quick)
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type != "cpu" or not torch.cpu.get_capabilities().get("avx512_bf16"):
+        return False
+    # The kernels are oneDNN's, which may be built or configured without them.
+    if not (torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+        return False
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+@contextmanager
+def allow_bfloat16(allowed: bool) -> Iterator[None]:
+    """Allow or forbid bfloat16 in all layers that this thread runs inside the block."""
+    before = _BFLOAT16_ALLOWED.set(allowed)
+    try:
+        yield
+    finally:
+        _BFLOAT16_ALLOWED.reset(before)

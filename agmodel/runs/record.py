@@ -52,6 +52,7 @@ class Record(BaseModel):
     plugins: list[str] = []  # the modules that it needs; only ever shown, never imported
     versions: dict[str, str]
     device: str = "cpu"
+    bfloat16: bool | None = None  # whether training may use it; None until that is chosen
     total_steps: int
     step: int = 0  # of the last save
     best_step: int = 0

@@ -16,6 +16,7 @@ from agmodel.data.batches import epoch_batches
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.guidance.weakening import weakened
+from agmodel.models.layers import allow_bfloat16
 from agmodel.runs import folder as files
 from agmodel.runs.record import Record
 from agmodel.runs.row_results import write_row_results
@@ -36,7 +37,7 @@ _ONE_AT_A_TIME = threading.Lock()  # threads, as on a Dask worker, would share t
 
 
 def fit(run: Run, task: Task, device: torch.device, watch: Watcher) -> None:
-    with own_torch_state(run.settings, device):
+    with own_torch_state(run.settings, device), allow_bfloat16(bool(run.record.bfloat16)):
         record = _take_steps(run, task, device, watch)
         record = _without_rows(run, record) if run.is_private else record
         _finish(run.path, record, task, device, watch)

@@ -6,7 +6,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import torch
+
 from agmodel.errors import InputError
+from agmodel.models.layers import has_bfloat16
 from agmodel.runs import disk, format_1
 from agmodel.runs import folder as files
 from agmodel.runs.dataset_copy import dump_examples
@@ -52,14 +55,27 @@ def train(
         else:
             record, task = _begin(place, plan, watch)
         if not record.finished:
-            record = record.model_copy(update={"device": chosen.type})
-            watch.note(f"Training on {chosen.type.upper()}.")
+            record = _on_device(record, chosen, watch)
             with device_errors(chosen):
                 fit(Run(place, record), task, chosen, watch)
         _tidy(Run.open(place))
         if place != folder:
             files.promote_next(folder)
     return replace(Run.open(folder), device=chosen.type)
+
+
+def _on_device(record: Record, device: torch.device, watch: Watcher) -> Record:
+    """Return the record with the device, and the precision that the run began with if possible."""
+    watch.note(f"Training on {device.type.upper()}.")
+    available = has_bfloat16(device)
+    if record.bfloat16 and not available:
+        watch.note(
+            "This run began with bfloat16, which torch lacks here. It goes on in float32, so its "
+            "weights may differ from an unbroken run's."
+        )
+    began_in_float32 = record.bfloat16 is False
+    bfloat16 = available and not began_in_float32
+    return record.model_copy(update={"device": device.type, "bfloat16": bfloat16})
 
 
 def _others_in_data(folder: Path) -> list[Path]:

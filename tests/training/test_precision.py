@@ -1,0 +1,44 @@
+"""bfloat16 is used where torch has it, and a resumed run keeps the precision that it began with."""
+
+import pytest
+import torch
+
+import agmodel
+from agmodel.models.layers import has_bfloat16
+from tests.conftest import TINY, train_tiny, train_until_the_disk_is_full, write_data
+
+CPU = torch.device("cpu")
+pytestmark = pytest.mark.skipif(not has_bfloat16(CPU), reason="torch has no bfloat16 here")
+
+
+@pytest.fixture
+def options(tmp_path):
+    data = write_data(tmp_path / "data", train="a b\tb a\t1 0\nb a\ta b\t1 0\n")
+    return {"preset": "custom-bilstm-guided", "data": data, "steps": 4, "evaluations": 2}
+
+
+def take_bfloat16_from_onednn(patch):
+    patch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False)
+
+
+def weights(run):
+    return run.file("model.safetensors").read_bytes()
+
+
+def test_a_run_that_began_in_float32_goes_on_in_it(tmp_path, options):
+    with pytest.MonkeyPatch.context() as patch:
+        take_bfloat16_from_onednn(patch)
+        unbroken = train_tiny(tmp_path / "unbroken", **options)
+        assert not train_until_the_disk_is_full(9, tmp_path / "run", **options)
+    resumed = train_tiny(tmp_path / "run", resume=True, **options)
+    mixed = train_tiny(tmp_path / "mixed", **options)
+    assert (resumed.record.bfloat16, mixed.record.bfloat16) == (False, True)
+    assert weights(resumed) == weights(unbroken) != weights(mixed)
+
+
+def test_a_resume_says_when_it_cannot_keep_bfloat16(tmp_path, options, monkeypatch, capsys):
+    assert not train_until_the_disk_is_full(9, tmp_path / "run", **options)
+    take_bfloat16_from_onednn(monkeypatch)
+    run = agmodel.train(out=tmp_path / "run", resume=True, **TINY | options)
+    assert "began with bfloat16" in capsys.readouterr().err
+    assert run.record.finished and run.record.bfloat16 is False
