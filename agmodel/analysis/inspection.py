@@ -100,7 +100,8 @@ def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     by_piece = trace.prompt is not None and trace.answer is None and not words  # as its rows are
     written = tokenizer.words(trace.output, not by_piece)
     right = written if trace.answer is None else tokenizer.words(trace.answer)
-    gap = "" if by_piece or not (tokenizer.target_tokens == "words" or tokenizer.subwords) else " "
+    writes_words = tokenizer.target_tokens != "characters" or tokenizer.subwords
+    gap = " " if writes_words and not by_piece else ""
     output, answer = ([text for text, _ in side] for side in (written, right))
     heatmap = trace.heatmap().with_output(output, answer, gap, [span[-1] for _, span in written])
     if trace.prompt is None and not (words and tokenizer.subwords):

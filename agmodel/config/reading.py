@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Column = int | str | None
-Splitting = Literal["words", "characters"]
+Splitting = Literal["words", "text", "characters"]
 ROLES = ("source", "target", "guidance", "features", "group")
 COLUMN_AND_PART = re.compile(r"([1-9]\d{0,8})\.([1-9]\d{0,8})")
 
@@ -30,11 +30,14 @@ class Reading(BaseModel):
     features_separator: str = Field(default=";", min_length=1)
     """What stands between features."""
     tokens: Splitting = "words"
-    """How sources and targets are split. With characters, a space is a token."""
+    """How sources and targets are split: at spaces (words), at spaces and around punctuation at the
+    edges of words (text), or into characters, of which a space is one."""
     source_tokens: Splitting | None = None
     """How sources are split, if not as tokens says."""
     target_tokens: Splitting | None = None
     """How targets are split, if not as tokens says."""
+    lowercase: bool = False
+    """Put sources and targets in lower case, for training, typed input and scoring."""
     source_suffix: str = "src"
     """Parallel files: the sources are in NAME.src, or in NAME.de with de."""
     target_suffix: str = "tgt"

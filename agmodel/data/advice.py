@@ -79,8 +79,8 @@ def unspelled(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
     """Of a training file whose words are likely meant as sequences of letters."""
     single = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
     words = {example.source for example in examples if len(example.source) == 1}
-    if single and tokenizer.has_features and tokenizer.target_tokens == "words":
+    if single and tokenizer.has_features and tokenizer.target_tokens != "characters":
         yield f"Most targets are one word. {SPELL} --tokens characters."
-    elif len(words) > max(len(examples) / 2, FEW_WORDS) and tokenizer.source_tokens == "words":
+    elif len(words) > max(len(examples) / 2, FEW_WORDS) and tokenizer.source_tokens != "characters":
         flag = "--tokens" if single else "--source-tokens"
         yield f"Most sources are one word, which can only be memorised. {SPELL} {flag} characters."

@@ -149,7 +149,7 @@ def _check_widths(table: Table, places: dict[str, int], reading: Reading, notes:
 
 def _are_lists(cells: list[str], into: Splitting) -> bool:
     # Brackets alone prove nothing: [7] may be a word, and [1, 2] a text to split into characters.
-    signs = "'\" " if into == "words" else "'\""
+    signs = "'\"" if into == "characters" else "'\" "
     return all(map(LIST.fullmatch, cells)) and any(sign in cell for cell in cells for sign in signs)
 
 
@@ -171,6 +171,7 @@ def _text(cell: Any, role: str, reading: Reading) -> str:
         return (" " if role == "guidance" else reading.features_separator).join(texts)
     into = reading.splitting(role)
     text = BETWEEN[into].join(texts)
-    if items is cell and ("" in texts or len(split(text, into)) != len(texts)):
-        raise InputError(f"each item of the list in '{role}' must be one token ({into}).")
+    unit: Splitting = "words" if into == "text" else into  # an item may hold punctuation
+    if items is cell and ("" in texts or len(split(text, unit)) != len(texts)):
+        raise InputError(f"each item of the list in '{role}' must be one token ({unit}).")
     return text

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agmodel.config.reading import PLAIN, Reading
+from agmodel.config.reading import PLAIN, Reading, Splitting
 from agmodel.data import advice
 from agmodel.data.columns import Row, fitted, overrules, table_rows
 from agmodel.data.example import Example, format_guidance, parse_guidance
 from agmodel.data.file_names import files_of
 from agmodel.data.formats import LineError, Lines, Table, filled_lines, parse_table
 from agmodel.data.loading import decode, is_parquet, parallel_table, parquet_table, read_bytes
+from agmodel.data.punctuation import Spacing
 from agmodel.data.spelling import Spelling
 from agmodel.data.tokenizer import Tokenizer, escaped
+from agmodel.data.word_links import with_token_links
 from agmodel.errors import InputError
 from agmodel.links import END
 
@@ -78,6 +80,7 @@ def read_file(
             splitter = for_rows(tokenizer, rows)
         else:
             splitter = _tokenizer_for(rows, reading, table.header, dot_is_marker)
+        rows = with_token_links(rows, splitter, notes)
         examples = [example_of(row, splitter) for row in rows]
         if not (tokenizer or table.header or reading.columns):
             advice.check_not_counts(rows, examples)
@@ -145,6 +148,9 @@ def _tokenizer_for(rows: list[Row], reading: Reading, header: list[str], marked:
     tokenizer = Tokenizer(
         source_tokens=reading.splitting("source"),
         target_tokens=reading.splitting("target"),
+        lowercase=reading.lowercase,
+        source_spacing=_spacing([row.source for row in rows], reading.splitting("source")),
+        target_spacing=_spacing([row.target for row in rows], reading.splitting("target")),
         has_features=reading.features_column is not None,
         features_separator=reading.features_separator,
         dot_is_marker=False,
@@ -157,8 +163,14 @@ def _tokenizer_for(rows: list[Row], reading: Reading, header: list[str], marked:
     return tokenizer if has_dots else tokenizer.model_copy(update={"dot_is_marker": None})
 
 
+def _spacing(texts: list[str], splitting: Splitting) -> Spacing:
+    return Spacing.of(texts if splitting == "text" else [])
+
+
 def _stop_at_a_dot(rows: list[Row], tokenizer: Tokenizer) -> bool:
     """In the authors' files, the dot that ends every source is there for the stop step alone."""
+    if tokenizer.source_tokens != "words":
+        return False
     if not all(_ends_in_dot(row.source) and not _ends_in_dot(row.target) for row in rows):
         return False
     guided = (example_of(row, tokenizer, needs_target=False) for row in rows if row.guidance)

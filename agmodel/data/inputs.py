@@ -22,6 +22,7 @@ from agmodel.data.formats import (
 )
 from agmodel.data.loading import Text, decode, is_parquet, parquet_table, read_bytes
 from agmodel.data.tokenizer import Tokenizer
+from agmodel.data.word_links import with_token_links
 from agmodel.errors import InputError
 
 COVERED_SCAN_LINE = re.compile(r"\s*IN:(?!.*\sOUT:)")
@@ -69,6 +70,7 @@ def read_inputs(
         rows = table_rows(table, reading, notes)
         tokenizer = for_rows(tokenizer, rows)
         rows = rows if guided else [row._replace(guidance="") for row in rows]
+        rows = with_token_links(rows, tokenizer, notes)
         examples = [example_of(row, tokenizer, needs_target=False) for row in rows]
     except LineError as error:
         raise InputError(f"{path.name}, {error}") from None

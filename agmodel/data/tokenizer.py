@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, islice
 from typing import ClassVar
 
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.reading import Splitting
 from agmodel.data.example import MAX_TOKENS, Example, Tokens
+from agmodel.data.punctuation import ENGLISH, Spacing, split_edges
 from agmodel.data.spelling import COMPOSED, Spelling
 from agmodel.errors import InputError
 from agmodel.links import Links
@@ -20,7 +21,7 @@ NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 WORD = re.compile(rf"\S+(?:{NO_BREAK_SPACE.pattern}+\S+)*")
 LINE_BREAK_OR_TAB = re.compile(r"[\t\r\n]+")
 SURROGATE = re.compile("[\ud800-\udfff]")
-BETWEEN = {"words": " ", "characters": ""}
+BETWEEN = {"words": " ", "text": " ", "characters": ""}
 
 
 class Tokenizer(BaseModel):
@@ -30,6 +31,9 @@ class Tokenizer(BaseModel):
 
     source_tokens: Splitting = "words"
     target_tokens: Splitting = "words"
+    lowercase: bool = False
+    source_spacing: Spacing = ENGLISH  # of text tokens
+    target_spacing: Spacing = ENGLISH
     has_features: bool = False
     features_separator: str = Field(default=";", min_length=1)
     # Whether a final "." among words stands for the end marker. If None, each file decides.
@@ -40,7 +44,7 @@ class Tokenizer(BaseModel):
 
     def source(self, text: str, features: str = "") -> Tokens:
         """The features, each as `[N]`, then the text's tokens."""
-        tokens = split(text, self.source_tokens)
+        tokens = split(self.cased(text), self.source_tokens)
         if self._ends_in_marker(tokens):
             tokens = tokens[:-1]
         if not self.has_features:
@@ -53,7 +57,22 @@ class Tokenizer(BaseModel):
         return within_limits([*(f"[{_composed(name)}]" for name in names if name), *words])
 
     def target(self, text: str) -> Tokens:
-        return split(text, self.target_tokens)
+        return split(self.cased(text), self.target_tokens)
+
+    def cased(self, text: str) -> str:
+        """Return the text in lower case, if the run asks for that."""
+        if not self.lowercase:
+            return text
+        # Python makes two characters of this one letter, which would shift the links after it.
+        return _composed(text).replace("İ", "i").lower()
+
+    def source_gaps(self, tokens: Sequence[str]) -> list[str]:
+        """Return what stands before each of a source's tokens in its text."""
+        return _gaps(tokens, self.source_tokens, self.source_spacing)
+
+    def target_gaps(self, tokens: Sequence[str]) -> list[str]:
+        """Return what stands before each of a target's tokens in its text."""
+        return _gaps(tokens, self.target_tokens, self.target_spacing)
 
     def join(self, tokens: Iterable[str]) -> str:
         """The text of an output."""
@@ -61,7 +80,8 @@ class Tokenizer(BaseModel):
 
     def join_as_read(self, tokens: Iterable[str]) -> str:
         """The text of a file's tokens."""
-        return _composed(BETWEEN[self.target_tokens].join(tokens))
+        tokens = list(tokens)
+        return _composed(_joined(tokens, self.target_gaps(tokens)))
 
     def typed(self, source: Sequence[str]) -> tuple[str, str]:
         """The text and the features that give this source."""
@@ -69,7 +89,7 @@ class Tokenizer(BaseModel):
         tokens = [token.strip(" ") or token for token in source if not self.is_feature(token)]
         if self._ends_in_marker(tokens):
             tokens.append(".")
-        return BETWEEN[self.source_tokens].join(tokens), self.features_separator.join(names)
+        return _joined(tokens, self.source_gaps(tokens)), self.features_separator.join(names)
 
     def is_feature(self, token: str) -> bool:
         return self.has_features and token.startswith("[") and token.endswith("]")
@@ -124,7 +144,8 @@ class Tokenizer(BaseModel):
         """A model can write a space, which in a file is a token only between characters."""
         read = [not token.isspace() for token in output]
         if self.target_tokens == "characters" and any(read):
-            first, end = read.index(True), len(read) - read[::-1].index(True)
+            first = read.index(True)
+            end = len(read) - read[::-1].index(True)
             read[first:end] = [True] * (end - first)
         return read
 
@@ -133,12 +154,32 @@ class Tokenizer(BaseModel):
 
 
 def split(text: str, into: Splitting) -> Tokens:
+    """Split the text into tokens, and refuse it if they are too many or too long."""
+    return within_limits(each_token(text, into))
+
+
+def each_token(text: str, into: Splitting) -> Iterator[str]:
+    """Yield the text's tokens, however many there are."""
     text = _composed(text)
-    if into == "words":
-        return within_limits(word[0] for word in WORD.finditer(text))
-    # A mark that has no composed form is a token of its own: a model can then put a vowel sign or
-    # a tone on a letter that training never showed it on.
-    return within_limits(LINE_BREAK_OR_TAB.sub(" ", text.strip()))
+    if into == "characters":
+        # A mark that has no composed form is a token of its own: a model can then put a vowel sign
+        # or a tone on a letter that training never showed it on.
+        yield from LINE_BREAK_OR_TAB.sub(" ", text.strip())
+    elif into == "words":
+        yield from (word[0] for word in WORD.finditer(text))
+    else:
+        for word in text.split():  # at no-break spaces too, which French puts before "?"
+            yield from split_edges(word)
+
+
+def _gaps(tokens: Sequence[str], splitting: Splitting, spacing: Spacing) -> list[str]:
+    if splitting == "text":
+        return spacing.gaps(tokens)
+    return [BETWEEN[splitting] if place else "" for place in range(len(tokens))]
+
+
+def _joined(tokens: Sequence[str], gaps: Sequence[str]) -> str:
+    return "".join(gap + token for gap, token in zip(gaps, tokens, strict=True))
 
 
 def escaped(token: str) -> str:

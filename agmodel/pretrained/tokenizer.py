@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from agmodel.data.example import Example, Tokens
-from agmodel.data.tokenizer import BETWEEN, Tokenizer, within_limits
+from agmodel.data.tokenizer import Tokenizer, each_token, within_limits
 from agmodel.links import Links
 from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
@@ -53,7 +53,8 @@ class SubwordTokenizer(Tokenizer):
 
     def entered(self, text: str, features: str) -> Tokens:
         tokens = self.source(text, features)
-        if self.has_features or not tokens or self._ends_in_marker(text.split()):
+        is_respelled = self.has_features or self.lowercase or self.source_tokens == "text"
+        if is_respelled or not tokens or self._ends_in_marker(text.split()):
             return self.retokenized(Example(tokens, ())).source if tokens else ()
         # To the letter: a space may be a piece.
         return within_limits(self.pieces.source(text).pieces)
@@ -72,11 +73,15 @@ class SubwordTokenizer(Tokenizer):
         )
 
     def as_read(self, output: Sequence[str]) -> list[str]:
-        text = self.pieces.output_text(output)
+        text = self.cased(self.pieces.output_text(output))
+        if self.target_tokens == "text":
+            return list(each_token(text, "text"))
         return text.split() if self.target_tokens == "words" else list(text)
 
     def join(self, tokens: Iterable[str]) -> str:
-        return self.spelling(self.pieces.output_text(list(tokens)))
+        if self.target_tokens == "text":  # so that spaces around punctuation decide no score
+            return super().join(tokens)
+        return self.spelling(self.cased(self.pieces.output_text(list(tokens))))
 
     def words(self, tokens: Sequence[str], whole: bool = True) -> list[tuple[str, range]]:
         return self.pieces.words(tokens, whole)
@@ -99,10 +104,12 @@ class SubwordTokenizer(Tokenizer):
     def _laid_out(self, source: Tokens, target: Sequence[str]) -> list[tuple[str, list[range]]]:
         """Each side as text, and where each token lies in it, with the space before it."""
         features = sum(map(self.is_feature, source))
-        gaps = [" "] * features + [BETWEEN[self.source_tokens]] * len(source)
+        source_gaps = self.source_gaps(source[features:])
+        if features:
+            source_gaps = ["", *[" "] * features, *source_gaps[1:]]
         sides = []
-        for tokens, after in (source, gaps), (target, [BETWEEN[self.target_tokens]] * len(target)):
-            parts = [gap + token for gap, token in zip(["", *after], tokens, strict=False)]
+        for tokens, gaps in (source, source_gaps), (target, self.target_gaps(target)):
+            parts = [gap + token for gap, token in zip(gaps, tokens, strict=False)]
             ends = itertools.accumulate(map(len, parts), initial=0)
             sides.append(("".join(parts), list(itertools.starmap(range, itertools.pairwise(ends)))))
         return sides
