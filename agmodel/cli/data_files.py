@@ -7,6 +7,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
+from agmodel import writer
 from agmodel.cli.flags import AS_USUAL, Json, Overwrite, ReadingArguments, given, reading_of
 from agmodel.cli.outputs import STDOUT, check_outputs, deliver
 from agmodel.cli.printing import aside, console
@@ -16,7 +17,6 @@ from agmodel.data.file_names import files_of
 from agmodel.data.files import as_tsv, describe_row, read_file
 from agmodel.data.writing import by_line
 from agmodel.errors import InputError
-from agmodel.runs import disk
 from agmodel.tasks import make_task
 
 
@@ -100,5 +100,5 @@ def data(
         if path.is_file() and not overwrite and path.read_bytes() != content:
             raise InputError(f"{path} holds other data. Choose another --out, or add --overwrite.")
     for path, content in contents.items():
-        disk.write(path, content)
+        writer.write(path, content)
         console.print(f"{path}: {len(content.splitlines()):,} rows")

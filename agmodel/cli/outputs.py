@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from agmodel import writer
 from agmodel.errors import InputError
-from agmodel.runs import disk
 
 STDOUT = Path("-")
 
@@ -35,7 +35,7 @@ def check_outputs(
 def deliver(content: bytes, path: Path, encoding: str = "utf-8") -> None:
     """A pipe gets the bytes that a file would. A terminal gets text, in its own encoding."""
     if path != STDOUT:
-        disk.write(path, content)
+        writer.write(path, content)
     elif sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
         print(content.decode(encoding), end="")
     else:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from agmodel import writer
 from agmodel.errors import InputError
 from agmodel.runs import disk
 
@@ -28,14 +29,14 @@ def write_files(folder: Path, contents: dict[str, bytes], overwrite: bool) -> No
     outdated = [path for path in _own_files(folder) if path.name not in contents]
     claim(folder, contents)  # first, so that a report that is cut short can be written again
     for name, content in contents.items():
-        disk.write(folder / name, content)
+        writer.write(folder / name, content)
     for path in outdated:
         path.unlink()
 
 
 def claim(folder: Path, contents: dict[str, bytes]) -> None:
     lines = _written(folder) | {_line(name, content) for name, content in contents.items()}
-    disk.write(folder / WRITTEN, "\n".join(sorted(lines)))
+    writer.write(folder / WRITTEN, "\n".join(sorted(lines)))
 
 
 def _own_files(folder: Path) -> list[Path]:

@@ -20,10 +20,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, model_validator
 
 import agmodel
-from agmodel import paths
+from agmodel import paths, writer
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
-from agmodel.runs import disk, manage
+from agmodel.runs import manage
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import check_writable
 from agmodel.training.plan import Plan
@@ -96,7 +96,7 @@ class Job:
         return Status(state="failed", done=status.done, error=error)
 
     def report(self, status: Status) -> None:
-        disk.write(self.folder / STATUS, status.model_dump_json())
+        writer.write(self.folder / STATUS, status.model_dump_json())
 
     def start(self) -> None:
         """Go on from the runs' last saves, unless the job is active or was dismissed."""
@@ -159,7 +159,7 @@ def submit(plans: Sequence[Plan], upload: Upload | None = None) -> Job | None:
         new = [replace(p, folder=Path(manage.new_folder(p.folder.name).name)) for p in new]
         job = Job(folder, Order(plans=new, data=data, upload=digest))
         job.report(Status(state="starting"))
-        disk.write(folder / ORDER, job.order.model_dump_json())
+        writer.write(folder / ORDER, job.order.model_dump_json())
         job.launch()
     return job
 
@@ -187,7 +187,7 @@ def _follow(jobs: list[Job], old: str, new: str) -> None:
             replace(p, folder=Path(new)) if p.folder.name == old else p for p in job.order.plans
         ]
         order = job.order.model_copy(update={"plans": [plan for plan in plans if plan.folder.name]})
-        disk.write(job.folder / ORDER, order.model_dump_json())
+        writer.write(job.folder / ORDER, order.model_dump_json())
         if not order.plans:
             job.forget()
 

@@ -10,12 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agmodel import plugins
+from agmodel import plugins, writer
 from agmodel.data.file_names import files_of
 from agmodel.data.loading import read_bytes
 from agmodel.errors import InputError
 from agmodel.jobs.cores import Result, failure
-from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
 from agmodel.training.plan import Plan
@@ -60,7 +59,7 @@ def bring_home(plan: Plan, contents: dict[str, bytes]) -> Result:
             return Result(folder, "skipped")
         shutil.rmtree(folder / files.NEXT, ignore_errors=True)
         for name, content in contents.items():
-            disk.write(folder / files.NEXT / name, content)
+            writer.write(folder / files.NEXT / name, content)
         files.promote_next(folder)
     return Result(folder, "trained")
 
@@ -120,7 +119,7 @@ def _train_away(
         if data:
             here = {split: Path(scratch, "data", split, path.name) for split, path in data.splits}
             for name, content in sent.items():
-                disk.write(Path(scratch, "data", name), content)
+                writer.write(Path(scratch, "data", name), content)
             data = replace(data, splits=tuple(here.items()))
         train(replace(plan, folder=run, data=data), device=device)
         made = (path for path in run.rglob("[!.]*") if path.is_file())

@@ -8,9 +8,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from agmodel import paths
+from agmodel import paths, writer
 from agmodel.errors import InputError
-from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.manage import NAME, check_writable, new_folder
 from agmodel.runs.run import Run
@@ -43,7 +42,7 @@ def from_zip(content: bytes) -> Path:
         Run.open(unpacked).verify()
         folder = new_folder(unpacked.name)
         for path in sorted(unpacked.iterdir(), key=lambda path: path.name == files.RECORD):
-            disk.replace(path, folder / path.name)
+            writer.replace(path, folder / path.name)
     return folder
 
 

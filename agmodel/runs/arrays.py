@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from agmodel import writer
 from agmodel.runs import disk
 
 MAX_UNPACKED_BYTES = 2**30
@@ -20,7 +21,7 @@ FAULTS = ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZ
 def write_arrays(path: Path, index: object, **arrays: Any) -> None:
     packed, text = io.BytesIO(), json.dumps(index, separators=(",", ":")).encode()
     np.savez_compressed(packed, index=np.frombuffer(text, np.uint8), **arrays)
-    disk.write(path, packed.getvalue())
+    writer.write(path, packed.getvalue())
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from agmodel import writer
 from agmodel.config import MODELS
 from agmodel.errors import InputError, run_name
 from agmodel.runs import disk, format_1
@@ -81,12 +82,12 @@ def _check_defined(folder: Path, settings: dict[str, Any], plugins: list[str]) -
 
 
 def write_record(folder: Path, record: Record) -> None:
-    disk.write(folder / RECORD, record.model_dump_json(indent=1) + "\n")
+    writer.write(folder / RECORD, record.model_dump_json(indent=1) + "\n")
 
 
 def promote_next(folder: Path) -> None:
     """Make the finished run in NEXT the folder's own. One rename decides it."""
-    disk.replace(folder / NEXT, folder / READY)
+    writer.replace(folder / NEXT, folder / READY)
     finish_replacing(folder)
 
 
@@ -100,7 +101,7 @@ def finish_replacing(folder: Path) -> None:
     shutil.rmtree(folder / DATA, ignore_errors=True)
     for path in [*(ready / name for name in FILES), *(ready / DATA).glob("*")]:
         if path.is_file():
-            disk.write(folder / path.relative_to(ready), path.read_bytes())
+            writer.write(folder / path.relative_to(ready), path.read_bytes())
     shutil.rmtree(folder / SPENT, ignore_errors=True)
-    disk.replace(ready, folder / SPENT)
+    writer.replace(ready, folder / SPENT)
     shutil.rmtree(folder / SPENT, ignore_errors=True)

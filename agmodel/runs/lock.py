@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from agmodel import writer
 from agmodel.errors import InputError
-from agmodel.runs import disk
 
 LOCK = ".lock"
 
@@ -38,7 +38,7 @@ def move(folder: Path, target: Path, held: BaseFileLock) -> None:
         # It renames no folder with an open file. So a writer that slips in now stops the move.
         held.release()
     try:
-        disk.replace(folder, target)
+        writer.replace(folder, target)
     except OSError as error:
         raise InputError(f"Cannot change {folder.name}: {error.strerror}.") from None
 

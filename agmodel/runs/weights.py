@@ -10,6 +10,7 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
+from agmodel import writer
 from agmodel.data.batches import Batcher
 from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
@@ -59,13 +60,13 @@ def write_tensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
     """Straight from the tensors' memory, as a large model has no room for copies of itself."""
     arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
     scratch = path.with_name(".saving")  # for the library's temporary file, which a kill leaves
-    with disk.replacing(path) as partial:
+    with writer.replacing(path) as partial:
         try:
             scratch.mkdir(exist_ok=True)
             safetensors.numpy.save_file(arrays, scratch / path.name)
             partial.touch()
             shutil.copymode(partial, scratch / path.name)  # the library's is private to its owner
-            disk.replace(scratch / path.name, partial)
+            writer.replace(scratch / path.name, partial)
         except SafetensorError as error:
             raise InputError(f"Cannot write {path}: {error}.") from None
         finally:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import torch
 
+from agmodel import writer
 from agmodel.errors import InputError
 from agmodel.models.layers import has_bfloat16
-from agmodel.runs import disk, format_1
 from agmodel.runs import folder as files
+from agmodel.runs import format_1
 from agmodel.runs.dataset_copy import dump_examples
 from agmodel.runs.devices import choose_device, device_errors
 from agmodel.runs.lock import locked
@@ -128,7 +129,7 @@ def _begin(place: Path, plan: Plan, watch: Watcher) -> tuple[Record, Task]:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)
     for name in task.split_names if record.data.kept else ():
-        disk.write(files.data_path(place, name), dump_examples(task.split(name)))
+        writer.write(files.data_path(place, name), dump_examples(task.split(name)))
     return record, task
 
 
@@ -139,11 +140,11 @@ def _tidy(run: Run) -> None:
         run.file(files.WEIGHTS).unlink(missing_ok=True)
     if run.file(files.SNAPSHOTS).exists():
         run.file(format_1.TRACES).unlink(missing_ok=True)
-    for path in run.path.glob(disk.PARTIAL):
+    for path in run.path.glob(writer.PARTIAL):
         path.unlink()
     if not run.settings.keep_data:
         kept = [files.data_path(run.path, split) for split in run.record.data.digests]
-        for path in [*kept, *run.file(files.DATA).glob(disk.PARTIAL)]:
+        for path in [*kept, *run.file(files.DATA).glob(writer.PARTIAL)]:
             path.unlink(missing_ok=True)
         with suppress(OSError):
             run.file(files.DATA).rmdir()

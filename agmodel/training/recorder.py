@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from agmodel import writer
 from agmodel.data.example import Example
 from agmodel.inference.metrics import score_with_losses
 from agmodel.inference.predictor import Predictor
-from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
 from agmodel.runs.snapshots import Snapshot, write_snapshots
@@ -108,4 +108,4 @@ def _cells(example: Example) -> int:
 
 def write_table(path: Path, rows: list[dict[Any, Any]], columns: list[str]) -> None:
     table = pd.DataFrame(rows, columns=columns)
-    disk.write(path, table.to_csv(index=False, lineterminator="\n"))
+    writer.write(path, table.to_csv(index=False, lineterminator="\n"))

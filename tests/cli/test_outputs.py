@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 import agmodel
-from agmodel import cli
+from agmodel import cli, writer
 from agmodel.paths import user_runs
-from agmodel.runs import disk
 from tests.conftest import ROOT, train_tiny, write_data
 
 REVERSER = str(ROOT / "tests" / "format_1")
@@ -87,7 +86,7 @@ def test_a_named_pipe_is_written_and_stays_a_pipe():
 
 
 def test_an_interrupted_write_leaves_nothing():
-    with pytest.raises(KeyboardInterrupt), disk.replacing(Path("mine")) as partial:
+    with pytest.raises(KeyboardInterrupt), writer.replacing(Path("mine")) as partial:
         partial.write_text("half")
         raise KeyboardInterrupt
     assert sorted(os.listdir()) == ["in.tsv", "mine"] and Path("mine").read_text() == "mine"
@@ -116,11 +115,11 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 
 @posix
 def test_a_closed_pipe_ends_quietly():
-    reader, writer = os.pipe()
+    reader, closed = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "agmodel", "check", Path("in.tsv").absolute(), "--json"]
-    ended = subprocess.run(command, cwd=ROOT, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
+    ended = subprocess.run(command, cwd=ROOT, stdout=closed, stderr=subprocess.PIPE)
+    os.close(closed)
     assert ended.stderr == b""
 
 

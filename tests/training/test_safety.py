@@ -12,9 +12,9 @@ import pytest
 import torch
 
 import agmodel
+from agmodel import writer
 from agmodel.config import preset
 from agmodel.errors import InputError
-from agmodel.runs import disk
 from agmodel.runs import folder as files
 from agmodel.runs.devices import choose_device
 from agmodel.training import loop
@@ -97,7 +97,7 @@ def test_on_windows_a_write_waits_for_a_reader(tmp_path, monkeypatch, platform, 
     with monkeypatch.context() as patch, contextlib.suppress(InputError):
         patch.setattr(os, "replace", busy)
         patch.setattr(sys, "platform", platform)
-        disk.write(tmp_path / "file", "new")
+        writer.write(tmp_path / "file", "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == [written]
 
 
