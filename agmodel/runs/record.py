@@ -1,5 +1,7 @@
 """The content of run.json: who a run is, how it was made, and how it scored."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.settings import StoredSettings
@@ -60,7 +62,13 @@ class Record(BaseModel):
     finished: bool = False
     scores: list[Score] = []
     probes: int | None = None  # the rows of lengths.csv; format 1 did not count them
+    probed_splits: list[str] | None = None  # whose rows those were; older runs pooled them all
     data: DataRecord
+
+    def has_probed(self, splits: Sequence[str]) -> bool:
+        """Tell whether lengths.csv was measured on these splits. No splits means drawn inputs."""
+        pooled = [name for name in self.data.digests if name != "train"]
+        return not splits or set(splits) == set(self.probed_splits or pooled)
 
     @property
     def imported(self) -> bool:

@@ -67,12 +67,18 @@ class Task:
 
     def lengths(self) -> list[int]:
         """The lengths worth probing."""
-        found = sorted(self._held_out_by_length)
+        found = sorted(self._probed_rows)
         return sorted({*found[:: -(-len(found) // PROBED_LENGTHS)], found[-1]}) if found else []
 
     def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
-        rows = self._held_out_by_length.get(length, [])
+        rows = self._probed_rows.get(length, [])
         return rng.sample(rows, min(count, len(rows)))
+
+    @property
+    def probed_splits(self) -> tuple[str, ...]:
+        """The splits whose rows `sample` draws; none if the task draws inputs of its own."""
+        has_own_sample = type(self).sample is not Task.sample
+        return () if has_own_sample else self._held_out()[-1:]
 
     def rules(self) -> dict[str, dict[str, str]]:
         """A table that states the task, by column and row."""
@@ -136,10 +142,18 @@ class Task:
     def _disputed(self) -> set[Tokens]:
         return with_several_targets([row for name in self.split_names for row in self.split(name)])
 
+    def _held_out(self) -> tuple[str, ...]:
+        """Return the splits other than training, with the one that tells most last."""
+        names = [name for name in self.split_names if name != "train"]
+        return tuple(sorted(names, key=lambda name: name == self.headline))
+
     @cached_property
-    def _held_out_by_length(self) -> dict[int, list[Example]]:
-        rows = defaultdict(list)
-        for name in self.split_names:
-            for example in self.split(name) if name != "train" else ():
-                rows[self.length(example)].append(example)
-        return dict(rows)
+    def _probed_rows(self) -> dict[int, list[Example]]:
+        """The rows by length. A length never mixes splits: the last that has it gives them all."""
+        rows: dict[int, list[Example]] = {}
+        for name in self.probed_splits or self._held_out()[-1:]:
+            by_length = defaultdict(list)
+            for example in self.split(name):
+                by_length[self.length(example)].append(example)
+            rows |= by_length
+        return rows

@@ -94,6 +94,10 @@ class Lookup(Task):
         ]
         return [self.solve(self.write(*draw, rng)) for draw in draws]
 
+    @property
+    def probed_splits(self) -> tuple[str, ...]:
+        return () if self._complete_tables else self._held_out()[-1:]
+
     def rules(self) -> dict[str, dict[str, str]]:
         return self.tables
 

@@ -99,3 +99,8 @@ class ScanLength(Scan):
 
     def is_test(self, example: Example) -> bool:
         return len(example.target) > 22
+
+    @property
+    def probed_splits(self) -> tuple[str, ...]:
+        """Validation gives the trained lengths, of which the test has none."""
+        return self._held_out()

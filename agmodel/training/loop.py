@@ -110,6 +110,7 @@ def _finish(folder: Path, record: Record, task: Task, device: torch.device, watc
         "finished": True,
         "scores": scores,
         "probes": len(lengths),
+        "probed_splits": list(task.probed_splits),
         "seconds": round(record.seconds + time.monotonic() - started, 1),
         "data": record.data.model_copy(update=data),
     }
