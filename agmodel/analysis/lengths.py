@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 from statistics import fmean
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.labels import counted, group_label
+from agmodel.analysis.labels import as_rows, counted, group_label
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 
@@ -19,11 +19,62 @@ if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
 
 NOTICEABLE = 0.05  # a smaller change in accuracy is not told as helping or hurting
-HARM = 0.3  # a fall under the oracle that needs explaining
+HARM = 0.3  # a drop under the oracle that needs explaining
 HOLDING = 0.9  # a model holds up at a length where its accuracy is at least this
 ENOUGH = 10  # a length with fewer inputs is left out, unless none has more
 
-Scores = dict[int, float]  # accuracy by length
+Curve = dict[int, float]  # accuracy by length
+Point = tuple[int, bool]  # a length, and whether the oracle is on
+Scores = dict[Any, Any]  # a row of the table of accuracy by length
+
+
+# The table of accuracy by length.
+
+
+def by_length(group: Group, lengths: tuple[int, ...], oracle: bool) -> pd.DataFrame:
+    """Return accuracy by length without the oracle and, if asked, with it too.
+
+    The table holds every seed that recorded all these points, or else the first seed alone.
+    """
+    return _by_length(group, _points(group.first, lengths, oracle))
+
+
+def pending(run: Run, lengths: Sequence[int], oracle: bool) -> set[int]:
+    """Return the lengths that `by_length` would have to decode."""
+    missing = set(_points(run, lengths, oracle)) - _recorded(run).keys() - _decoded(run).keys()
+    return {length for length, _ in missing}
+
+
+def from_row_results(group: Group, split: str) -> pd.DataFrame:
+    """Return accuracy by length on a whole split. This needs neither its rows nor weights."""
+    tables = []
+    for number, run in enumerate(group.runs, 1):
+        results = run.row_results
+        correct = results[results.split == split].groupby("length").correct
+        table = correct.agg(examples="size", sequence_accuracy="mean").reset_index()
+        tables.append(table.assign(oracle=run.needs_oracle, folder=str(number)))
+    return _labelled(pd.concat(tables), group)
+
+
+def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.examples >= min(ENOUGH, table.examples.max())]
+
+
+def default_reach(runs: Sequence[Run]) -> int:
+    """Return a length well past training's: the longest that all runs probed, or a near one."""
+    lengths = runs[0].task.lengths()
+    trained = runs[0].record.data.trained_lengths[1]
+    well_past = min(4 * trained, trained + 10)
+    near = next((length for length in lengths if length >= well_past), lengths[-1])
+    limit = min(run.settings.probe_up_to for run in runs)
+    return max([near, *(length for length in lengths if length <= limit)])
+
+
+def has_guidance(run: Run) -> bool:
+    if run.has_rows and run.lengths.oracle.any():
+        return True
+    shortest = run.task.lengths()[0]
+    return any(outcome.example.guidance for outcome in probed(run, shortest, False))
 
 
 @lru_cache(maxsize=256)
@@ -33,85 +84,75 @@ def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
     return probe(run.predictor, length, oracle)
 
 
-@lru_cache(maxsize=4096)
-def _row(run: Run, length: int, oracle: bool) -> dict[Any, Any]:
-    if recorded := _recorded(run).get((length, oracle)):
-        return recorded
-    from agmodel.inference.lengths import summary
-
-    row = summary(probed(run, length, oracle), length, oracle, run.settings.stop_token)
-    return {name: math.nan if value is None else value for name, value in row.items()}
+def _points(run: Run, lengths: Sequence[int], oracle: bool) -> tuple[Point, ...]:
+    if run.needs_oracle:
+        return tuple(product(lengths, [True]))
+    if oracle and has_guidance(run):
+        return tuple(product(lengths, [False, True]))
+    return tuple(product(lengths, [False]))
 
 
 @lru_cache(maxsize=64)
-def _recorded(run: Run) -> dict[tuple[int, bool], dict[Any, Any]]:
-    """Uploaded rows may be only some of those that the record was made from."""
-    rows = run.lengths.to_dict("records") if run.has_rows else []
-    return {(row["length"], row["oracle"]): row for row in rows}
+def _by_length(group: Group, points: tuple[Point, ...]) -> pd.DataFrame:
+    runs = [run for run in group.runs if _recorded(run).keys() >= set(points)]
+    if group.first not in runs:
+        runs = [group.first]
+    rows = []
+    for run, point in product(runs, points):
+        rows.append(_scores(run, point) | {"folder": str(group.runs.index(run) + 1)})
+    return _labelled(pd.DataFrame(rows), group)
 
 
-def by_length(
-    group: Group,
-    lengths: tuple[int, ...],
-    oracle: bool,
-    progress: Callable[[int], object] = lambda length: None,
-) -> pd.DataFrame:
-    """Accuracy by length, without the oracle and, if asked, with it too.
-
-    Of all seeds where they recorded it, or else of the first. `progress` is told what is decoded.
-    """
-    run = group.first
-    oracles = tuple(sorted({run.needs_oracle, run.needs_oracle or (oracle and has_guidance(run))}))
-    for length, setting in product(lengths, oracles):
-        if (length, setting) not in _recorded(run):
-            progress(length)
-            _row(run, length, setting)
-    return _by_length(group, lengths, oracles)
-
-
-@lru_cache(maxsize=64)
-def _by_length(group: Group, lengths: tuple[int, ...], oracles: tuple[bool, ...]) -> pd.DataFrame:
-    first, wanted = group.first, list(product(lengths, oracles))
-    complete = [run for run in group.runs if _recorded(run).keys() >= set(wanted)]
-    table = pd.DataFrame(
-        _row(run, *point) | {"folder": str(group.runs.index(run) + 1)}
-        for run in (complete if first in complete else [first])
-        for point in wanted
-    )
+def _labelled(table: pd.DataFrame, group: Group) -> pd.DataFrame:
+    """Add the columns that a chart needs, and drop the lengths that have too few inputs."""
     return with_enough_inputs(table).assign(
         run=group_label(group),
-        model=first.settings.model,
-        supervision=first.settings.supervision,
-        inferred=first.has_inferred_links,
+        model=group.first.settings.model,
+        supervision=group.first.settings.supervision,
+        inferred=group.first.has_inferred_links,
     )
 
 
-def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table.examples >= min(ENOUGH, table.examples.max())]
+def _scores(run: Run, point: Point) -> Scores:
+    if point in _recorded(run):
+        return _recorded(run)[point]
+    decoded = _decoded(run)
+    if point not in decoded:
+        from agmodel.inference.lengths import summary
+
+        scores = summary(probed(run, *point), *point, run.settings.stop_token)
+        decoded[point] = {
+            name: math.nan if value is None else value for name, value in scores.items()
+        }
+    return decoded[point]
 
 
-def first_reach(runs: Sequence[Run]) -> int:
-    """A telling length that is quick: the longest that all have recorded, or a near one."""
-    lengths, trained = runs[0].task.lengths(), runs[0].record.data.trained_lengths[1]
-    near = next((n for n in lengths if n >= min(4 * trained, trained + 10)), lengths[-1])
-    recorded = set(lengths).intersection(*(run.lengths.length for run in runs))
-    return max(near, *recorded) if recorded else near
+@lru_cache(maxsize=256)
+def _recorded(run: Run) -> dict[Point, Scores]:
+    """Return the points that the run recorded on the very inputs that it would decode now."""
+    # Uploaded rows may be only some of those that the record was made from.
+    if not run.has_rows or not run.record.has_probed(run.task.probed_splits):
+        return {}
+    return {(row["length"], row["oracle"]): row for row in run.lengths.to_dict("records")}
+
+
+@lru_cache(maxsize=256)
+def _decoded(run: Run) -> dict[Point, Scores]:
+    """Return the store of the points that this process has decoded for the run."""
+    return {}
+
+
+# The inputs behind a point.
 
 
 def breaking_length(table: pd.DataFrame) -> int:
-    """Where a model that is left to itself first fails to hold up; failing that, the longest."""
-    own = _means(table)[0]
-    return next((length for length, score in own.items() if score < HOLDING), max(own))
-
-
-def has_guidance(run: Run) -> bool:
-    if run.has_rows and run.lengths.oracle.any():
-        return True
-    return any(o.example.guidance for o in probed(run, run.task.lengths()[0], False))
+    """Return the length at which a model first fails to hold up by itself, or else the longest."""
+    own = _curves(table)[0]
+    return _first_below(own, HOLDING) or max(own)
 
 
 def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame:
-    """For each length, the share of inputs that first go wrong at each step."""
+    """Return, for each length, the share of inputs that first go wrong at each step."""
     rows = []
     for length in lengths:
         steps = [outcome.first_error for outcome in probed(run, length, oracle)]
@@ -121,82 +162,123 @@ def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame
 
 
 def outcomes_at(run: Run, length: int, oracle: bool) -> "dict[str, Outcome]":
-    """How each probed input went, by its text, failures first."""
+    """Return how each probed input went, by its text, failures first."""
     judged = sorted(probed(run, length, oracle), key=lambda outcome: outcome.correct)
     return {str(typed(run, outcome.example.source)): outcome for outcome in judged}
 
 
-def first_failure(run: Run, length: int) -> str:
-    """An input that fails without the oracle, so that it stays when the oracle is turned on."""
-    return next(iter(outcomes_at(run, length, False)))
+def default_input(run: Run, length: int, oracle: bool) -> str:
+    """Return the input to show for a point: the first that fails without the oracle.
+
+    With the oracle, it is the first of those that then goes as most inputs do.
+    """
+    inputs = list(outcomes_at(run, length, False))
+    if not oracle:
+        return inputs[0]
+    steered = outcomes_at(run, length, True)
+    mostly_right = fmean(outcome.correct for outcome in steered.values()) >= 0.5
+    return next(text for text in inputs if steered[text].correct == mostly_right)
 
 
 def verdict(outcome: "Outcome") -> str:
     return "Right" if outcome.correct else f"Wrong at step {outcome.first_error}"
 
 
+# The curves in words.
+
+
 def finding(tables: Sequence[pd.DataFrame], unit: str) -> str:
-    """What the first model's curves show, and any other that the oracle wholly mends."""
-    (name, means), *others = ((table.run.iloc[0], _means(table)) for table in tables)
-    if len(means) == 1:
-        return f"{name} {_decline(means[0], unit)}."
-    mended = [(name, means) for name, means in others if means[1:] and _is_mended(*means)]
-    effects = (
-        _effect(name, own, steered, unit) for name, (own, steered) in [(name, means), *mended[:1]]
-    )
+    """Say what the first model's curves show, and name one more that the oracle wholly mends."""
+    first, *others = tables
+    if len(_curves(first)) == 1:
+        return f"{first.run.iloc[0]} {_decline(_curves(first)[0], unit)}."
+    mended = [table for table in others if _is_mended(_curves(table))]
+    effects = [_oracle_effect(table, unit) for table in [first, *mended[:1]]]
     return f"The oracle {', and '.join(effects)}."
 
 
+def splits_told(splits: Sequence[str]) -> str:
+    """Say which split the inputs come from, or nothing if the task draws its own."""
+    if len(splits) > 1:
+        return f"Inputs are {as_rows(splits[-1])} or, at other lengths, {as_rows(splits[0])}."
+    return f"Inputs are {as_rows(splits[0])}." if splits else ""
+
+
 def harmed_baselines(tables: Sequence[pd.DataFrame]) -> str:
-    """Or a line that the oracle brings down would look like a fault."""
-    plain = (_means(table) for table in tables if table.supervision.iloc[0] == "none")
-    if any(means[0][n] - means[-1][n] >= HARM for means in plain for n in means[0]):
-        return " It can harm a baseline, which learned to look elsewhere."
+    """Return a sentence for when the oracle lowers a baseline's accuracy.
+
+    Without it, a line that the oracle brings down would look like a fault.
+    """
+    for table in tables:
+        curves = _curves(table)
+        largest_drop = max(curves[0][length] - curves[-1][length] for length in curves[0])
+        if table.supervision.iloc[0] == "none" and largest_drop >= HARM:
+            return "It can harm a baseline, which learned to look elsewhere."
     return ""
 
 
-def _means(table: pd.DataFrame) -> list[Scores]:
-    """By length: left to itself and, if that was measured too, under the oracle."""
-    scores: dict[bool, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for oracle, length, score in zip(
+def _curves(table: pd.DataFrame) -> list[Curve]:
+    """Return the mean over seeds without the oracle and, if that was measured too, with it."""
+    by_point = defaultdict(list)
+    for oracle, length, accuracy in zip(
         table.oracle, table.length, table.sequence_accuracy, strict=True
     ):
-        scores[oracle][length].append(score)
-    return [{n: fmean(each) for n, each in sorted(scores[on].items())} for on in sorted(scores)]
+        by_point[oracle, length].append(accuracy)
+    curves: dict[bool, Curve] = defaultdict(dict)
+    for (oracle, length), accuracies in sorted(by_point.items()):
+        curves[oracle][length] = fmean(accuracies)
+    return list(curves.values())
 
 
-def _decline(own: Scores, unit: str) -> str:
+def _first_below(curve: Curve, accuracy: float) -> int | None:
+    return next((length for length in curve if curve[length] < accuracy), None)
+
+
+def _decline(own: Curve, unit: str) -> str:
+    def right_at(length: int) -> str:
+        return f"{own[length]:.0%} right at {counted(length, unit)}"
+
     lengths = list(own)
-    broken = next((length for length in lengths if own[length] < HOLDING), None)
+    broken = _first_below(own, HOLDING)
     if broken is None:
         return f"stays at {_level(own, unit)}"
     if broken == lengths[0]:
-        ends = (f"{own[n]:.0%} right at {counted(n, unit)}" for n in sorted({broken, lengths[-1]}))
-        return f"gets {' and '.join(ends)}"
+        ends = sorted({broken, lengths[-1]})
+        return f"gets {' and '.join(map(right_at, ends))}"
     held = lengths[lengths.index(broken) - 1]
-    before = f"{own[held]:.0%} right at {counted(held, unit)}"
-    later = {length: own[length] for length in lengths if length >= broken}
-    bottom = next(n for n, score in later.items() if score <= min(later.values()) + 2 * NOTICEABLE)
-    return f"falls from {before} to {own[bottom]:.0%} at {bottom}"
+    later = [length for length in lengths if length >= broken]
+    lowest = min(own[length] for length in later)
+    foot = next(length for length in later if own[length] <= lowest + 2 * NOTICEABLE)
+    return f"falls from {right_at(held)} to {own[foot]:.0%} at {foot}"
 
 
-def _effect(name: str, own: Scores, steered: Scores, unit: str) -> str:
-    if _is_mended(own, steered):
+def _oracle_effect(table: pd.DataFrame, unit: str) -> str:
+    name = table.run.iloc[0]
+    own, steered = _curves(table)
+    if _is_mended([own, steered]):
         return f"keeps {name} at {_level(steered, unit)}"
-    gains = {length: steered[length] - own[length] for length in own}
-    best, worst = (extreme(gains, key=gains.__getitem__) for extreme in (max, min))
-    effects = [
-        f"{verb} {name} from {own[at]:.0%} to {steered[at]:.0%} at {counted(at, unit)}"
-        for verb, at, sign in (("lifts", best, 1), ("drops", worst, -1))
-        if sign * gains[at] >= NOTICEABLE
-    ]
+
+    def gain(length: int) -> float:
+        return steered[length] - own[length]
+
+    def change(length: int) -> str:
+        return f"{name} from {own[length]:.0%} to {steered[length]:.0%} at {counted(length, unit)}"
+
+    best = max(own, key=gain)
+    worst = min(own, key=gain)
+    effects = []
+    if gain(best) >= NOTICEABLE:
+        effects.append(f"lifts {change(best)}")
+    if gain(worst) <= -NOTICEABLE:
+        effects.append(f"drops {change(worst)}")
     return ", but ".join(effects) or f"moves {name} by under {100 * NOTICEABLE:.0f} points"
 
 
-def _is_mended(own: Scores, steered: Scores) -> bool:
-    return min(steered.values()) >= HOLDING > min(own.values())
+def _is_mended(curves: Sequence[Curve]) -> bool:
+    """Tell whether the model holds up at every length with the oracle, and only with it."""
+    return min(curves[-1].values()) >= HOLDING > min(curves[0].values())
 
 
-def _level(scores: Scores, unit: str) -> str:
-    least = math.floor(100 * min(scores.values()) + 1e-9)
-    return f"{least}%{' or more' if least < 100 else ''} out to {counted(max(scores), unit)}"
+def _level(curve: Curve, unit: str) -> str:
+    least = math.floor(100 * min(curve.values()) + 1e-9)
+    return f"{least}%{' or more' if least < 100 else ''} out to {counted(max(curve), unit)}"

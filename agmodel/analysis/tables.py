@@ -71,6 +71,8 @@ def _part(run: Run, part: str) -> pd.DataFrame:
     table = getattr(run, part)
     if part == "scores":
         table = run.unsteered(table).rename(columns={"name": "split"})
+    if part == "lengths":  # longer ones were added later, and only to the seeds with weights
+        table = table[table.length <= run.settings.probe_up_to]
     inferred = run.record.data.inferred
     by_split = table.split.isin(inferred) if "split" in table else run.has_inferred_links
     return table.assign(inferred=by_split)

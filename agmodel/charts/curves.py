@@ -26,6 +26,16 @@ LABEL_LETTERS, LETTER_WIDTH = 16, 8.5  # the most on a line; pixels
 LINE_HEIGHT = 0.07  # as a share of the y axis
 ROUND_LENGTHS = (1, 2, 3, 4, 6, 10, 20, 50, 100, 200, 500, 1000)
 PLAYER_LINE = {"color": "#f5a300", "width": 2}
+RING = {"symbol": "circle-open", "size": 22, "color": "#f5a300", "line": {"width": 3}}
+SHADE = "rgba(128,128,128,0.14)"
+BACKGROUND = {"hoverinfo": "skip", "showlegend": False}  # of a trace with no name and no tooltip
+# After a click Plotly fades every other point and text, unless it is given styles for them.
+NEVER_FADED = {
+    "selected": {"textfont": {"color": "gray"}},
+    "unselected": {"marker": {"opacity": 1}},
+}
+
+Points = dict[float, float]  # one run's y by x
 
 
 def learning_curves(
@@ -35,44 +45,60 @@ def learning_curves(
     marks: Sequence[int] = (),
     last_step: int = 1,
 ) -> go.Figure:
-    """With several splits, a panel for each. `singles` draws each run in place of their range.
+    """Draw a measure by training step, with a panel for each split if there are several.
 
-    At each of the `marks` lies an unseen line, for a player to show. The axis reaches `last_step`.
+    `singles` draws each run in place of their range. At each of the `marks` lies an unseen line,
+    for a player to show. The axis reaches `last_step`.
     """
     x_axis = {"title": {"text": "Training step"}, "tickformat": ",d", "nticks": 6}
     x_axis |= {"range": [0, max(history.step.max(), last_step) * 1.01]}
     lines = [_stripe(step, step) | {"line": PLAYER_LINE, "opacity": 0} for step in marks]
     layout = {"xaxis": x_axis, "yaxis": _y_axis(history, measure), "shapes": lines}
-    if history.split.nunique() > 1:
-        return facets(_by_split(history, "step", measure, singles), layout)
-    return _labelled(_curves(history, "step", measure, singles), layout)
+    if history.split.nunique() == 1:
+        return _labelled(_curves(history, "step", measure, singles), layout)
+    looks = looks_in(history)
+    panels = {
+        str(split): _curves(rows, "step", measure, singles, looks=looks)
+        for split, rows in history.groupby("split", sort=False)
+    }
+    return facets(panels, layout)
 
 
 def length_curves(
-    table: pd.DataFrame, unit: str, trained: tuple[int, int], measure: str = "sequence_accuracy"
+    table: pd.DataFrame,
+    unit: str,
+    trained: tuple[int, int],
+    measure: str = "sequence_accuracy",
+    reach: int = 0,
+    ringed: tuple[str, int] | None = None,
 ) -> go.Figure:
-    """Where a model has both, its curve without the oracle stays as a ghost."""
-    lengths = sorted({*table.length.tolist(), *trained})
+    """Draw a measure by length. A model's curve without the oracle stays faintly beside its other.
+
+    The axis goes on to `reach`, and `ringed` is the model and the length of a point to mark.
+    """
+    lengths = sorted({*table.length.tolist(), *trained, max(reach, trained[1])})
     low, high = lengths[0] * 0.93, lengths[-1] * 1.03
     x_axis: Part = {"title": {"text": as_text(unit.capitalize())}, "range": [low, high]}
     if lengths[-1] > 3 * median(lengths):  # or the short ones would crowd together
         span = [math.log10(max(low, 0.5)), math.log10(high)]
         x_axis |= {"type": "log", "range": span, "tickvals": ROUND_LENGTHS}
-    ghosts = table.run.isin(table.run[table.oracle]) & ~table.oracle
+
     looks = looks_in(table)
-    faint = {"opacity": 0.3, "showlegend": False, "hoverinfo": "skip", "hovertemplate": None}
-    traces = [
-        t | faint for t in _curves(table[ghosts], "length", measure, looks=looks) if "marker" in t
-    ]
-    traces += _curves(table[~ghosts], "length", measure, markers=True, looks=looks)
+    is_faint = table.run.isin(table.run[table.oracle]) & ~table.oracle
+    faint = BACKGROUND | {"opacity": 0.3, "hovertemplate": None}
+    without_oracle = _curves(table[is_faint], "length", measure, looks=looks)
+    traces = [trace | faint for trace in without_oracle if "marker" in trace]  # no bands
+    traces += _curves(table[~is_faint], "length", measure, markers=True, looks=looks)
+    if ringed:
+        traces += _ring(table[~is_faint], *ringed, measure)
+
     title = {"text": "Trained", "textposition": "middle center"}
-    shade = _stripe(trained[0] * 0.93, trained[1] * 1.05) | {"fillcolor": "rgba(128,128,128,0.14)"}
-    shapes = [shade | {"label": title}]
-    return _labelled(traces, {"xaxis": x_axis, "yaxis": _y_axis(table, measure), "shapes": shapes})
+    shade = _stripe(trained[0] * 0.93, trained[1] * 1.05) | {"fillcolor": SHADE, "label": title}
+    return _labelled(traces, {"xaxis": x_axis, "yaxis": _y_axis(table, measure), "shapes": [shade]})
 
 
 def setting_curves(table: pd.DataFrame, setting: str, title: str, measure: str) -> go.Figure:
-    """Final scores against a setting that is a share."""
+    """Draw final scores against a setting that is a share."""
     layout = {"xaxis": {"title": {"text": title}, "tickformat": ".0%", "range": [-0.02, 1.02]}}
     traces = _curves(table, setting, measure, markers=True)
     return _labelled(traces, layout | {"yaxis": measure_axis(measure)})
@@ -90,9 +116,13 @@ def _stripe(low: float, high: float) -> Part:
     return sides | {"type": "rect", "layer": "below", "line": {"width": 0}}
 
 
-def _by_split(table: pd.DataFrame, x: str, y: str, singles: bool) -> dict[str, list[Part]]:
-    looks, splits = looks_in(table), table.groupby("split", sort=False)
-    return {str(split): _curves(rows, x, y, singles, looks=looks) for split, rows in splits}
+def _ring(table: pd.DataFrame, label: str, length: int, measure: str) -> list[Part]:
+    """Return a ring around a model's point, or nothing if that point is not drawn."""
+    scores = table[measure][(table.run == label) & (table.length == length)]
+    if scores.empty:
+        return []
+    ring = {"type": "scatter", "mode": "markers", "marker": RING, "cliponaxis": False}
+    return [ring | BACKGROUND | NEVER_FADED | {"x": [length], "y": [scores.mean()]}]
 
 
 def _curves(
@@ -103,67 +133,114 @@ def _curves(
     markers: bool = False,
     looks: dict[str, Look] | None = None,
 ) -> list[Part]:
-    """The ranges or the single runs, and over them the means."""
-    # Plain Python, which at this size is far quicker than pandas.
-    runs: dict[str, dict[str, dict[float, float]]] = defaultdict(lambda: defaultdict(dict))
-    for label, folder, at, value in zip(
-        *(table[c].tolist() for c in ("run", "folder", x, y)), strict=True
-    ):
-        if not math.isnan(value):
-            runs[label][folder][at] = value
-    looks, behind, means = looks or looks_in(table), [], []
-    for label, folders in runs.items():
-        look, xs = looks[label], sorted({at for points in folders.values() for at in points})
-        ys = [[points[at] for points in folders.values() if at in points] for at in xs]
+    """Return the ranges or the single runs, and over them the means."""
+    looks = looks or looks_in(table)
+    behind, means = [], []
+    for label, runs in _points(table, x, y).items():
+        look = looks[label]
+        by_x = _gathered(runs)
+        xs = list(by_x)
         common = {"type": "scatter", "name": as_text(label), "legendgroup": label, "mode": "lines"}
-        quiet = common | {"hoverinfo": "skip", "showlegend": False}
         if singles:
-            each = [points.get(at) for points in folders.values() for at in [*xs, math.nan]]
-            thin = {"color": look.faded(0.5), "width": 1}
-            behind.append(quiet | {"x": [*xs, None] * len(folders), "y": each, "line": thin})
-        elif len(folders) > 1:
-            band = {"x": xs + xs[::-1], "y": [*map(max, ys), *map(min, ys[::-1])], "fill": "toself"}
-            behind.append(quiet | band | {"fillcolor": look.faded(0.14), "line": {"width": 0}})
+            behind.append(common | BACKGROUND | _single_runs(runs, xs, look))
+        elif len(runs) > 1:
+            behind.append(common | BACKGROUND | _band(by_x, look))
         mean = {
             "x": xs,
-            "y": [*map(fmean, ys)],
+            "y": [fmean(values) for values in by_x.values()],
             "mode": "lines+markers" if markers or len(xs) == 1 else "lines",
             "line": {"color": look.color, "dash": look.dash, "width": 3.5},
             "marker": {"symbol": look.symbol, "size": 9},
             "hovertemplate": "%{y} at %{x}",
         }
-        means.append(common | mean)
+        means.append(common | NEVER_FADED | mean)
     return behind + means
 
 
+def _points(table: pd.DataFrame, x: str, y: str) -> dict[str, list[Points]]:
+    """Return the points of each model's runs. At this size plain Python is quicker than pandas."""
+    models: dict[str, dict[str, Points]] = defaultdict(lambda: defaultdict(dict))
+    columns = [table[name].tolist() for name in ("run", "folder", x, y)]
+    for label, folder, at, value in zip(*columns, strict=True):
+        if not math.isnan(value):
+            models[label][folder][at] = value
+    return {label: list(runs.values()) for label, runs in models.items()}
+
+
+def _gathered(runs: list[Points]) -> dict[float, list[float]]:
+    """Return the runs' values at each x, from left to right."""
+    by_x = defaultdict(list)
+    for points in runs:
+        for x, value in points.items():
+            by_x[x].append(value)
+    return dict(sorted(by_x.items()))
+
+
+def _single_runs(runs: list[Points], xs: list[float], look: Look) -> Part:
+    """Return all runs as one thin line, which None breaks between them."""
+    ys: list[float | None] = []
+    for points in runs:
+        ys += [*map(points.get, xs), None]
+    return {"x": [*xs, None] * len(runs), "y": ys, "line": {"color": look.faded(0.5), "width": 1}}
+
+
+def _band(by_x: dict[float, list[float]], look: Look) -> Part:
+    xs = list(by_x)
+    highs = [max(values) for values in by_x.values()]
+    lows = [min(values) for values in by_x.values()]
+    outline = {"x": xs + xs[::-1], "y": highs + lows[::-1], "line": {"width": 0}}
+    return outline | {"fill": "toself", "fillcolor": look.faded(0.14)}
+
+
 def _labelled(traces: list[Part], layout: Part) -> go.Figure:
-    """With each line's name at the right edge, as near to its end as the other names allow."""
-    named = sorted((t for t in traces if t.get("showlegend", True)), key=lambda t: -t["y"][-1])
-    if not named:
+    """Make the figure, with each line's name at the right edge in place of a key."""
+    lines = [trace for trace in traces if trace.get("showlegend", True)]
+    if not lines:
         return figure(traces, layout)
-    names = [wrap(t["legendgroup"], LABEL_LETTERS, max_lines=3, placeholder="…") for t in named]
-    top = layout["yaxis"].get("range", [max(y or 0 for t in traces for y in t["y"])])[-1]
-    halves = [top * LINE_HEIGHT * len(name) / 2 for name in names]
-    if sum(halves) > top / 2:  # too many names for the chart's height
+    lines.sort(key=lambda line: -line["y"][-1])
+    names = [
+        wrap(line["legendgroup"], LABEL_LETTERS, max_lines=3, placeholder="…") for line in lines
+    ]
+    top = _top(traces, layout["yaxis"])
+    heights = [top * LINE_HEIGHT * len(name) for name in names]
+    if sum(heights) > top:  # too many names for the chart's height
         return figure(traces, layout | {"margin": MARGIN | {"t": 64}})
-    places, ceiling, floor = [], top, 0.0
-    for trace, half in zip(named, halves, strict=True):
-        places.append(min(trace["y"][-1], ceiling - half))
-        ceiling = places[-1] - half
-    for index, half in reversed(list(enumerate(halves))):
-        places[index] = max(places[index], floor + half)
-        floor = places[index] + half
+    right_edge = max(line["x"][-1] for line in lines)
     labels = {
         "type": "scatter",
         "name": LABELS,
         "mode": "text",
-        "x": [max(t["x"][-1] for t in named)] * len(named),
-        "y": places,
-        "text": ["<br>".join(f"   {as_text(line)}" for line in name) for name in names],
+        "x": [right_edge] * len(lines),
+        "y": _kept_apart([line["y"][-1] for line in lines], heights, top),
+        "text": [_indented(name) for name in names],
         "textposition": "middle right",
-        "textfont": {"color": [t["line"]["color"] for t in named], "weight": 600},
+        "textfont": {"color": [line["line"]["color"] for line in lines], "weight": 600},
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
-    room = 16 + LETTER_WIDTH * max((len(line) for name in names for line in name), default=0)
-    return figure([*traces, labels], layout | {"showlegend": False, "margin": MARGIN | {"r": room}})
+    widest = max((len(part) for name in names for part in name), default=0)
+    margin = MARGIN | {"r": 16 + LETTER_WIDTH * widest}
+    return figure([*traces, labels | NEVER_FADED], layout | {"showlegend": False, "margin": margin})
+
+
+def _top(traces: list[Part], y_axis: Part) -> float:
+    if "range" in y_axis:
+        return y_axis["range"][-1]
+    return max(y or 0 for trace in traces for y in trace["y"])
+
+
+def _kept_apart(wanted: list[float], heights: list[float], top: float) -> list[float]:
+    """Move labels, given from the highest, so that they neither overlap nor leave the chart."""
+    places, ceiling = [], top
+    for place, height in zip(wanted, heights, strict=True):
+        places.append(min(place, ceiling - height / 2))
+        ceiling = places[-1] - height / 2
+    floor = 0.0
+    for index in reversed(range(len(places))):
+        places[index] = max(places[index], floor + heights[index] / 2)
+        floor = places[index] + heights[index] / 2
+    return places
+
+
+def _indented(name: list[str]) -> str:
+    return "<br>".join(f"   {as_text(part)}" for part in name)

@@ -1,5 +1,7 @@
 """Scoring the chosen checkpoint, as it is stored, with the oracle off and on."""
 
+from itertools import product
+
 import pandas as pd
 
 from agmodel.config import Settings
@@ -37,12 +39,18 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
 
 
 def by_length(predictor: Predictor) -> list[Scores]:
-    settings, rows = predictor.model.settings, []
-    for length in predictor.task.lengths():
-        for oracle in _oracles(predictor) if length <= settings.probe_up_to else []:
-            judged = probe(predictor, length, oracle)
-            if not oracle or any(outcome.example.guidance for outcome in judged):
-                rows.append(summary(judged, length, oracle, settings.stop_token))
+    """Return the scores at each length worth probing, up to the limit in the settings."""
+    limit = predictor.model.settings.probe_up_to
+    return at_lengths(predictor, [length for length in predictor.task.lengths() if length <= limit])
+
+
+def at_lengths(predictor: Predictor, lengths: list[int]) -> list[Scores]:
+    """Return the scores at these lengths, with the oracle off and on."""
+    rows = []
+    for length, oracle in product(lengths, _oracles(predictor)):
+        judged = probe(predictor, length, oracle)
+        if not oracle or any(outcome.example.guidance for outcome in judged):
+            rows.append(summary(judged, length, oracle, predictor.batcher.stop_token))
     return rows
 
 

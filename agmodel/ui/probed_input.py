@@ -15,14 +15,14 @@ from agmodel.ui import choices, controls, decodings, display, side_by_side
 
 
 def show(
-    groups: Sequence[Group], group: Group, lengths: Sequence[int], usual_length: int, oracle: bool
+    groups: Sequence[Group], group: Group, lengths: Sequence[int], length: int, oracle: bool
 ) -> None:
-    """Until one is chosen, the first input that the model gets wrong without the oracle."""
+    """Draw the map of one input of this length, with a menu to choose another."""
     run, unit = group.first, group.first.task.unit
-    length = choices.PROBED_LENGTH.among(lengths, usual_length, unit.capitalize())
     outcomes = probes.outcomes_at(run, length, oracle)
-    text = choices.PROBED_INPUT.among(outcomes, probes.first_failure(run, length), "Input")
-    example, steering = outcomes[text].example, Steering.of(oracle)
+    text = choices.PROBED_INPUT.among(outcomes, probes.default_input(run, length, oracle), "Input")
+    example = outcomes[text].example
+    steering = Steering.of(oracle)
     color = controls.looks(groups)[groups.index(group)].color
     panel = decodings.panel(group, color, decodings.decode(run, example, steering), steering)
     title = f"{panel.title} at {counted(length, unit)}"

@@ -170,18 +170,26 @@ def test_a_click_on_a_curve_picks_its_examples(page, url):
     page.locator(".scatterlayer .point").nth(2).click(force=True)
     expect(labels(page).nth(4)).to_have_text("<end>")  # after a bit string and three tables
     has_in_url(page, "length=3")
-
-
-def test_a_long_probe_shows_progress(page, url):
-    page.goto(f"{url}/longer_compositions?runs=lookup-baseline")
     settle(page)
-    # The bar may be gone before a test can look, so the page itself keeps watch.
+    expect(page.locator(".textpoint text")).to_have_css("fill-opacity", "1")
+    page.go_back()
+    page.wait_for_url(lambda url: "length=3" not in url)
+    settle(page)
+    page.locator(".scatterlayer .point").nth(2).click(force=True)
+    has_in_url(page, "length=3")
+
+
+def test_lengths_that_were_not_recorded_are_drawn_as_they_arrive(page, url):
+    page.goto(f"{url}/longer_compositions?runs=my-many&reach=2")
+    settle(page)
+    # A frame may be gone before a test can look, so the page itself keeps watch.
     page.evaluate("""new MutationObserver(() => {
-        window.decoding ||= /decoding \\d+ tables/.test(document.body.textContent);
+        const points = document.querySelectorAll(".scatterlayer .point").length;
+        window.partial ||= /Decoding \\d+ tables/.test(document.body.textContent) && points > 3;
     }).observe(document.body, {subtree: true, childList: true, characterData: true})""")
-    choose(page, "Reach", "Up to 200 tables")
-    expect(page.locator(".xtick text").last).to_have_text("200")
-    assert page.evaluate("window.decoding")
+    choose(page, "Reach", "Up to 100 tables")
+    expect(page.locator(".scatterlayer .point")).to_have_count(10)  # nine lengths and the ring
+    assert page.evaluate("window.partial")
 
 
 def test_users_tokens_stay_text(page, url):
