@@ -1,13 +1,15 @@
 """One decoding as plain data."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from agmodel import writer
 from agmodel.arguments import as_array, as_links, as_tokens
-from agmodel.charts.export import MAP_FORMATS, map_file
+from agmodel.charts.export import map_file, map_format
 from agmodel.charts.heatmap import AllHeads, Heatmap, Row
 from agmodel.charts.viewer import in_notebook
 from agmodel.errors import InputError, unknown
@@ -139,24 +141,24 @@ class Trace:
         return show([START, *self.steps[:-1]], self.steps, self.self_attention[side])
 
     def as_file(self, name: str | Path) -> bytes:
-        """The map, in the format that the name ends in."""
-        if (suffix := Path(name).suffix[1:].lower()) not in MAP_FORMATS:
-            raise InputError(f"The name '{name}' must end in .{', .'.join(MAP_FORMATS)}.")
-        return map_file(self._standing_alone(), suffix)
+        """Return the map in the format that the name ends in."""
+        return map_file(self._standing_alone(), map_format(name))
 
     def save(self, path: str | Path) -> None:
-        """Write the map as .html, which works offline, or as .svg, .png, .pdf or .csv."""
-        content, path = self.as_file(path), expanded(path)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        """Write the map as .html, which works offline, or as .svg, .png, .pdf or .csv.
+
+        A file of that name is replaced, but only by a whole one.
+        """
+        path = expanded(path)
+        writer.check_outputs([path], overwrite=True)
+        writer.write(path, self.as_file(path))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        """The picture is for a notebook that is shown without scripts."""
-        page, picture = in_notebook(self._standing_alone()), self.as_file("map.svg").decode()
-        return {"text/html": page, "image/svg+xml": picture}
+        """Return the viewer for a notebook, and a picture for one that is shown without scripts."""
+        forms = {"text/html": in_notebook(self._standing_alone())}
+        with suppress(InputError):  # the viewer does not need the picture converter
+            forms["image/svg+xml"] = self.as_file("map.svg").decode()
+        return forms
 
     def _standing_alone(self) -> Heatmap:
         heatmap = self.heatmap().with_text(self.text, self.output, self.answer)

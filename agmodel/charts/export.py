@@ -1,13 +1,18 @@
 """Charts, heatmaps and tables as files."""
 
 import csv
+import pickle
+import subprocess
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agmodel.charts.heatmap import GREEN, Cell, Heatmap
 from agmodel.charts.heatmap_picture import heatmap_chart
 from agmodel.charts.text import not_a_formula, visible
 from agmodel.charts.viewer import document
+from agmodel.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +20,15 @@ if TYPE_CHECKING:
 Spec = dict[str, Any]  # Vega-Lite, as Altair writes it
 
 MAP_FORMATS = ("html", "svg", "png", "pdf", "csv")
-LONGEST_PNG = 8000  # pixels; a larger picture gets fewer of them to a point
+CONVERTER = Path(__file__).with_name("converter.py")
+
+
+def map_format(name: str | Path) -> str:
+    """Return the one of MAP_FORMATS that a file's name ends in."""
+    suffix = Path(name).suffix.removeprefix(".").lower()
+    if suffix not in MAP_FORMATS:
+        raise InputError(f"The name '{name}' must end in .{', .'.join(MAP_FORMATS)}.")
+    return suffix
 
 
 def map_file(
@@ -30,16 +43,30 @@ def map_file(
 
 
 def convert(chart: Spec, suffix: str) -> bytes:
-    """To "svg", "png" or "pdf"."""
-    import vl_convert
+    """Return the chart as a picture: "svg", "png" or "pdf"."""
+    return convert_all([(chart, suffix)])[0]
 
-    spec = _all_visible(chart)
-    if suffix == "svg":
-        return vl_convert.vegalite_to_svg(spec).encode()
-    if suffix == "png":
-        side = max(chart.get("width", 1), chart.get("height", 1))
-        return vl_convert.vegalite_to_png(spec, scale=min(3, LONGEST_PNG / side))
-    return vl_convert.vegalite_to_pdf(spec)
+
+def convert_all(wanted: Sequence[tuple[Spec, str]]) -> list[bytes]:
+    """Return a picture for each chart and suffix, starting the converter only once."""
+    request = pickle.dumps([(_all_visible(chart), suffix) for chart, suffix in wanted])
+    command = [sys.executable, "-P", CONVERTER]  # -P keeps its neighbours off the import path
+    try:
+        converter = subprocess.run(command, input=request, capture_output=True)
+    except OSError as error:
+        raise InputError(f"The picture converter could not start: {error.strerror}.") from None
+    if converter.returncode != 0:
+        raise InputError(f"The picture converter failed: {_cause(converter)}")
+    return pickle.loads(converter.stdout)
+
+
+def _cause(converter: "subprocess.CompletedProcess[bytes]") -> str:
+    """Return why the converter ended without its pictures."""
+    complaints = converter.stderr.decode(errors="replace").strip().splitlines()
+    raised_in_python = converter.returncode == 1 and complaints
+    if raised_in_python:
+        return complaints[-1].strip()
+    return "it was aborted, as happens where memory is limited, such as by ulimit -v."
 
 
 def attention_table(heatmap: Heatmap) -> "pd.DataFrame":

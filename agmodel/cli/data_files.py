@@ -9,11 +9,10 @@ from tyro.conf import Positional, arg
 
 from agmodel import writer
 from agmodel.cli.flags import AS_USUAL, Json, Overwrite, ReadingArguments, given, reading_of
-from agmodel.cli.outputs import STDOUT, check_outputs, deliver
+from agmodel.cli.outputs import STDOUT, check_outputs, deliver, with_parallel_files
 from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
 from agmodel.data import pharaoh
-from agmodel.data.file_names import files_of
 from agmodel.data.files import as_tsv, describe_row, read_file
 from agmodel.data.writing import by_line
 from agmodel.errors import InputError
@@ -53,7 +52,7 @@ def align(
 
     out = None if out == STDOUT else out
     chosen = reading_of(reading)
-    check_outputs([out], overwrite, files_of(file, chosen))
+    check_outputs([out], with_parallel_files(file, chosen), overwrite)
     read = read_file(file, chosen, gaps=True)
     for note in [*read.notes, f"The first row, as it was read: {describe_row(read.examples[0])}"]:
         aside.print(note)
@@ -66,7 +65,7 @@ def align(
     text, scores = by_line(placed, read.line_count), pharaoh.agreement(found, own)
     scored = scores["alignment_error_rate"] is not None
     if out or not json:
-        deliver(text.encode(), out or STDOUT)
+        deliver({out or STDOUT: text.encode()})
     if json:
         print(jsonlib.dumps(scores if out or scored else scores | {"links": text.splitlines()}))
         return
@@ -93,12 +92,13 @@ def data(
         raise InputError("Each split is a file of its own, so --out must name a folder.")
     settings = presets().get(f"{task}-guided", Settings()).changed(task=task, data_seed=seed)
     made = make_task(settings)
-    paths = {name: out / f"{name}.tsv" for name in made.split_names}
-    check_outputs(paths.values(), overwrite=True)  # a file with the same rows may be there
-    contents = {path: as_tsv(made.split(name)).encode() for name, path in paths.items()}
+    contents = {out / f"{name}.tsv": as_tsv(made.split(name)).encode() for name in made.split_names}
+    unchanged = [path for path, content in contents.items() if _holds(path, content)]
+    writer.check_outputs(contents, overwrite=overwrite, replaceable=unchanged)
+    writer.write_all(contents)
     for path, content in contents.items():
-        if path.is_file() and not overwrite and path.read_bytes() != content:
-            raise InputError(f"{path} holds other data. Choose another --out, or add --overwrite.")
-    for path, content in contents.items():
-        writer.write(path, content)
         console.print(f"{path}: {len(content.splitlines()):,} rows")
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content

@@ -9,6 +9,8 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
+from agmodel import writer
+from agmodel.charts.export import map_format
 from agmodel.cli.flags import (
     AS_TRAINED,
     NOT_A_FLAG,
@@ -21,7 +23,7 @@ from agmodel.cli.flags import (
     RunName,
     given,
 )
-from agmodel.cli.outputs import STDOUT, check_outputs, deliver
+from agmodel.cli.outputs import STDOUT, check_outputs, deliver, with_parallel_files
 from agmodel.cli.printing import console, print_scores
 from agmodel.cli.whole_file import Search, predict_file
 from agmodel.errors import InputError
@@ -85,23 +87,32 @@ def predict(
     from agmodel.runs.ensemble import ensemble
 
     names = [word.removeprefix(NOT_A_FLAG) for word in (run, *more)]
-    for_a_text = features or save or target is not None or (json and n_best is None)
-    if for_a_text if input else (not more or out or alignments or given(reading)):
+    if input:
+        is_misused = features or save or target is not None or (json and n_best is None)
+    else:
+        is_misused = not more or out or alignments or given(reading)
+    if is_misused:
         raise InputError(
             "Give one input in quotes, perhaps with --features, --target, --save and --json; or "
             "give a file with --input, perhaps with --out and --alignments."
         )
-    check_outputs(
-        [out or STDOUT, alignments] if input else [save], overwrite, filter(None, [input])
-    )
     text = "" if input else names.pop()
     if text and is_run(text):
         raise InputError(f"{text} is a run. After the runs, give an input in quotes, or --input.")
-    loaded = ensemble([agmodel.load(name, device) for name in names])
+    members = [agmodel.load(name, device) for name in names]
+    loaded = ensemble(members)
+    # These may be links to files elsewhere, which the writer would not know for a run's.
+    run_files = [member.file(name) for member in members for name in writer.RUN_FILES]
     if input:
+        out = out or STDOUT
+        data_files = with_parallel_files(input, loaded.reading(given(reading)))
+        check_outputs([out, alignments], data_files + run_files, overwrite)
         search = Search(oracle, beam, n_best, max_length)
-        predict_file(loaded, input, out or STDOUT, alignments, search, given(reading))
+        predict_file(loaded, input, out, alignments, search, given(reading))
         return
+    if save:
+        map_format(save)  # refuses a wrong suffix before anything is printed
+        check_outputs([save], run_files, overwrite)
     trace = loaded.predict(
         text,
         oracle,
@@ -111,14 +122,14 @@ def predict(
         max_length=max_length,
         n_best=n_best,
     )
-    if save:
-        deliver(trace.as_file(save), save)
     if json:
         fields = {name: getattr(trace, name) for name in (*IN_JSON, "log_probability")}
         hypotheses = [hypothesis._asdict() for hypothesis in trace.hypotheses]
         print(jsonlib.dumps(fields | ({"hypotheses": hypotheses} if n_best else {})))
     else:
         _print(trace, loaded, scored=target is not None)
+    if save:  # last, so that a picture that fails does not take the result with it
+        deliver({save: trace.as_file(save)})
 
 
 def _print(trace: "Trace", run: "Run", scored: bool) -> None:

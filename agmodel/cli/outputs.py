@@ -1,48 +1,56 @@
-"""The files that a command writes: checked before it starts work, and written when it ends."""
+"""Where a command's results go: to files, by way of the writer, or to standard output."""
 
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from agmodel import writer
+from agmodel import plugins, writer
+from agmodel.config import Reading
+from agmodel.data.file_names import LINKS_SUFFIX
 from agmodel.errors import InputError
 
 STDOUT = Path("-")
 
 
-def check_outputs(
-    outputs: Iterable[Path | None], overwrite: bool, inputs: Iterable[Path] = ()
-) -> None:
-    """Not even --overwrite replaces an input, which would lose its targets or links."""
-    taken = list(inputs)
-    for path in filter(None, outputs):
-        if any(_same_file(path, other) for other in taken):
-            raise InputError("The input and each output need a file of their own.")
-        taken.append(path)
-        if path == STDOUT:
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
+    """Refuse, before any work, outputs that the writer would. None is one that is not wanted."""
+    wanted = [path for path in outputs if path is not None]
+    if wanted.count(STDOUT) > 1:
+        raise InputError("Only one output can be printed. The others need a file of their own.")
+    files = [path for path in wanted if path != STDOUT]
+    plugin_files = [Path(name) for name in plugins.LOADED if name.endswith(".py")]
+    writer.check_outputs(files, [*inputs, *plugin_files], overwrite)
+
+
+def with_parallel_files(path: Path, reading: Reading) -> list[Path]:
+    """Return an input, and the files beside it that hold its sources, targets or links.
+
+    They belong together whether or not the command reads them all.
+    """
+    suffixes = {LINKS_SUFFIX}
+    for naming in (reading, Reading()):
+        suffixes |= {naming.source_suffix, naming.target_suffix}
+    found = [path]
+    for spelling in (path, Path(os.path.realpath(path))):
+        if spelling.suffix.removeprefix(".") in suffixes:
+            name = spelling.with_suffix("")
+        elif not spelling.is_file():
+            name = spelling  # NAME stands for NAME.src and NAME.tgt
+        else:
             continue
-        if path.is_dir():
-            raise InputError(f"'{path}' is a folder. Name a file, such as {path / 'output.tsv'}.")
-        if path.is_file() and not overwrite:
-            raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
-        if path.is_file() or not path.exists():
-            folder = next(p for p in Path(os.path.realpath(path)).parents if p.exists())
-            if not (folder.is_dir() and os.access(folder, os.W_OK)):
-                raise InputError(f"Cannot write {path}: {folder} is not a writable folder.")
+        siblings = [Path(f"{name}.{suffix}") for suffix in suffixes]
+        found += filter(Path.is_file, siblings)
+    return found
 
 
-def deliver(content: bytes, path: Path, encoding: str = "utf-8") -> None:
-    """A pipe gets the bytes that a file would. A terminal gets text, in its own encoding."""
-    if path != STDOUT:
-        writer.write(path, content)
-    elif sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-        print(content.decode(encoding), end="")
+def deliver(contents: dict[Path, bytes], encoding: str = "utf-8") -> None:
+    """Write the files, all or none, and then print what goes to STDOUT, which is in `encoding`."""
+    writer.write_all({path: content for path, content in contents.items() if path != STDOUT})
+    if STDOUT not in contents:
+        return
+    # A terminal gets text in its own encoding, and a pipe the bytes that a file would.
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        print(contents[STDOUT].decode(encoding), end="")
     else:
-        sys.stdout.buffer.write(content)
-
-
-def _same_file(first: Path, second: Path) -> bool:
-    if first.exists() and second.exists():
-        return first.samefile(second)
-    return os.path.realpath(first) == os.path.realpath(second)
+        sys.stdout.buffer.write(contents[STDOUT])

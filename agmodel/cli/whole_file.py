@@ -63,11 +63,13 @@ def predict_file(
         else:
             lists = best_outputs(predictor, rows, steering, search.n_best, search.beam, progress)
             found, content = [best[0] for best in lists], _listed(task.tokenizer, file, lists, out)
-    deliver(content, out, file.text.encoding if file.text and not search.n_best else "utf-8")
-    pairs = list(zip(rows, found, strict=True))
+    contents = {out: content}
     if links:
         lines = map(partial(_pharaoh_line, task.tokenizer), file.examples, found)
-        deliver(by_line(zip(file.lines, lines, strict=True), file.line_count).encode(), links)
+        contents[links] = by_line(zip(file.lines, lines, strict=True), file.line_count).encode()
+    prints_rows = out == STDOUT and not search.n_best
+    deliver(contents, file.text.encoding if file.text and prints_rows else "utf-8")
+    pairs = list(zip(rows, found, strict=True))
 
     known = predictor.batcher.sources
     unseen = [[token for token in dict.fromkeys(row.source) if token not in known] for row in rows]

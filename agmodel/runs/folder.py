@@ -20,7 +20,7 @@ ROW_RESULTS = "rows.npz"
 WEIGHTS = "model.safetensors"
 RESUME = "resume.safetensors"
 DATA = "data"
-FILES = (RECORD, HISTORY, SNAPSHOTS, format_1.TRACES, LENGTHS, ROW_RESULTS, WEIGHTS, RESUME)
+FILES = writer.RUN_FILES  # listed there, since the writer keeps other output off them
 
 NEXT = ".next"  # a run in training that is to replace the folder's own
 READY = ".ready"  # the same once finished, while its files are copied into place
@@ -58,7 +58,11 @@ def read_record(folder: Path) -> Record:
 
 
 def check_usable(folder: Path) -> None:
-    """Other tools write a run.json too. One that is not even JSON is a damaged run's."""
+    """Refuse a folder to train in unless it is new, empty or a run.
+
+    Other tools write a run.json too. One that is not even JSON is a damaged run's.
+    """
+    writer.check_not_part_of_a_run(folder)
     foreign = folder.is_file() or any(folder.glob("[!.]*"))
     if (folder / RECORD).exists():
         try:

@@ -108,6 +108,10 @@ def _place(plan: Plan, resume: bool, overwrite: bool) -> tuple[Path, Run | None]
         )
     if others := _others_in_data(folder):
         raise InputError(f"Replacing the run would remove {others[0]}. Move that first.")
+    inputs = plan.files.paths if plan.files else {}
+    for path in inputs.values():
+        if writer.owning_run(path) == folder.resolve():
+            raise InputError(f"Replacing the run would remove {path}, an input. Copy that first.")
     return folder / files.NEXT, None
 
 

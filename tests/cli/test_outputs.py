@@ -44,7 +44,7 @@ def folder(tmp_path, monkeypatch):
     ],
 )
 def test_an_output_is_refused_before_any_work(arguments, message, monkeypatch):
-    monkeypatch.setattr(agmodel, "load", pytest.fail)
+    monkeypatch.setattr("agmodel.cli.decoding.predict_file", pytest.fail)
     monkeypatch.setattr("agmodel.cli.data_files.read_file", pytest.fail)
     with pytest.raises(SystemExit, match=message):
         cli.main(arguments)
