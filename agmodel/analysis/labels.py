@@ -6,7 +6,7 @@ from statistics import median_high, median_low
 
 import pandas as pd
 
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import Group, saved_at
 from agmodel.runs.identity import data_changes
 from agmodel.tasks import task_type
 
@@ -112,24 +112,42 @@ def group_label(group: Group) -> str:
 
 
 def dataset_labels(groups: Sequence[Group]) -> dict[str, str]:
-    """By dataset. Those that would have one label are numbered."""
-    labels: dict[str, str] = {}
-    uses = Counter[str]()
+    """Return a label for each data set. A user's files of one name are numbered, oldest first."""
+    firsts: dict[str, Group] = {}
     for group in groups:
-        if group.dataset not in labels:
-            uses.update([label := dataset_label(group)])
-            labels[group.dataset] = f"{label}, no. {uses[label]}" if uses[label] > 1 else label
+        firsts.setdefault(group.dataset, group)
+    labels = {dataset: dataset_label(group) for dataset, group in firsts.items()}
+
+    on_own_files = [group for group in groups if _is_on_own_files(firsts[group.dataset])]
+    versions: dict[str, dict[str, None]] = {}  # the data sets of each name, without repeats
+    for group in sorted(on_own_files, key=lambda group: min(map(saved_at, group.runs))):
+        name = firsts[group.dataset].first.record.data.name
+        versions.setdefault(name, {})[group.dataset] = None
+    for name, datasets in versions.items():
+        if len(datasets) == 1:
+            continue
+        for number, dataset in enumerate(datasets, 1):
+            # The number stands first, since a menu cuts a long label short.
+            labels[dataset] = _with_data_settings(f"Version {number}: {name}", firsts[dataset])
     return labels
 
 
 def dataset_label(group: Group) -> str:
-    """Shipped runs on files are called by what their name adds to the task, such as a language."""
-    record, settings = group.first.record, group.first.settings
-    title, data = task_type(settings.task).title, record.data
-    if group.shipped:
-        added = group.name.removeprefix(settings.task).partition(f"-{settings.condition}")[0]
-        return title + (f", {added.strip('-').title()}" if added and data.fingerprint else "")
-    changes = data_changes(record).items()
-    details = [f"{n.replace('_', ' ')} {v}" for n, v in changes]
-    title = f"{title}: {data.name}" if data.name else title
+    """Return the title of a group's task, with the name of its files or its data settings."""
+    settings, data = group.first.settings, group.first.record.data
+    title = task_type(settings.task).title
+    if not group.shipped:
+        return _with_data_settings(f"{title}: {data.name}" if data.name else title, group)
+    # Shipped runs on files are called by what their name adds to the task, such as a language.
+    added = group.name.removeprefix(settings.task).partition(f"-{settings.condition}")[0]
+    return f"{title}, {added.strip('-').title()}" if added and data.fingerprint else title
+
+
+def _is_on_own_files(group: Group) -> bool:
+    return not group.shipped and bool(group.first.record.data.name)
+
+
+def _with_data_settings(title: str, group: Group) -> str:
+    changes = data_changes(group.first.record)
+    details = [f"{name.replace('_', ' ')} {value}" for name, value in changes.items()]
     return f"{title} ({', '.join(details)})" if details else title

@@ -13,9 +13,9 @@ from agmodel.charts import export
 from agmodel.comparison import report, report_folder
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.latex import as_latex
-from agmodel.comparison.models import ComparedModel, ensemble_of, unguided
+from agmodel.comparison.models import ComparedModel, ensemble_of, named_models, unguided
 from agmodel.comparison.scoring import Predictions, on_files
-from agmodel.comparison.table import Comparison, pooled
+from agmodel.comparison.table import Comparison
 from agmodel.data.corpus import NOT_TESTS, DataFiles
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
@@ -61,7 +61,7 @@ def train_and_report(
     report_folder.check_replaceable(folder, _file_names(tests), overwrite)
     with progress_bars("", shown=progress) as watch:
         runs = train_all([each.under(folder) for each in plans], jobs, scheduler, device, watch)
-    trained = pooled(runs)
+    trained = named_models(runs)
     comparison = Comparison.of([*trained, *map(ensemble_of, trained if ensemble else ())])
     flags = data | {"models": list(models), "seeds": seeds, "ensemble": ensemble or None}
     flags |= changes | {"out": folder.absolute()}
@@ -84,7 +84,7 @@ def compare_runs(
     if not (names or predictions):
         raise InputError("Name one or more runs, a folder of them, or files of --predictions.")
     found = [_find_runs(name) for name in names]
-    models, reading = pooled([run for runs in found for run in runs]), reading or {}
+    models, reading = named_models([run for runs in found for run in runs]), reading or {}
     if not (test_files or predictions):
         for name in reading:
             if any(getattr(model.runs[0].settings, name) != reading[name] for model in models):
@@ -93,7 +93,7 @@ def compare_runs(
     if baseline:
         first = baseline if baseline in others else _named(baseline, models, others).name
     elif models:
-        first = (models[0] if len(pooled(found[0])) == 1 else usual_baseline(models)).name
+        first = (models[0] if len(named_models(found[0])) == 1 else usual_baseline(models)).name
     else:
         first = predictions[0][0]
     if ensemble:

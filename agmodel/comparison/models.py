@@ -1,14 +1,20 @@
 """The models of a comparison: their seeds, and which of them can fairly be the baseline."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
-from agmodel.comparison.results import Scored, can_be_scored
+from agmodel import paths
+from agmodel.comparison.results import Scored
+from agmodel.config.reading import OF_A_FILE
 from agmodel.errors import InputError
 from agmodel.runs import identity
 from agmodel.runs.ensemble import EnsembleRun, ensemble
+from agmodel.runs.pooling import distinct_seeds, pool
+from agmodel.runs.record import Record
 from agmodel.runs.run import Run
 
+MOST_DIFFERENCES_NAMED = 2
 FAR_LONGER = 5  # times the steps of another run
 
 
@@ -23,15 +29,64 @@ class ComparedModel:
     @property
     def kind(self) -> tuple[str, str]:
         """Its network and supervision, if they are known."""
-        return next(((run.settings.model, run.settings.supervision) for run in self.runs), ("", ""))
+        if not self.runs:
+            return "", ""
+        settings = self.runs[0].settings
+        return settings.model, settings.supervision
 
     @property
     def is_ensemble(self) -> bool:
         return any(isinstance(run, EnsembleRun) for run in self.runs)
 
 
+def named_models(runs: Sequence[Run]) -> list[ComparedModel]:
+    """Return the models that these runs make, each under a name of its own."""
+    models: dict[str, ComparedModel] = {}
+    for seeds in pool(runs):
+        name = _default_name(seeds[0])
+        if name in models:
+            other_names = _other_names(name, seeds[0].record, models[name].runs[0].record)
+            name = next(other for other in other_names if other not in models)
+        models[name] = ComparedModel(name, distinct_seeds(seeds))
+    return list(models.values())
+
+
+def _default_name(run: Run) -> str:
+    """Return a shipped model's name, an imported one's, or else the preset's."""
+    if run.path.is_relative_to(paths.CHECKPOINTS):
+        return run.path.parent.name
+    if run.record.imported:
+        return run.record.data.name
+    return run.record.preset or f"{run.settings.task}-{run.settings.condition}"
+
+
+def _other_names(name: str, record: Record, namesake: Record) -> Iterator[str]:
+    """Yield names for a second model of one preset: how it differs, and then numbers."""
+    differences = _differences(record, namesake)
+    if 0 < len(differences) <= MOST_DIFFERENCES_NAMED:
+        yield f"{name} ({', '.join(differences)})"
+    for number in count(2):
+        yield f"{name} ({number})"
+
+
+def _differences(record: Record, other: Record) -> list[str]:
+    """Return in words what makes a run another model than the other."""
+    ours, theirs = identity.datasets([record, other], tests=False)
+    same_rows = ours == theirs
+    without_effect = identity.OF_ONE_RUN | (identity.OF_READING if same_rows else set(OF_A_FILE))
+    settings = record.settings.differences(other.settings)
+    told = [f"{name} {value}" for name, value in settings.items() if name not in without_effect]
+    if told:
+        return told
+    if not same_rows:
+        return ["other rows"]
+    if record.data.tokenizer.revision != other.data.tokenizer.revision:
+        return ["other revision"]
+    return ["other links"]
+
+
 def ensemble_of(model: ComparedModel) -> ComparedModel:
-    """Its seeds as one system, or one for each sample of the data, as each has its own answers."""
+    """Return a model's seeds as one system, or as one for each sample of the data."""
     samples: dict[int, list[Run]] = {}
     for run in model.runs:
         if run.record.finished and run.has_weights:
@@ -46,30 +101,23 @@ def ensemble_of(model: ComparedModel) -> ComparedModel:
     return ComparedModel(f"{model.name}, ensemble of {size}", runs)
 
 
-def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:
-    """A seed that comes twice counts once."""
-    kept: dict[tuple[int, int], Run] = {}
-    for run in runs:
-        seeds = run.settings.seed, run.settings.data_seed
-        if seeds not in kept or not can_be_scored(kept[seeds]):
-            kept[seeds] = run
-    return tuple(kept.values())
-
-
 def unguided(models: Sequence[ComparedModel]) -> ComparedModel:
-    """The unguided twin of another model; failing that any unguided one, or the first."""
-    plain = [m for m in models if m.runs[0].settings.supervision == "none"]
-    twins = [m for m in plain if any(is_twin(m.runs[0], other.runs[0]) for other in models)]
-    return (twins or plain or models)[0]
+    """Return another model's unguided counterpart; failing that any unguided one, or the first."""
+    baselines = [model for model in models if model.runs[0].settings.supervision == "none"]
+    for baseline in baselines:
+        if any(is_counterpart(baseline.runs[0], other.runs[0]) for other in models):
+            return baseline
+    return (baselines or models)[0]
 
 
-def is_twin(plain: Run, guided: Run) -> bool:
-    """Whether the first is the second without its guidance."""
-    differ = plain.settings.supervision == "none" != guided.settings.supervision
-    return differ and identity.same_network(plain.record, guided.record)
+def is_counterpart(baseline: Run, guided: Run) -> bool:
+    """Return whether the first run is the second without its guidance."""
+    if baseline.settings.supervision != "none" or guided.settings.supervision == "none":
+        return False
+    return identity.same_network(baseline.record, guided.record)
 
 
 def trained_alike(first: Run, second: Run) -> bool:
-    """False for a short trial beside a full run."""
+    """Return whether two runs trained about as long, which a trial and a full run did not."""
     fewer, more = sorted(run.record.total_steps for run in (first, second))
     return more < FAR_LONGER * fewer

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from agmodel.analysis.labels import as_rows, listed
-from agmodel.comparison.models import is_twin
+from agmodel.comparison.models import is_counterpart
 from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
 
@@ -108,7 +108,9 @@ def headline(comparison: Comparison, split: str) -> str:
     twins = [
         row
         for row, model in zip(rows, others, strict=True)
-        if model.kind[1] == "guided" and baseline.runs and is_twin(baseline.runs[0], model.runs[0])
+        if model.kind[1] == "guided"
+        and baseline.runs
+        and is_counterpart(baseline.runs[0], model.runs[0])
     ]
     outside = [row for row, model in zip(rows, others, strict=True) if not model.runs]
     twins = [] if outside else twins

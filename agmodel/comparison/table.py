@@ -1,18 +1,16 @@
 """Does a model beat the baseline? Runs are pooled over seeds, and paired row by row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from math import nan
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
-from agmodel import paths
 from agmodel.comparison import verdicts
-from agmodel.comparison.models import ComparedModel, distinct_seeds, trained_alike
+from agmodel.comparison.models import ComparedModel, trained_alike
 from agmodel.comparison.results import Samples, Scored, by_sample, can_be_scored, digest, own_name
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
@@ -223,35 +221,6 @@ class Comparison:
                     "The accuracies are of all runs."
                 )
         return notes
-
-
-def pooled(runs: Sequence[Run]) -> list[ComparedModel]:
-    """Named after their presets or, if they are shipped, as they are asked for."""
-    pools: dict[object, list[Run]] = {}
-    data = identity.datasets([run.record for run in runs], tests=False)
-    for run, name in zip(runs, data, strict=True):
-        pools.setdefault(identity.recipe(run.record, name), []).append(run)
-    models: dict[str, ComparedModel] = {}
-    for pool in pools.values():
-        record, settings = pool[0].record, pool[0].settings
-        name = record.preset or f"{settings.task}-{settings.condition}"
-        name = record.data.name if record.imported else name
-        name = pool[0].path.parent.name if pool[0].path.is_relative_to(paths.CHECKPOINTS) else name
-        if name in models:
-            names = _other_names(name, settings.differences(models[name].runs[0].settings))
-            name = next(other for other in names if other not in models)
-        models[name] = ComparedModel(name, distinct_seeds(pool))
-    return list(models.values())
-
-
-def _other_names(name: str, differences: dict[str, object]) -> Iterator[str]:
-    """For a second model of one preset: by its settings if they are few, and else by a number."""
-    told = [
-        f"{key} {value}" for key, value in differences.items() if key not in identity.OF_ONE_RUN
-    ]
-    if 0 < len(told) <= 2:
-        yield f"{name} ({', '.join(told)})"
-    yield from (f"{name} ({number})" for number in count(2))
 
 
 def _seen_rows(one: Scored) -> int:

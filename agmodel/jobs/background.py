@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 import agmodel
 from agmodel import paths, writer
@@ -28,21 +28,20 @@ from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import check_writable
 from agmodel.training.plan import Plan
 
-ORDER, STATUS, CANCEL, ALIVE, LOG = "order.json", "status.json", "cancel", "alive.lock", "log.txt"
+SPEC = "order.json"
+STATUS = "status.json"
+CANCEL = "cancel"
+ALIVE = "alive.lock"
+LOG = "log.txt"
 START_UP = 60  # seconds that a new process may need to take its lock
 
 
-class Order(BaseModel):
+class JobSpec(BaseModel):
+    """What a job is to train."""
+
     plans: list[Plan]  # each folder is a name among the user's runs
     data: str | None = None  # a folder within the job's
     upload: str = ""  # the digest of the data
-
-    @model_validator(mode="before")
-    @classmethod
-    def _of_one_run(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """As release 0.1 wrote it."""
-        plan = {"folder": fields.get("run"), "settings": fields.get("settings")}
-        return {"plans": [plan]} | fields
 
 
 class Status(BaseModel):
@@ -60,16 +59,18 @@ class Status(BaseModel):
 @dataclass(frozen=True)
 class Job:
     folder: Path
-    order: Order
+    spec: JobSpec
 
     @classmethod
     def open(cls, folder: Path) -> "Job":
-        return cls(folder, Order.model_validate_json((folder / ORDER).read_bytes()))
+        return cls(folder, JobSpec.model_validate_json((folder / SPEC).read_bytes()))
 
     @property
     def plans(self) -> list[Plan]:
-        data = {"data": self.order.data and self.folder / self.order.data}
-        return [replace(p.under(self.folder.parent.parent), data=data) for p in self.order.plans]
+        """The job's plans, with the full paths of their folders and data."""
+        runs_folder = self.folder.parent.parent
+        data = {"data": self.folder / self.spec.data if self.spec.data else None}
+        return [replace(plan.under(runs_folder), data=data) for plan in self.spec.plans]
 
     @property
     def run_folders(self) -> list[Path]:
@@ -81,13 +82,15 @@ class Job:
 
     @property
     def is_listed(self) -> bool:
-        return (self.folder / ORDER).exists()
+        return (self.folder / SPEC).exists()
 
     def status(self) -> Status:
+        """Return the job's last report or, if its process has ended without one, why it did."""
         alive = self._alive()  # first, so that a job that ends just now is not taken for killed
         status = Status.model_validate_json((self.folder / STATUS).read_bytes())
         age = time.time() - (self.folder / STATUS).stat().st_mtime
-        if not status.active or alive or (status.state == "starting" and age < START_UP):
+        is_starting = status.state == "starting" and age < START_UP
+        if not status.active or alive or is_starting:
             return status
         if self.is_cancelled:
             return Status(state="cancelled", done=status.done)
@@ -108,7 +111,9 @@ class Job:
         (self.folder / CANCEL).unlink(missing_ok=True)
         self.report(Status(state="starting"))
         # A clone need not be installed, so the process is told where the package is.
-        path = [str(Path(agmodel.__file__).parent.parent), *filter(None, [os.getenv("PYTHONPATH")])]
+        path = [str(Path(agmodel.__file__).parent.parent)]
+        if inherited := os.getenv("PYTHONPATH"):
+            path.append(inherited)
         with (self.folder / LOG).open("wb") as log:
             subprocess.Popen(
                 [sys.executable, "-m", "agmodel.jobs.worker", str(self.folder)],
@@ -116,7 +121,7 @@ class Job:
                 stdout=log,
                 stderr=log,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
-                **_apart(),
+                **_detached(),
             )
 
     def cancel(self) -> None:
@@ -135,6 +140,25 @@ class Job:
         for folder in self.run_folders:
             remove_if_unused(folder)
 
+    def save(self) -> None:
+        writer.write(self.folder / SPEC, self.spec.model_dump_json())
+
+    def follow_run(self, old: Path, new: Path) -> None:
+        """Note that one of the job's runs has moved to another folder."""
+        plans = self.spec.plans
+        self._keep([replace(plan, folder=new) if plan.folder == old else plan for plan in plans])
+
+    def drop_runs(self, folders: Sequence[Path]) -> None:
+        self._keep([plan for plan in self.spec.plans if plan.folder not in folders])
+
+    def _keep(self, plans: list[Plan]) -> None:
+        """Store the job with these plans, or forget it if there are none."""
+        changed = replace(self, spec=self.spec.model_copy(update={"plans": plans}))
+        if plans:
+            changed.save()
+        else:
+            changed.forget()
+
     def _is_idle(self) -> bool:
         return self.is_listed and not self.status().active
 
@@ -147,55 +171,62 @@ class Job:
 
 
 def submit(plans: Sequence[Plan], upload: Upload | None = None) -> Job | None:
-    """Start one job for the plans that are not under way. Each run gets a free name."""
+    """Start one job for the plans that are not under way, and return it if there are any."""
     digest = upload.digest if upload else ""
     with _in_turn():
-        orders = [job.order for job, status in list_jobs() if status.active]
-        busy = [plan.settings for order in orders if order.upload == digest for plan in order.plans]
-        if not (new := [plan for plan in plans if plan.settings not in busy]):
+        on_this_data = [(job, status) for job, status in list_jobs() if job.spec.upload == digest]
+        active = [job for job, status in on_this_data if status.active]
+        under_way = [plan.settings for job in active for plan in job.spec.plans]
+        wanted = [plan for plan in plans if plan.settings not in under_way]
+        if not wanted:
             return None
+
         folder = _root() / str(time.time_ns())
         data = upload.write(folder / "data").relative_to(folder).as_posix() if upload else None
-        new = [replace(p, folder=Path(manage.new_folder(p.folder.name).name)) for p in new]
-        job = Job(folder, Order(plans=new, data=data, upload=digest))
+        stopped = [job for job, status in on_this_data if status.state in ("cancelled", "failed")]
+        placed = [_with_folder(plan, stopped) for plan in wanted]
+        job = Job(folder, JobSpec(plans=placed, data=data, upload=digest))
         job.report(Status(state="starting"))
-        writer.write(folder / ORDER, job.order.model_dump_json())
+        job.save()
+        for other in stopped:
+            other.drop_runs([plan.folder for plan in placed])
         job.launch()
     return job
 
 
+def _with_folder(plan: Plan, stopped: list[Job]) -> Plan:
+    """Return the plan with a free folder, or that of a stopped job's run that it would repeat."""
+    for job in stopped:
+        for begun in job.spec.plans:
+            if begun.settings == plan.settings:
+                return replace(plan, folder=begun.folder)
+    return replace(plan, folder=Path(manage.new_folder(plan.folder.name).name))
+
+
 def rename_run(folder: Path, run_id: str, name: str) -> Path:
+    """Rename a run, in its jobs too, so that a cancelled one still resumes it."""
     with _in_turn():
-        jobs, renamed = _idle_jobs_of(folder), manage.rename(folder, name, run_id)
-        _follow(jobs, folder.name, name)
+        jobs = _idle_jobs_of(folder)
+        renamed = manage.rename(folder, name, run_id)
+        for job in jobs:
+            job.follow_run(Path(folder.name), Path(name))
     return renamed
 
 
 def delete_run(folder: Path, run_id: str) -> None:
-    """A run that is gone already is no error."""
+    """Delete a run, and drop it from its jobs. A run that is gone already is no error."""
     with _in_turn():
         if folder.exists():
             jobs = _idle_jobs_of(folder)
             manage.delete(folder, run_id)
-            _follow(jobs, folder.name, "")
-
-
-def _follow(jobs: list[Job], old: str, new: str) -> None:
-    """A run's jobs take its new name or drop it, so that a cancelled one resumes what is left."""
-    for job in jobs:
-        plans = [
-            replace(p, folder=Path(new)) if p.folder.name == old else p for p in job.order.plans
-        ]
-        order = job.order.model_copy(update={"plans": [plan for plan in plans if plan.folder.name]})
-        writer.write(job.folder / ORDER, order.model_dump_json())
-        if not order.plans:
-            job.forget()
+            for job in jobs:
+                job.drop_runs([Path(folder.name)])
 
 
 def list_jobs() -> list[tuple[Job, Status]]:
-    """Oldest first. A job that is being made or dismissed just now is left out."""
+    """Return the jobs, oldest first. One that is being made or dismissed just now is left out."""
     found = []
-    for path in sorted(_root().glob(f"*/{ORDER}")):
+    for path in sorted(_root().glob(f"*/{SPEC}")):
         with contextlib.suppress(OSError, ValueError):
             job = Job.open(path.parent)
             found.append((job, job.status()))
@@ -207,7 +238,8 @@ def _root() -> Path:
 
 
 def _idle_jobs_of(folder: Path) -> list[Job]:
-    """The run's lock cannot tell, since a job that waits for a core does not hold it yet."""
+    """Return the jobs that have this run, or refuse if one is active."""
+    # The run's lock cannot tell, since a job that waits for a core does not hold it yet.
     found = [(job, status) for job, status in list_jobs() if folder.absolute() in job.run_folders]
     if any(status.active for _, status in found):
         raise InputError(f"{folder.name} is being trained. Cancel it first.")
@@ -216,13 +248,14 @@ def _idle_jobs_of(folder: Path) -> list[Job]:
 
 @contextlib.contextmanager
 def _in_turn() -> Iterator[None]:
+    """Hold the lock under which jobs are changed, one action at a time."""
     check_writable()
     with FileLock(_root() / "turn.lock"):
         yield
 
 
-def _apart() -> dict[str, Any]:
-    """What keeps a process alive when the server's terminal is interrupted or closed."""
+def _detached() -> dict[str, Any]:
+    """Return the options that keep a process alive when the server's terminal is closed."""
     if sys.platform == "win32":
         return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
     return {"start_new_session": True}

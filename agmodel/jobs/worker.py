@@ -42,7 +42,7 @@ def _take_cores(job: Job, held: ExitStack) -> int:
     taken = 0
     for core in range(joblib.cpu_count()):
         with suppress(Timeout):
-            if taken < len(job.order.plans):
+            if taken < len(job.spec.plans):
                 held.enter_context(FileLock(job.folder.parent / f"core-{core}.lock", timeout=0))
                 taken += 1
     return taken

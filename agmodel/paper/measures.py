@@ -11,8 +11,8 @@ import pandas as pd
 
 from agmodel.analysis.labels import group_label, split_label
 from agmodel.paper.checks import Measured
-from agmodel.runs import identity
 from agmodel.runs.catalog import Catalog
+from agmodel.runs.pooling import pool
 from agmodel.runs.run import Run
 
 ACCURACY, ATTENTION = "sequence_accuracy", "attention_accuracy"
@@ -45,11 +45,8 @@ class Runs:
         return Runs(label, chosen)
 
     def by_recipe(self) -> list["Runs"]:
-        """A grid's points, each with its seeds."""
-        points: dict[object, list[Run]] = {}
-        for run in self.runs:
-            points.setdefault(identity.recipe(run.record), []).append(run)
-        return [Runs(self.label, runs) for runs in points.values()]
+        """Return a grid's points, each with its seeds."""
+        return [Runs(self.label, seeds) for seeds in pool(self.runs)]
 
     def each(self, what: str, measure: Callable[[Run], float], form: str = ".0%") -> Measured:
         seeds = len({run.settings.seed for run in self.runs})

@@ -1,4 +1,4 @@
-"""Which runs belong together, from what they store. A folder's name is only a label."""
+"""What a run was trained on and how, told from what it stores and never from its folder's name."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -13,42 +13,54 @@ OF_SUPERVISION = {"guidance", "guidance_weight", "guidance_share", "guidance_noi
 
 
 def data_changes(record: Record) -> dict[str, Any]:
-    """How its rows differ from those that its task or its files usually give."""
+    """Return the settings that make a run's rows differ from its task's or its files' default."""
     settings = record.settings
-    usual = presets().get(f"{settings.task}-guided") or applicable({"task": settings.task})
+    default = presets().get(f"{settings.task}-guided") or applicable({"task": settings.task})
     names = [*own_settings(settings.task), "train_rows", *Reading.model_fields]
-    return {n: getattr(settings, n) for n in names if getattr(settings, n) != getattr(usual, n)}
+    values = {name: getattr(settings, name) for name in names}
+    return {name: value for name, value in values.items() if value != getattr(default, name)}
 
 
 def dataset(record: Record) -> str:
-    """A name for its task, files and data settings, fit for a URL."""
-    changes = (f"{name}-{value}".replace("_", "-") for name, value in data_changes(record).items())
+    """Return a name for a run's task, files and data settings, fit for a URL."""
+    changes = [f"{name}-{value}".replace("_", "-") for name, value in data_changes(record).items()]
     return "-".join(filter(None, [record.settings.task, record.data.fingerprint, *changes]))
 
 
 def datasets(records: Sequence[Record], tests: bool = True) -> list[str]:
-    """For each run, the name of the first whose data is the same, if need be but for its tests.
+    """Return for each run the `dataset` of the first that has the same data.
 
     Files that were renamed or saved anew hold the same rows. The same files may give other rows,
-    if the data seed draws some of them.
+    if the data seed draws some of them. Without `tests`, only training and validation count.
     """
     names: dict[Hashable, str] = {}
-    for record in records:
-        own = dataset(record)
-        name = names.get(own) or names.get(_rows(record, tests), own)
-        names.setdefault(own, name)
-        names.setdefault(_rows(record, tests), name)
-    return [names[dataset(record)] for record in records]
+    own_names = [dataset(record) for record in records]
+    for record, own_name in zip(records, own_names, strict=True):
+        rows = rows_key(record, tests)
+        name = names.get(own_name) or names.get(rows, own_name)
+        names.setdefault(own_name, name)
+        names.setdefault(rows, name)
+    return [names[own_name] for own_name in own_names]
 
 
-def recipe(record: Record, data: str = "") -> tuple[str, str]:
-    """The same for runs that differ only in their seeds. `data` is its name from `datasets`."""
-    settings = record.settings.model_dump_json(exclude=OF_ONE_RUN | OF_READING)
-    return data or dataset(record), settings + _links(record) + record.data.tokenizer.revision
+def rows_key(record: Record, tests: bool) -> Hashable:
+    """Return a key that runs share when they have the same rows, or generate them alike."""
+    if not record.data.fingerprint or record.imported:
+        return dataset(record)
+    return record.settings.task, record.settings.train_rows, _pair_digests(record.data, tests)
+
+
+def given_links(record: Record) -> str:
+    """Return a digest of the files' links that a run was guided by, or "" if there were none."""
+    data, settings = record.data, record.settings
+    if not data.fingerprint or data.guidance != "given" or settings.supervision == "none":
+        return ""
+    # With train_rows, each data seed draws other training rows from the same files.
+    return data.digests.get("validation" if settings.train_rows else "train", "")
 
 
 def same_network(first: Record, second: Record) -> bool:
-    """Whether two runs share their data, network and recipe, and differ only in guidance."""
+    """Return whether two runs share their data, network and recipe, but perhaps not guidance."""
     differences = first.settings.differences(second.settings).keys()
     ours, theirs = datasets([first, second], tests=False)
     same_start = first.data.tokenizer.revision == second.data.tokenizer.revision
@@ -56,30 +68,20 @@ def same_network(first: Record, second: Record) -> bool:
 
 
 def repeats(record: Record, settings: Settings, data: DataRecord) -> bool:
-    """Whether training with these settings on this data would give that run again."""
-    alike = record.settings.differences(settings).keys() <= OF_READING
-    if not (alike and record.data.fingerprint and data.fingerprint):
-        return alike and record.data.fingerprint == data.fingerprint
+    """Return whether training with these settings on this data would give that run again."""
+    if record.settings.differences(settings).keys() - OF_READING:
+        return False
+    same_files = record.data.fingerprint == data.fingerprint
+    if not (record.data.fingerprint and data.fingerprint):
+        return same_files
+    same_rows = _pair_digests(record.data, tests=True) == _pair_digests(data, tests=True)
+    same_links = not given_links(record) or record.data.digests["train"] == data.digests["train"]
     # A pretrained model's rows are spelled anew, so there only the same files vouch for the links.
-    same_links = not _links(record) or record.data.digests["train"] == data.digests["train"]
-    same_rows = _digests(record.data, tests=True) == _digests(data, tests=True)
-    return same_rows and (same_links or record.data.fingerprint == data.fingerprint)
+    return same_rows and (same_links or same_files)
 
 
-def _rows(record: Record, tests: bool) -> Hashable:
-    if not record.data.fingerprint or record.imported:
-        return dataset(record)
-    return record.settings.task, record.settings.train_rows, _digests(record.data, tests)
-
-
-def _digests(data: DataRecord, tests: bool) -> Hashable:
+def _pair_digests(data: DataRecord, tests: bool) -> tuple[str, ...]:
+    """Return the digests of training and validation, and then the tests' in a fixed order."""
     digests = list((data.pair_digests or data.digests).values())  # format 1 has only the second
-    return tuple(digests[:2]), frozenset(digests[2:] if tests else ())
-
-
-def _links(record: Record) -> str:
-    """Files with the same pairs may give other links, and those make another model."""
-    data, settings = record.data, record.settings
-    if not data.fingerprint or data.guidance != "given" or settings.supervision == "none":
-        return ""
-    return data.digests.get("validation" if settings.train_rows else "train", "")
+    test_digests = sorted(set(digests[2:])) if tests else []
+    return (*digests[:2], *test_digests)

@@ -12,14 +12,15 @@ from filelock import BaseFileLock
 from agmodel import paths
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
-from agmodel.runs.catalog import default_folder
+from agmodel.runs import model_names
+from agmodel.runs.catalog import default_folder, read_catalog
 from agmodel.runs.lock import locked, move
 
 NAME = re.compile(r"\w([\w .-]{0,78}\w)?")
 
 
 def new_folder(name: str) -> Path:
-    """An empty folder among the user's runs. Making it is what keeps others from taking it."""
+    """Make an empty folder among the user's runs, which keeps others from taking its name."""
     while True:
         folder = default_folder(name)
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -33,16 +34,15 @@ def new_folder(name: str) -> Path:
 
 
 def id_of(folder: Path) -> str:
-    """The id of the run in a folder. A run too damaged to say has the empty one."""
+    """Return the id of the run in a folder, or "" if it is too damaged to say."""
     with suppress(InputError):
         return files.read_record(folder).id
     return ""
 
 
 def rename(folder: Path, name: str, run_id: str | None = None) -> Path:
-    """With an id, the folder must still hold that run."""
-    if not NAME.fullmatch(name):
-        raise InputError("A name has up to 80 letters, digits, spaces, dots and dashes.")
+    """Rename a run's folder and return its new path. With an id, it must still hold that run."""
+    _check_name(name)
     target = folder.with_name(name)
     with _held(folder, run_id) as lock:
         if target.exists():
@@ -51,8 +51,18 @@ def rename(folder: Path, name: str, run_id: str | None = None) -> Path:
     return target
 
 
+def rename_model(old: str, new: str) -> None:
+    """Give one of the user's models another name. Its runs' folders stay as they are."""
+    check_writable()
+    _check_name(new)
+    for other in read_catalog().groups:
+        if not other.shipped and other.name != old and new in (other.name, *other.folders):
+            raise InputError(f"There already is a model or a run called {new}.")
+    model_names.rename(old, new, paths.user_runs().absolute())
+
+
 def delete(folder: Path, run_id: str | None = None) -> None:
-    """It is hidden first, so that no half of a run is ever listed."""
+    """Delete a run. It is hidden first, so that no half of a run is ever listed."""
     hidden = folder.with_name(f".deleted-{uuid.uuid4().hex}")
     with _held(folder, run_id) as lock:
         move(folder, hidden, lock)
@@ -64,8 +74,14 @@ def check_writable() -> None:
         raise InputError("This dashboard is read-only.")
 
 
+def _check_name(name: str) -> None:
+    if not NAME.fullmatch(name):
+        raise InputError("A name has up to 80 letters, digits, spaces, dots and dashes.")
+
+
 @contextmanager
 def _held(folder: Path, run_id: str | None) -> Iterator[BaseFileLock]:
+    """Lock a folder, having checked that it is the user's and still holds the run."""
     check_writable()
     inside = paths.user_runs().resolve() in folder.resolve().parents
     if not inside or folder.is_symlink() or not (folder / files.RECORD).exists():

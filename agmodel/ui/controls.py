@@ -10,7 +10,7 @@ from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_labels, group_label
 from agmodel.charts.style import Look, looks_of
 from agmodel.heads.findings import may_have_several
-from agmodel.runs.catalog import Catalog, Group
+from agmodel.runs.catalog import Catalog, Group, own_key
 from agmodel.tasks import TASKS
 from agmodel.ui import choices, pretrained, screen, uploaded_data, url_state, warm_up
 from agmodel.ui.glossary import GLOSSARY
@@ -49,7 +49,7 @@ def header(title: str, weights: bool = False, imported: bool = False) -> list[Gr
         **choices.TASK.bound(task),
     )
     usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
-    _explain_missing(named, task, weights)
+    _explain_missing(groups, task, weights)
     if not usable:
         st.info("The runs on this task keep scores but no weights, so they cannot decode.")
         st.stop()
@@ -94,7 +94,9 @@ def chosen_runs(groups: Sequence[Group], usual: Sequence[Group] = ()) -> list[Gr
 def choose_runs(groups: Sequence[Group], usual: Sequence[Group] = ()) -> list[Group]:
     """In the title row. Until some are chosen, they are the `usual` ones."""
     chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, usual)
-    labels = {group.key: group_label(group) for group in [*groups, *chosen]}
+    # A link may ask for a model by an earlier name, and the list should still have it once.
+    by_label = {group_label(group): group.key for group in [*groups, *chosen]}
+    labels = {key: label for label, key in by_label.items()}
     title_row().multiselect(
         "Models",
         list(labels),
@@ -185,19 +187,29 @@ def _keys() -> list[str]:
 
 
 def _named(groups: Sequence[Group]) -> list[Group]:
-    keys = _keys() if len(_keys()) <= MOST_RUNS else []
-    return [found for key in keys for group in groups if (found := group.called(key))]
+    """Return the groups that the URL names, each once."""
+    if len(_keys()) > MOST_RUNS:
+        return []
+    named: dict[str, Group] = {}
+    for key in _keys():
+        if group := _called(key, groups):
+            named.setdefault(group.name if group.shipped else own_key(group.name), group)
+    return list(named.values())
 
 
-def _explain_missing(named: Sequence[Group], task: str, weights: bool) -> None:
+def _called(key: str, groups: Sequence[Group]) -> Group | None:
+    return next(filter(None, (group.called(key) for group in groups)), None)
+
+
+def _explain_missing(groups: Sequence[Group], task: str, weights: bool) -> None:
     if len(_keys()) > MOST_RUNS:
         complain(
             f"This link names {len(_keys()):,} runs, and a page takes at most {MOST_RUNS}. "
             "The usual models are shown in their place."
         )
-    elif len(named) < len(_keys()):
+    elif not all(_called(key, groups) for key in _keys()):
         url_state.notice("This link names a run that is not on this machine.")
-    for group in named:
+    for group in _named(groups):
         if group.dataset != task:
             url_state.notice(f"{group_label(group)} is left out: it was trained on other data.")
         elif weights and not group.first.has_weights:

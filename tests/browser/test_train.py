@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import agmodel
 from agmodel.config import preset
-from agmodel.jobs.background import ORDER, Job, Order, Status
+from agmodel.jobs.background import Job, JobSpec, Status
 from agmodel.training.plan import Plan
 from benchmarks import browser as real
 from benchmarks.browser import labels, settle, type_input
@@ -63,10 +63,10 @@ def double_click(page, button, answered):
 def test_a_double_click_acts_on_one_job_once(page, url, served):
     jobs = []
     for name in "abc":
-        order = Order(plans=[Plan(Path(name), preset("lookup-guided"))])
-        jobs.append(job := Job(served / ".jobs" / name, order))
+        spec = JobSpec(plans=[Plan(Path(name), preset("lookup-guided"))])
+        jobs.append(job := Job(served / ".jobs" / name, spec))
         job.report(Status(state="cancelled"))
-        (job.folder / ORDER).write_text(order.model_dump_json())
+        job.save()
     page.goto(f"{url}/train")
     settle(page)
     double_click(page, page.locator(".st-key-dismiss-a button"), page.get_by_text("a: dismissed"))

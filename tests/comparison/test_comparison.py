@@ -10,8 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 import agmodel
 from agmodel import cli
+from agmodel.comparison.models import named_models
 from agmodel.comparison.report import sentences
-from agmodel.comparison.table import Comparison, pooled
+from agmodel.comparison.table import Comparison
 from agmodel.errors import InputError
 from agmodel.training import preparation
 from tests.conftest import ROOT, train_tiny, write_data
@@ -86,7 +87,7 @@ def test_runs_on_other_test_rows_are_not_paired(compared, tmp_path):
     data = write_data(tmp_path / "data", train=rows(WORDS[:30]), **{"a_b|c": rows(WORDS[:8])})
     other = train_tiny(tmp_path / "other", "custom-baseline", data=data, steps=1)
     with pytest.raises(InputError, match="different rows"):
-        Comparison.of(pooled([agmodel.load(compared[0].runs[0][0]), other]))
+        Comparison.of(named_models([agmodel.load(compared[0].runs[0][0]), other]))
 
 
 def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_path):
@@ -94,7 +95,7 @@ def test_a_run_of_format_1_is_reported_and_the_same_scores_settle_nothing(tmp_pa
     record = json.loads((new / "run.json").read_text())
     record["settings"]["clip_norm"] = 4
     (new / "run.json").write_text(json.dumps(record))
-    comparison = Comparison.of(pooled([agmodel.load(old), agmodel.load(new)]))
+    comparison = Comparison.of(named_models([agmodel.load(old), agmodel.load(new)]))
     assert comparison.table.sequence_accuracy.tolist() == [1, 1]
     assert ": 0.0 points against" in sentences(comparison, "validation")[0]
     assert comparison.differences().setting.tolist() == ["clip_norm"]

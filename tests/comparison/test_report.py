@@ -9,7 +9,8 @@ import pytest
 from agmodel.comparison import report
 from agmodel.comparison.commands import table_file
 from agmodel.comparison.latex import as_latex
-from agmodel.comparison.table import Comparison, pooled
+from agmodel.comparison.models import named_models
+from agmodel.comparison.table import Comparison
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from tests.comparison.test_verdicts import copy_of
 from tests.conftest import train_tiny, write_data
@@ -34,7 +35,7 @@ def run(tmp_path_factory):
 
 
 def rows_of(*runs):
-    return Comparison.of(pooled(runs)).table.set_index(["model", "split"])
+    return Comparison.of(named_models(runs)).table.set_index(["model", "split"])
 
 
 @pytest.mark.parametrize("without", [(), NEWER], ids=["new", "older"])
@@ -74,7 +75,7 @@ def unfair(run, runs_folder):
 
 
 def test_every_format_and_the_page_carry_the_marks(unfair):
-    comparison = Comparison.of(pooled(unfair))
+    comparison = Comparison.of(named_models(unfair))
     assert "seen rows; given links" in table_file(comparison, "csv").decode()
     shown = [table_file(comparison, form).decode() for form in ("markdown", "latex")]
     for text in [*shown, words(visit("compare", runs=["my-oracle", "my-told", "my-own"]))]:
@@ -83,15 +84,15 @@ def test_every_format_and_the_page_carry_the_marks(unfair):
 
 
 def test_being_told_the_length_is_a_caution_only_where_models_differ_in_it(unfair):
-    assert "easier: told." in report.findings(Comparison.of(pooled(unfair)))
-    alone = Comparison.of(pooled(unfair[1:2]))
+    assert "easier: told." in report.findings(Comparison.of(named_models(unfair)))
+    alone = Comparison.of(named_models(unfair[1:2]))
     assert "tokens to write" not in report.findings(alone) + " ".join(report.legend(alone))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 @pytest.mark.parametrize("size", ["10pt", "12pt"])
 def test_the_latex_fits_an_article_whatever_the_names(unfair, tmp_path, size):
-    comparison = Comparison.of(pooled(unfair))
+    comparison = Comparison.of(named_models(unfair))
     table = report.readable(comparison).iloc[[*range(6)] * 5]
     splits = ["[v2] test", "*", "a_b & 50% <c>", "W" * 120, "heldout_tables"]
     models = [

@@ -1,5 +1,4 @@
 import contextlib
-import json
 import os
 import time
 from pathlib import Path
@@ -15,7 +14,7 @@ from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.jobs import background as jobs
 from agmodel.training.plan import Plan, over_seeds
-from tests.conftest import ROOT, TINY, write_data
+from tests.conftest import TINY
 
 SETTINGS = preset("lookup-guided").changed(**TINY)
 MINE = Plan(Path("mine"), SETTINGS)
@@ -98,17 +97,16 @@ def test_on_windows_a_job_gets_its_own_console_and_group(launches, monkeypatch):
     assert launches[0]["creationflags"] == 0x8000200
 
 
-def test_a_job_of_the_first_release_is_listed_and_starts_again(runs_folder):
-    settings = json.loads((ROOT / "tests" / "format_1" / "run.json").read_text())["settings"]
-    settings |= {"steps": 3, "model": "two-part"}  # with every model's settings, as it wrote them
-    folder = runs_folder / ".jobs" / "1-0"
-    write_data(folder / "data" / "mine", train="a b\tb a\t1 0\n")
-    order = {"run": "mine", "settings": settings, "data": "data/mine", "batch": "1"}
-    (folder / "order.json").write_text(json.dumps(order))
-    (folder / "status.json").write_text(
-        '{"state":"cancelled","done":0.0,"seconds_left":null,"error":""}'
-    )
-    ((job, status),) = jobs.list_jobs()
-    assert status.state == "cancelled"
-    job.start()
-    assert wait_for(job, lambda status: not status.active).state == "finished"
+def test_starting_a_cancelled_run_again_resumes_it_and_makes_no_second(launches, runs_folder):
+    old = jobs.submit(over_seeds([MINE], 2))
+    old.report(jobs.Status(state="cancelled"))
+    new = jobs.submit([MINE])
+    assert new.run_folders == old.run_folders[:1]
+    assert [job.run_folders for job, _ in jobs.list_jobs()] == [
+        old.run_folders[1:],
+        new.run_folders,
+    ]
+    jobs.submit(over_seeds([MINE], 2))
+    old.start()  # from a tab that still shows it
+    assert len(launches) == 3 and not old.is_listed
+    assert sorted(path.name for path in runs_folder.glob("[!.]*")) == ["mine", "mine-2"]

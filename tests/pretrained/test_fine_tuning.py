@@ -5,7 +5,8 @@ import torch
 import agmodel
 from agmodel.analysis import diagnosis
 from agmodel.cli import main
-from agmodel.comparison.table import Comparison, pooled
+from agmodel.comparison.models import named_models
+from agmodel.comparison.table import Comparison
 from agmodel.data.example import Example, guide
 from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.tokenizer import SubwordTokenizer
@@ -91,7 +92,7 @@ def test_a_resumed_run_ends_with_the_same_adapter(
 
 def test_it_is_compared_with_other_models_on_the_rows_of_the_files(tuned, animals, tmp_path):
     own = train_tiny(tmp_path / "own", "custom-baseline", data=animals)
-    compared = Comparison.of(pooled([own, tuned]))
+    compared = Comparison.of(named_models([own, tuned]))
     assert compared.splits == ("test",) and len(compared.table) == 2
     assert {"pretrained", "revision"} <= set(compared.differences().setting)
 

@@ -107,8 +107,7 @@ def test_only_runs_that_are_alike_are_grouped(runs_folder, tmp_path):
         train_tiny(runs_folder / name, "custom-baseline", data=data, evaluations=1)
     groups = {group.name: group for group in read_catalog().groups if not group.shipped}
     assert {name: len(g.runs) for name, g in groups.items()} == {
-        "a": 2,
-        "b/seed-1": 1,
+        "a": 2,  # b/seed-1 repeats a/seed-1
         "b/seed-2": 1,
         "c": 1,
         "d": 1,
@@ -122,8 +121,7 @@ def test_runs_are_pooled_by_what_they_store_whatever_their_names(runs_folder):
         train_tiny(runs_folder / name, evaluations=1, steps=1, **changes)
     groups = {group.name: group for group in read_catalog().groups if not group.shipped}
     assert {name: (len(g.runs), g.dataset) for name, g in groups.items()} == {
-        "again": (2, "lookup"),
-        "x": (1, "lookup"),  # its seed is in that pool already
+        "again": (2, "lookup"),  # x repeats a seed, which counts once
         "bits": (1, "lookup-bits-4"),
         "few": (1, "lookup-train-rows-99"),
     }

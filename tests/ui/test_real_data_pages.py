@@ -7,7 +7,8 @@ import pytest
 import agmodel
 from agmodel.analysis import diagnosis, mistakes
 from agmodel.comparison import slices
-from agmodel.comparison.table import Comparison, pooled
+from agmodel.comparison.models import named_models
+from agmodel.comparison.table import Comparison
 from agmodel.inference.predictions import in_beam
 from tests.conftest import train_tiny, write_data
 from tests.ui.test_pages import charts, visit, widget, words
@@ -72,7 +73,7 @@ def test_the_beam_holds_its_winner_and_other_outputs_but_not_all(trained):
 
 def test_slices_and_rows_add_up(trained):
     runs = [agmodel.load(trained / name) for name in ("weak", "good/seed-1", "good/seed-2")]
-    comparison = Comparison.of(pooled(runs))
+    comparison = Comparison.of(named_models(runs))
     columns = ["slice", "sequence_accuracy"]
     lengths = slices.by_length(comparison, "test")[columns].tail(2)
     assert lengths.to_numpy().tolist() == [["3 (n=3)", pytest.approx(2 / 3)], ["4 (n=1)", 0]]

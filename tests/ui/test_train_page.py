@@ -53,7 +53,7 @@ def tick(app, *models):
 
 def planned():
     ((job, _),) = list_jobs()
-    return [plan.settings for plan in job.order.plans]
+    return [plan.settings for plan in job.spec.plans]
 
 
 def test_a_damaged_run_can_be_deleted(awkward_run, runs_folder):
@@ -143,7 +143,7 @@ def test_two_uploads_of_one_name_can_be_told_apart(runs_folder, tmp_path):
         data = write_data(tmp_path / name / "rows", train=f"{name}\tx\n")
         train_tiny(runs_folder / name, "custom-baseline", data=data, steps=1)
     labels = [name for name in visit("overview").selectbox[0].options if "rows" in name]
-    assert labels == ["Your data: rows", "Your data: rows, no. 2"]
+    assert labels == ["Version 1: rows", "Version 2: rows"]
 
 
 def test_one_click_starts_one_pair(launches):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import product
 
 import pandas as pd
 import streamlit as st
@@ -15,12 +16,12 @@ from agmodel.charts.bars import score_bars
 from agmodel.comparison import report, slices
 from agmodel.comparison.charts import accuracy_chart, difference_chart, for_a_page
 from agmodel.comparison.commands import table_file, usual_baseline
-from agmodel.comparison.models import ComparedModel, distinct_seeds, is_twin, trained_alike
+from agmodel.comparison.models import ComparedModel, is_counterpart, trained_alike
 from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, TOO_FEW_SEEDS
-from agmodel.runs import identity
 from agmodel.runs.catalog import Group
+from agmodel.runs.pooling import distinct_seeds, pool
 from agmodel.ui import choices, controls, display, screen, side_by_side, uploaded_data, url_state
 from agmodel.ui.compare import uploads
 
@@ -53,13 +54,18 @@ def choose_runs(available: Sequence[Group]) -> list[Group]:
 
 
 def _fair_match(groups: Sequence[Group]) -> list[Group]:
-    """The longest trained twins, or one model; and other networks, if trained about as long."""
+    """Return the longest trained pair or model, and other networks if trained about as long."""
     ordered = sorted(groups, key=lambda group: (-group.first.record.total_steps, -len(group.runs)))
-    twins = ([a, b] for b in ordered for a in ordered if is_twin(a.first, b.first))
-    match = next(twins, ordered[:1])
+    pairs = (
+        [baseline, guided]
+        for guided, baseline in product(ordered, ordered)
+        if is_counterpart(baseline.first, guided.first)
+    )
+    match = next(pairs, ordered[:1])
     alike = [group for group in ordered if trained_alike(group.first, match[0].first)]
-    model = match[0].first.settings.model
-    return match + [g for g in controls.usual_groups(alike) if g.first.settings.model != model]
+    network = match[0].first.settings.model
+    others = [each for each in controls.usual_groups(alike) if each.first.settings.model != network]
+    return match + others
 
 
 def of(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str, Group]]:
@@ -96,22 +102,24 @@ def offered(comparison: Comparison, split: str) -> list[str]:
 
 
 def _models(groups: Sequence[Group]) -> list[Group]:
-    """Groups that differ only in their seeds become one. Any change gets a notice."""
-    models: dict[object, Group] = {}
+    """Return the groups that can be scored, with those of one model joined. Says what changed."""
+    scored = []
     for group in groups:
-        label, recipe = group_label(group), identity.recipe(group.first.record, group.dataset)
-        if not any(map(can_be_scored, group.runs)):
-            url_state.notice(
-                f"{label} is left out: it has no finished run with results for each row."
-            )
-        elif first := models.get(recipe):
-            url_state.notice(
-                f"{label} has the rows and settings of {group_label(first)}, and joins it."
-            )
-            models[recipe] = replace(first, runs=distinct_seeds([*first.runs, *group.runs]))
+        if any(map(can_be_scored, group.runs)):
+            scored.append(group)
         else:
-            models[recipe] = group
-    return list(models.values())
+            reason = "it has no finished run with results for each row"
+            url_state.notice(f"{group_label(group)} is left out: {reason}.")
+
+    models = []
+    for firsts in pool([group.first for group in scored]):
+        first, *others = (group for group in scored if group.first in firsts)
+        for other in others:
+            reason = f"has the rows and settings of {group_label(first)}"
+            url_state.notice(f"{group_label(other)} {reason}, and joins it.")
+        runs = [run for group in (first, *others) for run in group.runs]
+        models.append(replace(first, runs=distinct_seeds(runs)))
+    return models
 
 
 def open_page(groups: Sequence[Group]) -> None:

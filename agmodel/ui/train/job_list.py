@@ -56,7 +56,7 @@ def _jobs(was_busy: bool) -> None:
         with st.container():
             _job_row(*rows[latest])
         with st.container():
-            groups = _pooled(jobs[-1][0].run_folders if jobs else [])
+            groups = _models_of(jobs[-1][0].run_folders if jobs else [])
             if groups and groups[0].first.record.imported:
                 _offer_attention(groups)
             elif groups:
@@ -66,14 +66,21 @@ def _jobs(was_busy: bool) -> None:
                 _job_row(*rows[folder])
 
 
-def _pooled(folders: list[Path]) -> list[Group]:
-    """The runs in these folders that have begun, by model and in the folders' order."""
-    groups = [
-        replace(group, runs=runs)
-        for group in read_catalog().groups
-        if (runs := tuple(run for run in group.runs if run.path in folders and run.has_begun))
-    ]
-    return sorted(groups, key=lambda group: min(folders.index(run.path) for run in group.runs))
+def _models_of(folders: list[Path]) -> list[Group]:
+    """Return the models of a job's runs: those runs while they train, and then all seeds."""
+    catalog = read_catalog()
+    own_runs = [run for run in catalog.own_runs if run.path in folders and run.has_begun]
+    own_runs.sort(key=lambda run: folders.index(run.path))
+    finished = all(run.record.finished for run in own_runs)
+    models = []
+    for group in dict.fromkeys(catalog.holding(run.path) for run in own_runs):
+        assert group
+        if finished:
+            runs = [run for run in group.runs if run.record.finished]
+        else:
+            runs = [run for run in group.folders.values() if run in own_runs]
+        models.append(replace(group, runs=tuple(runs)))
+    return models
 
 
 def _job_row(job: Job, status: Status | None) -> None:

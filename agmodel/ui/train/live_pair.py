@@ -20,7 +20,7 @@ def offer() -> None:
 
 def _start() -> None:
     """Each pair has a new seed. A click while one trains does nothing."""
-    busy = (plan for job, status in list_jobs() if status.active for plan in job.order.plans)
+    busy = (plan for job, status in list_jobs() if status.active for plan in job.spec.plans)
     if any(plan.folder.name.startswith(tuple(PRESETS)) for plan in busy):
         return
     own = controls.catalog().own_runs

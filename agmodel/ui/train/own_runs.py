@@ -47,12 +47,19 @@ def show() -> None:
 
 def _actions(folder: Path, run_id: str) -> None:
     key = f"{folder}-{run_id}"
-    with (
-        st.popover("Rename", icon=":material/edit:", key=f"rename-{key}"),
-        st.form(f"rename-form-{key}", border=False),
-    ):
-        st.text_input("New name", folder.name, key=f"name-{key}")
-        st.form_submit_button("Rename it", on_click=_rename, args=(folder, run_id, f"name-{key}"))
+    with st.popover("Rename", icon=":material/edit:", key=f"rename-{key}"):
+        with st.form(f"rename-form-{key}", border=False):
+            field = f"name-{key}"
+            st.text_input("New name", folder.name, key=field)
+            st.form_submit_button("Rename it", on_click=_rename, args=(folder, run_id, field))
+        model = controls.catalog().holding(folder)
+        if model and len(model.folders) > 1:
+            with st.form(f"model-form-{key}", border=False):
+                field = f"model-name-{key}"
+                label = f"The name of its model, which has {len(model.folders)} runs"
+                st.text_input(label, Path(model.name).name, key=field)
+                arguments = folder, model.name, field
+                st.form_submit_button("Rename the model", on_click=_rename_model, args=arguments)
     st.download_button(
         "Download",
         partial(archives.as_zip, folder),
@@ -73,6 +80,17 @@ def _rename(folder: Path, run_id: str, field: str) -> None:
         _attempt(lambda: rename_run(folder, run_id, name), folder)
 
 
+def _rename_model(folder: Path, old: str, field: str) -> None:
+    name = st.session_state[field].strip()
+
+    def rename() -> Path:
+        manage.rename_model(old, name)
+        return folder
+
+    if name != Path(old).name:
+        _attempt(rename, folder)
+
+
 def _delete(folder: Path, run_id: str) -> None:
     _attempt(lambda: delete_run(folder, run_id), folder)
 
@@ -84,7 +102,7 @@ def _import(field: str) -> None:
 
 
 def _attempt(change: Callable[[], Path | None], was: Path | None = None) -> None:
-    """The choice follows the run to where the change leaves it."""
+    """Make a change to the run that `was` in a folder. The choice follows it to its new one."""
     try:
         folder = change()
     except (InputError, OSError) as error:
@@ -92,22 +110,45 @@ def _attempt(change: Callable[[], Path | None], was: Path | None = None) -> None
     else:
         st.session_state[CHOSEN] = folder and _name(folder)
         if was:
-            _follow(own_key(_name(was)), own_key(_name(folder)) if folder else "")
+            _follow(was, folder)
 
 
-def _follow(old: str, new: str) -> None:
-    """The visitor's choices take a run's new key or drop its old one, so no page misses it."""
-    left = {group.dataset for group in read_catalog().groups}
-    for group in controls.catalog().groups:
-        shown = group.dataset == choices.TASK.text or group.key in (choices.RUNS.values or ())
-        if shown and group.dataset not in left:
-            choices.TASK.set(None, was=group.dataset)
+def _follow(was: Path, now: Path | None) -> None:
+    """Keep the visitor's choices on a changed run's model, or drop them if that is gone."""
+    before = controls.catalog().holding(was)
+    if not before:
+        return
+    catalog = read_catalog()
+    folders = [now, *(run.path for run in before.folders.values())]
+    holders = (catalog.holding(folder) for folder in folders if folder)
+    after = next(filter(None, holders), None)
+
+    old_keys = {own_key(name) for name in (before.name, *before.aliases)}
+    if after:
+        old_keys &= {before.key, own_key(_name(was))}
+    chosen_keys = set(choices.RUNS.values or ())
+    is_shown = before.dataset == choices.TASK.text or old_keys & chosen_keys
+    datasets_left = {group.dataset for group in catalog.groups}
+    if is_shown and not after and before.dataset not in datasets_left:
+        choices.TASK.set(None, was=before.dataset)
+    elif after and before.dataset == choices.TASK.text:
+        url_state.query()[choices.TASK.name] = [after.dataset]
+    _replace_keys(old_keys, after.key if after else "")
+
+
+def _replace_keys(old_keys: set[str], new_key: str) -> None:
+    """Replace some models' keys in every choice that names one. An empty key drops them."""
     query = url_state.query()
-    for name in query.keys() & {choice.name for choice in choices.NAMING_RUNS}:
-        parts = [value.partition(":") for value in query.pop(name)]
-        kept = [(new if key == old else key, *rest) for key, *rest in parts if new or key != old]
-        if kept:
-            query[name] = ["".join(value) for value in kept]
+    for choice in choices.NAMING_RUNS:
+        values = []
+        for value in query.pop(choice.name, []):
+            key, colon, rest = value.partition(":")
+            if key not in old_keys:
+                values.append(value)
+            elif new_key:
+                values.append(new_key + colon + rest)
+        if values:
+            query[choice.name] = values
 
 
 def _name(folder: Path) -> str:
