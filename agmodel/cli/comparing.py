@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from agmodel.comparison.table import Comparison
 
 Format = Literal["markdown", "latex", "csv"]
-Ensemble = Annotated[bool, arg(help="Also score each model's seeds decoding as one.")]
 
 
 def compare(
@@ -28,10 +27,10 @@ def compare(
     test_file: tuple[Path, ...] = (),
     models: tuple[str, ...] = USUAL_MODELS,
     seeds: int = 3,
-    ensemble: Ensemble = False,
+    ensemble: bool = False,
     out: Path | None = None,
     overwrite: bool = False,
-    json: Json = False,
+    json: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     device: Device = "auto",
@@ -44,10 +43,12 @@ def compare(
         train_file: In place of --data, the training file under any name.
         validation_file: The file that chooses the checkpoints.
         test_file: One or more files to compare on.
-        models: Presets or TOML files. The first is the baseline.
+        models: Presets or TOML files, of which the first is the baseline.
         seeds: How many runs of each model, with seeds from --seed on.
+        ensemble: Also score each model's seeds decoding as one.
         out: The folder for the runs and the report. By default one under ./runs or AGMODEL_RUNS.
-        overwrite: Replace files in that folder, such as table.tex, that compare did not write.
+        overwrite: Replace a report's files that compare did not write, such as your table.tex.
+        json: Print JSON, and nothing else.
         jobs: How many runs at once; by default one for each core.
         scheduler: The address of a Dask scheduler to train on.
         device: Where to train.
@@ -81,7 +82,7 @@ def report(
         UseAppendAction[tuple[tuple[str, ...], ...]], arg(metavar="NAME=FILE ...")
     ] = (),
     baseline: str | None = None,
-    ensemble: Ensemble = False,
+    ensemble: bool = False,
     format: Format = "markdown",
     json: Json = False,
     *,
@@ -96,6 +97,7 @@ def report(
             given twice has two seeds.
         baseline: The model to judge the others against. By default the first that is named. In a
             folder of several it is the folder's own baseline, or else the unguided twin.
+        ensemble: Also score each model's seeds decoding as one.
         format: How to print the table.
     """
     from agmodel.comparison.commands import compare_runs

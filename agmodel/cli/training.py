@@ -24,7 +24,7 @@ def train(
     validation_file: Path | None = None,
     test_file: tuple[Path, ...] = (),
 ) -> None:
-    """Train a model.
+    """Train a preset, such as lookup-guided or, on your own data, custom-transducer.
 
     Args:
         preset: A preset such as lookup-guided, or a TOML file of settings.
