@@ -52,10 +52,10 @@ def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
 
 
 def _decode(run: Run, example: Example, steering: Steering, options: Options) -> Trace:
-    from agmodel.inference import predictions
+    from agmodel.inference import tracing
 
     predictor, found = run.predictor.limited(options.max_length), _recorded(run, example)
-    trace = predictions.trace(predictor, example, steering, 1, options.target, options.n_best)
+    trace = tracing.trace(predictor, example, steering, 1, options.target, options.n_best)
     return replace(trace, inferred=found[1].inferred) if found else trace
 
 

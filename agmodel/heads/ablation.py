@@ -48,7 +48,8 @@ def measure(
     for places, batch in predictor.batches(examples):
         if predictor.batcher.stop_token and not stops:
             batch = batch._replace(target=batch.target[:, :-1], guidance=batch.guidance[:, :-1])
-        positions = [len(examples[place].source) + 1 for place in places]
+        last_step = batch.target.size(1) - 1
+        positions = [predictor.visible_positions(examples[place], last_step) for place in places]
         steps = [len(examples[p].target) + (stops and predictor.batcher.stop_token) for p in places]
         chances, attention = _try_all(predictor, batch, positions, steps, progress)
         for row, place in enumerate(places):
@@ -94,14 +95,12 @@ def _try_all(
     """The answers' log probabilities [row, trial], and attention with no head made uniform."""
     model, device = predictor.model, batch.target.device
     flattened, (rows, length, width) = trials(model).to(device), batch.guidance.shape
-    real, counted = _first(positions, width).to(device), _first(steps, length).to(device)
+    real, counted = _first(positions, max(positions)).to(device), _first(steps, length).to(device)
     uniform = real / real.sum(-1, keepdim=True)
 
     cells = length * (len(predictor.batcher.targets) + 3 * flattened[0].numel() * width)
     cells += (width + length) * (4 * model.settings.hidden + model.heads * (width + length))
-    if model.reads_output:
-        uniform = torch.ones(rows, width + length, device=device)  # over what each step can see
-        cells += (width + length) * model.cache_width
+    cells += (width + length) * model.cache_width
     pairs = torch.cartesian_prod(torch.arange(rows), torch.arange(len(flattened))).to(device)
     chances: list[Tensor] = []
     attention = []

@@ -13,6 +13,7 @@ import torch
 from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
 from agmodel.heads.ablation import Measured, Progress, measure, trials
+from agmodel.inference import tracing
 from agmodel.inference.predictor import Predictor
 from agmodel.links import Links
 from agmodel.steering import Steering
@@ -32,9 +33,9 @@ def of_input(
     A text that is only continued has no natural end, so its next token stands for it.
     """
     known = bool(example.target) and target is None
-    if predictor.model.open_ended and target is None:
-        predictor = predictor.limited(1)
-    trace = predictor.trace(example, Steering(), target=target)
+    if target is None:
+        predictor = predictor.for_ranking()
+    trace = tracing.trace(predictor, example, Steering(), target=target)
     output = tuple(trace.answer or () if known else trace.output)
     links = trace.guidance if known else None
     copies = () if links else _copies(example.source, output)

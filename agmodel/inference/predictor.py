@@ -1,6 +1,7 @@
 """A model with what it needs to decode examples, with attention perhaps given from outside."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from numbers import Integral
@@ -14,7 +15,6 @@ from agmodel.data.batches import Batch, Batcher, attention_rows
 from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
 from agmodel.inference.beam import Beam, beam_search
-from agmodel.inference.tracing import traced
 from agmodel.links import Links
 from agmodel.models.base import BLOCKED, Decoding, Model
 from agmodel.steering import Steering
@@ -22,70 +22,169 @@ from agmodel.tasks.base import Task
 from agmodel.trace import Ending, Trace
 
 MOST_STEPS = 4000
+SPARE_STEPS = 10  # beyond the length that an output is expected to have
 WIDEST_BEAM = 100
+LARGEST_BATCH = 128
 BATCH_CELLS = 2**21  # in a batch's widest tensor, roughly; this bounds its memory
 RESULT_CELLS = 2**25  # in its logits, attention and cache, should no row ever stop
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """Turns examples into batches, decodes them under a steering, and reads the outputs back."""
+
     model: Model
     batcher: Batcher
     task: Task
     length_ratio: float  # the largest ratio of target to source length in training
     max_length: int | None = None  # in tokens, in place of the cap that this ratio gives
 
-    @property
-    def ends_with_stop(self) -> bool:
-        """Whether a supplied output does."""
-        return self.batcher.stop_token and not self.model.open_ended
+    # How many steps to take.
 
     def limited(self, max_length: int | None) -> Self:
+        """Return a predictor that writes at most this many tokens."""
         if max_length is not None:
             check_count(max_length, "The greatest length", MOST_STEPS - 1)
         return replace(self, max_length=max_length)
 
     def cap(self, example: Example, steering: Steering) -> int:
-        """The most steps to decode. Only `max_length` cuts off steps whose attention is given."""
-        return max(
-            self._own_cap(example), 0 if self.max_length else len(self.links(example, steering))
-        )
+        """Return the most steps to decode.
+
+        Only `max_length` cuts off a known answer, or steps whose attention is given.
+        """
+        limit = self._step_limit(example)
+        if self.max_length:
+            return limit
+        steered_steps = len(self.links(example, steering))
+        return max(limit, self._steps_for_answer(example), steered_steps)
 
     def steps(self, example: Example, steering: Steering) -> int:
-        """The cap or, for a model without a stop token, the length that it is told."""
-        told = 0 if self.batcher.stop_token else len(example.target)
-        return min(told, self.max_length or told) or self.cap(example, steering)
+        """Return the cap or, for a model without a stop token, the length that it is told."""
+        if self.batcher.stop_token or not example.target:
+            return self.cap(example, steering)
+        told = len(example.target)
+        return min(told, self.max_length or told)
+
+    def _step_limit(self, example: Example) -> int:
+        """Return the steps that the user allows, or else those that the input's length suggests."""
+        read = len(example.source)
+        if self.max_length:
+            steps = self.max_length + self.batcher.stop_token
+            return min(self.model.most_steps(steps, read, asked=True), steps)
+        expected = round(2 * self.length_ratio * read)
+        return min(self.model.most_steps(expected + SPARE_STEPS, read, asked=False), MOST_STEPS)
+
+    def _steps_for_answer(self, example: Example) -> int:
+        """Return the steps in which the model could write the known answer and stop."""
+        if not example.target:
+            return 0
+        needed = min(len(example.target) + 1, self.model.positions)
+        if not self.task.tokenizer.subwords:
+            return needed
+        # The model may spell the same text in more subwords.
+        generous = self.model.most_steps(needed + SPARE_STEPS, len(example.source), asked=True)
+        return max(needed, generous)
+
+    def _steerable_steps(self, example: Example) -> int:
+        return max(self._step_limit(example), len(example.target) + 1)
+
+    # Steering.
+
+    def check(self, example: Example, steering: Steering) -> None:
+        """Raise an InputError if the steering does not fit this example and this model."""
+        if steering.under(self.model.settings.supervision).needs_guidance and not example.guidance:
+            raise InputError("This input has no guidance for the oracle to follow.")
+        self._check_edits(example, steering)
+        self._check_block(example, steering)
+        layers, heads = self.model.layers, self.model.heads
+        for layer, head in steering.heads:
+            if layer not in range(layers) or head not in range(heads):
+                raise InputError(
+                    f"There is no head {head} in layer {layer}: this model has layers 0 to "
+                    f"{layers - 1} and heads 0 to {heads - 1}."
+                )
+
+    def _check_edits(self, example: Example, steering: Steering) -> None:
+        steps = self._steerable_steps(example)
+        for step, position in steering.edits:
+            are_whole = isinstance(step, Integral) and isinstance(position, Integral)
+            positions = self.visible_positions(example, step if are_whole else 0)
+            if not (are_whole and 0 <= step < steps and 0 <= position < positions):
+                raise InputError(
+                    f"Step {step!r} cannot look at position {position!r}: this input has steps 0 "
+                    f"to {steps - 1} and positions 0 to {positions - 1}."
+                )
+
+    def _check_block(self, example: Example, steering: Steering) -> None:
+        blocked = set(steering.block)
+        if blocked and not self.model.can_block:
+            raise InputError("Only a model from Hugging Face can have positions blocked.")
+        positions = self.visible_positions(example, self._steerable_steps(example) - 1)
+        if not blocked <= set(range(positions)):
+            raise InputError(f"Only positions from 0 to {positions - 1} can be blocked.")
+        if blocked >= set(range(self.visible_positions(example, 0))):
+            raise InputError("Blocking all of the input would leave nothing to look at.")
 
     def links(self, example: Example, steering: Steering) -> Links:
+        """Return the positions at which the steering makes each step look."""
         steering = steering.under(self.model.settings.supervision)
-        steps = max(self._own_cap(example), len(example.target) + 1)
-        positions = len(example.source) + 1
-        if self.model.reads_output:
-            positions += steps - 2 if steering.control == "uniform" else -1
-        return steering.links(example.guidance, positions, steps)
+        steps = self._steerable_steps(example)
+        # Uniform attention covers all that any step can see. Guidance lies in the input alone.
+        step = steps - 1 if steering.control == "uniform" else 0
+        return steering.links(example.guidance, self.visible_positions(example, step), steps)
+
+    def given(
+        self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
+    ) -> Tensor | None:
+        """Return the attention that each row's steering gives, as a model takes it."""
+        links = [self.links(example, steering) for example, steering in rows]
+        blocks = [list(steering.block) for _, steering in rows]
+        if not (any(links) or any(blocks)):
+            return None
+        last_position = max(chain(*blocks, *chain(*links)), default=0)
+        positions = max(batch.source.tokens.size(1), last_position + 1)
+        attention = attention_rows(links, steps, positions).to(batch.target.device)
+        heads = [steering.heads for _, steering in rows]
+        given = torch.stack(list(map(self.model.to_heads, attention, heads)))
+        for row, block in zip(given, blocks, strict=True):
+            is_forced = row[..., block] > 0
+            row[..., block] = row[..., block].where(is_forced, BLOCKED)
+        return given
+
+    # Decoding.
 
     def batches(
         self, examples: Sequence[Example], beam: int = 1
     ) -> Iterator[tuple[list[int], Batch]]:
-        """Batches of rows of like length, each with its rows' places in `examples`."""
+        """Yield batches of rows of like length, each with its rows' places in `examples`."""
         check_count(beam, "The beam", WIDEST_BEAM)
-        model = self.model
         sizes = [(len(example.source), len(example.target)) for example in examples]
-        order = sorted(range(len(examples)), key=sizes.__getitem__)
-        device = next(model.parameters()).device
+        waiting = sorted(range(len(examples)), key=sizes.__getitem__)
+        device = next(self.model.parameters()).device
+        while waiting:
+            longest_first = [examples[place] for place in reversed(waiting[-LARGEST_BATCH:])]
+            count = self._batch_size(longest_first, beam)
+            waiting, places = waiting[:-count], waiting[-count:]
+            yield places, self.batcher([examples[place] for place in places], device)
+
+    def _batch_size(self, longest_first: Sequence[Example], beam: int) -> int:
+        """Return how many of these rows fit in memory together."""
+        model = self.model
+        source = len(longest_first[0].source)
+        target = len(longest_first[0].target)
+        vocabulary = len(self.batcher.targets)
+        heads = model.layers * model.heads
         # Most of a large model's step goes into reading its weights, so rows should share it.
         room = 4 if model.settings.kind.large else 1
-        while order:
-            source, target = sizes[order[-1]]
-            width = max(model.width * beam, target * model.layers * model.heads)
-            cells = max((source + 1) * width, target * len(self.batcher.targets) // 4)
-            rows = min(max(room * BATCH_CELLS // cells, 1), 128)
-            steps = max(max(self._own_cap(examples[p]), sizes[p][1]) for p in order[-rows:])
-            results = steps * (len(self.batcher.targets) + 2 * source * model.layers * model.heads)
-            results += 3 * (source + steps) * model.cache_width  # a step copies it twice
-            rows = min(max(room * RESULT_CELLS // (results * beam), 1), rows)
-            order, places = order[:-rows], order[-rows:]
-            yield places, self.batcher([examples[place] for place in places], device)
+
+        width = max(model.width * beam, target * heads)
+        widest_tensor = max((source + 1) * width, target * vocabulary // 4)
+        rows = longest_first[: max(room * BATCH_CELLS // widest_tensor, 1)]
+
+        steps = max(max(self._step_limit(row), len(row.target)) for row in rows)
+        results = steps * (vocabulary + 2 * source * heads)
+        results += 3 * (source + steps) * model.cache_width  # a step copies it twice
+        return min(max(room * RESULT_CELLS // (results * beam), 1), len(rows))
 
     @torch.no_grad()
     def decode(
@@ -98,127 +197,76 @@ class Predictor:
         teacher: bool = False,
     ) -> Decoding:
         """Decode until each row stops or meets its cap; with no caps, as long as the targets."""
-        model, device = self.model, batch.target.device
         steps = max(*caps, at_least) if caps else batch.target.size(1)
         given = self.given(batch, rows, steps)
         if caps and beam > 1:
-            limits = torch.tensor(caps, device=device)
-            return beam_search(model, batch.source, beam, limits, given, at_least)
-        fewest = at_least if caps and self.batcher.stop_token else None
-        return model(batch.source, steps, batch.target if teacher else None, given, fewest)
+            limits = torch.tensor(caps, device=batch.target.device)
+            return beam_search(self.model, batch.source, beam, limits, given, at_least)
+        fed = batch.target if teacher else None
+        fewest_steps = at_least if caps and self.batcher.stop_token else None
+        return self.model(batch.source, steps, fed, given, fewest_steps)
 
-    def given(
-        self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
-    ) -> Tensor | None:
-        """The attention that each row's steering gives, as a model takes it."""
-        links = [self.links(*row) for row in rows]
-        blocks = [list(steering.block) for _, steering in rows]
-        if not (any(links) or any(blocks)):
-            return None
-        last = max(chain(*blocks, *chain(*links)), default=0)
-        wanted = attention_rows(links, steps, max(batch.source.tokens.size(1), last + 1))
-        heads = (steering.heads for _, steering in rows)
-        given = torch.stack(list(map(self.model.to_heads, wanted.to(batch.target.device), heads)))
-        for row, block in zip(given, blocks, strict=True):
-            row[..., block] = row[..., block].where(row[..., block] > 0, BLOCKED)
-        return given
+    # Outputs.
 
     def written(
         self, examples: Sequence[Example], decoding: Decoding | Beam
     ) -> Iterator[tuple[list[str], int | None]]:
-        """Each row's tokens, as if told not to stop, and the first step at which it would."""
-        stops = (decoding.stops & self.batcher.stop_token).tolist()
-        for example, numbers, stopping in zip(
-            examples, decoding.tokens.tolist(), stops, strict=True
-        ):
-            stop = stopping.index(True) if True in stopping else None
-            yield self.batcher.written(example, numbers), stop
+        """Yield each row's tokens, as if told not to stop, and the first step at which it would."""
+        all_numbers = decoding.tokens.tolist()
+        all_stops = (decoding.stops & self.batcher.stop_token).tolist()
+        for example, numbers, stops in zip(examples, all_numbers, all_stops, strict=True):
+            first_stop = stops.index(True) if True in stops else None
+            yield self.batcher.written(example, numbers), first_stop
 
     def outputs(
         self, examples: Sequence[Example], decoding: Decoding | Beam, caps: Sequence[int]
     ) -> Iterator[tuple[list[str], Ending]]:
-        """What each row wrote within its cap."""
+        """Yield what each row wrote within its cap, and how that ended."""
         written = self.written(examples, decoding)
         for example, (tokens, stop), cap in zip(examples, written, caps, strict=True):
             if stop is not None and stop < cap:
                 yield tokens[:stop], "stopped"
             else:
-                told = not self.batcher.stop_token and cap == len(example.target)
-                yield tokens[:cap][: self.max_length], "length-given" if told else "capped"
+                was_told = not self.batcher.stop_token and cap == len(example.target)
+                yield tokens[:cap][: self.max_length], "length-given" if was_told else "capped"
 
     def as_output(self, example: Example, text: str) -> Tokens:
-        """A text in the tokens that the model would be trained to write for it."""
+        """Return a text in the tokens that the model would be trained to write for it."""
         if not isinstance(text, str):
             raise InputError(f"The target must be text, not {text!r:.60}.")
-        tokenizer, can_copy = self.task.tokenizer, self.batcher.can_copy
-        output = tokenizer.supplied(text, example.source)
+        can_copy = self.batcher.can_copy
+        output = self.task.tokenizer.supplied(text, example.source)
         for token in output:
-            copied = can_copy and can_copy(token) and token in example.source
-            if token not in self.batcher.targets and not copied:
+            is_copied = can_copy and can_copy(token) and token in example.source
+            if token not in self.batcher.targets and not is_copied:
                 raise InputError(f"'{token}' is not a token that this model can write.")
         if not (output or self.ends_with_stop):
             raise InputError("No stop token follows this model's output, so that cannot be empty.")
         return output
 
-    def trace(
-        self, example: Example, steering: Steering, beam: int = 1, target: str | None = None
-    ) -> Trace:
-        """Of the model's own output, or of the text `target`, which is then fed to it."""
-        if target is None:
-            self.check(example, steering)
-            return self._own_trace(example, steering, self.steps(example, steering), beam)
-        output = self.as_output(example, target)
-        if self.max_length and len(output) > self.max_length:
-            raise InputError(f"The target is longer than the greatest length, {self.max_length}.")
-        self.check(example._replace(target=output), steering)
-        ending: Ending = "stopped" if self.ends_with_stop else "length-given"
-        return traced(self, example, steering, list(output), ending)
+    # What the predictor of a kind of model may define anew.
 
-    def glimpse(self, example: Example) -> Trace:
-        """A model that has not learned to stop shows it within a few steps past the target."""
-        cap = len(example.target) + (3 if self.batcher.stop_token else 0)
-        return replace(self._own_trace(example, Steering(), cap, beam=1), self_attention={})
+    @property
+    def ends_with_stop(self) -> bool:
+        """Whether a stop token follows an output that is supplied."""
+        return self.batcher.stop_token
 
-    def _own_cap(self, example: Example) -> int:
-        read = len(example.source)
-        if self.max_length:
-            steps = self.max_length + self.batcher.stop_token
-            return min(self.model.most_steps(steps, read, asked=True), steps)
-        usual = 10 + round(2 * self.length_ratio * read)
-        return min(self.model.most_steps(usual, read, asked=False), MOST_STEPS)
+    def visible_positions(self, example: Example, step: int) -> int:
+        """Return how many positions a step can look at: the source and its end marker."""
+        return len(example.source) + 1
 
-    def _own_trace(self, example: Example, steering: Steering, cap: int, beam: int) -> Trace:
-        _, batch = next(self.batches([example], beam))
-        decoding = self.decode(batch, [(example, steering)], [cap], beam=beam)
-        ((output, ending),) = self.outputs([example], decoding, [cap])
-        return traced(self, example, steering, output, ending, decoding)
+    def canonical(self, example: Example, output: list[str]) -> Tokens:
+        """Return an output in the tokens that its text would get, if the model can write those."""
+        with suppress(InputError):
+            tokens = self.as_output(example, self.task.tokenizer.join(output))
+            if len(tokens) < self.model.positions:
+                return tokens
+        return tuple(output)
 
-    def check(self, example: Example, steering: Steering) -> None:
-        model = self.model
-        if steering.under(model.settings.supervision).needs_guidance and not example.guidance:
-            raise InputError("This input has no guidance for the oracle to follow.")
-        read, steps = len(example.source), max(self._own_cap(example), len(example.target) + 1)
-        model.check_lengths(read, self.max_length or len(example.target))
+    def for_ranking(self) -> Self:
+        """Return the predictor on whose own output heads are ranked."""
+        return self
 
-        def last(step: int) -> int:
-            return read + step - 1 if model.reads_output else read
-
-        for step, position in steering.edits:
-            whole = isinstance(step, Integral) and isinstance(position, Integral)
-            if not (whole and 0 <= step < steps and 0 <= position <= last(step)):
-                raise InputError(
-                    f"Step {step!r} cannot look at position {position!r}: this input has steps 0 "
-                    f"to {steps - 1} and positions 0 to {last(step if whole else 0)}."
-                )
-        if steering.block and not model.can_block:
-            raise InputError("Only a pretrained model can have positions blocked.")
-        if not set(steering.block) <= set(range(last(steps - 1) + 1)):
-            raise InputError(f"Only positions from 0 to {last(steps - 1)} can be blocked.")
-        if set(steering.block) >= set(range(last(0) + 1)):
-            raise InputError("Blocking all of the input would leave nothing to look at.")
-        for layer, head in steering.heads:
-            if layer not in range(model.layers) or head not in range(model.heads):
-                raise InputError(
-                    f"There is no head {head} in layer {layer}: this model has layers 0 to "
-                    f"{model.layers - 1} and heads 0 to {model.heads - 1}."
-                )
+    def finish_trace(self, trace: Trace, steering: Steering) -> Trace:
+        """Return the trace with whatever this kind of model adds to it."""
+        return trace

@@ -1,87 +1,170 @@
-"""From one output to its Trace."""
+"""Decoding one input for its Trace: the output, with all its attention and probabilities."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from agmodel.data.batches import Batch
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import MARKER
+from agmodel.errors import InputError
+from agmodel.inference.predictions import best_outputs
+from agmodel.inference.predictor import Predictor
 from agmodel.links import END, STOP
-from agmodel.models.base import STAIRCASE, Decoding
+from agmodel.models.base import Decoding, Model
 from agmodel.steering import Steering
-from agmodel.trace import Ending, Trace
-
-if TYPE_CHECKING:
-    from agmodel.inference.predictor import Predictor
+from agmodel.trace import Ending, Hypothesis, Trace
 
 CANDIDATES = 5
+PREVIEW_STEPS = 3  # past the target's end, enough to show that a model has not learned to stop
 MOST_SELF_ATTENTION = 2**25  # weights; they grow with the square of both lengths
 
 
+def trace(
+    predictor: Predictor,
+    example: Example,
+    steering: Steering,
+    beam: int = 1,
+    target: str | None = None,
+    n_best: int | None = None,
+) -> Trace:
+    """Return the trace of the model's own output, or of the text `target`, which is fed to it.
+
+    With `n_best` the trace also lists that many outputs, and the model's own is the best of them.
+    """
+    if n_best is None and target is not None:
+        return _trace_supplied(predictor, example, steering, target)
+    predictor.check(example, steering)
+    if n_best is None:
+        return _trace_own(predictor, example, steering, predictor.steps(example, steering), beam)
+    (best,) = best_outputs(predictor, [example], steering, n_best, beam)
+    if target is None:
+        shown = _trace_output(predictor, example, steering, best[0].output, best[0].ending)
+    else:
+        shown = _trace_supplied(predictor, example, steering, target)
+    join = predictor.task.tokenizer.join
+    hypotheses = [Hypothesis(join(each.output), each.log_probability) for each in best]
+    return replace(shown, hypotheses=hypotheses)
+
+
+def preview(predictor: Predictor, example: Example) -> Trace:
+    """Return a cheap trace for training to record, cut off just past the target's length."""
+    cap = len(example.target)
+    if predictor.batcher.stop_token:
+        cap += PREVIEW_STEPS
+    return replace(_trace_own(predictor, example, Steering(), cap, beam=1), self_attention={})
+
+
+def _trace_own(
+    predictor: Predictor, example: Example, steering: Steering, cap: int, beam: int
+) -> Trace:
+    _, batch = next(predictor.batches([example], beam))
+    decoding = predictor.decode(batch, [(example, steering)], [cap], beam=beam)
+    ((output, ending),) = predictor.outputs([example], decoding, [cap])
+    return _trace_output(predictor, example, steering, output, ending, decoding)
+
+
+def _trace_supplied(
+    predictor: Predictor, example: Example, steering: Steering, target: str
+) -> Trace:
+    output = predictor.as_output(example, target)
+    if predictor.max_length and len(output) > predictor.max_length:
+        raise InputError(f"The target is longer than the greatest length, {predictor.max_length}.")
+    predictor.check(example._replace(target=output), steering)
+    ending: Ending = "stopped" if predictor.ends_with_stop else "length-given"
+    return _trace_output(predictor, example, steering, list(output), ending)
+
+
 @torch.no_grad()
-def traced(
-    predictor: "Predictor",
+def _trace_output(
+    predictor: Predictor,
     example: Example,
     steering: Steering,
     output: list[str],
     ending: Ending,
     decoding: Decoding | None = None,
 ) -> Trace:
-    """The output is fed to the model, unless the `decoding` that wrote it already tells all."""
-    model, task, row = predictor.model, predictor.task, example._replace(target=tuple(output))
+    """Feed the output to the model, unless the `decoding` that wrote it already tells all."""
+    model, task = predictor.model, predictor.task
+    row = example._replace(target=tuple(output))
     _, batch = next(predictor.batches([row]))
-    steps, positions = len(output) + (ending == "stopped"), len(row.source) + 1
-    target, fed = batch.target[:, :steps], decoding
-    unseen = [t for t in dict.fromkeys(example.source) if t not in predictor.batcher.sources]
-    notes = [_unseen_note(predictor, token) for token in unseen]
+    steps = len(output) + (ending == "stopped")
+    notes = _notes_on_unseen_tokens(predictor, example)
+    if model.self_attends and not _self_attention_fits(model, row, steps):
+        notes.append("At this length the self-attention is too large to keep.")
+    fed = decoding
     if fed is None or model.self_attends:
-        fits = model.layers * model.heads * (positions**2 + steps**2) <= MOST_SELF_ATTENTION
-        if model.self_attends and not fits:
-            notes.append("At this length the self-attention is too large to keep.")
-        memory = model.encode_watched(batch.source) if fits else model.encode(batch.source)
-        given = predictor.given(batch, [(row, steering)], steps)
-        fed = model.decode(memory, batch.source, steps, target, given)
+        fed = _feed(predictor, batch, row, steering, steps)
     decoding = decoding or fed
-    by_head, source = decoding.attention[0, :steps], [*example.source, END]
-    kinds = dict(fed.self_attention)
-    if model.reads_output:
-        by_head = kinds.pop(STAIRCASE)[0].permute(2, 0, 1, 3)
-        source = [*example.source, *output[: steps - 1]]
-    by_head = by_head.float().cpu()
-    chances = model.log_chances(batch.source, decoding.logits[:, :steps])[0]
-    return Trace(
-        source=source,
+
+    by_head = decoding.attention[0, :steps].float().cpu()  # [step, layer, head, source]
+    has_several_heads = model.layers * model.heads > 1
+    by_token = model.log_chances(batch.source, decoding.logits[:, :steps])[0]
+    overall = model.log_probability(batch.source, fed.logits[:, :steps], batch.target[:, :steps])
+    given_links = predictor.links(row, steering)[:steps]
+    plain_trace = Trace(
+        source=[*example.source, END],
         output=output,
         attention=model.over_heads(by_head, steering.heads).numpy(),  # type: ignore[arg-type]
         ending=ending,
         answer=task.answer(example, output) if example.target else None,
         guidance=example.guidance,
-        forced=[step for step, links in enumerate(predictor.links(row, steering)[:steps]) if links],
-        candidates=_candidates(predictor, example, chances),
+        forced=[step for step, links in enumerate(given_links) if links],
+        candidates=[_candidates(predictor, example, one_step) for one_step in by_token],
         text=task.tokenizer.join(output),
-        heads=by_head.permute(1, 2, 0, 3).numpy() if model.layers * model.heads > 1 else [],  # type: ignore[arg-type]
+        heads=by_head.permute(1, 2, 0, 3).numpy() if has_several_heads else [],  # type: ignore[arg-type]
         inferred=task.is_inferred(example),
         notes=notes,
-        log_probability=model.log_probability(batch.source, fed.logits[:, :steps], target).item(),
-        self_attention={side: maps[0].cpu().numpy() for side, maps in kinds.items()},
-        prompt=len(example.source) if model.reads_output else None,
+        log_probability=overall.item(),
+        self_attention={side: maps[0].cpu().numpy() for side, maps in fed.self_attention.items()},
     )
+    return predictor.finish_trace(plain_trace, steering)
 
 
-def _unseen_note(predictor: "Predictor", token: str) -> str:
-    if predictor.task.tokenizer.subwords:
-        return f"The model has no subword for '{token}', so it reads that as unknown."
-    copied = predictor.batcher.can_copy and predictor.batcher.can_copy(token)
-    return f"Training never saw '{token}'" + (", which can only be copied." if copied else ".")
+def _feed(
+    predictor: Predictor, batch: Batch, row: Example, steering: Steering, steps: int
+) -> Decoding:
+    """Decode along the row's target, and keep the self-attention if there is room for it."""
+    model = predictor.model
+    if _self_attention_fits(model, row, steps):
+        memory = model.encode_watched(batch.source)
+    else:
+        memory = model.encode(batch.source)
+    given = predictor.given(batch, [(row, steering)], steps)
+    return model.decode(memory, batch.source, steps, batch.target[:, :steps], given)
+
+
+def _self_attention_fits(model: Model, row: Example, steps: int) -> bool:
+    positions = len(row.source) + 1
+    return model.layers * model.heads * (positions**2 + steps**2) <= MOST_SELF_ATTENTION
+
+
+def _notes_on_unseen_tokens(predictor: Predictor, example: Example) -> list[str]:
+    can_copy = predictor.batcher.can_copy
+    notes = []
+    for token in dict.fromkeys(example.source):
+        if token in predictor.batcher.sources:
+            continue
+        if predictor.task.tokenizer.subwords:
+            notes.append(f"The model has no subword for '{token}', so it reads that as unknown.")
+        elif can_copy and can_copy(token):
+            notes.append(f"Training never saw '{token}', which can only be copied.")
+        else:
+            notes.append(f"Training never saw '{token}'.")
+    return notes
 
 
 def _candidates(
-    predictor: "Predictor", example: Example, log_chances: Tensor
-) -> list[list[tuple[str, float]]]:
-    def name(number: int) -> str:
-        return STOP if number == MARKER else predictor.batcher.written(example, [number])[0]
-
-    best, numbers = log_chances.topk(min(CANDIDATES, log_chances.size(-1)))
-    rows = zip(numbers.tolist(), best.exp().tolist(), best.isfinite().tolist(), strict=True)
-    return [[(name(n), chance) for n, chance, can in zip(*row, strict=True) if can] for row in rows]
+    predictor: Predictor, example: Example, log_probabilities: Tensor
+) -> list[tuple[str, float]]:
+    """Return one step's likeliest tokens, each with its probability."""
+    best, numbers = log_probabilities.topk(min(CANDIDATES, len(log_probabilities)))
+    possible = best.isfinite()
+    candidates = []
+    for number, probability in zip(
+        numbers[possible].tolist(), best.exp()[possible].tolist(), strict=True
+    ):
+        token = STOP if number == MARKER else predictor.batcher.written(example, [number])[0]
+        candidates.append((token, probability))
+    return candidates

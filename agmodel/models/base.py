@@ -14,7 +14,6 @@ from agmodel.errors import InputError
 from agmodel.links import Heads
 
 BLOCKED = -1.0  # in given attention, for a model that can block: a position not to look at
-STAIRCASE = "staircase"  # a kind of self-attention: from each step to the source and the output
 
 
 class Step(NamedTuple):
@@ -51,7 +50,6 @@ class Model(nn.Module):
     cache_width = 0  # the numbers that its state keeps for each position and each step
     positions = 10**6  # the most that an input or an output can have
     self_attends = can_block = False
-    reads_output = False  # it attends to what it wrote as to its source, which has no end marker
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -101,17 +99,9 @@ class Model(nn.Module):
         """Of its states, for sizing batches."""
         return self.settings.hidden
 
-    @property
-    def open_ended(self) -> bool:
-        """Whether it continues a text, so that a supplied output is not followed by a stop."""
-        return False
-
     def most_steps(self, usual: int, read: int, asked: bool) -> int:
         """Where to cut off an output after `read` tokens. The user may have `asked` for `usual`."""
         return usual
-
-    def check_lengths(self, read: int, written: int) -> None:
-        """Raise if an output of this length, which the user asks for, has no room."""
 
     def penalty(self) -> Tensor | float:
         """A term of the training loss that depends on the weights alone."""

@@ -44,7 +44,7 @@ class EncoderDecoder(Pretrained):
         self.longest = generation.max_new_tokens or (generation.max_length or 1) - 1
 
     def most_steps(self, usual: int, read: int, asked: bool) -> int:
-        if self.adapted:
+        if asked or self.adapted:
             return min(usual, self.positions)
         return min(self.longest or usual + self.shortest, self.positions, MOST_STEPS)
 

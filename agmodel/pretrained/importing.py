@@ -9,6 +9,7 @@ from typing import cast
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.errors import InputError
+from agmodel.inference.tracing import trace
 from agmodel.pretrained.download import fetch_for
 from agmodel.pretrained.revision import CONFIG
 from agmodel.pretrained.settings import PretrainedSettings, import_settings
@@ -60,7 +61,7 @@ def import_model(
         model = new_model(record).eval()
         predictor = new_predictor(model, record, make_task(settings, Corpus({}, tokenizer)))
         example = Example(tokenizer.entered(_first_input(tokenizer), ""), ())
-        shot = Snapshot(step=0, split="example", trace=predictor.trace(example, Steering()))
+        shot = Snapshot(step=0, split="example", trace=trace(predictor, example, Steering()))
         files.write_record(folder, record.model_copy(update={"finished": False}))
         write_table(folder / files.HISTORY, [], HISTORY_COLUMNS)
         write_table(folder / files.LENGTHS, [], LENGTH_COLUMNS)

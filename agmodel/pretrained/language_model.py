@@ -19,12 +19,13 @@ from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.errors import InputError
 from agmodel.links import Heads
-from agmodel.models.base import STAIRCASE, Step, shifted
+from agmodel.models.base import Step, shifted
 from agmodel.models.layers import in_bfloat16
 from agmodel.pretrained.attention import Tap
 from agmodel.pretrained.model import MOST_STEPS, Pretrained, Rules, as_cache, as_tensor
 from agmodel.pretrained.revision import plain_errors
 
+CAUSAL = "causal"  # a kind of self-attention: from each step to the prompt and the output
 USUAL_STEPS = 20  # as the library writes, unless the model's authors set a length
 MOST_WEIGHTS = 2**24  # in the maps of all heads; a trace takes about 40 bytes for each
 
@@ -43,8 +44,6 @@ class State(NamedTuple):
 
 
 class LanguageModel(Pretrained):
-    reads_output = True
-
     @property
     def guided_heads(self) -> Heads:
         """With no guidance, the last third of the layers. An edit in the last alone does little."""
@@ -60,7 +59,7 @@ class LanguageModel(Pretrained):
         longest = generation.max_length and max(generation.max_length - read, 1)
         return min(generation.max_new_tokens or longest or USUAL_STEPS, room, MOST_STEPS)
 
-    def check_lengths(self, read: int, written: int) -> None:
+    def check_room(self, read: int, written: int) -> None:
         if written > (room := self._room(read)):
             raise InputError(
                 f"After a prompt of {read:,} subwords, {self.published.title} has room for "
@@ -115,7 +114,7 @@ class LanguageModel(Pretrained):
         if memory.watched:  # then there is one row
             tap, prompt = Tap([], watched=True), memory.prompt[:, 1:]
             self.network.base_model(input_ids=prompt, use_cache=False, tap=tap)
-            before, own = kinds[STAIRCASE].tensor_split([prompt.size(1)], dim=-1)
+            before, own = kinds[CAUSAL].tensor_split([prompt.size(1)], dim=-1)
             output = torch.cat([before.sum(-1, keepdim=True), own], dim=-1)  # the prompt is <start>
             kinds |= tap.self_attention("source") | {"output": output}
         return steps._replace(logits=self._with_markers(steps.logits), self_attention=kinds)
@@ -131,7 +130,7 @@ class LanguageModel(Pretrained):
         return list(tap.others), next(iter(tap.others.values())).size(1), width
 
     def _decode(self, memory: Memory, numbers: Tensor, given: Tensor | None, cached: Any) -> Step:
-        """Its attention is that on the prompt. The STAIRCASE has that on the output too."""
+        """Its attention is that on the prompt. The CAUSAL has that on the output too."""
         padding, width, steps = memory.padding, memory.prompt.size(1), numbers.size(1)
         keys = cached.get_seq_length() + steps
         if given is not None:
@@ -145,7 +144,7 @@ class LanguageModel(Pretrained):
         log_attention = _moved(own[..., :width], -padding, width, filling=-1e9)
         staircase = _moved(used, -padding, keys - 1).permute(0, 2, 3, 1, 4)
         attention = _moved(used[..., :width], -padding, width)
-        return Step(logits, log_attention, attention, {STAIRCASE: staircase})
+        return Step(logits, log_attention, attention, {CAUSAL: staircase})
 
     def _run(self, network: Any, numbers: Tensor, padding: Tensor, cached: Any, tap: Tap) -> Any:
         keys = torch.arange(cached.get_seq_length() + numbers.size(1), device=numbers.device)

@@ -80,10 +80,6 @@ class Pretrained(Model):
     def pieces(self) -> Pieces:
         return pieces_of(self.published)
 
-    @property
-    def open_ended(self) -> bool:
-        return self.pieces.open_ended
-
     def find_attention(self) -> tuple[list[torch.nn.Module], int, int]:
         """The layers that can be read and steered, their heads, and the width of their cache."""
         raise NotImplementedError

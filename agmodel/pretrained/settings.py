@@ -34,6 +34,7 @@ MODELS["pretrained"] = ModelKind(
     settings=PretrainedSettings,
     network="agmodel.pretrained.model:Pretrained",
     tokenizer="agmodel.pretrained.preparation:tokenizer_for",
+    predictor="agmodel.pretrained.predictors:predictor_for",
     large=True,
     sampled_rows=40,
 )

@@ -1,7 +1,7 @@
 """Several runs that decode as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -22,11 +22,13 @@ class EnsembleRun(Run):
 
     @property
     def predictor(self) -> "Predictor":
+        from agmodel.inference.predictor import Predictor
         from agmodel.models.ensemble import Ensemble
 
-        each = [member.predictor for member in self.members]
-        model = Ensemble([one.model for one in each])
-        return replace(each[0], model=model, length_ratio=max(one.length_ratio for one in each))
+        predictors = [member.predictor for member in self.members]
+        model = Ensemble([predictor.model for predictor in predictors])
+        length_ratio = max(predictor.length_ratio for predictor in predictors)
+        return Predictor(model, predictors[0].batcher, predictors[0].task, length_ratio)
 
     @property
     def has_row_results(self) -> bool:

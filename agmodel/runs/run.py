@@ -72,7 +72,7 @@ class Run(StoredRun):
         tokens to write, and `n_best` fills the trace's `hypotheses`. No head of a pretrained model
         looks at the positions in `block`.
         """
-        from agmodel.inference.predictions import trace
+        from agmodel.inference.tracing import trace
 
         example = self.example(text, features or "")
         steering = Steering.of(oracle, attend, heads, block)

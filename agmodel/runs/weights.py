@@ -1,5 +1,6 @@
 """A run's model: making it, and its weights as a safetensors file."""
 
+import pkgutil
 import shutil
 from contextlib import nullcontext
 from functools import cache
@@ -47,7 +48,8 @@ def empty_model(record: Record) -> Model:
 
 
 def new_predictor(model: Model, record: Record, task: Task) -> Predictor:
-    return Predictor(model, batcher_of(record), task, record.data.length_ratio)
+    make_predictor = pkgutil.resolve_name(record.settings.kind.predictor)
+    return make_predictor(model, batcher_of(record), task, record.data.length_ratio)
 
 
 def save_weights(folder: Path, model: Model) -> None:

@@ -12,6 +12,7 @@ from agmodel import writer
 from agmodel.data.example import Example
 from agmodel.inference.metrics import score_with_losses
 from agmodel.inference.predictor import Predictor
+from agmodel.inference.tracing import preview
 from agmodel.runs import folder as files
 from agmodel.runs.run import Run
 from agmodel.runs.snapshots import Snapshot, write_snapshots
@@ -78,7 +79,7 @@ class Recorder:
         kept = self.recorded_steps | {self.best_step} | ({step} if self.stalled else set())
         self.snapshots = [snapshot for snapshot in self.snapshots if snapshot.step in kept]
         for name, example in self.examples if step in kept else ():
-            trace = self.predictor.glimpse(example)
+            trace = preview(self.predictor, example)
             self.snapshots.append(Snapshot(step=step, split=name, trace=trace))
         if self.best_step == step:
             save_weights(self.folder, self.predictor.model)

@@ -20,6 +20,7 @@ from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.heads import ablation, findings, ranking
 from agmodel.heads.bars import ranking_chart, ranking_html
+from agmodel.inference import tracing
 from agmodel.inference.predictor import Predictor
 from agmodel.models.attention import override
 from agmodel.models.base import Model, Step
@@ -145,7 +146,7 @@ def test_a_ranking_tells_its_progress_and_is_not_made_twice(many_heads, monkeypa
 
 def test_an_unknown_answer_is_the_models_own_output(many_heads):
     source = many_heads.example("011 t1 t2").source
-    trace = many_heads.predictor.trace(Example(source, ()), Steering())
+    trace = tracing.trace(many_heads.predictor, Example(source, ()), Steering())
     table = findings.ranked_on(many_heads, Example(source, ()))
     written, _ = plain_chance(many_heads, Example(source, tuple(trace.output)), [])
     assert trace.ending == "stopped" and table.probability[0] == pytest.approx(written, rel=1e-4)

@@ -8,6 +8,7 @@ import torch
 import agmodel
 from agmodel.data.vocabulary import MARKER
 from agmodel.errors import InputError
+from agmodel.inference import tracing
 from agmodel.inference.metrics import Outcome, accuracies, outcomes, score
 from agmodel.steering import Steering
 from tests.conftest import train_tiny
@@ -94,7 +95,7 @@ def test_bad_input_is_told_what_is_valid(guided, text, message):
 
 def test_a_model_that_never_stops_is_capped_and_says_so(stopping):
     predictor, row = with_stop_bias(stopping, -1e4), stopping.example("011 t1 t2")
-    trace = predictor.trace(row, Steering())
+    trace = tracing.trace(predictor, row, Steering())
     assert (trace.capped, trace.correct, len(trace.output)) == (True, False, 10 + 3 * 2)
     scores = score(predictor, [row], Steering())
     assert (scores["sequence_accuracy"], scores["length_given_accuracy"]) == (0, 1)
@@ -103,8 +104,21 @@ def test_a_model_that_never_stops_is_capped_and_says_so(stopping):
 def test_the_cap_waits_for_the_given_attention(stopping):
     predictor = replace(with_stop_bias(stopping, -1e4), length_ratio=0.01)
     assert (
-        len(predictor.trace(stopping.example("011" + " t1" * 20), Steering("oracle")).output) == 22
+        len(
+            tracing.trace(
+                predictor, stopping.example("011" + " t1" * 20), Steering("oracle")
+            ).output
+        )
+        == 22
     )
+
+
+def test_a_right_answer_that_is_longer_than_the_step_limit_is_right(stopping, monkeypatch):
+    predictor, row = stopping.predictor, stopping.split("train")[-1]
+    monkeypatch.setattr(predictor.model, "most_steps", lambda *_, asked: 1)
+    assert score(predictor, [row], Steering())["sequence_accuracy"] == 1
+    assert tracing.trace(predictor, row, Steering()).correct
+    assert tracing.trace(predictor, row._replace(target=()), Steering()).capped
 
 
 def test_metrics_by_hand(guided):

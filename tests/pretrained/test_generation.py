@@ -8,11 +8,12 @@ import agmodel
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.inference import predictor
+from agmodel.inference.metrics import score
 from agmodel.inference.predictions import predictions
 from agmodel.pretrained import attention
 from agmodel.steering import Steering
 from tests.pretrained.conftest import SENTENCES, bart, byt5, marian, saved
-from tests.pretrained.test_importing import generated
+from tests.pretrained.test_importing import SOFA, generated
 
 TEXTS = ["a", *SENTENCES[:3]]
 
@@ -48,6 +49,13 @@ def test_it_matches_the_library(make, rules, tmp_path):
     run = agmodel.import_model(saved(make, tmp_path, **rules), progress=False)
     expected = list(generated(run, TEXTS, num_return_sequences=1, cache_implementation="dynamic"))
     assert written(run) == expected and len(set(map(tuple, expected))) > 1
+
+
+def test_a_right_answer_beyond_the_published_length_is_scored_as_right(t5_small, monkeypatch):
+    row = t5_small.example(SOFA)._replace(target=tuple(t5_small.predict(SOFA).output))
+    monkeypatch.setattr(t5_small.predictor.model, "longest", 3)
+    assert len(t5_small.predict(SOFA).output) == 3
+    assert score(t5_small.predictor, [row], Steering())["sequence_accuracy"] == 1
 
 
 def test_the_least_length_is_reached_from_a_short_input(tmp_path):
