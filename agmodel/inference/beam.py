@@ -26,13 +26,15 @@ def beam_search(
     given: Tensor | None = None,
     at_least: int = 1,
 ) -> Decoding:
-    """The likeliest output of each row, within its number of steps in `caps` [batch]."""
-    tokens, stops, _ = (
-        part[::width] for part in search(model, source, width, caps, given, at_least)
-    )
-    steps = tokens.size(1)
-    winners = model(source, steps, tokens, None if given is None else given[:, :steps])
-    return winners._replace(stops=stops)
+    """Return the likeliest output of each row, within its number of steps in `caps` [batch]."""
+    beam = search(model, source, width, caps, given, at_least)
+    best_tokens = beam.tokens[::width]
+    steps = best_tokens.size(1)
+    if given is not None:
+        given = given[:, :steps]
+    # The search keeps no attention, so the winners are fed to the model once more.
+    decoding = model(source, steps, best_tokens, given)
+    return decoding._replace(stops=beam.stops[::width])
 
 
 def search(
@@ -44,40 +46,52 @@ def search(
     at_least: int = 1,
     wait_for: int = 1,
 ) -> Beam:
-    """Goes on until the best `wait_for` outputs have ended. Scores only fall, so those are final.
+    """Search until the best `wait_for` outputs have ended. Scores only fall, so those are final.
 
     An output that has ended stays in the beam at its score. As in greedy decoding, it goes on with
     its best tokens, so that all rows have `at_least` steps.
     """
     rows = torch.arange(len(caps), device=caps.device)
-    owner = rows.repeat_interleave(width)
-    source = _rows(source, owner)
+    owner = rows.repeat_interleave(width)  # the row of each hypothesis
+    source = _select(source, owner)
     memory = model.encode(source)
-    state, previous = model.start(memory), torch.full_like(owner, MARKER)
+    state = model.start(memory)
+    previous = torch.full_like(owner, MARKER)
     scores = torch.full((len(owner),), -torch.inf, device=caps.device)
     scores[::width] = 0  # or the beam would fill with copies of one output
     ended = torch.zeros_like(owner, dtype=torch.bool)
-    tokens, stops = owner[:, None][:, :0], ended[:, None][:, :0]
+    tokens = owner.new_empty(len(owner), 0)
+    stops = ended.new_empty(len(owner), 0)
     for index in range(max(int(caps.max()), at_least)):
         attention = None if given is None else given[owner, index]
         step, state = model.step(memory, state, previous, attention)
-        chances = model.log_chances(source, step.logits)
-        chances[ended], chances[ended, MARKER] = -torch.inf, 0
-        best, place = (scores[:, None] + chances).view(len(rows), -1).topk(width)
-        parent = (place // chances.size(1) + rows[:, None] * width).flatten()
-        scores, choice = best.flatten(), (place % chances.size(1)).flatten()
+        log_probabilities = model.log_chances(source, step.logits)
+        log_probabilities[ended] = -torch.inf
+        log_probabilities[ended, MARKER] = 0
+
+        # Each row keeps the best of all the continuations of its hypotheses.
+        vocabulary = log_probabilities.size(1)
+        continuations = (scores[:, None] + log_probabilities).view(len(rows), -1)
+        best, place = continuations.topk(width)
+        scores = best.flatten()
+        parent = (place // vocabulary + rows[:, None] * width).flatten()
+        choice = (place % vocabulary).flatten()
+
         ends = (choice == MARKER) | scores.isneginf()
-        previous = torch.where(ends, best_token(step.logits)[0][parent], choice)
+        stops_here = ends & ~ended[parent]
+        filler, _ = best_token(step.logits)
+        previous = torch.where(ends, filler[parent], choice)
         tokens = torch.cat([tokens[parent], previous[:, None]], dim=1)
-        stops = torch.cat([stops[parent], (ends & ~ended[parent])[:, None]], dim=1)
-        state, ended = _rows(state, parent), ends | (caps[owner] <= index + 1)
+        stops = torch.cat([stops[parent], stops_here[:, None]], dim=1)
+        state = _select(state, parent)
+        ended = ends | (caps[owner] <= index + 1)
         if ended.view(-1, width)[:, :wait_for].all() and index + 1 >= at_least:
             break
     return Beam(tokens, stops, scores)
 
 
-def _rows(parts: Any, rows: Tensor) -> Any:
-    """Of a NamedTuple of tensors or, for an ensemble, of each in a list."""
+def _select(parts: Any, rows: Tensor) -> Any:
+    """Return these rows of a NamedTuple of tensors or, for an ensemble, of each in a list."""
     if isinstance(parts, list):
-        return [_rows(member, rows) for member in parts]
+        return [_select(member, rows) for member in parts]
     return type(parts)(*(part[rows] for part in parts))

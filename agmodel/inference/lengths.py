@@ -10,13 +10,13 @@ INPUTS = 50
 
 
 def probe(predictor: Predictor, length: int, oracle: bool) -> list[Outcome]:
-    """Every run on the same data meets the same inputs."""
+    """Judge the model on inputs of this length, which are the same for all runs on its data."""
     examples = predictor.task.sample(length, INPUTS, random.Random(f"probe {length}"))
     return outcomes(predictor, examples, Steering.of(oracle))
 
 
 def summary(judged: list[Outcome], length: int, oracle: bool, stop_token: bool) -> Scores:
-    """A row of the table of accuracy by length."""
+    """Return a row of the table of accuracy by length."""
     return {
         "length": length,
         "oracle": oracle,

@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
 
     @property
     def mark(self) -> tuple[bool, int, bool]:
-        """What a run keeps of it."""
+        """What a run keeps of this outcome."""
         return self.correct, self.distance, self.capped
 
     @property
@@ -49,6 +49,7 @@ class Outcome(NamedTuple):
 
     @property
     def attention_marks(self) -> list[bool]:
+        """For each guided step, whether the model looked at a linked position."""
         steps = zip(self.looked, self.example.guidance or (), strict=False)
         return [position in links for position, links in steps if links]
 
@@ -64,19 +65,23 @@ def outcomes(
     steerings = [steering] * len(examples) if isinstance(steering, Steering) else steering
     # No later step can change what greedy decoding has written, so it may end with the answer.
     # But the same text may take more subwords than the answer does, or a space more.
-    batcher, subwords = predictor.batcher, predictor.task.tokenizer.subwords
-    spaced = " " in batcher.targets or any(" " in row.source for row in examples)
-    to_the_end = batcher.stop_token and (beam > 1 or whole or subwords or spaced)
+    can_write_spaces = " " in predictor.batcher.targets or any(" " in e.source for e in examples)
+    length_may_differ = predictor.task.tokenizer.subwords or can_write_spaces
+    to_the_end = predictor.batcher.stop_token and (beam > 1 or whole or length_may_differ)
     found: dict[int, Outcome] = {}
     for places, batch in predictor.batches(examples, beam):
         rows = [(examples[place], steerings[place]) for place in places]
-        caps = [predictor.cap(*row) if to_the_end else len(row[0].target) for row in rows]
+        if to_the_end:
+            caps = [predictor.cap(*row) for row in rows]
+        else:
+            caps = [len(example.target) for example, _ in rows]
         decoding = predictor.decode(batch, rows, caps, batch.target.size(1), beam)
         found.update(zip(places, _judge(predictor, rows, decoding, whole), strict=True))
     return [found[place] for place in range(len(examples))]
 
 
 def accuracies(judged: Sequence[Outcome], stop_token: bool) -> Scores:
+    """Return each accuracy over the outcomes, or None for one that applies to none of them."""
     return {
         "sequence_accuracy": _mean(o.correct if stop_token else o.length_given for o in judged),
         "length_given_accuracy": _mean(o.length_given for o in judged),
@@ -93,40 +98,47 @@ def accuracies(judged: Sequence[Outcome], stop_token: bool) -> Scores:
 def score(
     predictor: Predictor, examples: Sequence[Example], steering: Steering, beam: int = 1
 ) -> Scores:
+    """Decode the examples, and return their accuracies."""
     return accuracies(outcomes(predictor, examples, steering, beam), predictor.batcher.stop_token)
 
 
 def score_with_losses(predictor: Predictor, examples: Sequence[Example]) -> Scores:
-    """Every metric and both losses. For the losses, the target is fed if training ever feeds it."""
+    """Return every metric and both losses, for which the target is fed if training feeds it."""
     judged: list[Outcome] = []
-    totals, forced = torch.zeros(4, dtype=torch.double), predictor.model.settings.teacher_forcing
-    astray: list[Example] = []
+    totals = torch.zeros(4, dtype=torch.double)
+    is_fed = bool(predictor.model.settings.teacher_forcing)
+    to_feed: list[Example] = []
     for places, batch in predictor.batches(examples):
         rows = [(examples[place], Steering()) for place in places]
         decoding = predictor.decode(batch, rows)
         judged += _judge(predictor, rows, decoding)
         # A row that wrote its target has been fed it, and need not be decoded again.
         differs = (decoding.tokens != batch.target)[:, :-1] & (batch.target[:, 1:] != PAD)
-        again = differs.any(1) & bool(forced)
-        astray += (examples[place] for place in compress(places, again.tolist()))
+        again = differs.any(1) & is_fed
+        to_feed += (examples[place] for place in compress(places, again.tolist()))
         totals += _summed_losses(predictor, batch, decoding, ~again)
-    for places, batch in predictor.batches(astray):
-        rows = [(astray[place], Steering()) for place in places]
+    for places, batch in predictor.batches(to_feed):
+        rows = [(to_feed[place], Steering()) for place in places]
         totals += _summed_losses(predictor, batch, predictor.decode(batch, rows, teacher=True))
-    task, steps, guidance, guided = totals.tolist()
-    losses = {"task_loss": task / steps, "guidance_loss": guidance / guided if guided else None}
+    task_sum, steps, guidance_sum, guided_steps = totals.tolist()
+    losses = {
+        "task_loss": task_sum / steps,
+        "guidance_loss": guidance_sum / guided_steps if guided_steps else None,
+    }
     return losses | accuracies(judged, predictor.batcher.stop_token)
 
 
 def _summed_losses(
     predictor: Predictor, batch: Batch, decoding: Decoding, rows: Tensor | slice = slice(None)
 ) -> Tensor:
-    """The task loss and the guidance loss, each followed by the steps that it is summed over."""
+    """Return the task loss and the guidance loss, each followed by the steps that it sums over."""
     target, guidance = batch.target[rows], batch.guidance[rows]
-    steps, linked = (target != PAD).sum(), guidance.sum()
-    task = task_loss(decoding.logits[rows], target) * steps if steps else steps
-    looks = predictor.model.over_heads(decoding.log_attention)[rows]
-    return torch.stack([task, steps, guidance_loss(looks, guidance) * linked, linked]).cpu()
+    steps = (target != PAD).sum()
+    guided_steps = guidance.sum()
+    task_sum = task_loss(decoding.logits[rows], target) * steps if steps else steps
+    log_attention = predictor.model.over_heads(decoding.log_attention)[rows]
+    guidance_sum = guidance_loss(log_attention, guidance) * guided_steps
+    return torch.stack([task_sum, steps, guidance_sum, guided_steps]).cpu()
 
 
 def _judge(
@@ -135,22 +147,36 @@ def _judge(
     decoding: Decoding,
     whole: bool = False,
 ) -> Iterator[Outcome]:
+    """Yield the outcome of each row of a decoded batch."""
     task, stop_token = predictor.task, predictor.batcher.stop_token
     written = predictor.written([example for example, _ in rows], decoding)
     looks = predictor.model.over_heads(decoding.attention).argmax(-1).tolist()
     for (example, steering), (tokens, stop), looked in zip(rows, written, looks, strict=True):
-        length, cap = len(example.target), predictor.cap(example, steering)
-        steps, stopped = length + stop_token, stop is not None and stop < cap
-        output = tokens[:stop] if stopped else tokens[: max(cap, steps) if stop_token else steps]
+        length = len(example.target)
+        steps = length + stop_token
+        cap = predictor.cap(example, steering)
+        stopped = stop is not None and stop < cap
+        if stopped:
+            output = tokens[:stop]
+        elif stop_token:
+            output = tokens[: max(cap, steps)]
+        else:
+            output = tokens[:steps]
+
         answer = task.answer(example, tokens[:length])
         if stopped and (task.tokenizer.subwords or " " in output):
+            # The same text may be spelled in another number of tokens.
             answer = task.answer(example, output)
-            length, steps = len(answer), len(answer) + 1
-        cut = Outcome(example, output[:steps], answer, tokens[:length] == answer, looked[:steps])
+            length = len(answer)
+            steps = length + 1
+        length_given = tokens[:length] == answer
+        outcome = Outcome(example, output[:steps], answer, length_given, looked[:steps])
         if whole:
-            distance = Levenshtein.distance(*map(task.tokenizer.as_read, (output, answer)))
-            cut = cut._replace(whole=output, distance=distance, capped=stop_token and not stopped)
-        yield cut
+            as_read = task.tokenizer.as_read
+            distance = Levenshtein.distance(as_read(output), as_read(answer))
+            capped = stop_token and not stopped
+            outcome = outcome._replace(whole=output, distance=distance, capped=capped)
+        yield outcome
 
 
 def _mean(marks: Iterable[bool]) -> float | None:
