@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from agmodel.cli.flags import AS_USUAL, Changes, Device, Json, ReadingArguments, given
+from agmodel.cli.flags import (
+    AS_USUAL,
+    Changes,
+    DecodingDevice,
+    Device,
+    Json,
+    ReadingArguments,
+    given,
+)
 from agmodel.cli.printing import aside
 from agmodel.config.recipes import USUAL_MODELS
 from agmodel.errors import InputError
@@ -69,7 +77,7 @@ def compare(
         overwrite,
         ensemble,
     )
-    aside.print(f"The runs, the table and the figures are in {folder}.")
+    aside.print(f"The runs and the report are in {folder}.")
     _print(comparison, "markdown", json)
 
 
@@ -85,6 +93,7 @@ def report(
     ensemble: bool = False,
     format: Format = "markdown",
     json: Json = False,
+    device: DecodingDevice = "auto",
     *,
     reading: ReadingArguments = AS_USUAL,
 ) -> None:
@@ -102,8 +111,10 @@ def report(
     """
     from agmodel.comparison.commands import compare_runs
 
-    tests, named = [*chain(*test_file)], [*map(_name_and_file, chain(*predictions))]
-    _print(compare_runs(runs, baseline, tests, named, given(reading), ensemble), format, json)
+    tests = list(chain(*test_file))
+    outputs = [_name_and_file(text) for text in chain(*predictions)]
+    comparison = compare_runs(runs, baseline, tests, outputs, given(reading), ensemble, device)
+    _print(comparison, format, json)
 
 
 def _name_and_file(text: str) -> tuple[str, Path]:
@@ -115,8 +126,8 @@ def _name_and_file(text: str) -> tuple[str, Path]:
 
 def _print(comparison: "Comparison", form: Format, json: bool) -> None:
     """Beside anything but Markdown, the words go to standard error, so that it can be piped."""
-    from agmodel.comparison.commands import table_file
     from agmodel.comparison.report import findings
+    from agmodel.comparison.report_folder import table_file
 
     if json:
         print(comparison.table.to_json(orient="records", double_precision=15))

@@ -1,30 +1,24 @@
 """A whole comparison: training its runs, and the report that it leaves in their folder."""
 
 import hashlib
-import itertools
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agmodel import paths, plugins
-from agmodel.charts import export
-from agmodel.comparison import report, report_folder
-from agmodel.comparison.charts import accuracy_chart, difference_chart
-from agmodel.comparison.latex import as_latex
+from agmodel import manifest, paths, plugins
 from agmodel.comparison.models import ComparedModel, ensemble_of, named_models, unguided
+from agmodel.comparison.report_folder import COMMAND, ReportFolder, file_names
 from agmodel.comparison.scoring import Predictions, on_files
 from agmodel.comparison.table import Comparison
 from agmodel.data.corpus import NOT_TESTS, DataFiles
+from agmodel.data.file_names import files_of
 from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs.catalog import find_run, run_folders
 from agmodel.runs.run import Run
 from agmodel.tasks import task_type
-
-COMMAND, FINDINGS = "command.txt", "findings.md"
-PICTURES = "svg", "pdf"
 
 
 def train_and_report(
@@ -58,7 +52,10 @@ def train_and_report(
     _claim_older_report(folder)
     splits = [*given.paths] if given else [*task_type(settings.task).generated]
     tests = [split for split in splits if split not in NOT_TESTS] or ["validation"]
-    report_folder.check_replaceable(folder, _file_names(tests), overwrite)
+    data_files = given.paths.values() if given else ()
+    inputs = [file for path in data_files for file in files_of(path, settings)]
+    report_folder = ReportFolder(folder, inputs, overwrite)
+    report_folder.check(file_names(tests))
     with progress_bars("", shown=progress) as watch:
         runs = train_all([each.under(folder) for each in plans], jobs, scheduler, device, watch)
     trained = named_models(runs)
@@ -67,8 +64,7 @@ def train_and_report(
     flags |= changes | {"out": folder.absolute()}
     named = (word for name in plugins.LOADED for word in ("--plugin", name))
     command = shlex.join(["agmodel", *named, "compare", *_as_words(flags)])
-    contents = dict(_report_files(comparison)) | {COMMAND: f"{command}\n".encode()}
-    report_folder.write_files(folder, contents, overwrite)
+    report_folder.write(comparison, command)
     return comparison, folder
 
 
@@ -79,11 +75,12 @@ def compare_runs(
     predictions: Predictions = (),
     reading: dict[str, Any] | None = None,
     ensemble: bool = False,
+    device: str = "cpu",
 ) -> Comparison:
     """The baseline is the one that is asked for, or else the first that is named by itself."""
     if not (names or predictions):
         raise InputError("Name one or more runs, a folder of them, or files of --predictions.")
-    found = [_find_runs(name) for name in names]
+    found = [_find_runs(name, device) for name in names]
     models, reading = named_models([run for runs in found for run in runs]), reading or {}
     if not (test_files or predictions):
         for name in reading:
@@ -113,21 +110,16 @@ def usual_baseline(models: Sequence[ComparedModel]) -> ComparedModel:
     return unguided(models)
 
 
-def table_file(comparison: Comparison, form: report.Format) -> bytes:
-    if form == "csv":
-        return export.to_csv(report.for_spreadsheet(comparison))
-    write = as_latex if form == "latex" else report.as_markdown
-    return write(report.readable(comparison), report.legend(comparison)).encode()
-
-
-def _find_runs(name: str) -> list[Run]:
-    """A folder stands for all runs in it, and a shipped name for all its seeds."""
+def _find_runs(name: str, device: str = "cpu") -> list[Run]:
+    """Open the runs that a name stands for: a run, all in a folder, or a shipped model's seeds."""
     path = paths.expanded(name)
-    if not (path / files.RECORD).exists() and (inside := list(run_folders(path))):
-        return list(map(Run.open, inside))
-    first = Run.open(find_run(name))
-    shipped = [] if first.path == path.absolute() else run_folders(first.path.parent)
-    return [first, *map(Run.open, shipped)]
+    is_run = (path / files.RECORD).exists()
+    folders = [] if is_run else list(run_folders(path))
+    if not folders:
+        first = find_run(name)
+        other_seeds = [] if is_run else run_folders(first.parent)
+        folders = [first, *other_seeds]
+    return [Run.open(folder, device) for folder in folders]
 
 
 def _named(name: str, models: Sequence[ComparedModel], others: Iterable[str]) -> ComparedModel:
@@ -153,30 +145,11 @@ def _first_model(folder: Path) -> str:
 
 def _claim_older_report(folder: Path) -> None:
     """Older releases did not list what they wrote."""
-    if not (folder / report_folder.WRITTEN).exists() and (first := _first_model(folder)):
+    if not (folder / manifest.WRITTEN).exists() and (first := _first_model(folder)):
         records = map(files.read_record, run_folders(folder / first))
         splits = {split for record in records for split in record.data.digests}
-        older = [folder / name for name in _file_names(splits)] if splits else []
-        report_folder.claim(folder, {p.name: p.read_bytes() for p in older if p.is_file()})
-
-
-def _file_names(splits: Iterable[str]) -> list[str]:
-    figures = itertools.product(("accuracy", "difference"), splits, PICTURES)
-    tables = [f"table.{suffix}" for suffix in report.SUFFIXES.values()]
-    return [*tables, FINDINGS, COMMAND, *(f"{name}-{s}.{suffix}" for name, s, suffix in figures)]
-
-
-def _report_files(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
-    for form, suffix in report.SUFFIXES.items():
-        yield f"table.{suffix}", table_file(comparison, form)
-    yield FINDINGS, report.findings(comparison).encode()
-    for split in comparison.splits:
-        seeds, table = comparison.seeds(split), comparison.on(split)
-        charts = {"accuracy": accuracy_chart(table, seeds)}
-        if len(table) > 1:
-            charts["difference"] = difference_chart(table)
-        for name, suffix in itertools.product(charts, PICTURES):
-            yield f"{name}-{split}.{suffix}", export.convert(charts[name], suffix)
+        older = [folder / name for name in file_names(splits)] if splits else []
+        manifest.add(folder, {p.name: p.read_bytes() for p in older if p.is_file()})
 
 
 def _as_words(flags: dict[str, Any]) -> Iterator[str]:

@@ -1,54 +1,88 @@
-"""The files of a report, among which a user may keep others. It replaces only its own."""
+"""The report that a comparison leaves in its folder: first the tables, and then the figures."""
 
-import hashlib
+import itertools
+import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from agmodel import writer
+from agmodel import manifest, writer
+from agmodel.charts import export
+from agmodel.comparison import report
+from agmodel.comparison.charts import accuracy_chart, difference_chart
+from agmodel.comparison.latex import as_latex
+from agmodel.comparison.table import Comparison
 from agmodel.errors import InputError
-from agmodel.runs import disk
 
-WRITTEN = ".written"  # a line for each file that was written here: its hash and its name
-
-
-def check_replaceable(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    own = _own_files(folder)
-    for path in (folder / name for name in names):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder, where the report has a file. Move it.")
-        if path.exists() and path not in own and not overwrite:
-            raise InputError(
-                f"{path} exists, and is not as compare wrote it. Choose another --out, or "
-                "replace it with --overwrite."
-            )
+COMMAND = "command.txt"
+FINDINGS = "findings.md"
+PICTURES = ("svg", "pdf")
 
 
-def write_files(folder: Path, contents: dict[str, bytes], overwrite: bool) -> None:
-    """What an earlier report left, and this one has no use for, is removed."""
-    check_replaceable(folder, contents, overwrite)
-    outdated = [path for path in _own_files(folder) if path.name not in contents]
-    claim(folder, contents)  # first, so that a report that is cut short can be written again
-    for name, content in contents.items():
-        writer.write(folder / name, content)
-    for path in outdated:
-        path.unlink()
+@dataclass(frozen=True)
+class ReportFolder:
+    """Where a report goes. A file that no report wrote is replaced only with `overwrite`."""
+
+    path: Path
+    inputs: list[Path]  # never replaced
+    overwrite: bool
+
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse the folder if files of these names cannot be written in it."""
+        outputs = [self.path / name for name in names]
+        own = manifest.unedited_files(self.path)
+        writer.check_outputs(outputs, self.inputs, self.overwrite, replaceable=own)
+
+    def write(self, comparison: Comparison, command: str) -> None:
+        """Replace any earlier report. Figures that fail are a warning, and the tables stay."""
+        tables = _tables(comparison) | {COMMAND: f"{command}\n".encode()}
+        self._write_files(tables)
+        for path in manifest.unedited_files(self.path):
+            if path.name not in tables:  # an earlier figure would not match these tables
+                path.unlink()
+        try:
+            self._write_files(_figures(comparison))
+        except InputError as error:
+            warnings.warn(f"The tables are written, but no figures. {error}", stacklevel=1)
+
+    def _write_files(self, contents: dict[str, bytes]) -> None:
+        self.check(contents)
+        manifest.add(self.path, contents)  # first, so that a report cut short can be written again
+        writer.write_all({self.path / name: content for name, content in contents.items()})
 
 
-def claim(folder: Path, contents: dict[str, bytes]) -> None:
-    lines = _written(folder) | {_line(name, content) for name, content in contents.items()}
-    writer.write(folder / WRITTEN, "\n".join(sorted(lines)))
+def file_names(splits: Iterable[str]) -> list[str]:
+    """Return the names of all files that a report on these test splits may have."""
+    names = [f"table.{suffix}" for suffix in report.SUFFIXES.values()]
+    names += [FINDINGS, COMMAND]
+    for kind, split, suffix in itertools.product(("accuracy", "difference"), splits, PICTURES):
+        names.append(f"{kind}-{split}.{suffix}")
+    return names
 
 
-def _own_files(folder: Path) -> list[Path]:
-    lines = _written(folder)
-    paths = {folder / Path(line.partition(" ")[2]).name for line in lines}
-    return [path for path in paths if path.is_file() and _line(path.name, disk.read(path)) in lines]
+def table_file(comparison: Comparison, form: report.Format) -> bytes:
+    """Return the comparison's table as Markdown, LaTeX or CSV."""
+    if form == "csv":
+        return export.to_csv(report.for_spreadsheet(comparison))
+    write = as_latex if form == "latex" else report.as_markdown
+    return write(report.readable(comparison), report.legend(comparison)).encode()
 
 
-def _written(folder: Path) -> set[str]:
-    path = folder / WRITTEN
-    return set(path.read_text(encoding="utf-8").split("\n")) if path.is_file() else set()
+def _tables(comparison: Comparison) -> dict[str, bytes]:
+    contents = {FINDINGS: report.findings(comparison).encode()}
+    for form, suffix in report.SUFFIXES.items():
+        contents[f"table.{suffix}"] = table_file(comparison, form)
+    return contents
 
 
-def _line(name: str, content: bytes) -> str:
-    return f"{hashlib.sha256(content).hexdigest()[:16]} {name}"
+def _figures(comparison: Comparison) -> dict[str, bytes]:
+    wanted = {}
+    for split in comparison.splits:
+        table = comparison.on(split)
+        charts = {"accuracy": accuracy_chart(table, comparison.seeds(split))}
+        if len(table) > 1:
+            charts["difference"] = difference_chart(table)
+        for kind, suffix in itertools.product(charts, PICTURES):
+            wanted[f"{kind}-{split}.{suffix}"] = (charts[kind], suffix)
+    pictures = export.convert_all(list(wanted.values()))
+    return dict(zip(wanted, pictures, strict=True))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agmodel import manifest
 from agmodel.config.reading import PLAIN, Reading
 from agmodel.data.example import Example, Tokens
 from agmodel.data.file_names import LINKS_SUFFIX, files_of
@@ -114,6 +115,8 @@ def _folder_files(folder: Path, notes: list[str]) -> dict[str, Path]:
         for p in sorted(folder.iterdir())
         if p.is_file() and not p.name.lower().startswith(skipped)
     ]
+    reports = manifest.listed_files(folder)  # of a comparison that was given it as --out too
+    found = [path for path in found if path not in reports]
     of_train = {path.suffix.lower() for path in found if path.stem.lower() == "train"}
     is_text = not of_train.isdisjoint(SUFFIXES)
     suffixes = SUFFIXES if is_text else (*SUFFIXES, ".parquet")

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 import agmodel
 from agmodel import cli
+from agmodel.charts import export
 from agmodel.comparison.models import named_models
 from agmodel.comparison.report import sentences
 from agmodel.comparison.table import Comparison
@@ -136,6 +137,34 @@ def test_an_edited_table_is_kept_and_a_second_report_leaves_no_old_figure(compar
     figures = {path.name for path in out.glob("*-*.*")}
     assert figures == {"accuracy-a_b|c.svg", "accuracy-a_b|c.pdf", "accuracy-mine.svg"}
     assert "custom-baseline" in (out / "table.tex").read_text()
+
+
+def test_a_failed_converter_leaves_new_tables_and_no_old_figure(compared, tmp_path, monkeypatch):
+    out = shutil.copytree(compared[1], tmp_path / "out")
+    (tmp_path / "failing.py").write_text("raise SystemExit(134)")
+    monkeypatch.setattr(export, "CONVERTER", tmp_path / "failing.py")
+    with pytest.warns(UserWarning, match="no figures. The picture converter failed"):
+        again(out, "--models", MODELS[0])
+    assert MODELS[1] not in (out / "table.md").read_text() and not list(out.glob("*.svg"))
+
+
+def test_the_data_folder_can_hold_the_report_but_no_data_file_is_replaced(tmp_path):
+    data = write_data(tmp_path / "data", train=rows(WORDS[:30]), test=rows(WORDS[30:]))
+    options = {"models": MODELS[:1], "seeds": 1, "jobs": 1, "progress": False, **SMALL}
+    (data / "table.csv").write_text("a b,B A\n")
+    with pytest.raises(InputError, match=r"would replace .*table\.csv"):
+        agmodel.compare(data, out=data, overwrite=True, **options)
+    (data / "table.csv").unlink()
+    first = agmodel.compare(data, out=data, **options)
+    assert list(first.split) == ["test"]
+    assert agmodel.compare(data, out=data, **options).equals(first)
+
+
+def test_report_decodes_on_the_device_that_it_is_given(compared, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    test = compared[1].parent / "data" / "train.tsv"
+    with pytest.raises(SystemExit, match="no device 'cuda'"):
+        cli.main(["report", str(compared[1]), "--test-file", str(test), "--device", "cuda"])
 
 
 def test_the_folder_of_an_older_release_resumes(compared, tmp_path):

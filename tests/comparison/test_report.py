@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from agmodel.comparison import report
-from agmodel.comparison.commands import table_file
 from agmodel.comparison.latex import as_latex
 from agmodel.comparison.models import named_models
+from agmodel.comparison.report_folder import table_file
 from agmodel.comparison.table import Comparison
 from agmodel.runs.arrays import opened_arrays, write_arrays
 from tests.comparison.test_verdicts import copy_of

@@ -15,8 +15,9 @@ from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.comparison import report, slices
 from agmodel.comparison.charts import accuracy_chart, difference_chart, for_a_page
-from agmodel.comparison.commands import table_file, usual_baseline
+from agmodel.comparison.commands import usual_baseline
 from agmodel.comparison.models import ComparedModel, is_counterpart, trained_alike
+from agmodel.comparison.report_folder import table_file
 from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, TOO_FEW_SEEDS
