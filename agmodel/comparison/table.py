@@ -11,7 +11,7 @@ import pandas as pd
 
 from agmodel.comparison import verdicts
 from agmodel.comparison.models import ComparedModel, trained_alike
-from agmodel.comparison.results import Samples, Scored, by_sample, can_be_scored, digest, own_name
+from agmodel.comparison.results import Samples, Scored, by_sample, can_be_scored, own_name
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
 from agmodel.runs import identity
@@ -224,9 +224,11 @@ class Comparison:
 
 
 def _seen_rows(one: Scored) -> int:
-    """An older run that does not keep its data has counted them, but cannot tell them apart."""
-    data = one.run.record.data if one.run and not any(one.rows[0].group) else None
-    return int(one.rows[0].seen.sum()) or (data.seen_in_training.get(one.split, 0) if data else 0)
+    """Return how many rows have a source in training: as marked, or else as the run counted."""
+    rows = one.rows[0]
+    if rows.seen.any() or not one.run or any(rows.group):
+        return int(rows.seen.sum())
+    return one.run.record.data.seen_in_training.get(one.split, 0)
 
 
 def _knows_seen(seeds: Sequence[Scored]) -> bool:
@@ -279,5 +281,5 @@ def _facts(run: Run) -> dict[str, str]:
     if data.tokenizer.revision:
         settings["revision"] = data.tokenizer.revision[:8]
     from_files = ("train", "validation") if data.fingerprint and data.digests else ()
-    splits = {f"{name} rows": digest(run, name)[:6] for name in from_files}
+    splits = {f"{name} rows": run.pair_digest(name)[:6] for name in from_files}
     return splits | settings | {"origin of guidance": data.guidance}

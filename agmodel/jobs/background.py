@@ -6,6 +6,7 @@ looks again, one at a time, and does nothing if it no longer applies.
 """
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -23,7 +24,7 @@ import agmodel
 from agmodel import paths, writer
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
-from agmodel.runs import manage
+from agmodel.runs import manage, migration
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import check_writable
 from agmodel.training.plan import Plan
@@ -63,7 +64,8 @@ class Job:
 
     @classmethod
     def open(cls, folder: Path) -> "Job":
-        return cls(folder, JobSpec.model_validate_json((folder / SPEC).read_bytes()))
+        fields = json.loads((folder / SPEC).read_bytes())
+        return cls(folder, JobSpec.model_validate(migration.job_fields(fields)))
 
     @property
     def plans(self) -> list[Plan]:

@@ -13,34 +13,30 @@ from agmodel.links import Links
 
 
 class _Line(BaseModel):
-    """Run format 1 wrote all three as text, with spaces between tokens."""
-
     model_config = ConfigDict(strict=True)
 
-    source: Tokens | str
-    target: Tokens | str
+    source: Tokens
+    target: Tokens
     guidance: Links | str
 
 
 def dump_examples(examples: Iterable[Example]) -> str:
+    """Return the rows as JSON Lines."""
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-    rows = (
-        {"source": source, "target": target, "guidance": _written(links, len(source), len(target))}
-        for source, target, links in examples
-    )
-    return "".join(encode(row) + "\n" for row in rows)
+    lines = []
+    for source, target, links in examples:
+        guidance = _written(links, len(source), len(target))
+        lines.append(encode({"source": source, "target": target, "guidance": guidance}) + "\n")
+    return "".join(lines)
 
 
 def load_examples(text: str) -> list[Example]:
-    """Raises ValueError if the text is not what `dump_examples` or run format 1 wrote."""
+    """Return the rows that `dump_examples` wrote. Any other text raises a ValueError."""
     return [_example(_Line.model_validate_json(line)) for line in text.split("\n") if line]
 
 
 def _example(line: _Line) -> Example:
-    source, target = (
-        tuple(side.split()) if isinstance(side, str) else side
-        for side in (line.source, line.target)
-    )
+    source, target = line.source, line.target
     if isinstance(line.guidance, str):
         return Example(source, target, parse_guidance(line.guidance, len(source), len(target)))
     if not all(0 <= position <= len(source) for step in line.guidance for position in step):
@@ -50,7 +46,7 @@ def _example(line: _Line) -> Example:
 
 @lru_cache(maxsize=4096)
 def _written(guidance: Links | None, source_length: int, target_length: int) -> Links | str:
-    """As text, which lets the file serve as a data file too, unless that would lose something."""
+    """Return the links as a data file has them, or as lists if that would lose something."""
     text = format_guidance(guidance)
     with suppress(InputError):
         if parse_guidance(text, source_length, target_length) == guidance:

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agmodel import writer
 from agmodel.config import MODELS
 from agmodel.errors import InputError, run_name
-from agmodel.runs import disk, format_1
+from agmodel.runs import disk, migration
 from agmodel.runs.record import FORMAT_VERSION, Record
 from agmodel.tasks import TASKS
 
@@ -28,7 +29,7 @@ SPENT = ".spent"  # and afterwards, while it is removed
 
 
 def home(folder: Path) -> Path:
-    """Where the run's files are whole, even if a replacement was cut short."""
+    """Return the folder in which a run's files are whole, even if a replacement was cut short."""
     return folder / READY if (folder / READY).is_dir() else folder
 
 
@@ -36,19 +37,27 @@ def data_path(folder: Path, split: str) -> Path:
     return folder / DATA / f"{Path(split).name}.jsonl"
 
 
+def own_files(folder: Path) -> list[Path]:
+    """Return the files in a folder that make up its run."""
+    paths = [folder / name for name in FILES] + sorted((folder / DATA).glob("*"))
+    return [path for path in paths if path.is_file()]
+
+
 def read_record(folder: Path) -> Record:
+    """Return the content of a run's run.json, in the current format whichever it was written in."""
     path = home(folder) / RECORD
     if not path.is_file():
         raise InputError(f"{folder} is not a run folder: it has no {RECORD}.")
     content = disk.read(path)
     try:
         fields = json.loads(content)
-        if (version := fields["format_version"]) > FORMAT_VERSION:
+        version = fields["format_version"]
+        if version > FORMAT_VERSION:
             raise InputError(
                 f"The run {run_name(folder)} has format version {version}, and this agmodel reads "
                 f"up to {FORMAT_VERSION}. Upgrade agmodel to open it."
             )
-        fields = format_1.migrated(fields) if version == 1 else fields
+        fields = migration.record_fields(fields, partial(data_path, home(folder)))
         _check_defined(folder, fields["settings"], fields.get("plugins", []))
         return Record(**fields)
     except InputError:
@@ -74,7 +83,7 @@ def check_usable(folder: Path) -> None:
 
 
 def _check_defined(folder: Path, settings: dict[str, Any], plugins: list[str]) -> None:
-    """A run of someone's own task or model is whole, though this process may lack their code."""
+    """Refuse a run whose task or model comes from a plugin that is not loaded."""
     origin = " and ".join(f"the plugin {name}" for name in plugins) or "a plugin"
     for kind, defined in ("task", TASKS), ("model", MODELS):
         if kind in settings and settings[kind] not in defined:
@@ -96,16 +105,15 @@ def promote_next(folder: Path) -> None:
 
 
 def finish_replacing(folder: Path) -> None:
-    """Only the run's own files go, so that whatever else a user keeps in the folder stays."""
+    """Copy the run in READY over the folder's own. Whatever else a user keeps there stays."""
     ready = folder / READY
     if not ready.is_dir():
         return
     for name in FILES[1:]:
         (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder / DATA, ignore_errors=True)
-    for path in [*(ready / name for name in FILES), *(ready / DATA).glob("*")]:
-        if path.is_file():
-            writer.write(folder / path.relative_to(ready), path.read_bytes())
+    for path in own_files(ready):
+        writer.write(folder / path.relative_to(ready), path.read_bytes())
     shutil.rmtree(folder / SPENT, ignore_errors=True)
     writer.replace(ready, folder / SPENT)
     shutil.rmtree(folder / SPENT, ignore_errors=True)

@@ -82,6 +82,6 @@ def repeats(record: Record, settings: Settings, data: DataRecord) -> bool:
 
 def _pair_digests(data: DataRecord, tests: bool) -> tuple[str, ...]:
     """Return the digests of training and validation, and then the tests' in a fixed order."""
-    digests = list((data.pair_digests or data.digests).values())  # format 1 has only the second
+    digests = list(data.pair_digests.values())
     test_digests = sorted(set(digests[2:])) if tests else []
     return (*digests[:2], *test_digests)

@@ -8,7 +8,7 @@ from agmodel.config.settings import StoredSettings
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Score(BaseModel):
@@ -30,7 +30,7 @@ class DataRecord(BaseModel):
     name: str = ""  # of the files that were given, if any were
     fingerprint: str = ""
     digests: dict[str, str]  # by split, in order
-    pair_digests: dict[str, str] = {}  # without guidance; format 1 has none
+    pair_digests: dict[str, str] = {}  # the same without guidance
     tokenizer: SubwordTokenizer | Tokenizer = Field(union_mode="left_to_right")
     guidance: str = "given"  # where it came from: a value of the setting, but never auto
     inferred: list[str] = []  # the splits with guidance that the data did not give
@@ -61,14 +61,13 @@ class Record(BaseModel):
     seconds: float = 0.0
     finished: bool = False
     scores: list[Score] = []
-    probes: int | None = None  # the rows of lengths.csv; format 1 did not count them
-    probed_splits: list[str] | None = None  # whose rows those were; older runs pooled them all
+    probes: int = 0  # how many rows lengths.csv has
+    probed_splits: list[str] = []  # the splits on which they were measured
     data: DataRecord
 
     def has_probed(self, splits: Sequence[str]) -> bool:
         """Tell whether lengths.csv was measured on these splits. No splits means drawn inputs."""
-        pooled = [name for name in self.data.digests if name != "train"]
-        return not splits or set(splits) == set(self.probed_splits or pooled)
+        return not splits or set(splits) == set(self.probed_splits)
 
     @property
     def imported(self) -> bool:

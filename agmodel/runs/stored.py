@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from statistics import fmean
 
@@ -14,17 +14,24 @@ from agmodel.config import Settings
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.errors import InputError, run_name
-from agmodel.runs import disk, format_1, row_results
+from agmodel.runs import disk, migration, row_results
 from agmodel.runs import folder as files
 from agmodel.runs.dataset_copy import load_examples
 from agmodel.runs.record import METRICS, Record, Score
-from agmodel.runs.snapshots import Snapshot, read_snapshots
+from agmodel.runs.snapshots import Snapshot
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
 
 HISTORY_COLUMNS = ["step", "split", "task_loss", "guidance_loss", *METRICS]
 LENGTH_COLUMNS = ["length", "oracle", "examples", *METRICS]
-KINDS = {"name": str, "split": str, "oracle": bool, "step": int, "length": int, "examples": int}
+COLUMN_TYPES: dict[str, type] = {  # any other column holds floats
+    "name": str,
+    "split": str,
+    "oracle": bool,
+    "step": int,
+    "length": int,
+    "examples": int,
+}
 CUT_SHORT = "some of it is missing"
 
 
@@ -68,8 +75,7 @@ class StoredRun:
     @cached_property
     def has_begun(self) -> bool:
         """Whether the first evaluation has been saved."""
-        saved = (self.file(name).exists() for name in (files.SNAPSHOTS, format_1.TRACES))
-        return self.record.finished or any(saved)
+        return self.record.finished or migration.has_snapshots(self.file(files.SNAPSHOTS))
 
     @property
     def headline_split(self) -> str:
@@ -86,29 +92,39 @@ class StoredRun:
     @property
     def scores(self) -> pd.DataFrame:
         """The chosen checkpoint's scores on each split, with the oracle off and on."""
-        rows = [score.model_dump() for score in self.record.scores]
-        columns = {name: [row[name] for row in rows] for name in Score.model_fields}
-        arrays: dict[str, np.ndarray] = {
-            name: np.array(values, KINDS.get(name, float)) for name, values in columns.items()
-        }
-        return self._with_accuracy(pd.DataFrame(arrays))
+        columns = {}
+        for name in Score.model_fields:
+            values = [getattr(score, name) for score in self.record.scores]
+            columns[name] = np.array(values, COLUMN_TYPES.get(name, float))
+        return pd.DataFrame(columns)
 
     @cached_property
     def test_score(self) -> float:
         """The mean accuracy over its tests or, without any, that on validation."""
-        own = [score for score in self.record.scores if score.oracle == self.needs_oracle]
-        return fmean(score.sequence_accuracy or 0 for score in own[2:] or own[1:]) if own else 0
+        held_out = [score for score in self._unsteered_scores() if score.name != "train"]
+        tests = [score for score in held_out if score.name != "validation"]
+        accuracies = [score.sequence_accuracy or 0 for score in tests or held_out]
+        return fmean(accuracies) if accuracies else 0
+
+    @property
+    def validation_score(self) -> float | None:
+        """The chosen checkpoint's accuracy on the validation rows, once it has finished."""
+        scores = {score.name: score.sequence_accuracy for score in self._unsteered_scores()}
+        return scores.get("validation")
+
+    def _unsteered_scores(self) -> list[Score]:
+        return [score for score in self.record.scores if score.oracle == self.needs_oracle]
 
     def unsteered(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Of `scores` or `lengths`, the rows of the model as it runs when left alone."""
+        """Return of `scores` or `lengths` the rows of the model as it runs when left alone."""
         return table[table.oracle == self.needs_oracle]
 
     @cached_property
     def history(self) -> pd.DataFrame:
         """Both losses and every metric, for each split at each evaluation."""
-        table, record = self._table(files.HISTORY, HISTORY_COLUMNS), self.record
-        last = table.split[table.step == record.step]
-        if self.has_begun and len(last) < len(record.data.digests):
+        table = self._table(files.HISTORY, HISTORY_COLUMNS)
+        splits_at_last_save = table.split[table.step == self.record.step]
+        if self.has_begun and len(splits_at_last_save) < len(self.record.data.digests):
             raise disk.damaged(self.file(files.HISTORY), CUT_SHORT)
         return table
 
@@ -116,16 +132,18 @@ class StoredRun:
     def lengths(self) -> pd.DataFrame:
         """Accuracy by length, as recorded at the end of training."""
         table = self._table(files.LENGTHS, LENGTH_COLUMNS)
-        if len(table) < (self.record.probes or 0):
+        if len(table) < self.record.probes:
             raise disk.damaged(self.file(files.LENGTHS), CUT_SHORT)
         return table
 
     @property
     def row_results(self) -> pd.DataFrame:
-        """How each held-out row went. Empty until a run has finished, and in format 1."""
+        """How each held-out row went. Empty for a run that has no such results."""
         if not self.has_row_results:
             return pd.DataFrame(columns=row_results.COLUMNS)
-        return row_results.read_row_results(self.file(files.ROW_RESULTS))
+        table = row_results.read_row_results(self.file(files.ROW_RESULTS))
+        task = cache(lambda: self.task) if self.has_rows else None
+        return migration.row_results(table, self.record, task)
 
     @property
     def feature_results(self) -> pd.DataFrame:
@@ -144,16 +162,21 @@ class StoredRun:
         data = self.record.data
         return _task_on_rows(self) if data.kept or data.fingerprint else make_task(self.settings)
 
+    def pair_digest(self, split: str) -> str:
+        """Return a hash of a split's sources and targets, by which runs are paired."""
+        return migration.pair_digest(self.record, split, lambda: self.task)
+
     def split(self, name: str) -> list[Example]:
-        """The rows of one of the run's own splits."""
+        """Return the rows of one of the run's own splits, checked against their hash."""
         task, data = self.task, self.record.data
         if name in data.digests and name not in task.split_names:
             raise InputError(
                 f"{run_name(self.path)} does not hold its rows. Give it its {name} file."
             )
-        if task.digest(name) != data.digests.get(name) and (
-            data.kept or task.digest(name, guided=False) != data.pair_digests.get(name)
-        ):
+        is_same = task.digest(name) == data.digests.get(name)
+        if not is_same and not data.kept:  # rows that are given back may lack the inferred links
+            is_same = task.digest(name, guided=False) == data.pair_digests.get(name)
+        if not is_same:
             raise InputError(
                 f"The split {name} is not the data that {run_name(self.path)} was made with."
             )
@@ -163,25 +186,37 @@ class StoredRun:
         """Raise an InputError if a file of the run is damaged, without loading the model."""
         if not self.has_begun:
             return
-        record, _ = self.record, (self.history, self.lengths, self.row_results)
+        self._read_tables()
+        record = self.record
         kept = [files.data_path(files.home(self.path), split) for split in record.data.digests]
-        parts = {
+        is_whole = {
             files.RECORD: record.scores or not record.finished or record.imported,
             files.SNAPSHOTS: self.snapshots or self.is_private,
             files.DATA: not record.data.kept or all(path.is_file() for path in kept),
         }
-        for name, content in parts.items():
-            if not content:
+        for name, whole in is_whole.items():
+            if not whole:
                 raise disk.damaged(self.file(name), CUT_SHORT)
-        if self.file(files.WEIGHTS).exists() or (
-            record.finished and self.settings.weights != "none"
-        ):
+        self._verify_weights()
+
+    def _read_tables(self) -> list[pd.DataFrame]:
+        """Read every table that the run stores, which checks it."""
+        tables = [self.history, self.lengths]
+        if self.has_row_results:
+            tables.append(row_results.read_row_results(self.file(files.ROW_RESULTS)))
+        return tables
+
+    def _verify_weights(self) -> None:
+        path = self.file(files.WEIGHTS)
+        is_expected = self.record.finished and self.settings.weights != "none"
+        if is_expected or path.exists():
             try:
-                safe_open(self.file(files.WEIGHTS), "numpy")
+                safe_open(path, "numpy")
             except (SafetensorError, OSError) as error:
-                raise disk.damaged(self.file(files.WEIGHTS), error) from None
+                raise disk.damaged(path, error) from None
 
     def _table(self, name: str, columns: list[str]) -> pd.DataFrame:
+        """Return history.csv or lengths.csv. One that training has yet to write is empty."""
         path = self.file(name)
         unwritten = not self.record.finished and not path.exists()
         content = f"{','.join(columns)}\n".encode() if unwritten else disk.read(path)
@@ -190,19 +225,13 @@ class StoredRun:
         try:
             table = pd.read_csv(
                 io.BytesIO(content),
-                dtype={column: KINDS.get(column, float) for column in columns},
+                dtype={column: COLUMN_TYPES.get(column, float) for column in columns},
                 keep_default_na=False,  # a split may be called NA
                 na_values=[""],
             )
-            return self._with_accuracy(table[columns])
+            return migration.metrics_table(table[columns], self.record)
         except (ValueError, KeyError) as error:
             raise disk.damaged(path, error) from None
-
-    def _with_accuracy(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Without a stop token the two accuracies are one. Older runs stored only the second."""
-        if self.settings.stop_token:
-            return table
-        return table.assign(sequence_accuracy=table.length_given_accuracy)
 
 
 # These parts are large, so only those of the runs last used stay in memory.
@@ -210,10 +239,7 @@ class StoredRun:
 
 @lru_cache(maxsize=32)
 def _snapshots(run: StoredRun) -> list[Snapshot]:
-    path, older = run.file(files.SNAPSHOTS), run.file(format_1.TRACES)
-    if older.exists() and not path.exists():
-        return format_1.read_snapshots(older)
-    return read_snapshots(path)
+    return migration.read_snapshots(run.file(files.SNAPSHOTS))
 
 
 @lru_cache(maxsize=6)
@@ -228,6 +254,6 @@ def _copied_rows(run: StoredRun, split: str) -> list[Example]:
     path = files.data_path(files.home(run.path), split)
     content = disk.read(path)
     try:
-        return load_examples(content.decode())
+        return load_examples(migration.kept_rows(content.decode()))
     except ValueError as error:
         raise disk.damaged(run.file(files.DATA), error) from None

@@ -12,7 +12,7 @@ from agmodel import writer
 from agmodel.errors import InputError
 from agmodel.models.layers import has_bfloat16
 from agmodel.runs import folder as files
-from agmodel.runs import format_1
+from agmodel.runs import migration
 from agmodel.runs.dataset_copy import dump_examples
 from agmodel.runs.devices import choose_device, device_errors
 from agmodel.runs.lock import locked
@@ -142,8 +142,7 @@ def _tidy(run: Run) -> None:
     run.file(files.RESUME).unlink(missing_ok=True)
     if run.settings.weights == "none":
         run.file(files.WEIGHTS).unlink(missing_ok=True)
-    if run.file(files.SNAPSHOTS).exists():
-        run.file(format_1.TRACES).unlink(missing_ok=True)
+    migration.remove_older_snapshots(run.file(files.SNAPSHOTS))
     for path in run.path.glob(writer.PARTIAL):
         path.unlink()
     if not run.settings.keep_data:

@@ -47,6 +47,7 @@ def test_what_an_older_run_pooled_is_decoded_again_and_can_be_recorded(copier, t
     folder = shutil.copytree(copier.path, tmp_path / "older")
     record = json.loads((folder / "run.json").read_text())
     del record["probed_splits"]
+    record["format_version"] = 2
     (folder / "run.json").write_text(json.dumps(record))
     copier.lengths.assign(examples=28, sequence_accuracy=0.57).to_csv(
         folder / "lengths.csv", index=False

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.jobs import background as jobs
 from agmodel.training.plan import Plan, over_seeds
-from tests.conftest import TINY
+from tests.conftest import ROOT, TINY, write_data
 
 SETTINGS = preset("lookup-guided").changed(**TINY)
 MINE = Plan(Path("mine"), SETTINGS)
@@ -110,3 +111,18 @@ def test_starting_a_cancelled_run_again_resumes_it_and_makes_no_second(launches,
     old.start()  # from a tab that still shows it
     assert len(launches) == 3 and not old.is_listed
     assert sorted(path.name for path in runs_folder.glob("[!.]*")) == ["mine", "mine-2"]
+
+
+def test_a_job_of_the_first_release_is_listed_with_its_run(runs_folder):
+    settings = json.loads((ROOT / "tests" / "format_1" / "run.json").read_text())["settings"]
+    settings |= {"steps": 3, "model": "two-part"}  # with every model's settings, as it wrote them
+    folder = runs_folder / ".jobs" / "1-0"
+    write_data(folder / "data" / "mine", train="a b\tb a\t1 0\n")
+    order = {"run": "mine", "settings": settings, "data": "data/mine", "batch": "1"}
+    (folder / "order.json").write_text(json.dumps(order))
+    (folder / "status.json").write_text(
+        '{"state":"cancelled","done":0.0,"seconds_left":null,"error":""}'
+    )
+    ((job, status),) = jobs.list_jobs()
+    assert status.state == "cancelled" and job.run_folders == [runs_folder / "mine"]
+    assert job.plans[0].settings.steps == 3 and job.plans[0].files.name == "mine"

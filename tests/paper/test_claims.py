@@ -19,7 +19,8 @@ def scoring(name, *scores, seeds=(1, 2, 3)):
     run = read_catalog().shipped("lookup-baseline-authors")[0].first
 
     def changed(score, seed):
-        rows = [s.model_copy(update={"length_given_accuracy": score}) for s in run.record.scores]
+        accuracies = dict.fromkeys(["sequence_accuracy", "length_given_accuracy"], score)
+        rows = [s.model_copy(update=accuracies) for s in run.record.scores]
         changes = {"scores": rows, "settings": run.settings.changed(seed=seed)}
         return replace(run, path=run.path / "empty", record=run.record.model_copy(update=changes))
 

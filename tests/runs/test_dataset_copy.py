@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agmodel.data.example import Example
+from agmodel.runs import migration
 from agmodel.runs.dataset_copy import dump_examples, load_examples
 from tests.data.test_reading import examples, seeded, texts
 
@@ -19,7 +20,7 @@ def test_any_tokens_and_links_are_kept(rows):
 def test_rows_kept_by_run_format_1_are_read():
     text = '{"source": "a .", "target": "x y", "guidance": "0-0 1-0 2-2"}\n'
     text += '{"source": "a", "target": "\\"", "guidance": ""}\n'
-    assert load_examples(text) == [
+    assert load_examples(migration.kept_rows(text)) == [
         Example(("a", "."), ("x", "y"), ((0, 1), (), (2,))),
         Example(("a",), ('"',)),
     ]

@@ -14,9 +14,11 @@ from agmodel.config import Settings
 from agmodel.config.models import TwoPartSettings
 from agmodel.config.tasks import LookupSettings
 from agmodel.runs import folder as files
+from agmodel.runs.pooling import pool
 from tests.conftest import ROOT, train_tiny, train_until_the_disk_is_full, write_data
 
 FIXTURES = ROOT / "tests"
+SPLITS = "train", "validation"
 
 
 def contents(folder):
@@ -66,6 +68,14 @@ def test_an_unfinished_run_of_format_1_resumes_and_ends_as_an_unbroken_one(tmp_p
     torch.testing.assert_close(*weights, atol=1e-4, rtol=0)  # it began on another processor
 
 
+def test_a_run_of_format_1_is_a_seed_of_the_same_model_as_a_new_one(tmp_path):
+    old = agmodel.load(FIXTURES / "format_1")
+    files_of_old = {f"{name}_file": old.path / "data" / f"{name}.jsonl" for name in SPLITS}
+    settings = old.settings.model_dump() | {"seed": 2}
+    new = agmodel.train("custom-guided", out=tmp_path, progress=False, **files_of_old | settings)
+    assert pool([old, new]) == [[old, new]]
+
+
 def test_a_run_resumes_by_its_own_command_after_its_preset_has_changed(tmp_path):
     as_released = {"stop_token": True, "guidance_weight": 5, "cooldown": 0, "choose_after": 0}
     assert not train_until_the_disk_is_full(12, tmp_path / "run", **as_released)
@@ -79,6 +89,7 @@ def test_an_older_run_without_a_stop_token_has_a_sequence_accuracy(guided, tmp_p
     for name in files.HISTORY, files.LENGTHS:
         pd.read_csv(folder / name).assign(sequence_accuracy=None).to_csv(folder / name, index=False)
     record = json.loads((folder / files.RECORD).read_text())
+    record["format_version"] = 2
     record["scores"] = [score | {"sequence_accuracy": None} for score in record["scores"]]
     (folder / files.RECORD).write_text(json.dumps(record))
     run = agmodel.load(folder)

@@ -150,8 +150,8 @@ def test_a_run_without_its_rows_takes_them_back_from_their_files(tmp_path):
 
 
 def test_a_newer_format_is_reported_by_name(copied):
-    edit_record(copied, lambda record: record.update(format_version=3, settings="anything"))
-    with pytest.raises(InputError, match="copy has format version 3"):
+    edit_record(copied, lambda record: record.update(format_version=4, settings="anything"))
+    with pytest.raises(InputError, match="copy has format version 4"):
         agmodel.load(copied)
 
 
