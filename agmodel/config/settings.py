@@ -62,9 +62,9 @@ class Settings(Reading):
     train_rows: int | None = Field(default=None, ge=1)
     """Train on this many rows only, drawn by the data seed."""
 
-    guidance: Literal["given", "auto", "learn", "diagonal", "align"] = "given"
+    guidance: Literal["given", "auto", "learn", "diagonal"] = "given"
     """The data's links (given), learned ones (learn), the first if there are any and else the
-    second (auto), or a diagonal. Only runs that were begun with align can still use it."""
+    second (auto), or a diagonal."""
     guidance_share: float = Field(default=1.0, ge=0, le=1)
     """The share of training rows that keep their guidance."""
     guidance_noise: float = Field(default=0.0, ge=0, le=1)

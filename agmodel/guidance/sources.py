@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, guide
-from agmodel.errors import InputError
 from agmodel.links import Links
 
 Progress = Callable[[int, int], None]  # done, and the total
@@ -40,8 +39,6 @@ def _linker(
 ) -> Linker:
     if guidance_source == "learn":
         return _learned_linker(train, seed, progress)
-    if guidance_source == "align":  # it stays a setting, so that runs with these links still open
-        raise InputError("--guidance align has been removed. Use --guidance learn.")
     return lambda rows: list(map(diagonal, rows))
 
 

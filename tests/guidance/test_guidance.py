@@ -49,11 +49,13 @@ def test_a_run_that_was_begun_with_align_resumes_and_no_new_one_begins(tmp_path)
     options |= {"preset": "custom-guided", "guidance": "diagonal"}
     assert not train_until_the_disk_is_full(16, tmp_path / "run", **options)
     record = tmp_path / "run" / "run.json"
-    record.write_text(record.read_text().replace('"diagonal"', '"align"'))
-    options["guidance"] = "align"
-    assert train_tiny(tmp_path / "run", resume=True, **options).record.finished
-    with pytest.raises(InputError, match="Use --guidance learn"):
-        train_tiny(tmp_path / "new", **options)
+    older = record.read_text().replace('"format_version": 3', '"format_version": 2')
+    record.write_text(older.replace('"diagonal"', '"align"'))
+    del options["guidance"]
+    resumed = train_tiny(tmp_path / "run", resume=True, **options).record
+    assert resumed.finished and resumed.data.guidance == "align"
+    with pytest.raises(InputError, match="learn"):
+        train_tiny(tmp_path / "new", guidance="align", **options)
 
 
 def quietly(done, total):
