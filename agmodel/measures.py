@@ -10,3 +10,11 @@ MEASURES = {
     "guidance_loss": "Guidance loss",
 }
 OF_LINKS = ("attention_accuracy", "guidance_loss")  # the measures that are scored against links
+
+# The marks on a score for which the oracle was followed, and what each means.
+GIVEN_LINKS = "given links"
+INFERRED_LINKS = "inferred links"
+ORACLE_MARKS = {
+    GIVEN_LINKS: "Too high: given the test's links by the oracle.",
+    INFERRED_LINKS: "Those links were made from the answers, and give part of them away.",
+}

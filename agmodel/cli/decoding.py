@@ -136,6 +136,8 @@ def _print(trace: "Trace", run: "Run", scored: bool) -> None:
     console.print(trace.text, *trace.notes, sep="\n")
     if trace.capped:
         console.print("The model did not stop, and was cut off.")
+    if trace.forced and trace.inferred:
+        console.print("The oracle followed links that were made from the answer.")
     if trace.correct is False:
         console.print(f"The right answer is: {run.task.tokenizer.join(trace.answer or ())}")
     if scored and (score := trace.log_probability) is not None:

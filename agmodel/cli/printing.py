@@ -1,9 +1,12 @@
 """Printing to a terminal. Users' text is never read as markup."""
 
+import math
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
+
+from agmodel.measures import ORACLE_MARKS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,13 +16,28 @@ aside = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wr
 
 
 def print_scores(scores: "pd.DataFrame") -> None:
+    """Print a table of scores, and under it what their marks mean and which rows have them."""
+    figures = scores.drop(columns="marks", errors="ignore")
     table = Table(box=None, pad_edge=False, collapse_padding=True)
-    for column in scores.columns:
+    for column in figures.columns:
         title = column.removesuffix("_accuracy").replace("_", "\n")
         table.add_column(title, justify="left" if column == "name" else "right", overflow="fold")
-    for row in scores.itertuples(index=False):
-        cells = (
-            f"{cell:.3f}".replace("nan", "-") if isinstance(cell, float) else cell for cell in row
-        )
-        table.add_row(*map(str, cells))
+    for row in figures.itertuples(index=False):
+        table.add_row(*map(_as_text, row))
     console.print(table)
+    if "marks" in scores:
+        _print_marks(scores)
+
+
+def _print_marks(scores: "pd.DataFrame") -> None:
+    for mark, meaning in ORACLE_MARKS.items():
+        has_mark = [mark in marks for marks in scores["marks"]]
+        names = scores["name"][has_mark].unique()
+        if len(names):
+            console.print(f"{mark.capitalize()} on {', '.join(names)}. {meaning}")
+
+
+def _as_text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return "-" if math.isnan(cell) else f"{cell:.3f}"

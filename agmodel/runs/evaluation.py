@@ -11,6 +11,7 @@ from agmodel.data.example import Example, with_several_targets
 from agmodel.data.files import DataFile, read_file
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError, run_name
+from agmodel.measures import GIVEN_LINKS, INFERRED_LINKS
 from agmodel.paths import expanded
 from agmodel.runs.record import METRICS
 from agmodel.steering import Steering
@@ -43,6 +44,10 @@ def decoded(
 def evaluate(
     run: "Run", paths: Sequence[str | Path], oracle: bool, beam: int, given: dict[str, Any]
 ) -> pd.DataFrame:
+    """Return a row of scores for each file, or else for each of the run's splits, and its groups.
+
+    Where the oracle is followed, the rows also have `marks`, as in a comparison's table.
+    """
     data = run.record.data
     if run.record.imported and not paths:
         raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
@@ -51,12 +56,15 @@ def evaluate(
     files = [(path.stem, read_test(run, path, given)) for path in map(expanded, paths)]
     tests = [(name, run.retokenized(file.examples), file.groups) for name, file in files]
     tests = tests or [(name, run.split(name), data.groups.get(name, [])) for name in data.digests]
-    table = pd.DataFrame(
-        {"name": name} | scores
-        for name, rows, groups in tests
-        for scores in _by_group(run, decoded(run, name, rows, oracle, beam), groups)
-    )
-    return table.astype(dict.fromkeys(METRICS, float))
+    entries = []
+    for name, rows, groups in tests:
+        marks = {}
+        if oracle or run.needs_oracle:
+            is_inferred = not paths and name in data.inferred  # a file brings its own links
+            marks["marks"] = [GIVEN_LINKS, INFERRED_LINKS] if is_inferred else [GIVEN_LINKS]
+        judged = decoded(run, name, rows, oracle, beam)
+        entries += [{"name": name, **scores, **marks} for scores in _by_group(run, judged, groups)]
+    return pd.DataFrame(entries).astype(dict.fromkeys(METRICS, float))
 
 
 def _by_group(run: "Run", judged: "list[Outcome]", groups: list[str]) -> Iterator[dict[str, Any]]:

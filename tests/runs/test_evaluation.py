@@ -99,3 +99,19 @@ def test_arguments_of_the_wrong_kind_get_a_message(guided):
     ):
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_the_oracles_scores_are_marked_and_so_are_links_made_from_the_answers(tmp_path, capsys):
+    rows = "a b\tb a\nb a\ta b\n"
+    data = write_data(tmp_path / "data", train=rows, validation=rows, test="a a\ta a\t1 0\n")
+    run = train_tiny(tmp_path / "run", "custom-guided", data=data, guidance="diagonal", steps=1)
+    assert "marks" not in run.evaluate()
+    both = ["given links", "inferred links"]
+    assert run.evaluate(oracle=True).marks.tolist() == [both, both, ["given links"]]
+    assert run.evaluate(data / "test.tsv", oracle=True).marks.tolist() == [["given links"]]
+    cli.main(["evaluate", str(run.path), "--oracle"])
+    printed = capsys.readouterr().out
+    assert "Given links on train, validation, test. Too high" in printed
+    assert "on train, validation. Those links were made from the answers" in printed
+    cli.main(["predict", str(run.path), "a b", "--oracle"])
+    assert "made from the answer" in capsys.readouterr().out
