@@ -1,8 +1,7 @@
 """How an output differs from its answer: their alignment by edits, and the kind of error."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rapidfuzz.distance import Hamming, Levenshtein
@@ -17,9 +16,15 @@ class Stretch(NamedTuple):
     output: range
     equal: bool
 
-    def pairs(self) -> Iterator[tuple[int | None, int | None]]:
-        """Pair each place of the answer with one of the output, or with None if that runs out."""
-        return zip_longest(self.answer, self.output)
+    @property
+    def missing(self) -> range:
+        """The places of the answer that are left when the output's have run out."""
+        return self.answer[len(self.output) :]
+
+    @property
+    def added(self) -> range:
+        """The places of the output that are left when the answer's have run out."""
+        return self.output[len(self.answer) :]
 
 
 def error_kind(answer: Sequence[str], output: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from agmodel.charts.export import map_file, map_format
 from agmodel.charts.heatmap import AllHeads, Heatmap, Row
 from agmodel.charts.viewer import in_notebook
 from agmodel.errors import InputError, unknown
-from agmodel.links import START, STOP, Links, links_at
+from agmodel.links import START, STOP, Links, links_at, unread_positions
 from agmodel.paths import expanded
 
 Ending = Literal["stopped", "capped", "length-given"]
@@ -25,6 +25,7 @@ class Hypothesis(NamedTuple):
 
 
 def first_difference(output: list[str], answer: list[str]) -> int | None:
+    """Return the first place at which the two differ, or None if they are equal."""
     if output == answer:
         return None
     pairs = list(zip(output, answer, strict=False))
@@ -67,6 +68,8 @@ class Trace:
     """For "source" and "output", an array of layer × head × token × token, if the model has any."""
     prompt: int | None = None
     """For a language model, the prompt's length. `source` then goes on with what was written."""
+    by_position: bool = field(default=False, repr=False)
+    """Whether the map compares output and answer place by place, rather than by edits."""
 
     def __post_init__(self) -> None:
         fields = vars(self)  # since it is frozen
@@ -99,13 +102,6 @@ class Trace:
         return self.output + ([STOP] if self.ending == "stopped" else [])
 
     @property
-    def expected(self) -> list[str]:
-        """What each row should have written; what it did write, where that is not known."""
-        if self.answer is None:
-            return self.steps
-        return [*self.answer, STOP, *["nothing"] * len(self.steps)][: len(self.steps)]
-
-    @property
     def first_error(self) -> int | None:
         """The first step that wrote something other than the answer's token or its stop."""
         if self.answer is None:
@@ -118,19 +114,34 @@ class Trace:
         row = self.attention[step]
         return row.index(max(row))
 
-    def guided_to(self, step: int) -> tuple[int, ...]:
-        return links_at(self.guidance, step)
+    @property
+    def unread(self) -> list[int]:
+        """The source positions that the answer links to, and that no step looked at."""
+        looks = map(self.looked_at, range(len(self.steps)))
+        return unread_positions(self.guidance, looks, len(self.input))
 
     def heatmap(self) -> Heatmap:
-        steps = enumerate(zip(self.steps, self.expected, self.attention, strict=True))
-        forced = set(self.forced)
-        rows = [Row(step, *row, self.guided_to(step), step in forced) for step, row in steps]
-        return Heatmap(
-            self.source, rows, range(len(self.source)), self.inferred, prompt=self.prompt
+        rows = []
+        for step, (wrote, weights) in enumerate(zip(self.steps, self.attention, strict=True)):
+            guided = links_at(self.guidance, step)
+            rows.append(Row(step, wrote, wrote, weights, guided, step in self.forced))
+        # The marks explain a failure. Where each step has its own column, the outlines already do.
+        marks_unread = self.correct is False and not self.by_position and self.prompt is None
+        heatmap = Heatmap(
+            self.source,
+            rows,
+            range(len(self.source)),
+            self.inferred,
+            unread=self.unread if marks_unread else (),
+            by_position=self.by_position,
+            prompt=self.prompt,
         )
+        if self.answer is None:
+            return heatmap
+        return heatmap.compared_with(self.answer, self.guidance, self.ending == "stopped")
 
     def within(self, side: str) -> "Trace":
-        """The self-attention of "source" or "output". A step reads what was written before it."""
+        """Return the self-attention of "source" or "output" as a trace of its own."""
         if not self.self_attention:
             raise InputError("This trace has no self-attention. Only Transformers have any.")
         if side not in self.self_attention:
@@ -171,7 +182,8 @@ def show(source: Any, output: Any, attention: Any, links: Any = None) -> Trace:
 
     There is a step for each output token. `links` are (source, output) positions, counted from 0.
     """
-    source, output = as_tokens(source, "The source"), as_tokens(output, "The output")
+    source = as_tokens(source, "The source")
+    output = as_tokens(output, "The output")
     if not (source and output):
         raise InputError("The source and the output each need at least one token.")
     weights = as_array(attention, "The attention")

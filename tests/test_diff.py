@@ -64,12 +64,10 @@ def test_any_alignment_has_the_fewest_edits_and_agrees_with_the_kind():
         assert [i for part in stretches for i in part.output] == list(range(len(output)))
         edits = []
         for part in stretches:
-            for wanted, written in part.pairs():
-                if wanted is None or written is None:
-                    edits.append("added" if wanted is None else "left out")
-                else:
-                    assert (answer[wanted] == output[written]) == part.equal
-                    edits += [] if part.equal else ["replaced"]
+            edits += ["left out"] * len(part.missing) + ["added"] * len(part.added)
+            for wanted, written in zip(part.answer, part.output, strict=False):
+                assert (answer[wanted] == output[written]) == part.equal
+                edits += [] if part.equal else ["replaced"]
         assert len(edits) == Levenshtein.distance(answer, output)
         kind = error_kind(answer, output)
         if kind in only:

@@ -14,10 +14,11 @@ from agmodel.charts.heatmap import Heatmap
 from agmodel.charts.merging import Words, merged, with_marker
 from agmodel.data.example import Example
 from agmodel.data.tokenizer import Tokenizer
-from agmodel.links import END, STOP
+from agmodel.links import END
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
+from agmodel.tasks import task_type
 from agmodel.trace import Trace
 
 LONG = 100  # tokens; the trace of a longer input can take tens of MB, so few of those are kept
@@ -95,20 +96,23 @@ def shared_splits(groups: Iterable[Group]) -> list[str]:
 
 
 def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
-    """With `words`, a word is wrong if it is not the answer's word in that place."""
+    """Return a trace's map, with its output as text. `words` merges subwords into words."""
     tokenizer = run.record.data.tokenizer
+    if task_type(run.settings.task).by_position and not trace.by_position:
+        trace = replace(trace, by_position=True)  # a recorded trace does not keep this
     by_piece = trace.prompt is not None and trace.answer is None and not words  # as its rows are
     written = tokenizer.words(trace.output, not by_piece)
-    right = written if trace.answer is None else tokenizer.words(trace.answer)
+    output = [text for text, _ in written]
+    ends = [span[-1] for _, span in written]
+    answer = None if trace.answer is None else [text for text, _ in tokenizer.words(trace.answer)]
     writes_words = tokenizer.target_tokens != "characters" or tokenizer.subwords
-    gap = " " if writes_words and not by_piece else ""
-    output, answer = ([text for text, _ in side] for side in (written, right))
-    heatmap = trace.heatmap().with_output(output, answer, gap, [span[-1] for _, span in written])
+    separator = " " if writes_words and not by_piece else ""
+    heatmap = trace.heatmap().with_output(output, answer, separator, ends)
     if trace.prompt is None and not (words and tokenizer.subwords):
         return heatmap
-    written = with_marker(tokenizer.words(trace.output, words), trace.steps[len(trace.output) :])
-    right = with_marker(tokenizer.words(trace.answer, words), [STOP]) if trace.answer else written
-    return merged(heatmap, _columns(tokenizer, trace, words), written, right, trace.guidance)
+    rows = with_marker(tokenizer.words(trace.output, words), trace.steps[len(trace.output) :])
+    right = tokenizer.words(trace.answer, words) if trace.answer else None
+    return merged(heatmap, _columns(tokenizer, trace, words), rows, right, trace.guidance)
 
 
 def _columns(tokenizer: Tokenizer, trace: Trace, words: bool) -> Words:

@@ -3,22 +3,25 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
-from rapidfuzz.distance import Hamming, Levenshtein
-
-from agmodel.charts.text import visible
-from agmodel.links import END, STOP, Heads, Links, links_at
+from agmodel.charts.text import shorten, visible
+from agmodel.diff import align
+from agmodel.links import END, STOP, Heads, Links, linked_by, links_at
 
 MOST_ROWS, MOST_COLUMNS = 49, 32  # the largest map that shows all its tokens without scrolling
 FAINT = 0.02  # a large map leaves out cells below this, which would not show
 FORCED = 0.5  # the least weight that is marked in a step whose attention was given
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
-UNKNOWN = "?"
-LONG_START = 30  # characters
+UNKNOWN, NOTHING = "?", "nothing"
+LONG_START, LONGEST_PHRASE = 30, 40  # characters
+MOST_PHRASES = 3  # of unread words, in a sentence
 
 
 class Row(NamedTuple):
+    """One step of a decoding."""
+
     step: int
     wrote: str
     right: str  # what it should have written
@@ -47,9 +50,21 @@ class Row(NamedTuple):
         return ("» " if self.changed else "") + visible(self.wrote) + correction
 
     @property
+    def looked_at(self) -> int:
+        return self.weights.index(max(self.weights))
+
+    @property
     def belongs_at(self) -> int:
-        """Where the step should look or, if that is not known, where it does."""
-        return self.guided[0] if self.guided else self.weights.index(max(self.weights))
+        """The position where the step should look or, if that is not known, where it does."""
+        return self.guided[0] if self.guided else self.looked_at
+
+
+class Gap(NamedTuple):
+    """A stretch of the answer that the output left out. It is drawn as a row with no attention."""
+
+    step: int  # the step that comes next
+    tokens: Sequence[str]
+    guided: tuple[int, ...]
 
 
 class Cell(NamedTuple):
@@ -85,15 +100,19 @@ class Heatmap:
     starts: Sequence[int] = ()  # of each column's positions, if it has several
     output: Sequence[Word] = ()  # as a line of text
     answer: str = ""  # if the output is wrong
-    gap: str = " "  # between words
+    separator: str = " "  # between the output's words
+    gaps: Sequence[Gap] = ()
+    unread: Sequence[int] = ()  # the positions that the answer links to, and no step looked at
+    by_position: bool = False  # output and answer are compared place by place, not by edits
     prompt: int | None = None  # a language model's later columns are what it wrote
 
     @classmethod
     def of_guidance(
         cls, source: Sequence[str], target: Sequence[str], links: Links | None, inferred: bool
     ) -> Self:
-        """As a decoding that followed the guidance exactly would look."""
-        positions, rows = range(len(source) + 1), []
+        """Return the map of a decoding that followed the guidance exactly."""
+        positions = range(len(source) + 1)
+        rows = []
         for step, token in enumerate([*target, STOP]):
             guided = links_at(links, step)
             weights = [(position in guided) / max(len(guided), 1) for position in positions]
@@ -105,93 +124,158 @@ class Heatmap:
         return len(self.rows) > MOST_ROWS or len(self.positions) > MOST_COLUMNS
 
     @property
+    def lines(self) -> list[Row | Gap]:
+        """The rows from top to bottom, with each gap in its place."""
+        lines: list[Row | Gap] = [*self.gaps, *self.rows]
+        return sorted(lines, key=lambda line: line.step)
+
+    @property
+    def has_links(self) -> bool:
+        return any(line.guided for line in self.lines)
+
+    @property
+    def never_looked(self) -> str:
+        """A sentence that names the unread words, or nothing if there are none."""
+        phrases = []
+        for is_unread, positions in groupby(self.positions, self.unread.__contains__):
+            if is_unread:
+                words = " ".join(visible(self.source[position]) for position in positions)
+                phrases.append(f"“{shorten(words, LONGEST_PHRASE)}”")
+        if len(phrases) > MOST_PHRASES:
+            phrases[MOST_PHRASES:] = ["the other shaded words"]
+        if len(phrases) > 1:
+            return f"It never looked at {', '.join(phrases[:-1])} or {phrases[-1]}."
+        return f"It never looked at {phrases[0]}." if phrases else ""
+
+    def label(self, line: Row | Gap) -> str:
+        if isinstance(line, Row):
+            return line.label
+        return f"missing: {visible(self.separator.join(line.tokens))}"
+
+    @property
     def first_apart(self) -> bool:
         """A language model's heads rest on the first token when idle."""
         return self.prompt is not None
 
     def written_at(self, position: int) -> int | None:
-        """The step that completes this column, if it is part of the output."""
+        """Return the step that completes this column, if it is part of the output."""
         if self.prompt is None or position < self.prompt:
             return None
         return self.pieces_at(position)[-1] - self.prompt
 
     def pieces_at(self, position: int) -> range:
-        """All the positions in this one's column."""
+        """Return all the positions in this one's column."""
         starts = [*(self.starts or self.positions), len(self.source)]
         column = bisect_right(starts, position)
         return range(starts[column - 1], starts[column])
 
     def shade(self, row: Row, position: int) -> float:
-        """How dark to draw a cell. With the first column apart, others share what that leaves."""
+        """Return how dark to draw a cell. With the first column apart, others share the rest."""
         first = self.positions[0]
         left = 1 - row.weights[first] if self.first_apart and position != first else 1
         return min(row.weights[position] / max(left, FAINT), 1)
 
     def cells(self, row: Row, every: bool = False) -> Iterator[Cell]:
+        """Yield a row's cells. A large map leaves out faint ones, unless asked for `every` one."""
         faint = FAINT if self.is_large and not every else 0
         for position in self.positions:
-            weight, guided = row.weights[position], position in row.guided
-            forced = (row.forced and weight >= FORCED and row.pieces == 1) or (
-                position in row.forced_at
-            )
+            weight = row.weights[position]
+            guided = position in row.guided
+            holds_the_step = row.forced and row.pieces == 1 and weight >= FORCED
+            forced = holds_the_step or position in row.forced_at
             if self.shade(row, position) >= faint or guided or forced:
                 token = self.source[position]
                 yield Cell(row.step, row.wrote, position, token, round(weight, 6), guided, forced)
 
-    def cropped(self, steps: range, positions: Sequence[int]) -> Self:
-        rows = [row for row in self.rows if row.last_step in steps]
-        return replace(self, rows=rows, positions=positions)
-
     def until(self, step: int) -> Self:
-        """As a player shows it."""
+        """Return the map as a player shows it at this step."""
         if step >= self.rows[-1].last_step:
             return self
-        written = [word for word in self.output if word.step <= step]
-        shown = self.cropped(range(step + 1), self.positions)
-        return replace(shown, source=self._read_by(step), output=written, answer="")
+        return replace(
+            self,
+            source=self._read_by(step),
+            rows=[row for row in self.rows if row.last_step <= step],
+            gaps=[gap for gap in self.gaps if gap.step <= step],
+            output=[word for word in self.output if word.step <= step],
+            answer="",
+            unread=(),
+        )
+
+    def compared_with(self, answer: Sequence[str], links: Links | None, stopped: bool) -> Self:
+        """Give each row the token and the links of the answer's token that it stands for.
+
+        `links` has an entry for each token of the answer, and one for its stop.
+        """
+        wanted = [*answer, STOP] if stopped or self.by_position else answer
+        rows, gaps = list(self.rows), []
+        for stretch in align(wanted, [row.wrote for row in rows], self.by_position):
+            for place, index in zip(stretch.answer, stretch.output, strict=False):
+                guided = links_at(links, place)
+                rows[index] = rows[index]._replace(right=wanted[place], guided=guided)
+            for index in stretch.added:
+                rows[index] = rows[index]._replace(right=NOTHING, guided=())
+            if stretch.missing and not self.by_position:
+                next_step = (
+                    rows[stretch.output.stop - 1].last_step + 1 if stretch.output.stop else 0
+                )
+                tokens = [wanted[place] for place in stretch.missing]
+                gaps.append(Gap(next_step, tokens, linked_by(links, stretch.missing)))
+        return replace(self, rows=rows, gaps=gaps)
 
     def with_output(
-        self, words: Sequence[str], answer: Sequence[str] | None, gap: str, ends: Sequence[int] = ()
+        self,
+        words: Sequence[str],
+        answer: Sequence[str] | None,
+        separator: str,
+        ends: Sequence[int] = (),
     ) -> Self:
-        """`ends` has the step that completes each word, if some take several."""
-        right, ends = words if answer is None else answer, ends or range(len(words))
-        distance = Hamming if len(right) == len(words) else Levenshtein
+        """Add the output as a line of text, with its mistakes marked, and the answer if it differs.
+
+        `ends` has the step that completes each word, if some take several.
+        """
+        right = words if answer is None else answer
+        ends = ends or range(len(words))
         output: list[Word] = []
-        for how, start, stop, *_ in distance.opcodes(list(words), list(right)):
-            output += [Word(words[i], ends[i], how != "equal") for i in range(start, stop)]
-            if how == "insert":
-                output.append(Word("", ends[start - 1] + 1 if start else 0, True))
-        shown = gap.join(right) if any(word.wrong for word in output) else ""
-        return replace(self, output=output, answer=shown, gap=gap)
+        for stretch in align(right, words, self.by_position):
+            output += [Word(words[i], ends[i], not stretch.equal) for i in stretch.output]
+            if stretch.missing:
+                next_step = output[-1].step + 1 if output else 0
+                output.append(Word("", next_step, True))
+        shown = separator.join(right) if any(word.wrong for word in output) else ""
+        return replace(self, output=output, answer=shown, separator=separator)
 
     def with_text(self, text: str, tokens: Sequence[str], answer: Sequence[str] | None) -> Self:
-        """Without the tokenizer. Subwords do not add up to their text, so that stands as one."""
-        for gap in " ", "":
-            if gap.join(tokens) == text:
-                return self.with_output(tokens, answer, gap)
-        return self.with_output([text], None, "", [len(tokens) - 1])
+        """Do as `with_output`, without a tokenizer that tells how tokens join into the text."""
+        for separator in " ", "":
+            if separator.join(tokens) == text:
+                return self.with_output(tokens, answer, separator)
+        # Subwords do not add up to their text, so that stands as one word.
+        return replace(self, output=[Word(text, len(tokens) - 1, False)])
 
     def with_changes(self, before: Self) -> Self:
+        """Mark the rows that wrote something else before the steering."""
         was = dict(enumerate(row.wrote for row in before.rows))
         rows = [row._replace(changed=row.wrote != was.get(i)) for i, row in enumerate(self.rows)]
         return replace(self, rows=rows)
 
     def without_outputs(self) -> Self:
+        """Hide all that would give away what was written, or whether it is right."""
         rows = [row._replace(wrote=UNKNOWN, right=UNKNOWN, changed=False) for row in self.rows]
-        return replace(self, source=self._read_by(-1), rows=rows, output=(), answer="")
+        hidden = replace(self, source=self._read_by(-1), rows=rows, output=(), answer="")
+        return replace(hidden, gaps=(), unread=())
 
     def near_first_error(self) -> Self:
-        """With a long output and answer from just before they part, for a place of two lines."""
+        """Start a long output and its answer just before they part, to fit them on two lines."""
         first = next((n for n, word in enumerate(self.output) if word.wrong), len(self.output))
-        skipped = self.gap.join(word.text for word in self.output[: max(first - 2, 0)])
+        skipped = self.separator.join(word.text for word in self.output[: max(first - 2, 0)])
         if len(skipped) < LONG_START:
             return self
         output = [Word("…", 0, False), *self.output[first - 2 :]]
-        return replace(
-            self, output=output, answer=self.answer and f"…{self.answer[len(skipped) :]}"
-        )
+        answer = f"…{self.answer[len(skipped) :]}" if self.answer else ""
+        return replace(self, output=output, answer=answer)
 
     def _read_by(self, step: int) -> list[str]:
+        """Return the columns' tokens, with those hidden that are written after this step."""
         steps = map(self.written_at, range(len(self.source)))
         pairs = zip(self.source, steps, strict=True)
         return [token if at is None or at <= step else UNKNOWN for token, at in pairs]

@@ -1,31 +1,31 @@
 """A heatmap as HTML: labels around cells in SVG, and the output under them. viewer.py shows it."""
 
-from agmodel.charts.heatmap import UNKNOWN, Cell, Heatmap, Row, Word
+from agmodel.charts.heatmap import UNKNOWN, Gap, Heatmap, Row, Word
 from agmodel.charts.markup import Html, caption, joined, tag, verbatim
 
 SHORT_LINE = 20  # characters; a longer output begins under the labels, not the cells
 
 
 def heatmap_html(heatmap: Heatmap, last_frame: int | None = None) -> Html:
-    """With a player's `last_frame`, each row shows from its step on, and the answer at the end.
+    """Return the map and its output. A large map scrolls, above a view of the whole.
 
-    A large map scrolls to its first mistake or the current step, above a view of the whole.
+    With a player's `last_frame`, each row shows from its step on, and the answer at the end.
     """
-    stepping = last_frame is not None
-    cells, rows, positions = _cells(heatmap, stepping), heatmap.rows, heatmap.positions
-    columns = (_column_label(heatmap, position, stepping) for position in positions)
-    shape = f"--rows:{len(rows)};--columns:{len(positions)}"
+    cells = _cells(heatmap, last_frame)
+    columns = [_column_label(heatmap, position, last_frame) for position in heatmap.positions]
+    rows = [_row_label(heatmap, line, last_frame) for line in heatmap.lines]
+    shape = f"--rows:{len(rows)};--columns:{len(columns)}"
     grid = tag(
         "div",
         tag("div", kind="corner"),
         tag("div", *columns, kind="columns"),
-        tag("div", *(_row_label(row, stepping) for row in rows), kind="rows"),
+        tag("div", *rows, kind="rows"),
         cells,
         kind="map",
         style=shape,
     )
     window = tag("div", grid, kind="scroll window" + (" large" if heatmap.is_large else ""))
-    parts = [window, _lines(heatmap, last_frame)]
+    parts = [window, _output_and_answer(heatmap, last_frame)]
     if heatmap.is_large:
         whole = tag("div", cells, kind="whole", style=shape)
         about = caption("The map above scrolls. This is all of it.")
@@ -33,29 +33,43 @@ def heatmap_html(heatmap: Heatmap, last_frame: int | None = None) -> Html:
     return joined(parts)
 
 
-def _column_label(heatmap: Heatmap, position: int, stepping: bool) -> Html:
-    first = heatmap.written_at(position) if stepping else None
+def _first_frame(line: Row | Gap, last_frame: int | None) -> int | None:
+    """Return the frame from which a player shows this line, or None if there is no player."""
+    if last_frame is None:
+        return None
+    return line.last_step if isinstance(line, Row) else min(line.step, last_frame)
+
+
+def _column_label(heatmap: Heatmap, position: int, last_frame: int | None) -> Html:
+    first = None if last_frame is None else heatmap.written_at(position)
+    parts = [tag("bdi", heatmap.source[position], data_from=first), tag("small", position)]
+    if first is not None:
+        parts.insert(0, tag("bdi", UNKNOWN, data_from=0, data_to=first - 1))
+    if position in heatmap.unread:
+        parts.append(tag("i", kind="unread", title="Never looked at", data_from=last_frame))
+    return tag("div", *parts)
+
+
+def _row_label(heatmap: Heatmap, line: Row | Gap, last_frame: int | None) -> Html:
+    first = _first_frame(line, last_frame)
+    text = heatmap.label(line)
+    if isinstance(line, Gap):
+        label = tag("bdi", text, kind="wrong missing", title=text, data_from=first, dir="ltr")
+        return tag("div", label)
+    label = tag("bdi", text, kind="wrong" if line.is_wrong else None, data_from=first, dir="ltr")
     unknown = Html() if first is None else tag("bdi", UNKNOWN, data_from=0, data_to=first - 1)
-    label = tag("bdi", heatmap.source[position], data_from=first)
-    return tag("div", unknown, label, tag("small", position))
+    return tag("div", tag("small", line.steps), unknown, label)
 
 
-def _row_label(row: Row, stepping: bool) -> Html:
-    first, kind = row.last_step if stepping else None, "wrong" if row.is_wrong else None
-    label = tag("bdi", row.label, kind=kind, data_from=first, dir="ltr")
-    unknown = tag("bdi", UNKNOWN, data_from=0, data_to=row.last_step - 1) if stepping else Html()
-    return tag("div", tag("small", row.steps), unknown, label)
-
-
-def _lines(heatmap: Heatmap, last_frame: int | None) -> Html:
+def _output_and_answer(heatmap: Heatmap, last_frame: int | None) -> Html:
     def shown(word: Word) -> Html:
-        kind, first = "wrong" if word.wrong else None, None if last_frame is None else word.step
+        first = None if last_frame is None else word.step
         text = word.text if word.wrong and word.text.isspace() else verbatim(word.text)
-        return tag("span", text, kind=kind, data_from=first)
+        return tag("span", text, kind="wrong" if word.wrong else None, data_from=first)
 
     if not heatmap.output:
         return Html()
-    output = Html(heatmap.gap.join(map(shown, heatmap.output)))
+    output = Html(heatmap.separator.join(map(shown, heatmap.output)))
     parts = [tag("small", "Output"), tag("p", tag("bdi", output), kind="output scroll")]
     if heatmap.answer:
         parts.append(tag("small", "Answer", data_from=last_frame))
@@ -64,40 +78,79 @@ def _lines(heatmap: Heatmap, last_frame: int | None) -> Html:
     return tag("div", *parts, kind="lines long" if is_long else "lines")
 
 
-def _cells(heatmap: Heatmap, stepping: bool) -> Html:
-    """Cells are placed in percent, so that the map stretches and its strokes do not."""
-    rows, columns = heatmap.rows, {p: index for index, p in enumerate(heatmap.positions)}
-    across, down = 100 / len(columns), 100 / max(len(rows), 1)
-    size = f'width="{across:.5g}%" height="{down:.5g}%"'
-    first_mistake = next((row for row in rows if row.is_wrong), None)
+class _Grid:
+    """Places cells in percent, so that the map stretches and its strokes do not."""
 
-    def at(line: int, position: int, inset: float = 0) -> str:
-        return f'x="{(columns[position] + inset) * across:.5g}%" y="{(line + inset) * down:.5g}%"'
+    def __init__(self, heatmap: Heatmap) -> None:
+        self.columns = {position: index for index, position in enumerate(heatmap.positions)}
+        self.across = 100 / len(self.columns)
+        self.down = 100 / max(len(heatmap.lines), 1)
+        self.width = f'width="{self.across:.5g}%"'
+        self.height = f'height="{self.down:.5g}%"'
 
-    def weight(line: int, cell: Cell) -> str:
-        tip = f"<title>Step {rows[line].steps}, position {cell.position}: {cell.weight:.1%}</title>"
-        place, shade = at(line, cell.position), heatmap.shade(rows[line], cell.position)
-        grey = ' fill="gray"' if heatmap.first_apart and not columns[cell.position] else ""
-        return f'<rect {place} {size}{grey} fill-opacity="{shade:.3f}">{tip}</rect>'
+    def at(self, index: int, position: int, inset: float = 0) -> str:
+        x = (self.columns[position] + inset) * self.across
+        return f'x="{x:.5g}%" y="{(index + inset) * self.down:.5g}%"'
 
-    under, over = [], []  # or a cell would cover half of its neighbour's outline
-    for line, row in enumerate(rows):
-        cells, first = list(heatmap.cells(row)), row.last_step if stepping else None
-        marks = [f'<rect class="guided" {at(line, c.position)} {size}/>' for c in cells if c.guided]
-        marks += [f"<text {at(line, c.position, 0.5)}>◆</text>" for c in cells if c.forced]
-        if (stepping or row is first_mistake) and row.belongs_at in columns:
-            marks.append(f'<rect class="focus" {at(line, row.belongs_at)} {size}/>')
-        weights = Html("".join(weight(line, cell) for cell in cells))
-        under.append(tag("g", weights, kind="weights", data_from=first))
+    def cell(self, index: int, position: int) -> str:
+        return f"{self.at(index, position)} {self.width} {self.height}"
+
+    def line(self, index: int) -> str:
+        return f'y="{index * self.down:.5g}%" width="100%" {self.height}'
+
+    def column(self, position: int) -> str:
+        return f'{self.at(0, position)} {self.width} height="100%"'
+
+
+def _cells(heatmap: Heatmap, last_frame: int | None) -> Html:
+    """Return the SVG. Marks lie over all weights, or a cell would hide a neighbour's outline."""
+    grid = _Grid(heatmap)
+    lines = heatmap.lines
+    first_mistake = next((line for line in lines if isinstance(line, Gap) or line.is_wrong), None)
+    under, over = [], []
+    for index, line in enumerate(lines):
+        first = _first_frame(line, last_frame)
+        if isinstance(line, Gap):
+            under.append(Html(f'<rect class="gap" {grid.line(index)}/>'))
+            marks = [f'<rect class="guided" {grid.cell(index, p)}/>' for p in line.guided]
+            focus = (line.guided or heatmap.positions)[0]
+        else:
+            weights, marks = _row(heatmap, line, index, grid)
+            under.append(tag("g", weights, kind="weights", data_line=index, data_from=first))
+            focus = line.belongs_at
+        # A large map scrolls to the focus of its first mistake, or of a player's step.
+        if (first is not None or line is first_mistake) and focus in grid.columns:
+            marks.append(f'<rect class="focus" {grid.cell(index, focus)}/>')
         over.append(tag("g", Html("".join(marks)), kind="marks", data_from=first))
+    if heatmap.unread:
+        bands = "".join(f'<rect class="unread" {grid.column(p)}/>' for p in heatmap.unread)
+        under.append(tag("g", Html(bands), data_from=last_frame))
     return tag(
         "svg",
         *under,
         *over,
-        Html(f'<rect class="cursor" {size}/>'),
+        Html(f'<rect class="cursor" {grid.width} {grid.height}/>'),
         kind="inferred" if heatmap.inferred else None,
         role="img",
         aria_label="Attention by step and position",
-        data_steps=" ".join(str(row.step) for row in rows),
-        data_positions=" ".join(map(str, columns)),
+        # A click on a gap steers the step that should have begun to fill it.
+        data_steps=" ".join(str(min(line.step, heatmap.rows[-1].step)) for line in lines),
+        data_positions=" ".join(map(str, heatmap.positions)),
     )
+
+
+def _row(heatmap: Heatmap, row: Row, index: int, grid: _Grid) -> tuple[Html, list[str]]:
+    """Return a row's shaded cells, and the outlines and diamonds that go over them."""
+    weights, outlines, diamonds = [], [], []
+    for cell in heatmap.cells(row):
+        place = grid.cell(index, cell.position)
+        is_grey = heatmap.first_apart and cell.position == heatmap.positions[0]
+        fill = ' fill="gray"' if is_grey else ""
+        shade = heatmap.shade(row, cell.position)
+        tip = f"<title>Step {row.steps}, position {cell.position}: {cell.weight:.1%}</title>"
+        weights.append(f'<rect {place}{fill} fill-opacity="{shade:.3f}">{tip}</rect>')
+        if cell.guided:
+            outlines.append(f'<rect class="guided" {place}/>')
+        if cell.forced:
+            diamonds.append(f"<text {grid.at(index, cell.position, 0.5)}>◆</text>")
+    return Html("".join(weights)), outlines + diamonds

@@ -7,70 +7,114 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from agmodel.charts.heatmap import MARK, WRONG, Heatmap
-from agmodel.charts.text import visible
+from agmodel.charts.heatmap import MARK, WRONG, Gap, Heatmap
+from agmodel.charts.text import shorten, visible
 
-INK, PAPER = "#1c1e26", "#f3f4f7"
+INK, PAPER, UNREAD_INK = "#1c1e26", "#f3f4f7", "#a85f00"
 CELL_WIDTH, CELL_HEIGHT, SMALLEST_CELL, CHARACTER_WIDTH = 44, 24, 15, 8
-LONGEST_LABEL, SHORTEST_LINE = 40, 70  # in characters
+LONGEST_LABEL, SHORTEST_LINE = 60, 70  # in characters
+MISSING = "[…]"  # in the output, where it left something out
 AXIS: dict[str, Any] = {"labelFontSize": 13, "labelLimit": 0, "labelPadding": 6, "title": None}
 AXIS |= {"ticks": False, "domain": False}
 
 
 def heatmap_chart(heatmap: Heatmap, color: str, captions: Sequence[str]) -> dict[str, Any]:
-    """The first caption is the title."""
+    """Return the chart's spec. The first caption is the title."""
     import altair as alt
 
-    steps, positions = [row.step for row in heatmap.rows], list(heatmap.positions)
-    column = min(CELL_WIDTH, max(640 // len(positions), SMALLEST_CELL))
+    lines = heatmap.lines
+    positions = list(heatmap.positions)
+    column_width = min(CELL_WIDTH, max(640 // len(positions), SMALLEST_CELL))
+    x = alt.X("position:O", scale={"domain": positions}, axis=_top_axis(heatmap, column_width))
+    y = alt.Y("line:O", scale={"domain": list(range(len(lines)))}, axis=_left_axis())
+    cells = alt.Chart(alt.NamedData("cells")).encode(x, y)
+
     scale = alt.Scale(domain=[0, 1], range=[PAPER, color], interpolate="rgb")
     bar = alt.Legend(title="Attention", format="%", gradientLength=90, tickCount=2)
-    weights = alt.Chart().mark_rect().encode(alt.Color("weight:Q", scale=scale, legend=bar))
+    weights = cells.mark_rect().encode(alt.Color("weight:Q", scale=scale, legend=bar))
+    gaps = alt.Chart(alt.NamedData("gaps")).mark_rect(fill="white").encode(y)
+    unread = alt.Chart(alt.NamedData("unread")).mark_rect(fill=MARK, opacity=0.22).encode(x)
     dashes = [4, 3] if heatmap.inferred else []
-    outlines = alt.Chart().mark_rect(filled=False, stroke=INK, strokeWidth=1.6, strokeDash=dashes)
-    marks = alt.Chart().mark_point(shape="diamond", filled=True, color=MARK, opacity=1, size=70)
-    across = AXIS | {"labelExpr": "tokens[datum.value]", "orient": "top", "labelAngle": 0}
-    if CHARACTER_WIDTH * max(len(visible(heatmap.source[p])) for p in positions) > column:
-        across |= {"labelAngle": -90, "labelAlign": "left", "labelBaseline": "middle"}
-    down = AXIS | {"labelExpr": "outputs[datum.value]", "labelColor": {"expr": "inks[datum.value]"}}
+    outlines = cells.mark_rect(filled=False, stroke=INK, strokeWidth=1.6, strokeDash=dashes)
+    diamonds = cells.mark_point(shape="diamond", filled=True, color=MARK, opacity=1, size=70)
     chart = alt.layer(
         weights,
+        gaps,
+        unread,
         outlines.transform_filter("datum.guided"),
-        marks.transform_filter("datum.forced"),
-        data=alt.NamedData("cells"),
-        width=column * len(positions),
-        height=(SMALLEST_CELL if heatmap.is_large else CELL_HEIGHT) * len(steps),
+        diamonds.transform_filter("datum.forced"),
+        width=column_width * len(positions),
+        height=(SMALLEST_CELL if heatmap.is_large else CELL_HEIGHT) * len(lines),
         view={"fill": PAPER, "stroke": None},
-    ).encode(
-        alt.X("position:O", scale={"domain": positions}, axis=across),
-        alt.Y("step:O", scale={"domain": steps}, axis=down),
     )
-    labels = {
-        "tokens": [_cut(token) for token in heatmap.source],
-        "outputs": {str(row.step): _cut(row.label) for row in heatmap.rows},
-        "inks": {str(row.step): WRONG if row.is_wrong else INK for row in heatmap.rows},
-    }
-    line = max(column * len(positions) // CHARACTER_WIDTH, SHORTEST_LINE)
-    lines = [part for text in _told(heatmap, captions) for part in textwrap.wrap(text, line)]
+
+    letters = max(column_width * len(positions) // CHARACTER_WIDTH, SHORTEST_LINE)
+    title = [part for text in _titles(heatmap, captions) for part in textwrap.wrap(text, letters)]
     return chart.to_dict(validate=False) | {
-        "datasets": {"cells": [c._asdict() for row in heatmap.rows for c in heatmap.cells(row)]},
-        "params": [{"name": name, "value": value} for name, value in labels.items()],
-        "title": {"text": lines[:1], "subtitle": lines[1:], "anchor": "start"},
+        "datasets": _datasets(heatmap),
+        "params": [{"name": name, "value": value} for name, value in _labels(heatmap).items()],
+        "title": {"text": title[:1], "subtitle": title[1:], "anchor": "start"},
     }
 
 
-def _cut(label: str) -> str:
-    """Vega would cut an emoji in half, and then fail."""
-    return label if len(label) <= LONGEST_LABEL else f"{label[:LONGEST_LABEL]}…"
+def _top_axis(heatmap: Heatmap, column_width: int) -> dict[str, Any]:
+    is_unread = "indexof(unreadPositions, datum.value) >= 0"
+    axis = AXIS | {
+        "orient": "top",
+        "labelExpr": "tokens[datum.value]",
+        "labelAngle": 0,
+        "labelColor": {"expr": f"{is_unread} ? '{UNREAD_INK}' : '{INK}'"},
+        "labelFontWeight": {"expr": f"{is_unread} ? 'bold' : 'normal'"},
+    }
+    longest = max(len(visible(heatmap.source[position])) for position in heatmap.positions)
+    if CHARACTER_WIDTH * longest > column_width:
+        axis |= {"labelAngle": -90, "labelAlign": "left", "labelBaseline": "middle"}
+    return axis
 
 
-def _told(heatmap: Heatmap, captions: Sequence[str]) -> list[str]:
-    told, output = [*captions], heatmap.gap.join(word.text for word in heatmap.output)
-    told += [output and f"Output: {output}", heatmap.answer and f"Answer: {heatmap.answer}"]
+def _left_axis() -> dict[str, Any]:
+    return AXIS | {"labelExpr": "outputs[datum.value]", "labelColor": {"expr": "inks[datum.value]"}}
+
+
+def _datasets(heatmap: Heatmap) -> dict[str, list[dict[str, Any]]]:
+    cells, gaps = [], []
+    for index, line in enumerate(heatmap.lines):
+        if isinstance(line, Gap):
+            gaps.append({"line": index})
+            outline = {"line": index, "weight": 0, "guided": True}
+            cells += [outline | {"position": position} for position in line.guided]
+        else:
+            cells += [cell._asdict() | {"line": index} for cell in heatmap.cells(line)]
+    unread = [{"position": position} for position in heatmap.unread]
+    return {"cells": cells, "gaps": gaps, "unread": unread}
+
+
+def _labels(heatmap: Heatmap) -> dict[str, list[Any]]:
+    """Return the lists that the axes look up. Vega would cut an emoji in half, so we shorten."""
+    lines = heatmap.lines
+    return {
+        "tokens": [shorten(token, LONGEST_LABEL) for token in heatmap.source],
+        "unreadPositions": list(heatmap.unread),
+        "outputs": [shorten(heatmap.label(line), LONGEST_LABEL) for line in lines],
+        "inks": [WRONG if isinstance(line, Gap) or line.is_wrong else INK for line in lines],
+    }
+
+
+def _titles(heatmap: Heatmap, captions: Sequence[str]) -> list[str]:
+    titles = list(captions)
+    output = heatmap.separator.join(word.text or MISSING for word in heatmap.output)
+    if output:
+        titles.append(f"Output: {output}")
+    if heatmap.answer:
+        titles.append(f"Answer: {heatmap.answer}")
+    if heatmap.unread:
+        titles.append(f"Shaded: {heatmap.never_looked}")
     if heatmap.heads:
-        told.append(heatmap.heads.name)
-    if any(row.guided for row in heatmap.rows):
-        told.append("Dashed outlines: inferred links" if heatmap.inferred else "Outlines: guidance")
+        titles.append(heatmap.heads.name)
+    if heatmap.has_links:
+        titles.append(
+            "Dashed outlines: inferred links" if heatmap.inferred else "Outlines: guidance"
+        )
     if any(row.forced for row in heatmap.rows):
-        told.append("Diamonds: forced attention")
-    return told
+        titles.append("Diamonds: forced attention")
+    return titles

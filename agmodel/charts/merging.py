@@ -1,19 +1,19 @@
 """Fewer rows and columns: subwords merged into words, or a large map made small."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from agmodel.charts.heatmap import FORCED, Heatmap, Row
-from agmodel.links import Links, links_at
+from agmodel.links import STOP, Links, linked_by
 
 Words = list[tuple[str, range]]  # each word's text, and the places of its pieces
 
 
 def pooled(attention: ArrayLike, steps: Sequence[int], positions: Sequence[int]) -> np.ndarray:
-    """[..., step, source] in blocks that start at these steps and positions.
+    """Return [..., step, source] in blocks that start at these steps and positions.
 
     Positions are summed and steps averaged, so that a row still sums to 1.
     """
@@ -23,45 +23,60 @@ def pooled(attention: ArrayLike, steps: Sequence[int], positions: Sequence[int])
 
 
 def with_marker(words: Words, marker: Sequence[str]) -> Words:
-    """Then the end marker or the stop, if there is one."""
+    """Return the words and then the end marker or the stop, if there is one."""
     end = words[-1][1].stop if words else 0
     return [*words, *((text, range(end, end + 1)) for text in marker)]
 
 
 def merged(
-    heatmap: Heatmap, source: Words, written: Words, right: Words, guidance: Links | None
+    heatmap: Heatmap, source: Words, written: Words, answer: Words | None, guidance: Links | None
 ) -> Heatmap:
-    """A row for each written word and a column for each source word.
+    """Return the map with a row for each written word and a column for each source word.
 
     Steps and positions keep their numbers, so that edits mean the same in both views. A row has
     that of its first piece, and a column that of its longest. A row's links are those of the
-    `right` word in its place, which may have taken other steps.
+    answer's word that it stands for, which may have taken other steps.
     """
-    places = [max(span, key=lambda p: _letters(heatmap.source[p])) for _, span in source]
-    place_of = {p: place for (_, span), place in zip(source, places, strict=True) for p in span}
+    tokens = [""] * len(heatmap.source)
+    column_of: dict[int, int] = {}
+    for word, span in source:
+        longest = max(span, key=lambda position: _letters(heatmap.source[position]))
+        tokens[longest] = word
+        column_of |= dict.fromkeys(span, longest)
+
+    def columns(positions: Iterable[int]) -> tuple[int, ...]:
+        return tuple(sorted({column_of[position] for position in positions}))
+
     by_step = np.zeros((len(heatmap.rows), len(heatmap.source)))
-    np.add.at(by_step.T, [*place_of.values()], np.array([r.weights for r in heatmap.rows]).T)
+    np.add.at(by_step.T, [*column_of.values()], np.array([row.weights for row in heatmap.rows]).T)
     rows = []
-    padded = [*right, *[("nothing", range(0))] * len(written)]
-    for (word, span), (expected, linked) in zip(written, padded, strict=False):
-        pieces = [heatmap.rows[step] for step in span]
-        forced = by_step[[piece.step for piece in pieces if piece.forced]]
-        rows.append(
-            Row(
-                span.start,
-                word,
-                expected,
-                by_step[span].mean(0).tolist(),
-                tuple(sorted({place_of[p] for step in linked for p in links_at(guidance, step)})),
-                bool(len(forced)),
-                pieces=len(span),
-                forced_at=tuple(np.flatnonzero((forced >= FORCED).any(0)).tolist()),
-            )
+    for word, span in written:
+        forced = by_step[[step for step in span if heatmap.rows[step].forced]]
+        row = Row(
+            step=span.start,
+            wrote=word,
+            right=word,
+            weights=by_step[span].mean(0).tolist(),
+            guided=columns(linked_by(guidance, span)),
+            forced=bool(len(forced)),
+            pieces=len(span),
+            forced_at=tuple(np.flatnonzero((forced >= FORCED).any(0)).tolist()),
         )
-    words = dict(zip(places, (word for word, _ in source), strict=True))
-    tokens = [words.get(position, "") for position in range(len(heatmap.source))]
-    starts = [span.start for _, span in source]
-    return replace(heatmap, source=tokens, rows=rows, positions=places, starts=starts)
+        rows.append(row)
+    looked_at = columns(row.looked_at for row in heatmap.rows)  # any piece counts for its word
+    by_word = replace(
+        heatmap,
+        source=tokens,
+        rows=rows,
+        positions=list(columns(column_of)),
+        starts=[span.start for _, span in source],
+        unread=[column for column in columns(heatmap.unread) if column not in looked_at],
+    )
+    if answer is None:
+        return by_word
+    links = tuple(columns(linked_by(guidance, span)) for _, span in with_marker(answer, [STOP]))
+    stopped = heatmap.rows[-1].wrote == STOP
+    return by_word.compared_with([word for word, _ in answer], links, stopped)
 
 
 def _letters(piece: str) -> int:

@@ -13,7 +13,10 @@ _FORMULA = re.compile(r"\s*(?!-\d+(\.\d+)?$)[=+\-@]")  # a negative number is no
 
 
 def visible(text: str) -> str:
-    """A space alone is ␣, a mark alone sits on ◌, and what has no shape is named by its code."""
+    """Return the text in a form that shows even when it stands alone.
+
+    A space is ␣, a mark sits on ◌, and what has no shape is named by its code.
+    """
     if all(unicodedata.category(character) in _BLANK for character in text):
         return "".join("␣" if character == " " else _code(character) for character in text)
     is_mark = unicodedata.category(text[0]).startswith("M")
@@ -21,12 +24,16 @@ def visible(text: str) -> str:
 
 
 def drawable(text: str) -> str:
-    """For a part of a longer text, where a space or a mark has its neighbours."""
+    """Name the characters that cannot be drawn, and leave spaces and marks as they are."""
     return _UNDRAWABLE.sub(lambda found: _code(found[0]), text)
 
 
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
 def not_a_formula(cell: Any) -> Any:
-    """A spreadsheet shows text that starts with ' as it is."""
+    """Put ' before text that a spreadsheet would run, so that it shows it instead."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 

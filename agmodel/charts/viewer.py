@@ -36,9 +36,11 @@ def section(title: str, color: str, head: Html, body: Html) -> Html:
 
 
 def document(heatmap: Heatmap, color: str, captions: Sequence[str]) -> str:
-    """A page that needs no other file and no network. The first caption is its title."""
-    (title, *below), frames = captions or [""], [row.last_step for row in heatmap.rows] or [0]
-    body, head = heatmap_html(heatmap, frames[-1]), caption(" · ".join(filter(None, below)))
+    """Return a page that needs no other file and no network. The first caption is its title."""
+    title, *below = captions or [""]
+    frames = [row.last_step for row in heatmap.rows] or [0]
+    body = heatmap_html(heatmap, frames[-1])
+    head = caption(" · ".join(filter(None, [*below, heatmap.never_looked])))
     if heatmap.heads:
         head = Html(head + tag("p", heatmap.heads.name, kind="shown"))
         body = beside_heads(body, heatmap, exact=True)
@@ -53,21 +55,24 @@ def document(heatmap: Heatmap, color: str, captions: Sequence[str]) -> str:
 
 
 def in_notebook(heatmap: Heatmap) -> str:
-    """The same page in a frame, so that its script and styles and the notebook's stay apart."""
-    page, style = document(heatmap, GREEN, ()), "width:100%;height:560px;border:0"
+    """Return the page in a frame, so that its script and styles and the notebook's stay apart."""
+    page = document(heatmap, GREEN, ())
+    style = "width:100%;height:560px;border:0"
     return tag("iframe", srcdoc=page, sandbox="allow-scripts", title="Attention", style=style)
 
 
 def legend(heatmaps: Sequence[Heatmap | None]) -> str:
-    """How to read these heatmaps."""
-    guided = [shown for shown in heatmaps if shown and any(row.guided for row in shown.rows)]
+    """Say how to read these heatmaps."""
+    shown = [heatmap for heatmap in heatmaps if heatmap]
     sentences = ["Each row is a step: what it wrote, and where it looked."]
-    if any(not shown.inferred for shown in guided):
+    if any(heatmap.has_links and not heatmap.inferred for heatmap in shown):
         sentences.append("Outlines show where it should look.")
-    if any(shown.inferred for shown in guided):
+    if any(heatmap.has_links and heatmap.inferred for heatmap in shown):
         sentences.append("Dashed outlines are inferred links, which may be wrong.")
-    if any(shown and shown.first_apart for shown in heatmaps):
+    if any(heatmap.unread for heatmap in shown):
+        sentences.append("No step looked mainly at a shaded word.")
+    if any(heatmap.first_apart for heatmap in shown):
         sentences.append("Idle heads rest on the grey first column. The others share the rest.")
-    if any(row.forced for shown in heatmaps if shown for row in shown.rows):
+    if any(row.forced for heatmap in shown for row in heatmap.rows):
         sentences.append("◆ marks forced attention, and » an output that it changed.")
     return " ".join(sentences)

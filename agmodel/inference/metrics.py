@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     looked: list[int]
     # These are known only if it was decoded to its end.
     whole: Sequence[str] = ()  # the output, uncut
+    whole_looks: Sequence[int] = ()  # where each of its steps looked, and its stop
     distance: int = 0  # in edits, from that to the answer
     capped: bool = False  # it never stopped
 
@@ -175,7 +176,10 @@ def _judge(
             as_read = task.tokenizer.as_read
             distance = Levenshtein.distance(as_read(output), as_read(answer))
             capped = stop_token and not stopped
-            outcome = outcome._replace(whole=output, distance=distance, capped=capped)
+            whole_looks = looked[: len(output) + stopped]
+            outcome = outcome._replace(
+                whole=output, whole_looks=whole_looks, distance=distance, capped=capped
+            )
         yield outcome
 
 

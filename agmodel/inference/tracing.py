@@ -115,6 +115,7 @@ def _trace_output(
         text=task.tokenizer.join(output),
         heads=by_head.permute(1, 2, 0, 3).numpy() if has_several_heads else [],  # type: ignore[arg-type]
         inferred=task.is_inferred(example),
+        by_position=task.by_position,
         notes=notes,
         log_probability=overall.item(),
         self_attention={side: maps[0].cpu().numpy() for side, maps in fed.self_attention.items()},

@@ -11,7 +11,7 @@ from agmodel.trace import Trace
 
 DIGITS = 2  # more would not show, and would not compress
 NOT_KEPT = {"attention", "heads", "candidates", "notes"}
-NOT_KEPT |= {"log_probability", "hypotheses", "self_attention"}
+NOT_KEPT |= {"log_probability", "hypotheses", "self_attention", "by_position"}
 
 
 class Snapshot(BaseModel):

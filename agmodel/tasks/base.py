@@ -30,6 +30,7 @@ class Task:
     credit = ""  # of a public task's files: whom to credit, and where to get them
     generated: tuple[str, ...] = ()  # the splits that `generate` makes
     headline = "test"  # the split that tells most, if the data has it
+    by_position = False  # each step has a meaning of its own, so a map shifts no output by edits
     showcase_length: int | None = None  # an untrained length at which to record attention
 
     def __init__(

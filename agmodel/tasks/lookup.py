@@ -23,6 +23,7 @@ class Lookup(Task):
     summary = "Copy a bit string, then apply each table in turn and write every result."
     hint = "Type a bit string and then one or more tables, such as 011 t1 t2."
     unit = "tables"
+    by_position = True
     generated = (
         "train",
         "validation",

@@ -62,6 +62,8 @@ def panel(
     head = [Html() if view.hidden else outcome, *map(badge, _remarks(run, decoded, wanted))]
     if heatmap.heads:
         head.append(tag("span", heatmap.heads.name, kind="shown"))
+    if heatmap.unread:
+        head.append(tag("span", heatmap.never_looked, data_from=player and player.values[-1]))
     # A model that stops early must not give away what the others have yet to write.
     body = heatmap_html(heatmap, player.values[-1] if player else None)
     if player:

@@ -24,11 +24,12 @@ def words(pieces, whole=True):
 
 
 RUN = SimpleNamespace(
+    settings=SimpleNamespace(task="custom"),
     record=SimpleNamespace(
         data=SimpleNamespace(
             tokenizer=SimpleNamespace(words=words, subwords=True, target_tokens="words")
         )
-    )
+    ),
 )
 TRACE = Trace(
     source=["▁red", "▁", "sof", "a", "<end>"],
@@ -72,7 +73,7 @@ def test_a_click_and_a_player_count_in_pieces():
     drawn = heatmap_html(heatmap, last_frame=4)
     assert 'data-steps="0 3 4" data-positions="0 2 4"' in drawn
     assert "<small>0–2</small>" in drawn and 'data-from="2" dir="ltr">rotes<' in drawn
-    assert [len(heatmap.cropped(range(n), heatmap.positions).rows) for n in (2, 3)] == [0, 1]
+    assert [len(heatmap.until(step).rows) for step in (1, 2)] == [0, 1]
 
 
 @pytest.mark.parametrize("ending", ["capped", "stopped"])
@@ -81,3 +82,12 @@ def test_an_output_with_no_answer_has_no_errors(ending):
     trace = replace(TRACE, answer=None, ending=ending, attention=rows, heads=[])
     labels = [row.label for row in heatmap_of(RUN, trace, words=True).rows]
     assert labels == ["rotes", "Sofa", "<stop>"][: len(rows) - 2]
+
+
+def test_a_word_is_read_if_any_of_its_pieces_is_and_a_missing_one_leaves_a_gap():
+    assert TRACE.unread == [1] and not heatmap_of(RUN, TRACE, words=True).unread
+    short = Trace(TRACE.source, ["▁Sofa"], TRACE.attention[3:], answer=TRACE.answer[:4])
+    heatmap = heatmap_of(RUN, replace(short, guidance=((0,), (0,), (), (3,), (4,))), words=True)
+    assert list(map(heatmap.label, heatmap.lines)) == ["missing: rotes", "Sofa", "<stop>"]
+    assert [line.guided for line in heatmap.lines] == [(0,), (2,), (4,)]
+    assert heatmap.never_looked == "It never looked at “red”."

@@ -22,10 +22,11 @@ function showMean(heads, names) {
     const [positions, steps] = [svg.dataset.positions.split(" "), svg.dataset.steps.split(" ")];
     const [across, down] = [100 / positions.length, 100 / steps.length];
     all(".weights", svg).forEach((group, row) => {
+      const { line } = group.dataset; // a gap takes a line, and has no weights
       group.innerHTML = positions.map((position, column) => {
         const weight = mean(row * positions.length + column);
-        return weight < faint ? "" : `<rect x="${column * across}%" y="${row * down}%" width="${across}%"
-          height="${down}%" fill-opacity="${weight.toFixed(3)}"><title>Step ${steps[row]}, position ${
+        return weight < faint ? "" : `<rect x="${column * across}%" y="${line * down}%" width="${across}%"
+          height="${down}%" fill-opacity="${weight.toFixed(3)}"><title>Step ${steps[line]}, position ${
           position}: ${Math.round(100 * weight)}%</title></rect>`;
       }).join("");
     });
