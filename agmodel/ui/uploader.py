@@ -1,46 +1,76 @@
-"""Taking a visitor's files. They are kept for the visit, and no other visitor gets them."""
+"""Taking a visitor's files. They are kept for the visit, and no other visitor gets them.
+
+Streamlit's uploader forgets its files while it is not shown, so the session keeps them.
+"""
 
 import re
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from agmodel.data.uploads import File
 from agmodel.ui.text import plain
 
 
-def held(name: str) -> list[File]:
-    return st.session_state.get(f"files-{name}", [])
-
-
 def show(label: str, name: str, several: bool = False, help: str | None = None) -> list[File]:
-    """Streamlit's uploader forgets its files while it is not shown, so the session keeps them."""
-    state, field, forgotten = st.session_state, f"upload-{name}", f"forgotten-{name}"
-
-    def uploaded() -> list[File]:
-        given = state[field] if several else [state[field]]
-        return [(file.name, file.getvalue()) for file in given if file]
-
-    def keep(others: list[File]) -> None:
-        state[f"files-{name}"] = list(dict.fromkeys(others + uploaded()))
-
+    """Draw an uploader, and return all the files that are held under its name."""
+    files = held(name)  # first, or an uploader that is drawn anew would seem to have been emptied
     st.file_uploader(
         label,
         accept_multiple_files=several,
-        key=field,
+        key=f"upload-{name}",
         help=help,
-        on_change=lambda: keep(state[forgotten] if several else []),
+        on_change=held,
+        args=(name,),
     )
-    earlier = state[forgotten] = [file for file in held(name) if file not in uploaded()]
+    # The place is always taken: an uploader below that moved would lose a file on its way up.
+    place = st.empty()
+    in_uploader = st.session_state[f"seen-{name}"].values()
+    earlier = [file for file in files if file not in in_uploader]
     if earlier:
-        names = plain(", ".join(own for own, _ in earlier))
-        st.button(names, f"drop-{name}", "Remove", keep, ([],), icon=":material/close:")
-    return held(name)
+        names = plain(", ".join(file_name for file_name, _ in earlier))
+        place.button(
+            names, f"drop-{name}", "Remove", _drop_earlier, (name,), icon=":material/close:"
+        )
+    return files
+
+
+def held(name: str) -> list[File]:
+    """Return the files that are held under this name, after taking in any change to the uploader.
+
+    A callback alone would miss changes, since the next upload or click can cut it short.
+    """
+    state = st.session_state
+    files = state.get(f"files-{name}", [])
+    if f"upload-{name}" not in state:
+        state[f"seen-{name}"] = {}
+        return files
+    value = state[f"upload-{name}"]
+    several = isinstance(value, list)
+    uploads = value if several else [value]
+    now = {each.file_id: each for each in uploads if isinstance(each, UploadedFile)}
+    seen = state[f"seen-{name}"]
+    if now.keys() != seen.keys():
+        added = {file_id: (each.name, each.getvalue()) for file_id, each in now.items()}
+        earlier = [file for file in files if several and file not in seen.values()]
+        by_name = dict([*earlier, *added.values()])  # a later file replaces one of its name
+        files = list(by_name.items())
+        state[f"files-{name}"] = files
+        state[f"seen-{name}"] = added  # last, so that a run that is cut short is made up for
+    return files
 
 
 def write(file: File, folder: Path) -> Path:
-    """Under a safe form of its own name."""
+    """Write the file into the folder under a safe form of its own name, and return its path."""
+    name, content = file
+    safe_name = re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".")
+    path = folder / (safe_name or "file")
     folder.mkdir(exist_ok=True)
-    path = folder / (re.sub(r"[^\w.-]+", "-", file[0])[-60:].strip(".") or "file")
-    path.write_bytes(file[1])
+    path.write_bytes(content)
     return path
+
+
+def _drop_earlier(name: str) -> None:
+    by_name = dict(st.session_state[f"seen-{name}"].values())
+    st.session_state[f"files-{name}"] = list(by_name.items())
