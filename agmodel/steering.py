@@ -30,30 +30,12 @@ class Steering:
         heads: Heads | None = None,
         block: Sequence[int] | None = None,
     ) -> "Steering":
-        control: Control = "oracle" if oracle else "own"
-        edits: list[tuple[int, int]] = []
-        for layer in attend if isinstance(attend, list | tuple) else [attend or {}]:
-            if isinstance(layer, Mapping):
-                edits += layer.items()
-            elif layer in CONTROLS:
-                control = layer
-            else:
-                raise InputError(
-                    "attend takes {step: position}, 'uniform', 'shifted' or a list of these, "
-                    f"not {layer!r}."
-                )
-        try:
-            chosen = dict.fromkeys((index(layer), index(head)) for layer, head in heads or ())
-        except (TypeError, ValueError):
-            raise InputError(f"heads takes a list of (layer, head), not {heads!r}.") from None
-        try:
-            blocked = sorted(set(map(index, () if block is None else block)))
-        except TypeError:
-            raise InputError(f"block takes a list of positions, not {block!r}.") from None
-        return cls(control, tuple(edits), tuple(chosen), tuple(blocked))
+        """Return the steering that the arguments of `Run.predict` ask for."""
+        control, edits = _read_attend(attend, "oracle" if oracle else "own")
+        return cls(control, edits, _read_heads(heads), _read_block(block))
 
     def under(self, supervision: str) -> "Steering":
-        """An oracle-trained model has no attention of its own to fall back on."""
+        """Return the steering for a model so trained. An oracle-trained one needs the oracle."""
         locked = supervision == "oracle" and self.control == "own"
         return replace(self, control="oracle") if locked else self
 
@@ -62,14 +44,50 @@ class Steering:
         return self.control in ("oracle", "shifted")
 
     def links(self, guidance: Links | None, positions: int, steps: int) -> Links:
-        """The rows to give a decoding of `steps` steps over `positions` source positions."""
+        """Return the positions at which each step is made to look; none leaves it free."""
         rows: list[tuple[int, ...]] = []
         if self.control == "uniform":
             rows = [tuple(range(positions))] * steps
         elif self.needs_guidance:
-            shift = self.control == "shifted"
-            rows = [tuple((p + shift) % positions for p in row) for row in guidance or ()]
+            shift = 1 if self.control == "shifted" else 0
+            for linked in guidance or ():
+                rows.append(tuple((position + shift) % positions for position in linked))
         for step, position in self.edits:
             rows += [()] * (step + 1 - len(rows))
             rows[step] = (position,)
         return tuple(rows)
+
+
+def _read_attend(
+    attend: Attend | None, control: Control
+) -> tuple[Control, tuple[tuple[int, int], ...]]:
+    """Return the last control that `attend` names, or else `control`, and all its edits."""
+    parts = attend if isinstance(attend, list | tuple) else [attend or {}]
+    edits: list[tuple[int, int]] = []
+    for part in parts:
+        if isinstance(part, Mapping):
+            edits += part.items()
+        elif part in CONTROLS:
+            control = part
+        else:
+            raise InputError(
+                "attend takes {step: position}, 'uniform', 'shifted' or a list of these, "
+                f"not {part!r}."
+            )
+    return control, tuple(edits)
+
+
+def _read_heads(heads: Heads | None) -> tuple[tuple[int, int], ...]:
+    try:
+        return tuple(dict.fromkeys((index(layer), index(head)) for layer, head in heads or ()))
+    except (TypeError, ValueError):
+        raise InputError(f"heads takes a list of (layer, head), not {heads!r}.") from None
+
+
+def _read_block(block: Sequence[int] | None) -> tuple[int, ...]:
+    if block is None:
+        return ()
+    try:
+        return tuple(sorted(set(map(index, block))))
+    except TypeError:
+        raise InputError(f"block takes a list of positions, not {block!r}.") from None
