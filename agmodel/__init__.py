@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from agmodel.api import compare, import_model, load, train
     from agmodel.errors import InputError
-    from agmodel.guidance.any_model import align, guidance_loss
+    from agmodel.guidance.any_model import align, guidance_loss, subword_links
     from agmodel.runs.run import Run
     from agmodel.trace import Trace, show
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Run", "Trace", "compare", "import_model", "load", "train"]
-__all__ += ["align", "guidance_loss", "show"]  # for a model that agmodel does not know
+__all__ += ["align", "guidance_loss", "show", "subword_links"]  # for anyone's own model
 
 _HOMES = {"InputError": "errors", "Run": "runs.run", "Trace": "trace", "show": "trace"}
-_HOMES |= {"align": "guidance.any_model", "guidance_loss": "guidance.any_model"}
+_HOMES |= dict.fromkeys(["align", "guidance_loss", "subword_links"], "guidance.any_model")
 
 
 def __getattr__(name: str) -> Any:

@@ -33,9 +33,62 @@ def test_align_refuses_what_is_not_pairs_of_tokens(pairs):
     [LINKS, list(map(set, LINKS)), list(map(np.array, LINKS)), MASK, torch.tensor(MASK).bool()],
 )
 def test_the_loss_is_a_mean_over_guided_steps_and_heads(links):
-    logs = WEIGHTS.log()
-    for given in logs, logs.numpy(), logs.tolist(), logs[:, None, None].expand(2, 4, 5, 2, 3):
-        assert agmodel.guidance_loss(given, links).item() == pytest.approx(LOSS)
+    for weights in WEIGHTS, WEIGHTS.log():
+        layers = (weights[:, None].expand(2, 5, 2, 3),) * 4
+        for given in weights, weights.numpy(), weights.tolist(), layers, torch.stack(layers, 1):
+            assert agmodel.guidance_loss(given, links).item() == pytest.approx(LOSS)
+
+
+def padded_attention(dropout, average):
+    """The weights of torch's own layer, whose first row has padding at positions 3 and 4."""
+    layer = torch.nn.MultiheadAttention(16, 4, dropout, batch_first=True)
+    queries, keys = torch.randn(2, 12, 16), torch.randn(2, 5, 16)
+    padding = torch.tensor([[False] * 3 + [True] * 2, [False] * 5])
+    return layer, layer(queries, keys, keys, padding, average_attn_weights=average)[1]
+
+
+@pytest.mark.parametrize("average", [False, True])
+@pytest.mark.parametrize("dropout", [0.0, 0.1, 0.5])
+def test_gradients_are_finite_under_padding_and_dropout(dropout, average):
+    torch.manual_seed(0)
+    links = [[(step % 3, step) for step in range(12)]] * 2
+    for _ in range(20):
+        layer, weights = padded_attention(dropout, average)
+        loss = agmodel.guidance_loss(weights, links)
+        loss.backward()
+        gradient = layer.in_proj_weight.grad
+        assert 1 < loss < 3 and gradient.isfinite().all() and gradient.any()
+    with pytest.raises(InputError, match=r"\(4, 1\) of row 0 .* masked"):
+        agmodel.guidance_loss(weights, [[(4, 1)], []])
+    with pytest.raises(InputError, match="probabilities themselves"):
+        agmodel.guidance_loss(weights.log(), links)
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e9, torch.finfo().min, -torch.inf])
+def test_a_link_onto_padding_is_refused_however_that_was_masked(mask):
+    scores = torch.tensor([[[1.0, 2.0, mask]]])
+    for weights in scores.softmax(-1), scores.log_softmax(-1):
+        with pytest.raises(InputError, match="masked"):
+            agmodel.guidance_loss(weights, [[(2, 0)]])
+
+
+def test_raw_scores_are_refused_whatever_their_sign():
+    torch.manual_seed(0)
+    for _ in range(50):
+        scores = torch.randn(2, 4, 2, 6)
+        for raw in scores, scores.abs(), -scores.abs(), scores - 10, scores.sigmoid():
+            with pytest.raises(InputError, match="raw scores"):
+                agmodel.guidance_loss(raw, LINKS)
+
+
+def test_a_link_between_words_joins_all_their_subwords():
+    source, target = [None, 0, 1, 1, None], [0, 0, 1, None]
+    expected = [(2, 0), (3, 0), (2, 1), (3, 1), (1, 2)]
+    assert agmodel.subword_links([(0, 1), (1, 0)], source, target) == expected
+    with pytest.raises(InputError, match="source from 0 to 1"):
+        agmodel.subword_links([(2, 0)], source, target)
+    with pytest.raises(InputError, match="one row's"):
+        agmodel.subword_links([(0, 0)], [source], target)
 
 
 def test_rows_without_links_give_no_loss_and_a_finite_gradient():
@@ -62,7 +115,8 @@ def test_with_two_positions_whole_numbers_in_lists_are_pairs():
         (WEIGHTS.log(), torch.ones(2, 3, 2), "step=2, source=3"),
         (WEIGHTS.log(), -WEIGHTS, "0 or more"),
         (WEIGHTS.log(), None, "shape"),
-        (WEIGHTS, LINKS, "logarithms"),
+        (WEIGHTS * torch.nan, LINKS, "neither"),
+        ((), LINKS, "eager"),
     ],
 )
 def test_the_loss_refuses_what_does_not_fit(logs, links, message):
