@@ -1,5 +1,6 @@
-"""Decoding one input for its Trace: the output, with all its attention and probabilities."""
+"""Decoding an input for its Trace: the output, with all its attention and probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 from agmodel.data.batches import Batch
 from agmodel.data.example import Example
-from agmodel.data.vocabulary import MARKER
+from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.errors import InputError
 from agmodel.inference.predictions import best_outputs
 from agmodel.inference.predictor import Predictor
@@ -46,6 +47,45 @@ def trace(
     join = predictor.task.tokenizer.join
     hypotheses = [Hypothesis(join(each.output), each.log_probability) for each in best]
     return replace(shown, hypotheses=hypotheses)
+
+
+def traces(
+    predictor: Predictor, examples: Sequence[Example], steering: Steering, beam: int = 1
+) -> list[Trace]:
+    """Return the trace of the model's own output for each example. They are decoded in batches."""
+    for example in examples:
+        predictor.check(example, steering)
+    found: dict[int, Trace] = {}
+    for places, batch in predictor.batches(examples, beam):
+        rows = [examples[place] for place in places]
+        caps = [predictor.steps(row, steering) for row in rows]
+        decoding = predictor.decode(batch, [(row, steering) for row in rows], caps, beam=beam)
+        for index, (output, ending) in enumerate(predictor.outputs(rows, decoding, caps)):
+            own = _one_row(predictor.model, batch, decoding, index)
+            trace = _trace_output(predictor, rows[index], steering, output, ending, own)
+            found[places[index]] = trace
+    return [found[place] for place in range(len(examples))]
+
+
+def _one_row(model: Model, batch: Batch, decoding: Decoding, index: int) -> Decoding | None:
+    """Cut one row out of a batch's decoding, without its padding.
+
+    Return None for a model with self-attention, which has to be fed its output for that anyway.
+    """
+    if model.self_attends:
+        return None
+    row = slice(index, index + 1)
+    padding = int((batch.source.tokens[index] == PAD).sum())
+    positions = batch.source.tokens.size(1) - padding
+    # A model that copies has one more logit for each source position.
+    outputs = decoding.logits.size(-1) - (padding if model.settings.kind.copies else 0)
+    return Decoding(
+        decoding.logits[row, :, :outputs],
+        decoding.log_attention[row, ..., :positions],
+        decoding.attention[row, ..., :positions],
+        decoding.tokens[row],
+        decoding.stops[row],
+    )
 
 
 def preview(predictor: Predictor, example: Example) -> Trace:
@@ -111,7 +151,7 @@ def _trace_output(
         answer=task.answer(example, output) if example.target else None,
         guidance=example.guidance,
         forced=[step for step, links in enumerate(given_links) if links],
-        candidates=[_candidates(predictor, example, one_step) for one_step in by_token],
+        candidates=_candidates(predictor, example, by_token),
         text=task.tokenizer.join(output),
         heads=by_head.permute(1, 2, 0, 3).numpy() if has_several_heads else [],  # type: ignore[arg-type]
         inferred=task.is_inferred(example),
@@ -158,14 +198,17 @@ def _notes_on_unseen_tokens(predictor: Predictor, example: Example) -> list[str]
 
 def _candidates(
     predictor: Predictor, example: Example, log_probabilities: Tensor
-) -> list[tuple[str, float]]:
-    """Return one step's likeliest tokens, each with its probability."""
-    best, numbers = log_probabilities.topk(min(CANDIDATES, len(log_probabilities)))
-    possible = best.isfinite()
+) -> list[list[tuple[str, float]]]:
+    """Return each step's likeliest tokens with their probabilities, from [step, vocabulary]."""
+
+    def token(number: int) -> str:
+        return STOP if number == MARKER else predictor.batcher.written(example, [number])[0]
+
+    best, numbers = log_probabilities.topk(min(CANDIDATES, log_probabilities.size(-1)))
+    possible = best.isfinite().sum(-1).tolist()
+    probabilities = best.exp().tolist()
     candidates = []
-    for number, probability in zip(
-        numbers[possible].tolist(), best.exp()[possible].tolist(), strict=True
-    ):
-        token = STOP if number == MARKER else predictor.batcher.written(example, [number])[0]
-        candidates.append((token, probability))
+    for step, likeliest in enumerate(numbers.tolist()):
+        tokens = map(token, likeliest[: possible[step]])
+        candidates.append(list(zip(tokens, probabilities[step], strict=False)))
     return candidates

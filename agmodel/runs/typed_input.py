@@ -1,15 +1,40 @@
 """From what a person types to an example that a run can decode."""
 
-from agmodel.data.example import Example
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError, nearest
 from agmodel.runs.stored import StoredRun
 
 
-def typed_example(run: StoredRun, text: str, features: str) -> Example:
+def is_list(texts: object) -> bool:
+    """Tell whether this holds several texts in an order, as a list or a pandas column does."""
+    return isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Set | Mapping)
+
+
+def typed_examples(run: StoredRun, texts: Any, features: Any) -> list[Example]:
+    """Return an example for each text. `features` holds for all, or is a list as long."""
+    texts = list(texts)
+    features = list(features) if is_list(features) else [features or ""] * len(texts)
+    if len(features) != len(texts):
+        raise InputError(f"There are {len(texts)} inputs, but features for {len(features)}.")
+    examples = []
+    for index, (text, its_features) in enumerate(zip(texts, features, strict=True)):
+        try:
+            examples.append(typed_example(run, text, its_features))
+        except InputError as error:
+            raise InputError(f"The input at index {index}: ", error.message) from None
+    return examples
+
+
+def typed_example(run: StoredRun, text: object, features: object) -> Example:
+    """Return the example for a text, with its answer if the run's rows or its task know it."""
     task, data = run.task, run.record.data
     if not (isinstance(text, str) and isinstance(features, str)):
         raise InputError('The input and its features must be text, such as "Haus" and "N;DAT;PL".')
-    is_feature, source = data.tokenizer.is_feature, data.tokenizer.entered(text, features)
+    is_feature = data.tokenizer.is_feature
+    source = data.tokenizer.entered(text, features)
     if all(map(is_feature, source)):
         raise InputError(f"The input is empty. {task.hint}")
     if task.corpus and (found := task.find(source)):
@@ -18,7 +43,16 @@ def typed_example(run: StoredRun, text: str, features: str) -> Example:
         raise InputError(
             f"This model needs features with its input, such as {data.feature_sets[0]}."
         )
-    for token in () if data.tokenizer.subwords else source:
+    if not data.tokenizer.subwords:
+        _check_tokens(run, source)
+    return task.solve(source) or Example(source, ())
+
+
+def _check_tokens(run: StoredRun, source: Tokens) -> None:
+    """Refuse a token that the model neither knows nor can copy."""
+    task, data = run.task, run.record.data
+    is_feature = data.tokenizer.is_feature
+    for token in source:
         if token in data.source_vocabulary or (run.settings.kind.copies and not is_feature(token)):
             continue
         alike = [
@@ -29,4 +63,3 @@ def typed_example(run: StoredRun, text: str, features: str) -> Example:
         raise InputError(
             f"'{token}' is not a {kind} that this model knows. Nearest: {near}. {task.hint}"
         )
-    return task.solve(source) or Example(source, ())
