@@ -5,12 +5,12 @@ import streamlit as st
 from agmodel.analysis import diagnosis
 from agmodel.analysis.inspection import (
     examples_at_length,
-    examples_of,
+    rows_of,
     same_rows,
     same_subwords,
     shared_splits,
 )
-from agmodel.analysis.labels import counted, split_label
+from agmodel.analysis.labels import as_rows, counted, split_label
 from agmodel.charts.text import visible
 from agmodel.ui import choices, controls, uploaded_data
 from agmodel.ui.diagnose import views
@@ -21,11 +21,22 @@ WHOLE = 10_000  # rows, which is enough for nearly any test file
 available = controls.header("Diagnose", weights=True)
 groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
 controls.require(groups, weights=True)
-run, task = groups[0].first, groups[0].first.task
+run = groups[0].first
+task = run.task
 splits = shared_splits(groups)
 if not splits:
     uploaded_data.ask(available, "A diagnosis")
     st.stop()
+
+
+def slice_label(split_or_length: str | int) -> str:
+    if isinstance(split_or_length, str):
+        return split_label(split_or_length)
+    # A length may come from either of several splits, and then goes without a name.
+    where = f", {as_rows(task.probed_splits[0])}" if len(task.probed_splits) == 1 else ""
+    return counted(split_or_length, task.unit) + where
+
+
 finding = st.container()
 with st.container(horizontal=True):
     slices: list[str | int] = [*splits, *(n for n in task.lengths() if n <= LONGEST)]
@@ -34,7 +45,7 @@ with st.container(horizontal=True):
         "Split or length",
         slices,
         run.headline_split if run.headline_split in splits else splits[-1],
-        format_func=lambda n: split_label(n) if isinstance(n, str) else counted(n, task.unit),
+        format_func=slice_label,
         label_visibility="collapsed",
         width=250,
     )
@@ -46,18 +57,18 @@ with st.container(horizontal=True):
         label_visibility="collapsed",
         width=220,
     )
-    usual = 200 if run.record.data.length_ratio < 2 else 50
+    sample = 200 if run.record.data.length_ratio < 2 else 50
     count = choices.COUNT.pick(
         st.selectbox,
         "At most",
         [50, 200, 1000, WHOLE],
-        WHOLE if run.record.data.fingerprint else usual,
+        WHOLE if run.record.data.fingerprint else sample,
         format_func="Up to {:,} inputs".format,
         label_visibility="collapsed",
         width=240,
     )
 examples = [
-    examples_of(group.first, chosen, count, token)
+    rows_of(group.first, chosen, count, token)
     if isinstance(chosen, str)
     else examples_at_length(group.first, chosen, count, token)
     for group in groups
@@ -72,8 +83,8 @@ if not all(examples):
 
 with st.spinner("Decoding"):
     diagnosed = [
-        views.Diagnosed(group, rows, diagnosis.summary(group.first, rows))
-        for group, rows in zip(groups, examples, strict=True)
+        views.Diagnosed(group, rows, diagnosis.summary(group.first, rows), look.color)
+        for group, rows, look in zip(groups, examples, controls.looks(groups), strict=True)
     ]
 with finding:
     views.show_finding(diagnosed)

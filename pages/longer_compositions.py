@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis import lengths as probes
+from agmodel.analysis.diagnosis import trained_answer_lengths
 from agmodel.analysis.inspection import same_subwords
 from agmodel.analysis.labels import counted, group_label, lengths_told, lines_shown
 from agmodel.charts.curves import length_curves
@@ -26,13 +27,22 @@ focus = by_key.get(choices.PROBED_MODEL.text or "") or (guided or groups)[0]
 
 # Each model has lengths of its own, since subwords count differently.
 offered = {group: group.first.task.lengths() for group in groups}
-if not all(offered.values()):
-    tables = {group: probes.from_row_results(group, first.headline_split) for group in groups}
+of_answer = False
+if first.record.data.fingerprint:
+    with controls.title_row():
+        of_answer = controls.counts_the_answer(unit)
+if of_answer or not all(offered.values()):
+    tables = {g: probes.from_row_results(g, first.headline_split, of_answer) for g in groups}
+    if of_answer:
+        unit = "answer tokens"
     if all(map(len, tables.values())):
         table = pd.concat(tables.values())
         reading = f"{probes.splits_told([first.headline_split])} {lines_shown(table)}"
         display.finding(probes.finding([tables[focus]], unit), reading)
-        display.show_figure(length_curves(table, unit, trained), table, "accuracy-by-length")
+        figure = length_curves(table, unit, trained_answer_lengths(first) if of_answer else trained)
+        display.show_figure(figure, table, "accuracy-by-length", main=first.has_rows)
+    else:
+        st.info("These runs did not record how each row went at each such length.")
     uploaded_data.ask(available, "Decoding held-out inputs")
     st.stop()
 

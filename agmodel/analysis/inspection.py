@@ -153,6 +153,13 @@ def examples_of(run: Run, split: str, count: int, token: str | None = None) -> t
     return _some(run.split(split), count, token)
 
 
+@lru_cache(maxsize=32)
+def rows_of(run: Run, split: str, count: int, token: str | None = None) -> tuple[Example, ...]:
+    """Do as `examples_of`, but keep a source that comes again, as a split's score does."""
+    rows = [row for row in run.split(split) if not token or token in row.source]
+    return tuple(random.Random(0).sample(rows, min(count, len(rows))))
+
+
 def same_rows(run: Run, other: Run, examples: Iterable[Example]) -> tuple[Example, ...]:
     """A run's rows in the tokens of another that read the same files."""
     ours, theirs = run.record.data.pair_digests, other.record.data.pair_digests

@@ -45,11 +45,16 @@ def pending(run: Run, lengths: Sequence[int], oracle: bool) -> set[int]:
     return {length for length, _ in missing}
 
 
-def from_row_results(group: Group, split: str) -> pd.DataFrame:
-    """Return accuracy by length on a whole split. This needs neither its rows nor weights."""
+def from_row_results(group: Group, split: str, of_answer: bool = False) -> pd.DataFrame:
+    """Return accuracy by length on a whole split. This needs neither its rows nor weights.
+
+    `of_answer` counts the answer's tokens, in the runs that recorded them.
+    """
     tables = []
     for number, run in enumerate(group.runs, 1):
         results = run.row_results
+        if of_answer:
+            results = results.assign(length=results.get("target_length"))
         correct = results[results.split == split].groupby("length").correct
         table = correct.agg(examples="size", sequence_accuracy="mean").reset_index()
         tables.append(table.assign(oracle=run.needs_oracle, folder=str(number)))

@@ -1,51 +1,64 @@
 """What is wrong with an output, told from the answer alone. It needs no guidance."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import pandas as pd
-from rapidfuzz.distance import Levenshtein
+
+from agmodel.analysis.diagnosis import unsteered
+from agmodel.data.example import Example
+from agmodel.diff import align
+from agmodel.runs.run import Run
 
 NOTHING = "∅"
 
 Join = Callable[[Iterable[str]], str]
-Stretch = tuple[Sequence[str], Sequence[str]]  # of the answer, and what was written in its place
 
 
-def stretches(answer: Sequence[str], output: Sequence[str]) -> Iterator[Stretch]:
-    """Both in pieces that are equal and unequal by turns."""
-    wanted = written = 0
-    for block in Levenshtein.opcodes(answer, output).as_matching_blocks():
-        if (wanted, written) != (block.a, block.b):
-            yield answer[wanted : block.a], output[written : block.b]
-        wanted, written = block.a + block.size, block.b + block.size
-        if block.size:
-            yield answer[block.a : wanted], output[block.b : written]
+class Diff(NamedTuple):
+    text: str  # such as `H[ä → a]user`
+    mistakes: list[str]  # such as `ä → a`: what the answer has, and what was written in its place
 
 
-def in_output(answer: Sequence[str], output: Sequence[str], join: Join) -> list[str]:
-    """Such as `ä → a`: what the answer has, and what was written in its place."""
-    return [
-        _edit(*pair, join) for pair in stretches(list(answer), list(output)) if pair[0] != pair[1]
-    ]
+def diff(answer: Sequence[str], output: Sequence[str], join: Join) -> Diff:
+    pieces, mistakes = [], []
+    for stretch in align(answer, output):
+        wanted = [answer[place] for place in stretch.answer]
+        written = [output[place] for place in stretch.output]
+        if stretch.equal:
+            pieces.append(join(wanted))
+        else:
+            mistakes.append(f"{_shown(wanted, join)} → {_shown(written, join)}")
+            pieces.append(f"[{mistakes[-1]}]")
+    return Diff(join(pieces), mistakes)
 
 
-def diff(answer: Sequence[str], output: Sequence[str], join: Join) -> str:
-    """Such as `H[ä → a]user`."""
-    pieces = stretches(list(answer), list(output))
-    return join(join(a) if a == b else f"[{_edit(a, b, join)}]" for a, b in pieces)
+@lru_cache(maxsize=32)
+def diffs(run: Run, examples: tuple[Example, ...]) -> dict[int, Diff]:
+    """Return the diff of each failure, by its row, in the tokens of a file."""
+    tokenizer = run.record.data.tokenizer
+    found = {}
+    for row, outcome in enumerate(unsteered(run, examples)):
+        if not outcome.correct:
+            answer = tokenizer.as_read(outcome.answer)
+            output = tokenizer.as_read(outcome.whole)
+            found[row] = diff(answer, output, tokenizer.join_as_read)
+    return found
 
 
-def commonest(diagnosis: pd.DataFrame) -> pd.DataFrame:
-    """With the number of failures that hold each, and one of them."""
-    counts, examples = Counter[str](), dict[str, str]()
-    for edits, shown in zip(diagnosis.mistakes, diagnosis["diff"], strict=True):
-        counts.update(dict.fromkeys(edits, 1))
-        examples |= {edit: shown for edit in edits if edit not in examples}
-    rows = [(edit, count, examples[edit]) for edit, count in counts.most_common()]
+def commonest(failures: Iterable[Diff]) -> pd.DataFrame:
+    """Return each mistake with the number of failures that hold it, and one of them."""
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for failure in failures:
+        for mistake in dict.fromkeys(failure.mistakes):
+            counts[mistake] += 1
+            examples.setdefault(mistake, failure.text)
+    rows = [(mistake, count, examples[mistake]) for mistake, count in counts.most_common()]
     return pd.DataFrame(rows, columns=["mistake", "failures", "example"])
 
 
-def _edit(wanted: Sequence[str], written: Sequence[str], join: Join) -> str:
-    sides = (join(token.replace(" ", "␣") for token in side) for side in (wanted, written))
-    return " → ".join(side or NOTHING for side in sides)
+def _shown(tokens: Sequence[str], join: Join) -> str:
+    return join(token.replace(" ", "␣") for token in tokens) or NOTHING

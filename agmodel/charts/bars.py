@@ -7,17 +7,28 @@ import plotly.graph_objects as go
 
 from agmodel.charts.plotly_base import GRID, MARGIN, Part, as_text, figure, looks_in, measure_axis
 
-CAUSE_LOOKS = [("#e08a00", "/"), ("#8f5fd6", ""), ("#17a2b0", "."), ("#8c8c99", "x")]
+CAUSE_STYLES = [  # a colour and a pattern for each cause
+    ("#e08a00", "/"),
+    ("#8f5fd6", ""),
+    ("#17a2b0", "."),
+    ("#e0604a", ""),
+    ("#2f7fe0", "+"),
+    ("#8c8c99", "x"),
+    ("#a3a31a", "-"),
+    ("#5d7f96", "\\"),
+]
 BAR = 22  # pixels
 
 
 def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
-    """The mean by split, with whiskers to the worst and the best run."""
-    splits, bars = list(scores.split.unique()), []
+    """Draw the mean by split, with whiskers to the worst and the best run."""
+    splits = list(scores.split.unique())
     summary = scores.groupby(["run", "split"], sort=False)[measure].agg(["mean", "min", "max"])
+    bars = []
     for label, look in looks_in(scores).items():
         rows = summary.xs(label)
-        places, means = [splits.index(split) for split in rows.index], rows["mean"]
+        places = [splits.index(split) for split in rows.index]
+        means = rows["mean"]
         whiskers = {"array": [*rows["max"] - means], "arrayminus": [*means - rows["min"]]}
         bar = _bars(label, places, means.tolist(), look.color, look.pattern)
         bars.append(bar | {"error_x": whiskers | {"color": "gray", "thickness": 2.5}})
@@ -25,10 +36,10 @@ def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
 
 
 def cause_bars(slices: pd.DataFrame, causes: Sequence[str], title: str) -> go.Figure:
-    """The share of each slice's examples that fail, stacked by cause."""
+    """Draw the share of each slice's examples that fail, stacked by cause."""
     bars = [
-        _bars(cause, list(range(len(slices))), slices[cause].tolist(), *look)
-        for cause, look in zip(causes, CAUSE_LOOKS, strict=True)
+        _bars(cause, list(range(len(slices))), slices[cause].tolist(), *style)
+        for cause, style in zip(causes, CAUSE_STYLES, strict=True)
         if slices[cause].any()
     ]
     share = {"title": {"text": "Examples that fail"}, "tickformat": ".0%", "range": [0, 1.02]}
@@ -44,6 +55,7 @@ def _bars(name: str, places: list[int], lengths: list[float], color: str, patter
 def _flat(
     bars: list[Part], names: Sequence[object], x_axis: Part, abreast: int, title: str = ""
 ) -> go.Figure:
+    """Make the figure, with `abreast` bars side by side at each name; one means stacked."""
     # Numbered places with names on them: Plotly would read a category `011` as 11.
     texts = [as_text(name).replace(" ", "<br>", abreast > 1) for name in names]
     y_axis = {"tickvals": list(range(len(names))), "ticktext": texts, "showgrid": False}

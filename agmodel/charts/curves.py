@@ -67,7 +67,7 @@ def learning_curves(
 def length_curves(
     table: pd.DataFrame,
     unit: str,
-    trained: tuple[int, int],
+    trained: tuple[int, int] | None,
     measure: str = "sequence_accuracy",
     reach: int = 0,
     ringed: tuple[str, int] | None = None,
@@ -76,7 +76,7 @@ def length_curves(
 
     The axis goes on to `reach`, and `ringed` is the model and the length of a point to mark.
     """
-    lengths = sorted({*table.length.tolist(), *trained, max(reach, trained[1])})
+    lengths = sorted({*table.length.tolist(), *(trained or ()), max(reach, table.length.max())})
     low, high = lengths[0] * 0.93, lengths[-1] * 1.03
     x_axis: Part = {"title": {"text": as_text(unit.capitalize())}, "range": [low, high]}
     if lengths[-1] > 3 * median(lengths):  # or the short ones would crowd together
@@ -92,9 +92,12 @@ def length_curves(
     if ringed:
         traces += _ring(table[~is_faint], *ringed, measure)
 
-    title = {"text": "Trained", "textposition": "middle center"}
-    shade = _stripe(trained[0] * 0.93, trained[1] * 1.05) | {"fillcolor": SHADE, "label": title}
-    return _labelled(traces, {"xaxis": x_axis, "yaxis": _y_axis(table, measure), "shapes": [shade]})
+    layout: Part = {"xaxis": x_axis, "yaxis": _y_axis(table, measure)}
+    if trained:
+        title = {"text": "Trained", "textposition": "middle center"}
+        stripe = _stripe(trained[0] * 0.93, trained[1] * 1.05)
+        layout["shapes"] = [stripe | {"fillcolor": SHADE, "label": title}]
+    return _labelled(traces, layout)
 
 
 def setting_curves(table: pd.DataFrame, setting: str, title: str, measure: str) -> go.Figure:

@@ -15,6 +15,7 @@ from agmodel import plugins
 from agmodel.cli.comparing import compare, report
 from agmodel.cli.data_files import align, check, data
 from agmodel.cli.decoding import evaluate, predict
+from agmodel.cli.diagnosing import diagnose
 from agmodel.cli.flags import NOT_A_FLAG
 from agmodel.cli.help import short_help
 from agmodel.cli.serving import dashboard
@@ -22,7 +23,20 @@ from agmodel.cli.training import import_, sweep, train
 from agmodel.errors import InputError
 from agmodel.paths import expanded
 
-COMMANDS = dashboard, train, import_, evaluate, predict, compare, report, align, check, data, sweep
+COMMANDS = (
+    dashboard,
+    train,
+    import_,
+    evaluate,
+    diagnose,
+    predict,
+    compare,
+    report,
+    align,
+    check,
+    data,
+    sweep,
+)
 DESCRIPTION = """Attentive guidance for sequence-to-sequence models.
 
 Before the command, --plugin MODULE|FILE.py adds the tasks and models that it defines."""

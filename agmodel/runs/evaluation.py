@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from agmodel.data.example import Example, with_several_targets
 from agmodel.data.files import DataFile, read_file
 from agmodel.data.vocabulary import unknown_tokens
-from agmodel.errors import InputError, run_name
+from agmodel.errors import InputError, run_name, unknown
 from agmodel.measures import GIVEN_LINKS, INFERRED_LINKS
 from agmodel.paths import expanded
 from agmodel.runs.record import METRICS
@@ -28,6 +29,34 @@ def read_test(run: "Run", path: Path, given: dict[str, Any]) -> DataFile:
     for note in file.notes:
         warnings.warn(note, stacklevel=1)
     return file
+
+
+def rows_to_diagnose(
+    run: "Run", data: str | Path, given: dict[str, Any]
+) -> "tuple[Run, str, list[Example]]":
+    """Return the run, a name, and the rows of a split or a file, with the links that the run has.
+
+    A run that does not keep its rows comes back with those of the file, if it was made with it.
+    """
+    if not data and run.record.imported:
+        raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
+    data = data or run.headline_split
+    splits = run.record.data.digests
+    if isinstance(data, str) and data in splits and (run.has_rows or not expanded(data).is_file()):
+        if given:
+            raise InputError(f"{data} is one of the run's splits, so no file is read for it.")
+        return run, data, run.split(data)
+    path = expanded(data)
+    if splits and path.name == data and not path.suffix and not path.exists():
+        raise unknown("file or split", path.name, splits)
+    rows = run.retokenized(read_test(run, path, given).examples)
+    if not run.has_rows:
+        with suppress(InputError):
+            run = run.with_files(path)
+    own_splits = run.task.corpus.splits.values() if run.task.corpus else []
+    links = {(row.source, row.target): row.guidance for split in own_splits for row in split}
+    linked = [row._replace(guidance=row.guidance or links.get(row[:2])) for row in rows]
+    return run, path.name, linked
 
 
 def decoded(

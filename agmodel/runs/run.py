@@ -1,10 +1,10 @@
 """A run as a program uses it: what it stores, and decoding with its model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from agmodel.paths import expanded
 from agmodel.runs import folder as files
 from agmodel.runs.row_results import read_links
 from agmodel.runs.stored import StoredRun
-from agmodel.runs.typed_input import typed_example
+from agmodel.runs.typed_input import is_list, typed_example, typed_examples
 from agmodel.steering import Attend, Steering
 from agmodel.tasks.base import digest
 from agmodel.trace import Trace
@@ -48,12 +48,18 @@ class Run(StoredRun):
         """What decoding will make of a steering."""
         return wanted.under(self.settings.supervision)
 
-    def predict(
+    @overload
+    def predict(self, text: str, *arguments: Any, **options: Any) -> Trace: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def predict(self, text: Iterable[str], *arguments: Any, **options: Any) -> list[Trace]: ...
+
+    def predict(  # type: ignore[misc]
         self,
-        text: str,
+        text: str | Iterable[str],
         oracle: bool = False,
         attend: Attend | None = None,
-        features: str = "",
+        features: str | Iterable[str] = "",
         beam: int = 1,
         heads: Heads | None = None,
         *,
@@ -61,8 +67,8 @@ class Run(StoredRun):
         max_length: int | None = None,
         n_best: int | None = None,
         block: Sequence[int] | None = None,
-    ) -> Trace:
-        """Decode one input.
+    ) -> Trace | list[Trace]:
+        """Decode one input for its trace, or a list of inputs, in batches, for a list of traces.
 
         `oracle` replaces attention by the guidance. `attend` overrides both: {step: position}
         forces single steps, "uniform" and "shifted" control all, and a list combines them.
@@ -70,13 +76,32 @@ class Run(StoredRun):
 
         `target` is an output to feed to the model, in place of its own. `max_length` is the most
         tokens to write, and `n_best` fills the trace's `hypotheses`. No head of a pretrained model
-        looks at the positions in `block`.
+        looks at the positions in `block`. With a list of inputs, `features` may be a list too.
         """
-        from agmodel.inference.tracing import trace
+        from agmodel.inference.tracing import trace, traces
 
-        example = self.example(text, features or "")
         steering = Steering.of(oracle, attend, heads, block)
-        return trace(self.predictor.limited(max_length), example, steering, beam, target, n_best)
+        predictor = self.predictor.limited(max_length)
+        if not is_list(text):
+            example = typed_example(self, text, features or "")
+            return trace(predictor, example, steering, beam, target, n_best)
+        examples = typed_examples(self, text, features)
+        if target is None and n_best is None:
+            return traces(predictor, examples, steering, beam)
+        return [trace(predictor, example, steering, beam, target, n_best) for example in examples]
+
+    def diagnose(self, data: str | Path = "", **reading: Any) -> pd.DataFrame:
+        """Decode a data file or a split, by default the test, and return a row for each input.
+
+        `error` is "none", "omission", "addition", "substitution", "order" or "several". `unread`
+        lists the source positions that the answer links to, and that no step looked at. Keywords
+        say how the file differs from the run's, as for `evaluate`.
+        """
+        from agmodel.inference.diagnosis import diagnosis_table
+        from agmodel.runs.evaluation import decoded, rows_to_diagnose
+
+        run, name, rows = rows_to_diagnose(self, data, reading)
+        return diagnosis_table(run.task, decoded(run, name, rows))
 
     def rank_heads(
         self,

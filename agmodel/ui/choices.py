@@ -5,6 +5,7 @@ from agmodel.ui.url_state import Choice
 TASK = Choice("task")
 RUNS = Choice("runs", within=(TASK,))
 ORACLE = Choice("oracle")
+LENGTH_OF = Choice("length_of", within=(TASK,))
 
 # Overview
 RULES = Choice("tables")

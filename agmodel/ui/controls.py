@@ -138,6 +138,12 @@ def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -
     return on, reason if on or not has_guidance else ""
 
 
+def counts_the_answer(unit: str) -> bool:
+    """Ask whether a length is the task's own, in this unit, or that of the answer."""
+    labels = {"source": f"Count {unit}", "answer": "Count answer tokens"}
+    return choices.LENGTH_OF.pick_view(list(labels), labels, "Length") == "answer"
+
+
 def looks(groups: Sequence[Group]) -> list[Look]:
     kinds = [(group_label(g), g.first.settings.model, g.first.settings.supervision) for g in groups]
     found = looks_of(kinds)

@@ -118,9 +118,11 @@ class Choice:
         widget(label, options, **arguments, **self.bound(chosen, one_click=one_click))
         return chosen
 
-    def pick_view(self, offered: Sequence[str], titles: Mapping[str, str]) -> str:
+    def pick_view(
+        self, offered: Sequence[str], titles: Mapping[str, str], label: str = "View"
+    ) -> str:
         look: dict[str, Any] = {"required": True, "wrap": True, "label_visibility": "collapsed"}
-        return self.pick(st.segmented_control, "View", offered, format_func=titles.get, **look)
+        return self.pick(st.segmented_control, label, offered, format_func=titles.get, **look)
 
     def pick_or_none(self, label: str, options: Sequence[T], **arguments: Any) -> T | None:
         chosen = self.among(options, None, label)

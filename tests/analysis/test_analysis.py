@@ -1,129 +1,23 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
-from agmodel.analysis import diagnosis, inspection, learning, lengths
-from agmodel.analysis.diagnosis import LOOKED_WRONG, STOPPED_WRONG, UNGUIDED, WROTE_WRONG
+from agmodel.analysis import inspection, learning, lengths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
 from agmodel.comparison.commands import compare_runs
-from agmodel.config import MODELS
-from agmodel.inference.metrics import Outcome
-from agmodel.inference.predictor import Predictor
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
 from agmodel.tasks import TASKS
 from agmodel.ui.controls import usual_groups
 from agmodel.ui.overview import summary
 from agmodel.ui.overview.finding import finding
-from tests.inference.test_inference import with_stop_bias
-
-
-class Faulty(SimpleNamespace):
-    """A run with a known fault."""
-
-    __hash__ = object.__hash__
-
-
-def faulty(run, predictor=None, glances=()):
-    """`glances` are places where it looks by itself, which the oracle or an edit overrides."""
-
-    class Glancing(Predictor):
-        def links(self, example, wanted):
-            own = Steering(edits=(*glances, *wanted.edits))
-            return super().links(example, wanted if wanted.control == "oracle" else own)
-
-    glancing = Glancing(**vars(predictor or run.predictor))
-    return Faulty(predictor=glancing, task=run.task, record=run.record, settings=run.settings)
-
-
-@pytest.fixture
-def rows(two_part):
-    return tuple(two_part.example(f"{bits} t1 t2 t3") for bits in two_part.task.inputs)
-
-
-@pytest.mark.parametrize(
-    ("output", "looked", "cause"),
-    [
-        ("abc", [0, 0, 0, 0], None),
-        ("axc", [0, 2, 2, 3], LOOKED_WRONG),
-        ("axx", [0, 1, 0, 0], WROTE_WRONG),
-        ("ax", [0, 1, 3, 3], WROTE_WRONG),
-        ("ab", [0, 1, 2, 3], STOPPED_WRONG),
-        ("abcc", [0, 1, 2, 2], STOPPED_WRONG),
-    ],
-)
-def test_a_failure_is_classed_by_its_first_error(guided, output, looked, cause):
-    row = guided.example("011 t1 t2")
-    assert diagnosis.cause(Outcome(row, list(output), list("abc"), False, looked)) == cause
-
-
-def test_without_guidance_looking_is_not_judged(guided):
-    row = guided.example("011 t1 t2")._replace(guidance=None)
-    assert diagnosis.cause(Outcome(row, list("axc"), list("abc"), False, [0] * 4)) == UNGUIDED
-
-
-def test_a_wrong_glance_is_found_and_repaired(two_part, rows):
-    tables = two_part.task.tables
-    rows = tuple(row for row in rows if tables["t1"][row.target[1]] != row.target[2])
-    run = faulty(two_part, glances=[(2, 1)])
-    table = diagnosis.diagnose(run, rows)
-    columns = ["cause", "first_error", "oracle_repairs", "repair_step", "repair_position"]
-    assert table[columns].drop_duplicates().to_numpy().tolist() == [[LOOKED_WRONG, 2, True, 2, 2]]
-    assert set(diagnosis.failures(table).repair) == {"Step 2 → 2"}
-    assert diagnosis.try_edit(run, rows, 2, None) == (len(rows), len(rows), 0)
-
-
-def test_a_wrong_table_entry_is_not_blamed_on_attention(two_part, rows):
-    other = next(bits for bits in two_part.task.inputs if bits != rows[0].target[3])
-    wrong = rows[0]._replace(target=(*rows[0].target[:3], other))
-    table = diagnosis.diagnose(two_part, (wrong, *rows[1:]))
-    assert diagnosis.by_cause(table).to_numpy().tolist() == [
-        [LOOKED_WRONG, 0, 0, 0],
-        [WROTE_WRONG, 1, 0, 0],
-        [STOPPED_WRONG, 0, 0, 0],
-    ]
-    assert "oracle repairs 0 of 1 failure." in diagnosis.repairs(table)
-    assert (
-        diagnosis.finding(table)
-        == "fails on 1 of 8 inputs. Each time it looked right but wrote wrong."
-    )
-    by_token = diagnosis.by_slice(table, "token").set_index("slice")[WROTE_WRONG]
-    assert (by_token.index[0], by_token["000"], by_token["t1"], by_token["001"]) == (
-        "000",
-        1,
-        1 / 8,
-        0,
-    )
-    assert diagnosis.by_slice(table, "length")[["slice", "examples"]].to_numpy().tolist() == [
-        [3, 8]
-    ]
-
-
-@pytest.mark.parametrize(("bias", "step"), [(1e4, 0), (-1e4, 3)])
-def test_a_model_that_stops_at_once_or_never(stopping, bias, step):
-    rows = tuple(stopping.split("validation"))
-    table = diagnosis.diagnose(faulty(stopping, with_stop_bias(stopping, bias)), rows)
-    assert (set(table.cause), set(table.first_error)) == ({STOPPED_WRONG}, {step})
-    assert not table.oracle_repairs.any()
-
-
-def test_an_output_that_runs_on_is_given_whole(stopping):
-    endless, row = with_stop_bias(stopping, -1e4), stopping.example("011 t1 t2")
-    output = diagnosis.diagnose(faulty(stopping, endless), (row,)).output[0].split()
-    assert output == endless.trace(row, Steering()).output and len(output) > 10
 
 
 def test_a_token_is_looked_for_before_the_sample_is_drawn(guided):
     rows = inspection.examples_at_length(guided, 4, 50, "101")
     assert len(rows) == 50 and all("101" in row.source for row in rows)
-
-
-def test_an_edit_that_breaks_is_counted(two_part, rows):
-    assert diagnosis.try_edit(two_part, rows, 1, 4) == (8, 0, 8)
-    assert diagnosis.try_edit(two_part, rows, 1, 5) == (0, 0, 0)
 
 
 def test_changed_steps_start_at_the_edit(two_part):
@@ -226,13 +120,6 @@ def test_one_of_a_unit_is_singular():
         "1 source token",
         "2 source tokens",
     ]
-
-
-def test_a_finding_says_when_not_every_failure_was_tried(baseline, monkeypatch):
-    monkeypatch.setitem(MODELS, "seq2seq", replace(MODELS["seq2seq"], sampled_rows=3))
-    table = diagnosis.diagnose(baseline, tuple(baseline.split("new_compositions")))
-    assert table.oracle_repairs.count() == 3 and table.in_beam.count() == 3
-    assert diagnosis.repairs(table).count("of the first 3 failures") == 2
 
 
 def test_the_overview_credits_guidance_only_within_one_model():

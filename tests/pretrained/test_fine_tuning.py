@@ -3,7 +3,7 @@ import safetensors.torch
 import torch
 
 import agmodel
-from agmodel.analysis import diagnosis
+from agmodel.analysis import mistakes
 from agmodel.cli import main
 from agmodel.comparison.models import named_models
 from agmodel.comparison.table import Comparison
@@ -108,9 +108,12 @@ def test_a_file_is_decoded_with_links_between_its_own_words(t5_small, tmp_path):
 
 
 def test_a_diagnosis_names_whole_words(tuned):
-    table = diagnosis.diagnose(tuned, tuple(tuned.split("test")[:2]))
-    assert table.input.tolist() == ["the cat sees a cat", "the cat sees a dog"]
-    assert table.mistakes[1][0].startswith("dog cat → ")
+    assert tuned.diagnose("test").source[:2].tolist() == [
+        "the cat sees a cat",
+        "the cat sees a dog",
+    ]
+    diffs = mistakes.diffs(tuned, tuple(tuned.split("test")[:2]))
+    assert diffs[1].mistakes[0].startswith("dog cat → ")
 
 
 def test_a_target_that_the_model_cannot_spell_is_named(tiny_models, tmp_path):

@@ -5,10 +5,11 @@ import shutil
 import pytest
 
 import agmodel
-from agmodel.analysis import diagnosis, mistakes
+from agmodel.analysis import failure_slices, mistakes
 from agmodel.comparison import slices
 from agmodel.comparison.models import named_models
 from agmodel.comparison.table import Comparison
+from agmodel.inference.diagnosis import KIND_LABELS
 from agmodel.inference.predictions import in_beam
 from tests.conftest import train_tiny, write_data
 from tests.ui.test_pages import charts, visit, widget, words
@@ -49,17 +50,17 @@ def served(trained, runs_folder):
     ],
 )
 def test_a_diff_names_what_was_written_in_place_of_what(answer, output, shown, edits):
-    assert mistakes.diff(answer, output, "".join) == shown
-    assert mistakes.in_output(answer, output, "".join) == edits
+    assert mistakes.diff(answer, output, "".join) == (shown, edits)
 
 
 def test_with_inferred_links_no_look_is_called_wrong(trained):
     run = agmodel.load(trained / "good" / "seed-1")
-    report = diagnosis.report(run, tuple(run.split("test")))
-    assert set(report.causes.cause) <= {diagnosis.STOPPED_WRONG, diagnosis.UNGUIDED}
-    assert set(report.failures.input) == {"abc", "az"}
-    assert report.slices["feature"].examples.tolist() == [2, 2]
-    unseen = report.slices["unseen"].set_index("slice")
+    failed = run.diagnose("test").query("not correct")
+    assert failed.cause.tolist() == failed.error.map(KIND_LABELS).tolist()
+    assert set(failed.source) == {"abc", "az"}
+    rows = tuple(run.split("test"))
+    assert failure_slices.by_slice(run, rows, "feature").examples.tolist() == [2, 2]
+    unseen = failure_slices.by_slice(run, rows, "unseen").set_index("slice")
     assert unseen.examples.to_dict() == {"All seen": 3, "Some unseen": 1}
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import pandas as pd
 import streamlit as st
 
-from agmodel.analysis import diagnosis, mistakes
+from agmodel.analysis import diagnosis, failure_slices, mistakes, repairs
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.labels import counted, group_label
 from agmodel.charts.bars import cause_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
+from agmodel.charts.output_lengths import length_counts, output_lengths
 from agmodel.data.example import Example
 from agmodel.heads import findings
+from agmodel.inference.diagnosis import CAUSES, KIND_LABELS
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
@@ -30,13 +31,12 @@ VIEWS = {
     "inputs": "Failing inputs",
     "edit": "Try one edit",
 }
-CAUSE_COLUMNS = ["First error", "Failures", "The oracle repairs", "One step repairs"]
 FAILURE_COLUMNS = {
-    "input": "Input",
+    "source": "Input",
     "features": "Features",
     "repair": "Repaired by",
     "diff": "Answer → output",
-    "cause": "First error",
+    "cause": "Cause",
     "first_error": "At step",
     "in_beam": "In the beam",
 }
@@ -46,125 +46,186 @@ class Diagnosed(NamedTuple):
     group: Group
     examples: tuple[Example, ...]
     summary: diagnosis.Summary
+    color: str
+
+    @property
+    def run(self) -> Run:
+        return self.group.first
 
 
 def views_of(run: Run, split: str) -> list[str]:
-    """Tokens that training lacks only come with a user's files."""
+    """Return the VIEWS that make sense for this run and split."""
     data = run.record.data
     offered = {
         "group": split in data.groups,
         "feature": data.tokenizer.has_features,
-        "unseen": bool(data.fingerprint),
+        "unseen": bool(data.fingerprint),  # tokens that training lacks only come with files
     }
     return [view for view in VIEWS if offered.get(view, True)]
 
 
 def show_finding(diagnosed: Sequence[Diagnosed]) -> None:
-    """Of the model that fails most."""
-    group, examples, summary = max(diagnosed, key=lambda each: each.summary.failures)
-    reading = "A failure is classed by its first error. Each model is shown by one seed."
-    if not any(row.guidance and not group.first.task.is_inferred(row) for row in examples):
-        reading += " These rows have no true guidance, so where a model looked is not judged."
-    display.finding(f"{group_label(group)} {summary.finding}", reading)
+    """State the finding of the model that fails most."""
+    worst = max(diagnosed, key=lambda model: model.summary.failures)
+    sentence = f"{group_label(worst.group)} {worst.summary.finding}"
+    heatmap = _typical_failure(worst).heatmap
+    if heatmap and heatmap.unread:
+        sentence += f" One is shown below. {heatmap.never_looked}"
+    if worst.summary.table.truly_guided.any():
+        reading = "A failure is classed by its first error."
+    else:
+        reading = "These rows have no true guidance, so a failure is classed by its edits."
+    display.finding(sentence, f"{reading} Each model is shown by one seed.")
 
 
 def show_typical_failures(diagnosed: Sequence[Diagnosed]) -> None:
     panels = []
-    for (group, _, summary), color in zip(diagnosed, _colors(diagnosed), strict=True):
-        panel = side_by_side.Panel(group_label(group), color)
-        if summary.typical:
-            decoded = decodings.decode(group.first, summary.typical, Steering())
-            panel = decodings.panel(group, color, decoded, Steering())
-        told = f"It {summary.finding}{' One of those:' if summary.typical else ''}"
+    for model in diagnosed:
+        panel = _typical_failure(model)
+        told = f"It {model.summary.finding}{' One of those:' if panel.heatmap else ''}"
         panels.append(panel._replace(head=joined([tag("p", told), panel.head])))
     legend = side_by_side.legend([panel.heatmap for panel in panels])
     side_by_side.show("typical-failures", panels, caption(legend))
 
 
 def show(diagnosed: Sequence[Diagnosed], view: str, split: str) -> Typed | None:
-    """One of the VIEWS, for each model that fails. Returns a failing input, if one is picked."""
-    with st.spinner("Trying repairs"):
-        reports = [diagnosis.report(group.first, rows, split) for group, rows, _ in diagnosed]
-    edit = _choose_edit(diagnosed[0].examples, reports[0]) if view == "edit" else None
-    narrow = screen.width() == screen.PHONE or view == "inputs"
-    shown = [
-        (each.group, each.examples, report, color)
-        for each, report, color in zip(diagnosed, reports, _colors(diagnosed), strict=True)
-        if edit or each.summary.typical
-    ]
-    across, picked = 2 if shown[1:] and not narrow else 1, None
+    """Draw one of the VIEWS for each model that fails. Return a failing input, if one is picked."""
+    if view in ("causes", "inputs", "edit"):
+        with st.spinner("Trying repairs"):
+            for model in diagnosed:
+                repairs.with_repairs(model.run, model.examples)
+    edit = _choose_edit(diagnosed[0]) if view == "edit" else None
+    # An edit can break what was right, so it is tried even on a model that never fails.
+    shown = [model for model in diagnosed if edit or model.summary.failures]
+    by = view
+    if view == "length" and shown and controls.counts_the_answer(shown[0].run.task.unit):
+        by = "answer_length"
+    is_narrow = screen.width() == screen.PHONE or view == "inputs"
+    across = 1 if is_narrow or len(shown) == 1 else 2
     places = [place for _ in shown[::across] for place in st.columns(across, gap="medium")]
-    for index, (group, examples, report, color) in enumerate(shown):
-        run, body = group.first, Html()
-        if edit:
-            body = _trial(run, examples, *edit)
-        elif view in ("causes", "edits"):
-            body = _causes(run, examples, report) if view == "causes" else _mistakes(report)
+    picked = None
+    for index, model in enumerate(shown):
         with places[index]:
-            panel = side_by_side.Panel(group_label(group), color, body=body)
-            side_by_side.show(f"causes-{index}", [panel])
-            if view == "inputs":
-                picked = _failures(report.failures, f"failing-inputs-{index}") or picked
+            if edit:
+                _show_panel(model, index, _trial(model, *edit))
+            elif view == "causes":
+                _show_panel(model, index, _causes(model))
             elif view == "edits":
-                display.offer_csv(report.mistakes, f"mistakes-{index}")
-            elif view in diagnosis.SLICES:
-                _bars(run, report.slices[view], view, f"failures-{index}")
+                _show_mistakes(model, index)
+            elif view == "inputs":
+                picked = _show_failures(model, index) or picked
+            else:
+                _show_slices(model, index, by, split)
     return picked
 
 
-def _colors(diagnosed: Sequence[Diagnosed]) -> list[str]:
-    return [look.color for look in controls.looks([each.group for each in diagnosed])]
+def _typical_failure(model: Diagnosed) -> side_by_side.Panel:
+    if model.summary.typical is None:
+        return side_by_side.Panel(group_label(model.group), model.color)
+    decoded = decodings.decode(model.run, model.examples[model.summary.typical], Steering())
+    whole_words = decodings.View(words=True)
+    return decodings.panel(model.group, model.color, decoded, Steering(), whole_words)
 
 
-def _causes(run: Run, examples: Sequence[Example], report: diagnosis.Report) -> Html:
-    notes = [report.repairs]
-    if any(map(run.task.is_inferred, examples)):
+def _show_panel(model: Diagnosed, index: int, *parts: Html) -> None:
+    panel = side_by_side.Panel(group_label(model.group), model.color, body=joined(parts))
+    side_by_side.show(f"causes-{index}", [panel])
+
+
+def _causes(model: Diagnosed) -> Html:
+    run = model.run
+    failed = repairs.with_repairs(run, model.examples)
+    rows = []
+    for cause, failures, tried, oracle, one_step in repairs.by_cause(failed).to_numpy().tolist():
+        repaired = [f"{count} of {tried} tried" if tried else "–" for count in (oracle, one_step)]
+        rows.append([cause, f"{failures:,}", *repaired])
+    notes = [repairs.finding(failed)]
+    if (failed.has_links & ~failed.truly_guided).any():
         notes.append("The repairs follow links that were inferred from the answers.")
     if findings.has_several(run):
         notes.append(f"Looks and repairs are those of the {findings.usual_name(run)} alone.")
-    causes = table(CAUSE_COLUMNS, report.causes.to_numpy().tolist())
+    causes = table(["Cause", "Failures", "The oracle repairs", "One step repairs"], rows)
     return joined([causes, caption(" ".join(notes))])
 
 
-def _mistakes(report: diagnosis.Report) -> Html:
-    rows, count = report.mistakes.head(MOST_MISTAKES).to_numpy().tolist(), len(report.mistakes)
-    cut = f"The {len(rows)} commonest of {count}. " if len(rows) < count else ""
-    told = f"{cut}{mistakes.NOTHING} stands for nothing."
-    return joined([table(["Answer → output", "Failures", "Such as"], rows), caption(told)])
+def _show_mistakes(model: Diagnosed, index: int) -> None:
+    by_kind = diagnosis.by_kind(model.summary.table)
+    kinds = [[KIND_LABELS[kind], f"{count:,}"] for kind, count in by_kind.items() if count]
+    commonest = mistakes.commonest(mistakes.diffs(model.run, model.examples).values())
+    rows = commonest.head(MOST_MISTAKES).to_numpy().tolist()
+    cut = f"The {len(rows)} commonest of {len(commonest):,}. " if len(rows) < len(commonest) else ""
+    _show_panel(
+        model,
+        index,
+        table(["Kind of error", "Failures"], kinds),
+        table(["Answer → output", "Failures", "Such as"], rows),
+        caption(f"{cut}{mistakes.NOTHING} stands for nothing."),
+    )
+    display.offer_csv(commonest, f"mistakes-{index}")
 
 
-def _bars(run: Run, sliced: pd.DataFrame, view: str, name: str) -> None:
-    shown = sliced
-    title = run.task.unit.capitalize() if view == "length" else "Tokens that training saw"
-    if view in diagnosis.RANKED:
-        shown, title = sliced.head(MOST_SLICES), f"{view.capitalize()}s, worst first"
-        if len(shown) < len(sliced):
-            title += f" ({MOST_SLICES} of {len(sliced)})"
-    display.show_figure(cause_bars(shown, diagnosis.CAUSES, title), sliced, name)
+def _show_slices(model: Diagnosed, index: int, by: str, split: str) -> None:
+    slices = failure_slices.by_slice(model.run, model.examples, by, split)
+    if by == "token":
+        which = "These tokens go" if len(slices) else "No token goes"
+        _show_panel(model, index, caption(f"{which} with more failures than chance would give."))
+    else:
+        _show_panel(model, index)
+    if by in ("length", "answer_length") and model.run.settings.stop_token:
+        _show_output_lengths(model, index)
+    if slices.empty:
+        return
+    shown = slices
+    if by in failure_slices.RANKED:
+        shown = slices.head(MOST_SLICES)
+        title = f"{by.capitalize()}s, worst first"
+        if len(shown) < len(slices):
+            title += f" ({MOST_SLICES} of {len(slices)})"
+    elif by == "unseen":
+        title = "Tokens that training saw"
+    else:
+        title = model.run.task.unit.capitalize() if by == "length" else "Answer tokens"
+    display.show_figure(cause_bars(shown, CAUSES, title), slices, f"failures-{index}")
 
 
-def _failures(failures: pd.DataFrame, name: str) -> Typed | None:
+def _show_output_lengths(model: Diagnosed, index: int) -> None:
+    counts = length_counts(model.summary.table)
+    trained = diagnosis.trained_answer_lengths(model.run)
+    figure = output_lengths(counts, model.color, trained[1] if trained else None)
+    display.show_figure(figure, counts, f"output-lengths-{index}")
+
+
+def _show_failures(model: Diagnosed, index: int) -> Typed | None:
+    """List the failures, those that one step repairs first. Return the one that is ticked."""
+    failed = repairs.with_repairs(model.run, model.examples)
+    diffs = mistakes.diffs(model.run, model.examples)
+    failed = failed.assign(
+        diff=[diffs[row].text for row in failed.index], repair=repairs.in_words(failed)
+    )
+    failed = failed.sort_values("repair_step", kind="stable", ignore_index=True)
+    columns = [name for name in FAILURE_COLUMNS if name != "features" or failed.features.any()]
+    _show_panel(model, index)
     st.caption("Tick a row to open it on Attention.")
-    columns = [c for c in FAILURE_COLUMNS if c != "features" or failures.features.any()]
     picked = st.dataframe(
-        failures[columns].rename(columns=FAILURE_COLUMNS),
+        failed[columns].rename(columns=FAILURE_COLUMNS),
         hide_index=True,
         height=250,
         on_select="rerun",
         selection_mode="single-row",
-        key=name,
+        key=f"failing-inputs-{index}",
     )
-    display.offer_csv(failures, name)
-    inputs = (Typed(failures.input[row], failures.features[row]) for row in picked.selection.rows)
+    display.offer_csv(failed, f"failing-inputs-{index}")
+    inputs = (Typed(failed.source[row], failed.features[row]) for row in picked.selection.rows)
     return next(inputs, None)
 
 
-def _choose_edit(examples: Sequence[Example], report: diagnosis.Report) -> tuple[int, int | None]:
-    steps = range(max(len(example.target) for example in examples) + 1)
-    positions = range(max(len(example.source) for example in examples) + 1)
-    likeliest = min(report.likeliest_step, steps[-1])
+def _choose_edit(model: Diagnosed) -> tuple[int, int | None]:
+    steps = range(max(len(example.target) for example in model.examples) + 1)
+    positions = range(max(len(example.source) for example in model.examples) + 1)
+    likeliest = repairs.likeliest_step(repairs.with_repairs(model.run, model.examples))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        step = choices.TRIED_STEP.pick(st.selectbox, "Make step", steps, likeliest, width=120)
+        default = min(likeliest, steps[-1])
+        step = choices.TRIED_STEP.pick(st.selectbox, "Make step", steps, default, width=120)
         position = choices.TRIED_POSITION.pick_or_none(
             "look at",
             positions,
@@ -175,9 +236,10 @@ def _choose_edit(examples: Sequence[Example], report: diagnosis.Report) -> tuple
     return step, position
 
 
-def _trial(run: Run, examples: tuple[Example, ...], step: int, position: int | None) -> Html:
-    effect = diagnosis.try_edit(run, examples, step, position)
-    mends, breaks = tag("b", f"mends {effect.mended}"), tag("b", f"breaks {effect.broken}")
+def _trial(model: Diagnosed, step: int, position: int | None) -> Html:
+    effect = repairs.try_edit(model.run, model.examples, step, position)
+    mends = tag("b", f"mends {effect.mended}")
+    breaks = tag("b", f"breaks {effect.broken}")
     return tag(
-        "p", f"Tried on {effect.tried} of these inputs, the edit ", mends, " and ", breaks, "."
+        "p", f"Tried on {counted(effect.tried, 'inputs')}, the edit ", mends, " and ", breaks, "."
     )
