@@ -5,6 +5,7 @@ from itertools import product
 import pandas as pd
 
 from agmodel.config import Settings
+from agmodel.data.example import Example
 from agmodel.inference.lengths import probe, summary
 from agmodel.inference.metrics import Scores, accuracies, outcomes
 from agmodel.inference.predictor import Predictor
@@ -17,25 +18,27 @@ FITTED = 0.9  # of the training rows
 
 
 def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
-    """The scores of each split, and how each held-out row went."""
-    task, oracles, stop_token = predictor.task, _oracles(predictor), predictor.batcher.stop_token
-    sampled = TRAINING_SAMPLES * predictor.model.settings.kind.sampled_rows
-    scores, results = [], []
+    """Return the scores of each split, and a table of how each held-out row went."""
+    task = predictor.task
+    oracles = _oracles(predictor)
+    scores = []
+    row_tables = []
     for name in task.split_names:
-        rows = task.subset(name, sampled) if name == "train" else task.split(name)
-        rows = [task.with_guidance(row) for row in rows]
+        rows = _scored_rows(predictor, name)
+        has_guidance = any(row.guidance for row in rows)
         for oracle in oracles:
-            by_row = name != "train" and oracle == oracles[0]
-            if oracle and not by_row and not any(row.guidance for row in rows):
+            gives_score = has_guidance or not oracle
+            gives_row_results = name != "train" and oracle == oracles[0]
+            if not (gives_score or gives_row_results):
                 continue
-            judged = outcomes(predictor, rows, Steering.of(oracle), whole=by_row)
-            if not oracle or any(row.guidance for row in rows):
-                measured = accuracies(judged, stop_token)
+            judged = outcomes(predictor, rows, Steering.of(oracle), whole=gives_row_results)
+            if gives_score:
+                measured = accuracies(judged, predictor.batcher.stop_token)
                 scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
-            if by_row:
-                marks = (one.mark for one in judged)
-                results.append(row_table(task, rows, marks).assign(split=name))
-    return scores, pd.concat(results, ignore_index=True)
+            if gives_row_results:
+                marks = (outcome.mark for outcome in judged)
+                row_tables.append(row_table(task, rows, marks).assign(split=name))
+    return scores, pd.concat(row_tables, ignore_index=True)
 
 
 def by_length(predictor: Predictor) -> list[Scores]:
@@ -55,7 +58,7 @@ def at_lengths(predictor: Predictor, lengths: list[int]) -> list[Scores]:
 
 
 def fit_notes(settings: Settings, scores: list[Score]) -> list[str]:
-    """A warning if a model that is known to have a limit gets its own training rows wrong."""
+    """Return a warning if a model that has a known limit gets its own training rows wrong."""
     train = next(score for score in scores if score.name == "train")
     right = train.sequence_accuracy or 0
     if not settings.kind.limit or right >= FITTED:
@@ -66,5 +69,15 @@ def fit_notes(settings: Settings, scores: list[Score]) -> list[str]:
     ]
 
 
+def _scored_rows(predictor: Predictor, split: str) -> list[Example]:
+    task = predictor.task
+    if split == "train":
+        rows = task.subset(split, TRAINING_SAMPLES * predictor.model.settings.kind.sampled_rows)
+    else:
+        rows = task.split(split)
+    return [task.with_guidance(row) for row in rows]
+
+
 def _oracles(predictor: Predictor) -> list[bool]:
+    """Return whether the oracle is on in each scoring. The first is how the model runs alone."""
     return [True] if predictor.model.settings.supervision == "oracle" else [False, True]

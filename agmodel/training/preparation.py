@@ -11,33 +11,37 @@ from importlib.metadata import version
 from agmodel import __version__, plugins
 from agmodel.config import Settings
 from agmodel.data.corpus import Corpus, DataFiles, read_corpus
+from agmodel.data.example import Example
 from agmodel.data.files import describe_row
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.sources import Progress, with_inferred_guidance
+from agmodel.messages import Setting
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
 
-FEATURE_SETS = 500
+FEATURE_SETS = 500  # the most that a run records
 ROWS_A_PASS = 10_000  # more rows do not lengthen the fewest epochs
 
 
 def read_task(settings: Settings, data: DataFiles | None, dot_is_marker: bool = False) -> Task:
-    """The task on its own data or on the files, cut down as the settings ask."""
+    """Return the task on its own data or on the files, with only `train_rows` training rows."""
     dot_is_marker |= bool(task_type(settings.task).generated)  # no solver takes a dot
-    task = make_task(settings, read_corpus(data, settings, dot_is_marker) if data else None)
+    corpus = read_corpus(data, settings, dot_is_marker) if data else None
+    task = make_task(settings, corpus)
     if not settings.train_rows:
         return task
-    corpus, rows = _corpus_of(task), task.split("train")
+    corpus = _corpus_of(task)
+    rows = task.split("train")
     if settings.train_rows < len(rows):
         rows = random.Random(settings.data_seed).sample(rows, settings.train_rows)
     return make_task(settings, replace(corpus, splits=corpus.splits | {"train": rows}))
 
 
 def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task, str]:
-    """The task with the guidance that the settings ask for, and where that came from."""
+    """Return the task with the guidance that the settings ask for, and where that came from."""
     guidance_source = settings.guidance
     if guidance_source == "auto":
         guidance_source = "given" if _has_guidance(task) else "learn"
@@ -49,46 +53,53 @@ def guide_task(settings: Settings, task: Task, progress: Progress) -> tuple[Task
     if settings.supervision in ("guided", "oracle") and not _has_guidance(task):
         raise InputError(
             f"A {settings.condition} model needs guidance, and the training rows have none. "
-            "Add a guidance column, or learn it from the pairs with --guidance learn."
+            "Add a guidance column, or learn it from the pairs with ",
+            Setting("guidance", "learn"),
+            ".",
         )
     return task, guidance_source
 
 
 def model_tokenizer(settings: Settings, task: Task, progress: Progress) -> Tokenizer:
-    if make := settings.kind.tokenizer:
-        return pkgutil.resolve_name(make)(settings, task, progress)
-    return task.tokenizer
+    """Return the model's own tokenizer if it has one, and otherwise that of the task's files."""
+    if not settings.kind.tokenizer:
+        return task.tokenizer
+    make_tokenizer = pkgutil.resolve_name(settings.kind.tokenizer)
+    return make_tokenizer(settings, task, progress)
 
 
 def retokenize_task(settings: Settings, task: Task, tokenizer: Tokenizer) -> Task:
-    """The task in the model's own tokens."""
+    """Return the task in the model's own tokens."""
     if tokenizer == task.tokenizer:
         return task
     splits = {name: list(map(tokenizer.retokenized, task.split(name))) for name in task.split_names}
     corpus = _corpus_of(task)
-    notes = corpus.notes + tokenizer.notes_on([row for rows in splits.values() for row in rows])
+    all_rows = [row for rows in splits.values() for row in rows]
+    notes = corpus.notes + tokenizer.notes_on(all_rows)
     corpus = replace(corpus, splits=splits, tokenizer=tokenizer, notes=notes)
     return make_task(settings, corpus, task.inferred)
 
 
 def describe_data(task: Task, guidance_source: str, as_read: Task | None = None) -> DataRecord:
-    """Rows are paired across runs `as_read`, before any model's tokenizer spells them anew."""
-    train, corpus = task.split("train"), task.corpus or Corpus({})
+    """Return what a run records about its data.
+
+    `as_read` is the task before a model's own tokenizer split it anew. Runs are paired by its rows.
+    """
+    as_read = as_read or task
+    corpus = task.corpus or Corpus({})
+    train = task.split("train")
     lengths = [task.length(example) for example in train]
-    sources = {token for example in train for token in example.source}
-    targets = {token for example in train for token in example.target}
-    featured = train if task.tokenizer.has_features else []
-    features = Counter(task.tokenizer.typed(example.source)[1] for example in featured)
+    sources, targets = _vocabularies(train)
     return DataRecord(
         kept=task.corpus is not None,
         name=corpus.name,
         fingerprint=corpus.fingerprint,
         digests={name: task.digest(name) for name in task.split_names},
-        pair_digests={n: (as_read or task).digest(n, guided=False) for n in task.split_names},
+        pair_digests={name: as_read.digest(name, guided=False) for name in task.split_names},
         tokenizer=task.tokenizer,
         guidance=guidance_source,
         inferred=list(task.inferred),
-        feature_sets=[text for text, _ in features.most_common(FEATURE_SETS)],
+        feature_sets=_common_feature_sets(task),
         length_ratio=max(len(example.target) / len(example.source) for example in train),
         trained_lengths=(min(lengths), max(lengths)),
         groups=corpus.groups if task.settings.keep_data else {},
@@ -100,13 +111,17 @@ def describe_data(task: Task, guidance_source: str, as_read: Task | None = None)
 
 
 def reading_notes(task: Task, retokenized: Task | None = None) -> list[str]:
-    """What to tell someone who is about to train, so that a misread file is seen in time."""
-    first = f"The first training row, as it was read:\n  {describe_row(task.split('train')[0])}"
+    """Return what to tell someone who is about to train, so that a misread file is seen in time."""
     notes = _data_notes(retokenized or task)
-    return [first, *notes] if task.corpus and task.corpus.fingerprint else notes
+    is_from_files = task.corpus and task.corpus.fingerprint
+    if not is_from_files:
+        return notes
+    first_row = describe_row(task.split("train")[0])
+    return [f"The first training row, as it was read:\n  {first_row}", *notes]
 
 
 def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) -> Record:
+    """Return the record of a run that has not begun, with a new id."""
     return Record(
         id=uuid.uuid4().hex[:16],
         preset=preset,
@@ -118,13 +133,44 @@ def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) ->
     )
 
 
+def total_steps(settings: Settings, rows: int) -> int:
+    """Return the most updates that a run on this many training rows takes."""
+    steps_an_epoch = math.ceil(rows / settings.batch_size)
+    if settings.auto_steps:
+        fewest_epochs = settings.fewest_epochs * min(1, ROWS_A_PASS / rows)
+        epochs = max(settings.auto_epochs / math.sqrt(rows), fewest_epochs)
+        return math.ceil(epochs * steps_an_epoch)
+    if settings.epochs:
+        return settings.epochs * steps_an_epoch
+    return settings.steps
+
+
+def _vocabularies(rows: list[Example]) -> tuple[set[str], set[str]]:
+    """Return the tokens of the sources, and those of the targets."""
+    sources = {token for row in rows for token in row.source}
+    targets = {token for row in rows for token in row.target}
+    return sources, targets
+
+
+def _common_feature_sets(task: Task) -> list[str]:
+    """Return the training rows' features as they are typed, the commonest first."""
+    if not task.tokenizer.has_features:
+        return []
+    counts: Counter[str] = Counter()
+    for row in task.split("train"):
+        _, features = task.tokenizer.typed(row.source)
+        counts[features] += 1
+    return [features for features, _ in counts.most_common(FEATURE_SETS)]
+
+
 def _data_notes(task: Task) -> list[str]:
-    train, notes = task.split("train"), list(task.corpus.notes) if task.corpus else []
-    sources = {token for example in train for token in example.source}
-    targets = {token for example in train for token in example.target}
-    for name in () if task.tokenizer.subwords else task.split_names[1:]:
-        if unknown := unknown_tokens(task.split(name), sources, targets):
-            notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
+    """Return the notes from reading the files, and those on how the splits overlap."""
+    notes = list(task.corpus.notes) if task.corpus else []
+    if not task.tokenizer.subwords:  # which can spell any word
+        sources, targets = _vocabularies(task.split("train"))
+        for name in task.split_names[1:]:
+            if unknown := unknown_tokens(task.split(name), sources, targets):
+                notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
     for name, count in _seen_in_training(task).items():
         rows = len(task.split(name))
         notes.append(f"Rows of {name} whose source also occurs in training: {count:,} of {rows:,}.")
@@ -132,18 +178,13 @@ def _data_notes(task: Task) -> list[str]:
 
 
 def _seen_in_training(task: Task) -> dict[str, int]:
-    trained = {example.source for example in task.split("train")}
-    held_out = task.split_names[1:]
-    counts = {name: sum(row.source in trained for row in task.split(name)) for name in held_out}
-    return {name: count for name, count in counts.items() if count}
-
-
-def total_steps(settings: Settings, rows: int) -> int:
-    batches = math.ceil(rows / settings.batch_size)
-    if settings.auto_steps:
-        fewest = settings.fewest_epochs * min(1, ROWS_A_PASS / rows)
-        return math.ceil(max(settings.auto_epochs / math.sqrt(rows), fewest) * batches)
-    return settings.epochs * batches if settings.epochs else settings.steps
+    """Count the rows whose source training has too, for each held-out split that has any."""
+    trained = {row.source for row in task.split("train")}
+    counts = {}
+    for name in task.split_names[1:]:
+        if count := sum(row.source in trained for row in task.split(name)):
+            counts[name] = count
+    return counts
 
 
 def _corpus_of(task: Task) -> Corpus:

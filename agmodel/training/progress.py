@@ -7,11 +7,13 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress, TaskID
 
-DOWNLOADING, GUIDING, TRAINING = "Downloading the model", "Learning the guidance", "Training"
+DOWNLOADING = "Downloading the model"
+GUIDING = "Learning the guidance"
+TRAINING = "Training"
 
 
 class Watcher:
-    """This one ignores everything. Another may raise, to stop the run."""
+    """Receives a run's notes and progress, and ignores them. A subclass may raise to stop it."""
 
     def note(self, text: str) -> None:
         pass
@@ -28,26 +30,27 @@ class _Bars(Watcher):
 
     def __init__(self, title: str) -> None:
         console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self.title, self.shown = title, Progress(console=console)
+        self.title = title
+        self.display = Progress(console=console)
         self.bars: dict[str, TaskID] = {}
 
     def note(self, text: str) -> None:
-        self.shown.console.print(text)
+        self.display.console.print(text)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if stage not in self.bars:
-            self.bars[stage] = self.shown.add_task(
-                escape(self.title if stage == TRAINING and self.title else stage)
-            )
-            self.shown.start()
-        self.shown.update(self.bars[stage], total=total, completed=done)
+            label = self.title if stage == TRAINING and self.title else stage
+            self.bars[stage] = self.display.add_task(escape(label))
+            self.display.start()
+        self.display.update(self.bars[stage], total=total, completed=done)
 
 
 @contextmanager
 def progress_bars(title: str, shown: bool) -> Iterator[Watcher]:
-    bars = _Bars(title)
+    """Yield a watcher that draws bars, or else a silent one. `title` labels the training bar."""
+    watcher = _Bars(title)
     try:
-        yield bars if shown else SILENT
+        yield watcher if shown else SILENT
     finally:
-        if bars.bars:
-            bars.shown.stop()
+        if watcher.bars:
+            watcher.display.stop()

@@ -14,11 +14,14 @@ from agmodel.runs.weights import write_tensors
 
 
 def save_state(folder: Path, step: int, model: nn.Module, optimizer: Adam) -> None:
+    """Write the weights, the optimiser's moments and any pools of swapped states."""
     tensors = {"step": torch.tensor(step)}
     tensors |= {f"model/{name}": weight for name, weight in model.state_dict().items()}
     for index, moments in enumerate(optimizer.state):
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
-    tensors |= {f"pool/{n}": pool.states for n, pool in _pools(model) if pool.states is not None}
+    for name, pool in _pools(model).items():
+        if pool.states is not None:
+            tensors[f"pool/{name}"] = pool.states
     write_tensors(folder / files.RESUME, tensors)
 
 
@@ -27,7 +30,8 @@ def load_state(folder: Path, model: nn.Module, optimizer: Adam) -> int | None:
     path = folder / files.RESUME
     if not path.exists():
         return None
-    weights, moments = {}, []
+    weights = {}
+    moments = []  # pairs of the optimiser's own tensor and the saved one
     try:
         tensors = safetensors.torch.load_file(path)  # mapped, so that only what is kept is copied
         for name, tensor in tensors.items():
@@ -37,7 +41,7 @@ def load_state(folder: Path, model: nn.Module, optimizer: Adam) -> int | None:
                 case ["optimizer", index, moment]:
                     moments.append((optimizer.state[int(index)][moment], tensor))
                 case ["pool", owner]:
-                    dict(_pools(model))[owner].states = tensor.clone()
+                    _pools(model)[owner].states = tensor.clone()
         step = int(tensors["step"])
     except (safetensors.SafetensorError, LookupError, OSError) as error:
         raise disk.damaged(path, str(error).splitlines()[0]) from None
@@ -50,8 +54,8 @@ def load_state(folder: Path, model: nn.Module, optimizer: Adam) -> int | None:
     return step
 
 
-def _pools(model: nn.Module) -> list[tuple[str, StatePool]]:
-    return [(name, part) for name, part in model.named_modules() if isinstance(part, StatePool)]
+def _pools(model: nn.Module) -> dict[str, StatePool]:
+    return {name: part for name, part in model.named_modules() if isinstance(part, StatePool)}
 
 
 def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
