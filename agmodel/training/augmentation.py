@@ -1,4 +1,4 @@
-"""Data augmentation: rows made up by swapping tokens that the links show to be copied.
+"""Data augmentation: new rows, made by swapping tokens that the links show to be copied.
 
 A hundred rows hold too few stems to teach that any stem is copied (Anastasopoulos and Neubig 2019).
 """
@@ -10,76 +10,101 @@ from typing import Literal
 
 from agmodel.data.example import Example, Tokens
 
-SWAPPED = 0.4  # of the letters inside a made-up row's stem
-MASKED = 0.02  # of the copied tokens of any row
-USUAL_ROWS = 1500
+SWAP_PROBABILITY = 0.4  # for each letter inside an augmented row's stem
+MASK_PROBABILITY = 0.02  # for each copied token of any row
+DEFAULT_ROWS = 1500
 MOST_SPELLING_CHANGES = 0.03  # inflection has under 0.01, and pronunciation over 0.08
 
 
 class Augmenter:
-    def __init__(self, rows: Sequence[Example], made_up: int, masks: bool) -> None:
-        """With `masks`, a few copied tokens become unknown, which teaches a model to copy those."""
-        self.share, self.masks = made_up / (made_up + len(rows)), masks
-        between: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for source, _, _ in rows:
-            for left, token, right in zip(source, source[1:], source[2:], strict=False):
-                if len(token) == 1 and token.isalpha():
-                    between[left, right].add(token)
-        # Letters seen between the same neighbours are alike, so a vowel mostly stays a vowel.
-        self.alike: dict[str, list[list[str]]] = defaultdict(list)
-        for letters in map(sorted, between.values()):
-            for letter in letters if len(letters) > 1 else ():
-                self.alike[letter].append(letters)
+    """Changes training rows as often as if there were `augmented_rows` more of them.
 
-    def varied(self, rows: list[Example], rng: random.Random) -> list[Example]:
-        """Each row, or one like it that has the same links."""
-        return [self._varied(row, rng) for row in rows]
+    With `masks`, a few copied tokens become unknown, which teaches a model to copy those.
+    """
 
-    def _varied(self, row: Example, rng: random.Random) -> Example:
-        written = _copied(row)
-        source, target, swaps = list(row.source), list(row.target), rng.random() < self.share
-        for position, steps in written.items():
-            alike = self.alike.get(source[position])
-            if self.masks and rng.random() < MASKED:
-                source[position] = f" {position}"  # no token has this form
+    def __init__(self, rows: Sequence[Example], augmented_rows: int, masks: bool) -> None:
+        self.augmented_share = augmented_rows / (augmented_rows + len(rows))
+        self.masks = masks
+        self.similar_letters = _similar_letters(rows)
+
+    def augment(self, rows: list[Example], rng: random.Random) -> list[Example]:
+        """Return each row, or one like it that has the same links."""
+        return [self._augment_row(row, rng) for row in rows]
+
+    def _augment_row(self, row: Example, rng: random.Random) -> Example:
+        copies = _copying_steps(row)
+        source = list(row.source)
+        target = list(row.target)
+        is_augmented = rng.random() < self.augmented_share
+        for position, steps in copies.items():
+            letter_sets = self.similar_letters.get(source[position])
             # A stem's last letter stays, since what follows it often depends on it.
-            elif swaps and alike and position + 1 in written and rng.random() < SWAPPED:
-                source[position] = rng.choice(rng.choice(alike))
+            may_swap = is_augmented and position + 1 in copies
+            if self.masks and rng.random() < MASK_PROBABILITY:
+                source[position] = f" {position}"  # no token has this form
+            elif may_swap and letter_sets and rng.random() < SWAP_PROBABILITY:
+                letters = rng.choice(letter_sets)
+                source[position] = rng.choice(letters)
             for step in steps:
                 target[step] = source[position]
         return Example(tuple(source), tuple(target), row.guidance)
 
 
-def rows_to_make_up(wanted: int | Literal["auto"], rows: Sequence[Example]) -> int:
+def augmented_row_count(wanted: int | Literal["auto"], rows: Sequence[Example]) -> int:
+    """Return how many rows to add. auto adds none where spelling decides how stems change."""
     if wanted != "auto":
         return wanted
-    return USUAL_ROWS if spelling_changes(rows) <= MOST_SPELLING_CHANGES else 0
+    return DEFAULT_ROWS if spelling_changes(rows) <= MOST_SPELLING_CHANGES else 0
 
 
 def spelling_changes(rows: Sequence[Example]) -> float:
-    """The share of letter pairs inside stems that are changed because of how they are spelt.
+    """Return the share of letter pairs inside stems that are changed because of their spelling.
 
     Such a pair is changed in most of the other rows that have it too. A pair that a feature
     changes, as in an umlaut, is not. A swap would make or break such pairs, and keep the answer.
     """
-    pairs = [pair for row in rows for pair in _stem_pairs(row)]
-    counts = Counter(pairs)
-    ruled = (not kept and counts[pair, False] - 1 > counts[pair, True] for pair, kept in pairs)
-    return sum(ruled) / max(len(pairs), 1)
+    kept: Counter[Tokens] = Counter()
+    changed: Counter[Tokens] = Counter()
+    for row in rows:
+        for pair, is_kept in _stem_pairs(row):
+            counts = kept if is_kept else changed
+            counts[pair] += 1
+    by_spelling = sum(count for pair, count in changed.items() if count - 1 > kept[pair])
+    return by_spelling / max(kept.total() + changed.total(), 1)
+
+
+def _similar_letters(rows: Sequence[Example]) -> dict[str, list[list[str]]]:
+    """Return, for each letter, the sets of letters seen between the same neighbours as it.
+
+    Swapping within such a set mostly leaves a vowel a vowel.
+    """
+    by_neighbours: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for source, _, _ in rows:
+        for left, token, right in zip(source, source[1:], source[2:], strict=False):
+            if len(token) == 1 and token.isalpha():
+                by_neighbours[left, right].add(token)
+    similar = defaultdict(list)
+    for letters in map(sorted, by_neighbours.values()):
+        if len(letters) > 1:
+            for letter in letters:
+                similar[letter].append(letters)
+    return similar
 
 
 def _stem_pairs(row: Example) -> Iterator[tuple[Tokens, bool]]:
-    """Neighbours from the first copied token to the last, and whether they are written as such."""
-    written = _copied(row)
-    for position in range(min(written, default=0), max(written, default=0)):
-        kept = any(step + 1 in written[position + 1] for step in written[position])
-        yield row.source[position : position + 2], kept
+    """Yield each pair from the first copied token to the last, and whether the target keeps it."""
+    copies = _copying_steps(row)
+    for position in range(min(copies, default=0), max(copies, default=0)):
+        is_kept = any(step + 1 in copies[position + 1] for step in copies[position])
+        yield row.source[position : position + 2], is_kept
 
 
-def _copied(row: Example) -> dict[int, list[int]]:
-    """The steps that write each source position's own token."""
-    written = defaultdict(list)
+def _copying_steps(row: Example) -> dict[int, list[int]]:
+    """Return, for each source position, the steps that link to it and write its token."""
+    steps = defaultdict(list)
     for step, (token, links) in enumerate(zip(row.target, row.guidance or (), strict=False)):
-        if same := [p for p in links if p < len(row.source) and row.source[p] == token]:
-            written[same[0]].append(step)
-    return written
+        for position in links:
+            if position < len(row.source) and row.source[position] == token:
+                steps[position].append(step)
+                break
+    return steps

@@ -16,10 +16,10 @@ from agmodel.runs import migration
 from agmodel.runs.dataset_copy import dump_examples
 from agmodel.runs.devices import choose_device, device_errors
 from agmodel.runs.lock import locked
-from agmodel.runs.record import Record
+from agmodel.runs.record import DataRecord, Record
 from agmodel.runs.run import Run
 from agmodel.tasks.base import Task
-from agmodel.training.augmentation import rows_to_make_up
+from agmodel.training.augmentation import augmented_row_count
 from agmodel.training.loop import fit
 from agmodel.training.memory import check_memory
 from agmodel.training.plan import Plan
@@ -43,26 +43,36 @@ def train(
     device: str = "auto",
     watch: Watcher = SILENT,
 ) -> Run:
-    """A run that replaces another is trained beside it, so the old one is whole until the end."""
-    folder, chosen = plan.folder, choose_device(device, plan.settings)
+    """Train the planned run, or go on with it, and return it finished.
+
+    A run that replaces another is trained beside it, so the old one is whole until the end.
+    """
+    folder = plan.folder
+    chosen_device = choose_device(device, plan.settings)
     files.check_usable(folder)
     with locked(folder):
         files.finish_replacing(folder)
-        place, saved = _place(plan, resume, overwrite)
+        place, saved = _training_place(plan, resume, overwrite)
         if saved and saved.has_begun:
             record, task = saved.record, saved.task
-            for name in () if record.finished else task.split_names:
-                saved.split(name)  # checks it against its digest
+            if not record.finished:
+                _check_splits(saved)
         else:
             record, task = _begin(place, plan, watch)
         if not record.finished:
-            record = _on_device(record, chosen, watch)
-            with device_errors(chosen):
-                fit(Run(place, record), task, chosen, watch)
+            record = _on_device(record, chosen_device, watch)
+            with device_errors(chosen_device):
+                fit(Run(place, record), task, chosen_device, watch)
         _tidy(Run.open(place))
         if place != folder:
             files.promote_next(folder)
-    return replace(Run.open(folder), device=chosen.type)
+    return replace(Run.open(folder), device=chosen_device.type)
+
+
+def _check_splits(run: Run) -> None:
+    """Refuse to go on with rows that have changed. Reading a split checks it against its digest."""
+    for name in run.task.split_names:
+        run.split(name)
 
 
 def _on_device(record: Record, device: torch.device, watch: Watcher) -> Record:
@@ -79,26 +89,16 @@ def _on_device(record: Record, device: torch.device, watch: Watcher) -> Record:
     return record.model_copy(update={"device": device.type, "bfloat16": bfloat16})
 
 
-def _others_in_data(folder: Path) -> list[Path]:
-    """What a user has put among a run's kept rows."""
-    paths = sorted((folder / files.DATA).glob("[!.]*"))
-    try:
-        data = files.read_record(folder).data
-    except InputError:
-        return [path for path in paths if path.suffix != ".jsonl"]
-    own = [files.data_path(folder, split) for split in data.digests if data.kept]
-    return [path for path in paths if path not in own]
-
-
-def _place(plan: Plan, resume: bool, overwrite: bool) -> tuple[Path, Run | None]:
-    """Where to train, and the run there to go on with, if any."""
+def _training_place(plan: Plan, resume: bool, overwrite: bool) -> tuple[Path, Run | None]:
+    """Return the folder to train in, and the run there to go on with, if any."""
     folder = plan.folder
+    replacement = folder / files.NEXT
     if not (folder / files.RECORD).exists():
         return folder, None
     if resume:
         with suppress(InputError):  # no replacement was begun, or not this one
-            plan.check_same(files.read_record(folder / files.NEXT))
-            return folder / files.NEXT, Run.open(folder / files.NEXT)
+            plan.check_same(files.read_record(replacement))
+            return replacement, Run.open(replacement)
         plan.check_same(files.read_record(folder))
         return folder, Run.open(folder)
     if not overwrite:
@@ -106,35 +106,67 @@ def _place(plan: Plan, resume: bool, overwrite: bool) -> tuple[Path, Run | None]
             f"{folder} already holds a run. Go on with --resume, replace it with --overwrite, "
             "or choose another --out."
         )
-    if others := _others_in_data(folder):
-        raise InputError(f"Replacing the run would remove {others[0]}. Move that first.")
+    _check_replacing_loses_nothing(plan)
+    return replacement, None
+
+
+def _check_replacing_loses_nothing(plan: Plan) -> None:
+    """Refuse to replace a run whose data folder holds a user's file, or the new run's input."""
+    if users_files := _users_files_in_data(plan.folder):
+        raise InputError(f"Replacing the run would remove {users_files[0]}. Move that first.")
     inputs = plan.files.paths if plan.files else {}
     for path in inputs.values():
-        if writer.owning_run(path) == folder.resolve():
+        if writer.owning_run(path) == plan.folder.resolve():
             raise InputError(f"Replacing the run would remove {path}, an input. Copy that first.")
-    return folder / files.NEXT, None
+
+
+def _users_files_in_data(folder: Path) -> list[Path]:
+    """Return the files that a user has put among a run's kept rows."""
+    paths = sorted((folder / files.DATA).glob("[!.]*"))
+    try:
+        data = files.read_record(folder).data
+    except InputError:
+        return [path for path in paths if path.suffix != ".jsonl"]
+    if not data.kept:
+        return paths
+    own = [files.data_path(folder, split) for split in data.digests]
+    return [path for path in paths if path not in own]
 
 
 def _begin(place: Path, plan: Plan, watch: Watcher) -> tuple[Record, Task]:
-    settings, guiding = plan.settings, partial(watch.progress, GUIDING)
-    task = plan.guided[0] if plan.guided else read_task(settings, plan.files)
-    tokenizer = model_tokenizer(settings, task, partial(watch.progress, DOWNLOADING))
-    retokenized = retokenize_task(settings, task, tokenizer)
-    check_memory(settings, retokenized)
-    for note in reading_notes(task, retokenized):
-        watch.note(note)
-    as_read, guidance_source = plan.guided or guide_task(settings, task, guiding)
-    task = retokenized if as_read is task else retokenize_task(settings, as_read, tokenizer)
-    steps = total_steps(settings, len(task.split("train")))
-    record = new_record(settings, plan.preset, describe_data(task, guidance_source, as_read), steps)
-    if settings.made_up_rows and not rows_to_make_up(settings.made_up_rows, task.split("train")):
+    """Prepare the data, write a new run's record and rows, and return the record and the task."""
+    settings = plan.settings
+    task, data = _prepare_data(plan, watch)
+    rows = task.split("train")
+    record = new_record(settings, plan.preset, data, total_steps(settings, len(rows)))
+    if settings.made_up_rows and not augmented_row_count(settings.made_up_rows, rows):
         watch.note("No rows are made up, since the links do not show stems that are copied whole.")
     if place.name == files.NEXT:
         shutil.rmtree(place, ignore_errors=True)
     files.write_record(place, record)
-    for name in task.split_names if record.data.kept else ():
-        writer.write(files.data_path(place, name), dump_examples(task.split(name)))
+    if data.kept:
+        for name in task.split_names:
+            writer.write(files.data_path(place, name), dump_examples(task.split(name)))
     return record, task
+
+
+def _prepare_data(plan: Plan, watch: Watcher) -> tuple[Task, DataRecord]:
+    """Return the task with its guidance and in the model's tokens, and its description.
+
+    Memory is checked and the notes are shown before links are learned, which can take long.
+    """
+    settings = plan.settings
+    as_read = plan.guided[0] if plan.guided else read_task(settings, plan.files)
+    tokenizer = model_tokenizer(settings, as_read, partial(watch.progress, DOWNLOADING))
+    task = retokenize_task(settings, as_read, tokenizer)
+    check_memory(settings, task)
+    for note in reading_notes(as_read, task):
+        watch.note(note)
+    report_progress = partial(watch.progress, GUIDING)
+    guided, guidance_source = plan.guided or guide_task(settings, as_read, report_progress)
+    if guided is not as_read:
+        task = retokenize_task(settings, guided, tokenizer)
+    return task, describe_data(task, guidance_source, guided)
 
 
 def _tidy(run: Run) -> None:

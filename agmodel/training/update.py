@@ -1,4 +1,4 @@
-"""One update of the weights."""
+"""One update of the weights, and of their running average."""
 
 import torch
 from torch import Tensor
@@ -10,8 +10,11 @@ from agmodel.models.adam import Adam
 from agmodel.models.base import Decoding, Model
 from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 
+RECENCY = 8  # the average rests on about the last eighth of the updates so far, however many
+
 
 def make_optimizer(model: Model) -> Adam:
+    """Return Adam, as the model's settings describe it."""
     settings = model.settings
     return Adam(model.parameters(), settings.learning_rate, settings.beta2, settings.weight_decay)
 
@@ -19,45 +22,66 @@ def make_optimizer(model: Model) -> Adam:
 def update(model: Model, optimizer: Adam, batch: Batch) -> None:
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
-    given, batch = _forced(settings, batch)
+    forced_attention, batch = _forced(settings, batch)
+    feeds_target = torch.rand(()) < settings.teacher_forcing
     decoding = model(
         batch.source,
         batch.target.size(1),
-        teacher=batch.target if torch.rand(()) < settings.teacher_forcing else None,
-        given=None if given is None else model.to_heads(given),
+        teacher=batch.target if feeds_target else None,
+        given=None if forced_attention is None else model.to_heads(forced_attention),
     )
     loss = _loss(model, decoding, batch)
-    for weight in (weights := optimizer.weights):
+    for weight in optimizer.weights:
         weight.grad = None
     loss.backward()
-    norm = torch.nn.utils.get_total_norm([w.grad for w in weights if w.grad is not None])
+    gradients = [weight.grad for weight in optimizer.weights if weight.grad is not None]
+    norm = torch.nn.utils.get_total_norm(gradients)
     if not (loss + norm).isfinite():
         raise FloatingPointError
     if norm > settings.clip_norm:  # rare, and scaling by 1 would cost a pass over all gradients
-        torch.nn.utils.clip_grads_with_norm_(weights, settings.clip_norm, norm)
+        torch.nn.utils.clip_grads_with_norm_(optimizer.weights, settings.clip_norm, norm)
     optimizer.step()
 
 
+@torch.no_grad()
+def update_average(average: Model, model: Model, step: int) -> None:
+    """Move the running average towards the weights. It scores more steadily than they do."""
+    for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
+        if weight.requires_grad:
+            mean.lerp_(weight, RECENCY / (RECENCY + step - 1))
+
+
 def _forced(settings: Settings, batch: Batch) -> tuple[Tensor | None, Batch]:
-    """The attention that training gives, and the batch with the guidance that is left to learn."""
-    share, guidance = settings.share_following_guidance, batch.guidance
-    if share in (0, 1):
-        return guidance if share else None, batch
-    forced = torch.rand(len(guidance), 1, 1, device=guidance.device) < share
-    return guidance * forced, batch._replace(guidance=guidance * ~forced)
+    """Return the attention that training forces, and the batch with the guidance left to learn."""
+    share = settings.share_following_guidance
+    guidance = batch.guidance
+    if share == 0:
+        return None, batch
+    if share == 1:
+        return guidance, batch
+    is_forced = torch.rand(len(guidance), 1, 1, device=guidance.device) < share
+    return guidance * is_forced, batch._replace(guidance=guidance * ~is_forced)
 
 
 def _loss(model: Model, decoding: Decoding, batch: Batch) -> Tensor:
-    settings, logits, tokens = model.settings, decoding.logits, batch.source.tokens
-    task, guidance = task_loss(logits, batch.target), batch.guidance
+    """Return the weighted sum of the task loss and the guidance loss, with the model's penalty."""
+    settings = model.settings
+    task = task_loss(decoding.logits, batch.target)
+    guidance = batch.guidance
     if smoothing := settings.label_smoothing:
-        vocabulary = logits.size(-1) - settings.kind.copies * tokens.size(1)
-        task = task.lerp(uniform_loss(logits, batch.target, vocabulary), smoothing)
-        real = (tokens != PAD).unsqueeze(1)
-        anywhere = guidance.sum(-1, keepdim=True) * real / real.sum(-1, keepdim=True)
-        guidance = guidance.lerp(anywhere, smoothing)
+        copy_slots = batch.source.tokens.size(1) if settings.kind.copies else 0
+        vocabulary_size = decoding.logits.size(-1) - copy_slots
+        task = task.lerp(uniform_loss(decoding.logits, batch.target, vocabulary_size), smoothing)
+        guidance = guidance.lerp(_uniform_guidance(batch), smoothing)
     loss: Tensor = settings.task_weight * task + model.penalty()
     if settings.guidance_weight:
-        guided = model.over_heads(decoding.log_attention)
-        loss += settings.guidance_weight * guidance_loss(guided, guidance)
+        log_attention = model.over_heads(decoding.log_attention)
+        loss += settings.guidance_weight * guidance_loss(log_attention, guidance)
     return loss
+
+
+def _uniform_guidance(batch: Batch) -> Tensor:
+    """Return the guidance with each step's weight spread evenly over its source."""
+    is_token = (batch.source.tokens != PAD).unsqueeze(1)
+    step_weights = batch.guidance.sum(-1, keepdim=True)
+    return step_weights * is_token / is_token.sum(-1, keepdim=True)

@@ -13,9 +13,9 @@ from agmodel.data.example import Example, guide
 from agmodel.models.adam import Adam
 from agmodel.models.layers import Dropout
 from agmodel.training import loop
-from agmodel.training.augmentation import Augmenter, rows_to_make_up
-from agmodel.training.averaging import update_average
+from agmodel.training.augmentation import Augmenter, augmented_row_count
 from agmodel.training.preparation import total_steps
+from agmodel.training.update import update_average
 from tests.conftest import train_tiny, write_data
 from tests.training.test_training import results
 
@@ -134,7 +134,7 @@ def test_the_average_forgets_the_drawn_weights_and_then_lags():
 
 def test_a_made_up_row_is_the_same_form_of_another_stem():
     rows = [plural(stem) for stem in ("kat", "kit", "bak", "bat")]
-    made = Augmenter(rows, 10**6, masks=False).varied(rows * 50, random.Random(0))
+    made = Augmenter(rows, 10**6, masks=False).augment(rows * 50, random.Random(0))
     assert all(row == plural(row.source[1:]) for row in made)
     stems = {"".join(row.source[1:]) for row in made}
     assert stems == {"kat", "kit", "bat", "bit", "bak", "bik", "kak", "kik"}
@@ -164,8 +164,8 @@ def in_order(stem):
     ids=["endings", "umlaut", "pronunciation", "sorting"],
 )
 def test_rows_are_made_up_unless_neighbours_decide(rows, made_up):
-    assert rows_to_make_up("auto", rows) == made_up
-    assert rows_to_make_up(7, rows) == 7
+    assert augmented_row_count("auto", rows) == made_up
+    assert augmented_row_count(7, rows) == 7
 
 
 def test_by_default_pronunciation_is_not_taught_wrong_answers(tmp_path, monkeypatch, capsys):
@@ -174,8 +174,8 @@ def test_by_default_pronunciation_is_not_taught_wrong_answers(tmp_path, monkeypa
 
     lines = [f"{' '.join(stem)}\t{' '.join(said(stem))}\t0 1 2 3 4\n" for stem in STEMS]
     data = write_data(tmp_path / "data", train="".join(lines[1:]), validation=lines[0])
-    taught, varied = [], Augmenter.varied
-    monkeypatch.setattr(Augmenter, "varied", lambda *a: taught.extend(made := varied(*a)) or made)
+    taught, augment = [], Augmenter.augment
+    monkeypatch.setattr(Augmenter, "augment", lambda *a: taught.extend(made := augment(*a)) or made)
     for made_up, all_right in ("auto", True), (1500, False):
         words = [f"--data={data}", "--steps=4", "--evaluations=1", "--probe-up-to=0"]
         words += [] if made_up == "auto" else [f"--made-up-rows={made_up}"]
@@ -188,7 +188,7 @@ def test_by_default_pronunciation_is_not_taught_wrong_answers(tmp_path, monkeypa
 def test_words_and_rows_without_links_get_no_swaps():
     words = [plural(("red", word, "sat")) for word in ("cat", "dog")]
     rows = (words + [plural(stem)._replace(guidance=None) for stem in ("kat", "kit")]) * 50
-    assert Augmenter(rows, 10**6, masks=False).varied(rows, random.Random(0)) == rows
+    assert Augmenter(rows, 10**6, masks=False).augment(rows, random.Random(0)) == rows
 
 
 @pytest.mark.parametrize(("second", "noted"), [("y", True), ("x", False)])
