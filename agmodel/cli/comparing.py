@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from tyro.conf import Positional, UseAppendAction, arg
 
+from agmodel import writer
 from agmodel.cli.flags import (
     AS_USUAL,
     Changes,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from agmodel.comparison.table import Comparison
 
 Format = Literal["markdown", "latex", "csv"]
+FIGURE_SUFFIXES = ".svg", ".pdf", ".png"
 
 
 def compare(
@@ -78,7 +80,7 @@ def compare(
         ensemble,
     )
     aside.print(f"The runs and the report are in {folder}.")
-    _print(comparison, "markdown", json)
+    _print([comparison], "markdown", json)
 
 
 def report(
@@ -93,6 +95,8 @@ def report(
     ensemble: bool = False,
     format: Format = "markdown",
     json: Json = False,
+    figure: Path | None = None,
+    overwrite: bool = False,
     device: DecodingDevice = "auto",
     *,
     reading: ReadingArguments = AS_USUAL,
@@ -100,21 +104,45 @@ def report(
     """Compare runs that exist, and other systems' outputs. Runs that differ only in seed pool.
 
     Args:
-        runs: Run folders, folders of them, or names of shipped runs.
+        runs: Run folders, folders of them, or names of shipped runs. Several data sets give one
+            table of models by data sets, where TITLE=FOLDER names a column.
         test_file: Files to score them on, in place of their own tests.
         predictions: Any system's outputs, one a line, in the test file's order. A name that is
             given twice has two seeds.
         baseline: The model to judge the others against. By default the first that is named. In a
-            folder of several it is the folder's own baseline, or else the unguided twin.
+            folder of several it is the folder's own baseline, or else the unguided counterpart.
         ensemble: Also score each model's seeds decoding as one.
         format: How to print the table.
+        figure: An SVG, PDF or PNG file in which to draw the accuracies.
+        overwrite: Replace that file if it exists.
     """
-    from agmodel.comparison.commands import compare_runs
+    from agmodel.comparison.existing_runs import compare_runs
 
     tests = list(chain(*test_file))
     outputs = [_name_and_file(text) for text in chain(*predictions)]
-    comparison = compare_runs(runs, baseline, tests, outputs, given(reading), ensemble, device)
-    _print(comparison, format, json)
+    if figure:
+        _check_figure(figure, [*tests, *(path for _, path in outputs)], overwrite)
+    read_options = given(reading)
+    comparisons = compare_runs(runs, baseline, tests, outputs, read_options, ensemble, device)
+    by_group = "group_column" in read_options and any(each.has_groups for each in comparisons)
+    _print(comparisons, format, json, by_group)
+    if figure:
+        _draw(comparisons, by_group, figure)
+
+
+def _check_figure(path: Path, inputs: list[Path], overwrite: bool) -> None:
+    if path.suffix.lower() not in FIGURE_SUFFIXES:
+        raise InputError(f"The name '{path}' must end in {', '.join(FIGURE_SUFFIXES)}.")
+    writer.check_outputs([expanded(path)], inputs, overwrite)
+
+
+def _draw(comparisons: "list[Comparison]", by_group: bool, path: Path) -> None:
+    from agmodel.charts import export
+    from agmodel.comparison.charts import summary_chart
+    from agmodel.comparison.summary import Summary
+
+    chart = summary_chart(Summary(comparisons, by_group).scores)
+    writer.write(expanded(path), export.convert(chart, path.suffix.lower().removeprefix(".")))
 
 
 def _name_and_file(text: str) -> tuple[str, Path]:
@@ -124,14 +152,21 @@ def _name_and_file(text: str) -> tuple[str, Path]:
     return name.strip(), expanded(file)
 
 
-def _print(comparison: "Comparison", form: Format, json: bool) -> None:
-    """Beside anything but Markdown, the words go to standard error, so that it can be piped."""
-    from agmodel.comparison.report import findings
-    from agmodel.comparison.report_folder import table_file
+def _print(
+    comparisons: "list[Comparison]", form: Format, json: bool, by_group: bool = False
+) -> None:
+    """Print the table and the findings: the full table of one data set, or else the summary."""
+    from agmodel.comparison.report import findings_by_data_set
+    from agmodel.comparison.report_folder import summary_file, table_file
+    from agmodel.comparison.summary import Summary
 
+    summary = Summary(comparisons, by_group)
     if json:
-        print(comparison.table.to_json(orient="records", double_precision=15))
+        print(summary.all_rows.to_json(orient="records", double_precision=15))
+    elif by_group or len(comparisons) > 1:
+        print(summary_file(summary, form).decode("utf-8-sig"), end="")
     else:
-        print(table_file(comparison, form).decode("utf-8-sig"), end="")
-    prose = form == "markdown" and not json
-    print(f"\n{findings(comparison)}", end="", file=sys.stdout if prose else sys.stderr)
+        print(table_file(comparisons[0], form).decode("utf-8-sig"), end="")
+    # Beside anything but Markdown the words go to standard error, so that the table can be piped.
+    stream = sys.stdout if form == "markdown" and not json else sys.stderr
+    print(f"\n{findings_by_data_set(comparisons)}", end="", file=stream)

@@ -1,5 +1,7 @@
 """A dot and a 95% interval for each model. Tables have the columns run, model and supervision."""
 
+from itertools import cycle, islice
+
 import altair as alt
 import pandas as pd
 
@@ -7,10 +9,12 @@ from agmodel.charts.export import Spec
 from agmodel.charts.style import looks_of
 
 ROW_HEIGHT = 44
+SUMMARY_STEP = 11  # between the models within one data set or group
+SHAPES = "square", "circle", "diamond", "triangle-up", "cross", "triangle-down"
 
 
 def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
-    """Each seed is a small ring under its model's interval."""
+    """Return a chart of each model's accuracy, with its seeds as small rings beneath."""
     axis = alt.Axis(
         format=".1~%",
         tickCount=6,
@@ -25,7 +29,7 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
 
 
 def difference_chart(table: pd.DataFrame) -> Spec:
-    """From the baseline, which is first. An interval that crosses the line settles nothing."""
+    """Return a chart of each model's difference from the baseline, with a line at zero."""
     title = ["Points over the baseline,", "with the 95% interval"]
     x = alt.X(
         field="value",
@@ -44,12 +48,39 @@ def difference_chart(table: pd.DataFrame) -> Spec:
     return _chart(points, x, line.encode(color=alt.value("gray")), pd.DataFrame())
 
 
+def summary_chart(scores: pd.DataFrame) -> Spec:
+    """Return a chart of a summary's scores: the models side by side on each data set or group."""
+    kinds = dict(zip(scores.label, scores.kind, strict=True))
+    looks = looks_of((label, *kind) for label, kind in kinds.items())
+    labels = list(kinds)
+    colors = [looks[label].color for label in labels]
+    shapes = list(islice(cycle(SHAPES), len(labels)))
+
+    title = "Sequence accuracy, with its 95% interval"
+    x = alt.X("sequence_accuracy:Q", title=title).axis(format=".0%", tickCount=5)
+    legend = alt.Legend(title=None, orient="top", direction="vertical", labelLimit=0)
+    rows = alt.Chart().encode(
+        y=alt.Y("part:N", sort=None, title=None).scale(paddingInner=0.3, paddingOuter=0.15),
+        yOffset=alt.YOffset("label:N", sort=labels),
+        color=alt.Color("label:N", legend=legend).scale(domain=labels, range=colors),
+    )
+    intervals = rows.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q")
+    shape = alt.Shape("label:N", legend=legend).scale(domain=labels, range=shapes)
+    dots = rows.mark_point(filled=True, size=70, opacity=1).encode(x.scale(domain=[0, 1]), shape)
+    chart = alt.layer(dots, intervals, width=360, height=alt.Step(SUMMARY_STEP))
+    spec = chart.properties(data=alt.NamedData("rows")).to_dict(validate=False)
+    values = scores[["part", "label", "sequence_accuracy", "low", "high"]].to_dict("records")
+    between_rows = {"grid": True, "tickBand": "extent", "labelLimit": 0, "labelFontSize": 12}
+    return spec | {"data": {"values": values}, "config": {"axisY": between_rows}}
+
+
 def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
-    """As wide as its place, and larger with the font. A few rows still fill the screen."""
+    """Return the chart as wide as its place, and tall enough for a few rows to fill the screen."""
     sizes = {"labelFontSize": font, "titleFontSize": font}
+    label_width = (11 if font < 15 else 17) * font
     config = {
         "axis": sizes,
-        "axisY": {"labelLimit": (11 if font < 15 else 17) * font, "labelFlush": False},
+        "axisY": {"labelLimit": label_width, "labelFlush": False},
         "axisX": {"labelOverlap": True},
     }
     step = max(ROW_HEIGHT, font * min(14 / rows, 7))
@@ -58,6 +89,7 @@ def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
 
 
 def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) -> Spec:
+    """Return a dot and an interval for each of the points, over a layer `more` that has `rows`."""
     looks = looks_of(zip(points.run, points.model, points.supervision, strict=True))
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")

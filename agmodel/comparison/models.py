@@ -1,8 +1,10 @@
-"""The models of a comparison: their seeds, and which of them can fairly be the baseline."""
+"""The models of a comparison: their seeds, their names and their ensembles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from math import nan
+from statistics import fmean
 
 from agmodel import paths
 from agmodel.comparison.results import Scored
@@ -33,6 +35,29 @@ class ComparedModel:
             return "", ""
         settings = self.runs[0].settings
         return settings.model, settings.supervision
+
+    @property
+    def name_without_data(self) -> str:
+        """Its name among models on several data sets, such as guided for lookup-guided."""
+        if not self.runs:
+            return self.name
+        run = self.runs[0]
+        if not run.record.data.fingerprint:
+            return self.name.removeprefix(f"{run.settings.task}-")
+        if run.path.is_relative_to(paths.CHECKPOINTS):
+            return self.name.replace(run.path.parent.name, run.record.preset)
+        return self.name
+
+    @property
+    def validation_accuracy(self) -> float:
+        """The mean over its seeds, if each was scored on validation rows by itself."""
+        scores = [run.validation_score for run in self.runs]
+        known = [score for score in scores if score is not None]
+        return fmean(known) if known and not self.is_ensemble else nan
+
+    @property
+    def has_stop_token(self) -> bool:
+        return all(run.settings.stop_token for run in self.runs)
 
     @property
     def is_ensemble(self) -> bool:
@@ -99,22 +124,6 @@ def ensemble_of(model: ComparedModel) -> ComparedModel:
         )
     runs = tuple(ensemble(seeds) for seeds in samples.values() if len(seeds) == size)
     return ComparedModel(f"{model.name}, ensemble of {size}", runs)
-
-
-def unguided(models: Sequence[ComparedModel]) -> ComparedModel:
-    """Return another model's unguided counterpart; failing that any unguided one, or the first."""
-    baselines = [model for model in models if model.runs[0].settings.supervision == "none"]
-    for baseline in baselines:
-        if any(is_counterpart(baseline.runs[0], other.runs[0]) for other in models):
-            return baseline
-    return (baselines or models)[0]
-
-
-def is_counterpart(baseline: Run, guided: Run) -> bool:
-    """Return whether the first run is the second without its guidance."""
-    if baseline.settings.supervision != "none" or guided.settings.supervision == "none":
-        return False
-    return identity.same_network(baseline.record, guided.record)
 
 
 def trained_alike(first: Run, second: Run) -> bool:

@@ -10,9 +10,11 @@ from agmodel import manifest, writer
 from agmodel.charts import export
 from agmodel.comparison import report
 from agmodel.comparison.charts import accuracy_chart, difference_chart
-from agmodel.comparison.latex import as_latex
+from agmodel.comparison.latex import as_latex, summary_as_latex
+from agmodel.comparison.summary import Summary
 from agmodel.comparison.table import Comparison
 from agmodel.errors import InputError
+from agmodel.runs import migration
 
 COMMAND = "command.txt"
 FINDINGS = "findings.md"
@@ -30,20 +32,23 @@ class ReportFolder:
     def check(self, names: Iterable[str]) -> None:
         """Refuse the folder if files of these names cannot be written in it."""
         outputs = [self.path / name for name in names]
-        own = manifest.unedited_files(self.path)
-        writer.check_outputs(outputs, self.inputs, self.overwrite, replaceable=own)
+        writer.check_outputs(outputs, self.inputs, self.overwrite, replaceable=self._own_files())
 
     def write(self, comparison: Comparison, command: str) -> None:
         """Replace any earlier report. Figures that fail are a warning, and the tables stay."""
         tables = _tables(comparison) | {COMMAND: f"{command}\n".encode()}
+        earlier_files = self._own_files()
         self._write_files(tables)
-        for path in manifest.unedited_files(self.path):
+        for path in earlier_files:
             if path.name not in tables:  # an earlier figure would not match these tables
                 path.unlink()
         try:
             self._write_files(_figures(comparison))
         except InputError as error:
             warnings.warn(f"The tables are written, but no figures. {error}", stacklevel=1)
+
+    def _own_files(self) -> list[Path]:
+        return manifest.unedited_files(self.path) + migration.unlisted_report(self.path)
 
     def _write_files(self, contents: dict[str, bytes]) -> None:
         self.check(contents)
@@ -63,9 +68,17 @@ def file_names(splits: Iterable[str]) -> list[str]:
 def table_file(comparison: Comparison, form: report.Format) -> bytes:
     """Return the comparison's table as Markdown, LaTeX or CSV."""
     if form == "csv":
-        return export.to_csv(report.for_spreadsheet(comparison))
+        return export.to_csv(report.for_spreadsheet(comparison.table))
     write = as_latex if form == "latex" else report.as_markdown
     return write(report.readable(comparison), report.legend(comparison)).encode()
+
+
+def summary_file(summary: Summary, form: report.Format) -> bytes:
+    """Return the summary as Markdown or LaTeX, or as CSV every row of its comparisons."""
+    if form == "csv":
+        return export.to_csv(report.for_spreadsheet(summary.all_rows))
+    text = summary_as_latex(summary) if form == "latex" else summary.as_markdown()
+    return text.encode()
 
 
 def _tables(comparison: Comparison) -> dict[str, bytes]:

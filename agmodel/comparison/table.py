@@ -9,8 +9,8 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from agmodel.comparison import verdicts
-from agmodel.comparison.models import ComparedModel, trained_alike
+from agmodel.comparison import data_sets, verdicts
+from agmodel.comparison.models import ComparedModel
 from agmodel.comparison.results import Samples, Scored, by_sample, can_be_scored, own_name
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
@@ -19,59 +19,86 @@ from agmodel.runs.ensemble import EnsembleRun
 from agmodel.runs.run import Run
 
 BASELINE = "baseline"  # in place of a verdict
-VALIDATION, SEEN, LINKS, LENGTH = "validation rows", "seen rows", "given links", "told length"
+
+# The marks of a score that is flattered.
+VALIDATION = "validation rows"
+SEEN = "seen rows"
+LINKS = "given links"
+LENGTH = "told length"
 ENSEMBLE = "ensemble"
+
+GIVEN_LINKS = "links of the files"  # among the settings that differ
 NOTABLE = 0.05  # of a test's rows; fewer are in validation by chance, and choose no checkpoint
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """Several models on the tests of one data set."""
+
     models: tuple[ComparedModel, ...]  # the first is the baseline
     splits: tuple[str, ...]
     left_out: tuple[Run, ...] = ()  # they have no results for each row
+    title: str = ""  # of the data set, if not the name that its runs store
 
     @classmethod
     def of(cls, models: Sequence[ComparedModel]) -> "Comparison":
-        kept = [ComparedModel(m.name, tuple(filter(can_be_scored, m.runs))) for m in models]
-        for model, usable in zip(models, kept, strict=True):
-            if not usable.runs:
+        """Return the comparison of these models on the tests that all their runs have."""
+        kept = []
+        for model in models:
+            usable = tuple(filter(can_be_scored, model.runs))
+            if not usable:
                 raise InputError(_why_unscored(model.runs[0]))
-        left_out = tuple(run for m in models for run in m.runs if not can_be_scored(run))
-        return cls(tuple(kept), _shared_splits([run for m in kept for run in m.runs]), left_out)
+            kept.append(ComparedModel(model.name, usable))
+        runs = [run for model in models for run in model.runs]
+        left_out = tuple(run for run in runs if not can_be_scored(run))
+        splits = _shared_splits([run for run in runs if run not in left_out])
+        return cls(tuple(kept), splits, left_out)
 
     def against(self, baseline: str) -> "Comparison":
-        return replace(self, models=tuple(sorted(self.models, key=lambda m: m.name != baseline)))
+        models = sorted(self.models, key=lambda model: model.name != baseline)
+        return replace(self, models=tuple(models))
 
     @property
     def runs(self) -> list[Run]:
         return [run for model in self.models for run in model.runs]
 
+    @property
+    def data_name(self) -> str:
+        if self.title or not self.runs:
+            return self.title or self.splits[0]
+        record = self.runs[0].record
+        return data_sets.data_name(record) or record.data.name
+
     def samples(self, model: ComparedModel, split: str, group: str | None = None) -> Samples:
-        found: Samples = {(split,): model.on_files[split]} if model.on_files else {}
-        found = found or by_sample(model.runs, [split], self.runs)
+        """Return a model's results by data sample, on a test or on one group of its rows."""
+        if model.on_files:
+            samples: Samples = {(split,): model.on_files[split]}
+        else:
+            samples = by_sample(model.runs, [split], self.runs)
         if not group:
-            return found
-        within = self.labels[split] == group
-        return {
-            rows: [one._replace(rows=[one.rows[0][within].view(np.recarray)]) for one in sample]
-            for rows, sample in found.items()
-        }
+            return samples
+        in_group = self.labels[split] == group
+        return {key: _restricted(results, in_group) for key, results in samples.items()}
 
     def results(self, model: ComparedModel, split: str, group: str | None = None) -> list[Scored]:
+        """Return the results of all a model's seeds, whatever their data sample."""
         return [one for sample in self.samples(model, split, group).values() for one in sample]
 
     def groups(self, split: str) -> list[str]:
         return sorted(set(self.labels[split]) - {""})
 
+    @property
+    def has_groups(self) -> bool:
+        return any(map(self.groups, self.splits))
+
     @cached_property
     def labels(self) -> dict[str, np.ndarray]:
         """Each row's group. All runs have the same rows, so one that knows them speaks for all."""
-        return {
-            split: max(
-                (one.rows[0].group for m in self.models for one in self.results(m, split)), key=any
-            )
-            for split in self.splits
-        }
+        labels = {}
+        for split in self.splits:
+            results = [one for model in self.models for one in self.results(model, split)]
+            labels[split] = max((one.rows[0].group for one in results), key=any)
+        return labels
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -89,50 +116,56 @@ class Comparison:
         return self.table[[ENSEMBLE not in marks for marks in self.table.marks]]
 
     def _row(self, model: ComparedModel, split: str, group: str | None) -> dict[str, object]:
-        samples, baseline = self.samples(model, split, group), self.models[0]
-        accuracy, gain = verdicts.accuracy_of(samples), Difference(0.0, 0.0, 0.0, BASELINE)
-        if model is not baseline:
-            gain = verdicts.difference_of(samples, self.samples(baseline, split, group))
+        samples = self.samples(model, split, group)
         results = self.results(model, split, group)
-        capped, edits, tokens = (
-            np.concatenate([one.rows[0][column] for one in results])
-            for column in ("capped", "edit_distance", "target_length")
-        )
-        seen = max(map(_seen_rows, results))
-        marks = {
-            VALIDATION: any(one.rows[0].validated.mean() >= NOTABLE for one in results),
-            SEEN: seen,
-            LINKS: any(run.needs_oracle for run in model.runs),
-            LENGTH: model in self._told_lengths(),
-            ENSEMBLE: model.is_ensemble,
-        }
+        accuracy = verdicts.accuracy_of(samples)
+        baseline = self.models[0]
+        if model is baseline:
+            gain = Difference(0.0, 0.0, 0.0, BASELINE)
+        else:
+            gain = verdicts.difference_of(samples, self.samples(baseline, split, group))
+        edits = _of_all_seeds(results, "edit_distance")
+        unseen_by_sample = [fmean(map(_on_unseen_rows, seeds)) for seeds in samples.values()]
         return {
             "model": model.name,
+            "data": self.data_name,
             "split": split,
             "group": group,
             "runs": [str(one.path) for one in results],
             "sequence_accuracy": accuracy.mean,
             "low": accuracy.low,
             "high": accuracy.high,
-            "edit_distance": nan if capped.all() else edits[~capped].mean(),
-            "token_error_rate": edits.sum() / tokens.sum(),
+            "validation_accuracy": nan if group else model.validation_accuracy,
+            "edit_distance": edits.mean(),
+            "token_error_rate": edits.sum() / _of_all_seeds(results, "target_length").sum(),
             "difference": gain.mean,
             "difference_low": gain.low,
             "difference_high": gain.high,
             "verdict": gain.verdict,
-            "capped_outputs": int(capped.sum()),
-            "seen_rows": seen,
-            "unseen_accuracy": fmean(fmean(map(_on_unseen_rows, s)) for s in samples.values()),
-            "marks": [mark for mark, applies in marks.items() if applies],
+            "capped_outputs": int(_of_all_seeds(results, "capped").sum()),
+            "seen_rows": max(map(_seen_rows, results)),
+            "unseen_accuracy": fmean(unseen_by_sample),
+            "marks": self._marks(model, results),
         }
 
-    def _told_lengths(self) -> list[ComparedModel]:
-        """Those without a stop token, unless that is all of them, which is fair."""
-        told = [m for m in self.models if not all(run.settings.stop_token for run in m.runs)]
+    def _marks(self, model: ComparedModel, results: list[Scored]) -> list[str]:
+        """Return the reasons why a model's score on these rows is flattered."""
+        applying = {
+            VALIDATION: any(one.rows[0].validated.mean() >= NOTABLE for one in results),
+            SEEN: any(map(_seen_rows, results)),
+            LINKS: any(run.needs_oracle for run in model.runs),
+            LENGTH: model in self.told_lengths(),
+            ENSEMBLE: model.is_ensemble,
+        }
+        return [mark for mark, applies in applying.items() if applies]
+
+    def told_lengths(self) -> list[ComparedModel]:
+        """Return the models without a stop token, unless that is all of them, which is fair."""
+        told = [model for model in self.models if not model.has_stop_token]
         return told if len(told) < len(self.models) else []
 
     def on(self, split: str) -> pd.DataFrame:
-        """A split's rows of the table, with the columns that charts take."""
+        """Return a split's rows of the table, with the columns that charts take."""
         whole = (self.table.split == split) & self.table.group.isna()
         rows = self.table[whole].rename(columns={"model": "run"})
         judged = rows.verdict != TOO_FEW_SEEDS  # a bar would be read as a verdict
@@ -144,6 +177,7 @@ class Comparison:
         )
 
     def seeds(self, split: str) -> pd.DataFrame:
+        """Return the accuracy of each model's seeds on a split."""
         return pd.DataFrame(
             {"run": model.name, "seed": one.seed, "sequence_accuracy": one.rows[0].correct.mean()}
             for model in self.models
@@ -151,76 +185,23 @@ class Comparison:
         )
 
     def differences(self) -> pd.DataFrame:
-        """A row for each setting in which the models differ, and a column for each model."""
-        own = (model for model in self.models if model.runs and not model.is_ensemble)
-        columns = {model.name: _facts(model.runs[0]) for model in own}
-        table = pd.DataFrame(columns).fillna("–").rename_axis("setting")
+        """Return a row for each setting in which the models differ, and a column for each model."""
+        trained = [model for model in self.models if model.runs and not model.is_ensemble]
+        columns = {model.name: _facts(model.runs[0]) for model in trained}
+        table = pd.DataFrame(columns).rename_axis("setting")
+        if GIVEN_LINKS in table.index and table.loc[GIVEN_LINKS].nunique() == 1:
+            table = table.drop(index=GIVEN_LINKS)  # that a baseline has none is no news
+        table = table.fillna("–")
         return table[table.nunique(axis=1) > 1].reset_index()
 
-    def cautions(self) -> list[str]:
-        notes = [*self._what_is_left_out(), *self._what_is_unfair()]
-        if (self.without_ensembles.runs.map(len) == 1).any():
-            notes.append(
-                "For a model with one seed, variation between seeds is unmeasured: its interval "
-                "covers the choice of test rows only."
-            )
-        return notes
 
-    def _what_is_unfair(self) -> list[str]:
-        notes, baseline = [], self.models[0]
-        if self.splits == ("validation",):
-            notes.append("There is no test file, so the validation rows stand in for one.")
-        if told := self._told_lengths():
-            notes.append(
-                f"Only some of these models are told how many tokens to write, which makes their "
-                f"task easier: {'; '.join(model.name for model in told)}."
-            )
-        for model in self.models[1:]:
-            for ours, theirs in zip(model.runs[:1], baseline.runs[:1], strict=False):
-                if ours.settings.model == theirs.settings.model and not trained_alike(ours, theirs):
-                    notes.append(
-                        f"{model.name} was given {ours.record.total_steps:,} steps of training, "
-                        f"and {baseline.name} {theirs.record.total_steps:,}."
-                    )
-        if blind := [m.name for m in self.models if not all(map(_knows_seen, m.on_files.values()))]:
-            notes.append(f"Whether training saw these rows is not known for: {'; '.join(blind)}.")
-        for split, seen in self.table.groupby("split", sort=False).seen_rows.max().items():
-            if seen:
-                notes.append(f"Rows of {split} whose source also occurs in training: {seen:,}.")
-            sources = self.results(baseline, str(split))[0].rows[0].source
-            if (repeats := len(sources) - len(set(sources))) >= NOTABLE * len(sources):
-                notes.append(
-                    f"Rows of {split} that repeat a source: {repeats:,}. They count in the scores, "
-                    "but narrow no interval."
-                )
-        return notes
+def _restricted(results: list[Scored], wanted: np.ndarray) -> list[Scored]:
+    """Return each seed's results on the wanted rows alone."""
+    return [one._replace(rows=[one.rows[0][wanted].view(np.recarray)]) for one in results]
 
-    def _what_is_left_out(self) -> list[str]:
-        notes, baseline = [], self.models[0]
-        if self.left_out:
-            notes.append(
-                "Runs left out for being unfinished, or without weights or results for these rows: "
-                f"{len(self.left_out)} of {len(self.left_out) + len(self.runs)}."
-            )
-        grouped = any(run.settings.group_column and not run.settings.keep_data for run in self.runs)
-        if grouped and not (baseline.on_files or any(map(self.groups, self.splits))):
-            notes.append("These runs do not keep their rows' groups. For those, give a test file.")
-        for model in self.models[1:]:
-            unpaired = {
-                one.run.settings.data_seed
-                for split in self.splits
-                for sides in [(self.samples(model, split), self.samples(baseline, split))]
-                for rows in sides[0].keys() ^ sides[1].keys()
-                for one in (sides[0] | sides[1])[rows]
-                if one.run
-            }
-            if seeds := sorted(unpaired):
-                notes.append(
-                    f"The difference between {model.name} and {baseline.name} leaves out the "
-                    f"data seeds that only one of them has: {', '.join(map(str, seeds))}. "
-                    "The accuracies are of all runs."
-                )
-        return notes
+
+def _of_all_seeds(results: list[Scored], column: str) -> np.ndarray:
+    return np.concatenate([one.rows[0][column] for one in results])
 
 
 def _seen_rows(one: Scored) -> int:
@@ -231,14 +212,13 @@ def _seen_rows(one: Scored) -> int:
     return one.run.record.data.seen_in_training.get(one.split, 0)
 
 
-def _knows_seen(seeds: Sequence[Scored]) -> bool:
-    return all(one.run and (one.split or one.run.has_rows) for one in seeds)
-
-
 def _on_unseen_rows(one: Scored) -> float:
+    """Return the accuracy on the rows whose source training lacks, if there are known to be any."""
     rows = one.rows[0]
-    known = rows.seen.any() or not _seen_rows(one)
-    return rows.correct[~rows.seen].mean() if known and not rows.seen.all() else nan
+    are_told_apart = rows.seen.sum() == _seen_rows(one)
+    if not are_told_apart or rows.seen.all():
+        return nan
+    return rows.correct[~rows.seen].mean()
 
 
 def _why_unscored(run: Run) -> str:
@@ -254,32 +234,43 @@ def _why_unscored(run: Run) -> str:
 
 
 def _shared_splits(runs: Sequence[Run]) -> tuple[str, ...]:
-    """The tests that all runs have. Without any, validation has to do."""
-    held_out = list(runs[0].record.data.digests)[1:]
-    tests = held_out[1:] or held_out
-    shared = tuple(name for name in tests if all(own_name(run, name, runs) for run in runs))
+    """Return the tests that all runs have. If the first has none, validation has to do."""
+    _, validation, *tests = runs[0].record.data.digests
+    shared = []
+    for split in tests or [validation]:
+        if all(own_name(run, split, runs) for run in runs):
+            _check_same_rows(runs, split)
+            shared.append(split)
     if not shared:
         raise InputError(
             "These runs have no test split in common, so they cannot be paired. "
             "Train them with the same test files."
         )
-    on_files = [run for run in runs if run.record.data.fingerprint]  # a task's may be other samples
-    for split in shared:
-        first, *others = list(by_sample(on_files, [split], runs).values()) or [[]]
-        if others:
-            raise InputError(
-                f"{first[0].path} and {others[0][0].path} were tested on different rows "
-                f"in {split}, so they cannot be paired. Train them with the same test files."
-            )
-    return shared
+    return tuple(shared)
+
+
+def _check_same_rows(runs: Sequence[Run], split: str) -> None:
+    """Refuse runs on files whose tests differ. A task's own runs may have several samples."""
+    on_files = [run for run in runs if run.record.data.fingerprint]
+    samples = list(by_sample(on_files, [split], runs).values())
+    if len(samples) > 1:
+        raise InputError(
+            f"{samples[0][0].path} and {samples[1][0].path} were tested on different rows "
+            f"in {split}, so they cannot be paired. Train them with the same test files."
+        )
 
 
 def _facts(run: Run) -> dict[str, str]:
+    """Return all that can make a run another model: its rows, its settings and its links."""
     data = run.record.data
+    facts = {}
+    if data.fingerprint and data.digests:
+        facts = {f"{split} rows": run.pair_digest(split)[:6] for split in ("train", "validation")}
     left_out = identity.OF_ONE_RUN | identity.OF_READING | set(run.settings.unused)
-    settings = {name: str(value) for name, value in run.settings if name not in left_out}
+    facts |= {name: str(value) for name, value in run.settings if name not in left_out}
     if data.tokenizer.revision:
-        settings["revision"] = data.tokenizer.revision[:8]
-    from_files = ("train", "validation") if data.fingerprint and data.digests else ()
-    splits = {f"{name} rows": run.pair_digest(name)[:6] for name in from_files}
-    return splits | settings | {"origin of guidance": data.guidance}
+        facts["revision"] = data.tokenizer.revision[:8]
+    facts["origin of guidance"] = data.guidance
+    if links := identity.given_links(run.record):
+        facts[GIVEN_LINKS] = links[:6]
+    return facts

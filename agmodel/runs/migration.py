@@ -7,7 +7,10 @@ by its own content and not by the run's format number.
 
 import hashlib
 import json
+import shlex
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, TypeAdapter
 
+from agmodel import manifest
 from agmodel.config.settings import MOST_STEPS
 from agmodel.runs import disk, snapshots
 from agmodel.runs.dataset_copy import load_examples
@@ -185,6 +189,34 @@ def _facts_without_rows(record: Record, split: str, rows: pd.DataFrame) -> Field
         "validated": digests[split] == digests["validation"],
         "target_length": np.nan,
     }
+
+
+# A comparison's folder
+
+
+def comparison_baseline(folder: Path) -> str | None:
+    """Return the preset of an older comparison's baseline, which only its command.txt has."""
+    with suppress(OSError, ValueError, IndexError):
+        words = shlex.split((folder / "command.txt").read_text(encoding="utf-8"))
+        return Path(words[words.index("--models") + 1]).stem
+    return None
+
+
+def unlisted_report(folder: Path) -> list[Path]:
+    """Return the files of a report from before reports listed what they wrote."""
+    baseline = comparison_baseline(folder)
+    if not baseline or (folder / manifest.WRITTEN).exists():
+        return []
+    splits: set[str] = set()
+    for record in (folder / baseline).glob("*/run.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            splits.update(json.loads(record.read_bytes())["data"]["digests"])
+    if not splits:
+        return []
+    names = ["table.md", "table.tex", "table.csv", "findings.md", "command.txt"]
+    for kind, split, suffix in product(("accuracy", "difference"), splits, ("svg", "pdf")):
+        names.append(f"{kind}-{split}.{suffix}")
+    return [folder / name for name in names if (folder / name).is_file()]
 
 
 # Jobs

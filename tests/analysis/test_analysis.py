@@ -6,7 +6,7 @@ import pytest
 from agmodel.analysis import inspection, learning, lengths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
-from agmodel.comparison.commands import compare_runs
+from agmodel.comparison.existing_runs import compare_runs
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
 from agmodel.tasks import TASKS
@@ -97,7 +97,7 @@ def test_the_overviews_finding_follows_the_rule_of_compare(guided, seeds, words)
 @pytest.mark.parametrize("task", ["lookup-reversed", "lookup-noisy", "scan-jump", "scan-length"])
 def test_overview_and_report_give_one_verdict(task):
     groups = read_catalog().shipped(f"{task}-baseline", f"{task}-guided")
-    row = compare_runs([g.name for g in groups]).on(groups[0].first.headline_split).iloc[1]
+    row = compare_runs([g.name for g in groups])[0].on(groups[0].first.headline_split).iloc[1]
     words = {"better": "helps", "worse": "hurts", "not settled": "no clear difference"}
     assert words[row.verdict] in finding(groups).split(", and ")[-1]
 

@@ -53,7 +53,9 @@ def test_compare_finds_the_guidance_once_and_reports_each_model(compared):
         assert entry.low <= entry.sequence_accuracy == pytest.approx(np.mean(scores))
         traces = [run.predict(" ".join(word)) for run in runs for word in WORDS[28:]]
         stopped = [trace for trace in traces if trace.ending == "stopped"]
-        distances = [Levenshtein.distance(trace.output, trace.answer) for trace in stopped]
+        distances = [Levenshtein.distance(trace.output, trace.answer) for trace in traces]
+        validated = [run.evaluate().sequence_accuracy.iloc[1] for run in runs]
+        assert entry.validation_accuracy == pytest.approx(np.mean(validated))
         assert entry.capped_outputs == len(traces) - len(stopped)
         assert entry.edit_distance == pytest.approx(np.mean(distances))
     assert table.difference[1] == pytest.approx(table.sequence_accuracy.diff()[1])
@@ -179,6 +181,11 @@ def test_a_folder_keeps_its_own_baseline(compared, runs_folder, capsys):
     out = shutil.copytree(compared[1], runs_folder / "out")
     again(out, "--models", *MODELS[::-1])
     capsys.readouterr()
+    command = (out / "command.txt").rename(out / "moved.txt")
+    cli.main(["report", str(out), "--json"])
+    assert [entry["model"] for entry in json.loads(capsys.readouterr().out)] == MODELS[::-1]
+    command.rename(out / "command.txt")
+    (out / ".comparison.json").unlink()  # an older folder says it only in its command
     cli.main(["report", str(out), "--json"])
     assert [entry["model"] for entry in json.loads(capsys.readouterr().out)] == MODELS[::-1]
     app = visit("compare", runs=[f"my-out/{model}" for model in MODELS])

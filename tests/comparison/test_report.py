@@ -56,7 +56,7 @@ def test_an_older_run_without_its_data_is_marked_but_has_no_unseen_score(run, tm
 
 
 @pytest.mark.parametrize("recorded", [True, False])
-def test_an_output_that_ran_away_is_counted_and_swamps_no_mean(run, tmp_path, recorded):
+def test_an_output_that_ran_away_is_counted_as_it_was_cut_off(run, tmp_path, recorded):
     copy = copy_of(run, tmp_path / "run", without=["capped"])
     with opened_arrays(copy.file("rows.npz")) as (index, stored):
         arrays = {name: stored[name] for name in stored if name != "index"}
@@ -65,7 +65,7 @@ def test_an_output_that_ran_away_is_counted_and_swamps_no_mean(run, tmp_path, re
         arrays["capped"] = arrays["edit_distance"] == 4000
     write_arrays(copy.file("rows.npz"), index, **arrays)
     row = rows_of(copy).loc["custom-guided", "test"]
-    assert (row.edit_distance, row.capped_outputs) == (1, 1)
+    assert (row.edit_distance, row.capped_outputs) == (4003 / 4, 1)
 
 
 @pytest.fixture
@@ -105,7 +105,11 @@ def test_the_latex_fits_an_article_whatever_the_names(unfair, tmp_path, size):
     ]
     widest = {"Difference, points": "-100.0 (-100.0 to +100.0)", "95% interval": "100.0 to 100.0"}
     table = table.assign(Split=sorted(splits * 6), Model=models * 5, **widest)
-    (tmp_path / "table.tex").write_text(as_latex(table, report.legend(comparison)), "utf-8")
+    check_compiles(as_latex(table, report.legend(comparison)), tmp_path, size)
+
+
+def check_compiles(latex, tmp_path, size="10pt"):
+    (tmp_path / "table.tex").write_text(latex, "utf-8")
     start = rf"\documentclass[{size}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
     (tmp_path / "paper.tex").write_text(start + r"\input{table}\end{document}")
     command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agmodel import paper
-from agmodel.comparison.commands import compare_runs
+from agmodel.comparison.existing_runs import compare_runs
 from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, verdict
 from agmodel.paper.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
@@ -102,7 +102,7 @@ def test_the_shipped_runs_measure_every_claim():
 def test_a_gap_is_judged_by_the_interval_that_report_gives():
     names = "lookup-baseline", "lookup-guided"
     plain, guided = (Runs.shipped(read_catalog(), n).score("heldout_tables") for n in names)
-    row = compare_runs(names).on("heldout_tables").iloc[1]
+    row = compare_runs(names)[0].on("heldout_tables").iloc[1]
     expected = row.difference, row.difference_low, row.difference_high
     assert ahead(guided, plain).interval == pytest.approx(expected)
 

@@ -4,7 +4,7 @@ from statistics import median_high, median_low
 
 import pytest
 
-from agmodel.comparison.commands import compare_runs
+from agmodel.comparison.existing_runs import compare_runs
 from agmodel.paper.measures import Runs
 from agmodel.runs.catalog import read_catalog
 from tests.ui.test_pages import visit, widget, words
@@ -41,7 +41,7 @@ def test_the_seed_with_weights_has_the_median_score(name):
 
 
 def test_report_pools_every_seed():
-    row = compare_runs(["lookup-baseline", "lookup-guided"]).on("heldout_tables").iloc[1]
+    row = compare_runs(["lookup-baseline", "lookup-guided"])[0].on("heldout_tables").iloc[1]
     plain, guided = (shipped(f"lookup-{n}").score("heldout_tables") for n in ("baseline", "guided"))
     assert len(row.runs) == len(guided.values) >= 8
     assert row.difference == pytest.approx(guided.mean - plain.mean)

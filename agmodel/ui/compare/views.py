@@ -14,9 +14,10 @@ from agmodel.analysis.labels import counted, group_label, listed
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.comparison import report, slices
+from agmodel.comparison.baselines import default_baseline, is_counterpart
+from agmodel.comparison.cautions import cautions
 from agmodel.comparison.charts import accuracy_chart, difference_chart, for_a_page
-from agmodel.comparison.commands import usual_baseline
-from agmodel.comparison.models import ComparedModel, is_counterpart, trained_alike
+from agmodel.comparison.models import ComparedModel, trained_alike
 from agmodel.comparison.report_folder import table_file
 from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
@@ -78,7 +79,7 @@ def of(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str,
     comparison = uploads.compared(models, task)
     names = [model.name for model in (comparison.models if comparison else models)]
     keys = {named[name].key if name in named else name: name for name in names}
-    baseline = usual_baseline(models).name
+    baseline = default_baseline(models).name
     if keys.keys() - {usual := named[baseline].key}:
         key = choices.BASELINE.pick(
             st.selectbox, "Baseline", list(keys), usual, format_func=keys.get, width=260
@@ -152,7 +153,7 @@ def _charts(comparison: Comparison, split: str) -> dict[str, tuple[export.Spec, 
     rows, seeds = comparison.on(split), comparison.seeds(split)
     charts = {"accuracy": (accuracy_chart(rows, seeds), seeds)}
     if len(rows) > 1:
-        charts["difference"] = difference_chart(rows), report.for_spreadsheet(comparison)
+        charts["difference"] = difference_chart(rows), report.for_spreadsheet(comparison.table)
     return charts
 
 
@@ -173,7 +174,7 @@ def show_table(comparison: Comparison, split: str) -> None:
     if screen.width() == screen.PHONE:  # it has room for only the first few
         rows = rows[sorted(rows.columns, key=lambda column: column not in MAIN_COLUMNS)]
     side_by_side.show_table("comparison-table", rows)
-    notes = [*report.legend(comparison), *comparison.cautions(), comparison.runs[0].task.credit]
+    notes = [*report.legend(comparison), *cautions(comparison), comparison.runs[0].task.credit]
     display.note(" ".join(filter(None, notes)))
     with st.container(horizontal=True):
         for form, suffix in report.SUFFIXES.items():
