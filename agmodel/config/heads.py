@@ -17,16 +17,17 @@ class HeadsSettings(Settings):
     @field_validator("guided_layers", "guided_heads", mode="before")
     @classmethod
     def _one_spelling(cls, chosen: object) -> str:
-        """Text, since a list in a sweep file would make a run for each of its members."""
+        """Return the choice as text, since in a sweep a list would make a run for each member."""
         text = str(chosen).strip("[]() ").lower()
         if text in ("all", "last"):
             return text
         if not re.fullmatch(r"\d{1,4}([\s,]+\d{1,4})*,?", text):
             raise ValueError("give all, last, or numbers from 0 such as 0,2")
-        return ",".join(map(str, sorted(set(map(int, re.findall(r"\d+", text))))))
+        numbers = {int(number) for number in re.findall(r"\d+", text)}
+        return ",".join(map(str, sorted(numbers)))
 
     def guided_among(self, layers: int, heads: int) -> list[tuple[int, int]]:
-        """As (layer, head). A model that is not guided has the whole last layer stand in."""
+        """Return the guided heads as (layer, head), or the last layer's if none is guided."""
         if not self.guidance_weight:
             return [(layers - 1, head) for head in range(heads)]
         return [
@@ -37,6 +38,7 @@ class HeadsSettings(Settings):
 
 
 def _numbers(chosen: str, count: int, kind: str) -> list[int]:
+    """Return the numbers that a choice stands for, among `count` layers or heads."""
     named = {"all": list(range(count)), "last": [count - 1]}
     numbers = named.get(chosen) or list(map(int, chosen.split(",")))
     if numbers[-1] >= count:

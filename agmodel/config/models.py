@@ -22,8 +22,8 @@ class Seq2SeqSettings(Settings):
     forced_share: float = Field(default=0.0, ge=0, le=1)
     """Our addition: the share of training rows that attend as the guidance says."""
     state_swap: float = Field(default=0.0, ge=0, le=1)
-    """Our addition: the chance at each training step that a forced row gets another row's state.
-    With no forced share, this holds for every row."""
+    """Our addition: the probability, at each training step, that a forced row gets another row's
+    state. With no forced share, this holds for every row."""
 
     @model_validator(mode="after")
     def _attention_fits(self) -> Self:
@@ -72,7 +72,7 @@ class TwoPartSettings(Settings):
     pointer_noise: float = Field(default=0.2, ge=0)
     """The deviation of the noise on the pointer's embeddings and states in training."""
     token_dropout: float = Field(default=0.0, ge=0, lt=1)
-    """The chance that a source token is hidden from the pointer in training."""
+    """The probability that a source token is hidden from the pointer in training."""
     stutter_share: float = Field(default=0.25, ge=0, le=1)
     """The share of batches in which the pointer reads some of its inputs twice."""
     embedding_penalty: float = Field(default=0.001, ge=0)

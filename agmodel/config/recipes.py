@@ -9,11 +9,13 @@ from agmodel.config.settings import MODELS, Settings
 from agmodel.errors import InputError, unknown
 from agmodel.paths import expanded
 
+PRESETS_FILE = Path(__file__).parent.with_name("presets.toml")
 # What a comparison trains unless it is given other presets.
 USUAL_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Return a TOML file's table. The file may start with a byte order mark."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -21,17 +23,19 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def presets() -> dict[str, Settings]:
+    """Return the settings of every preset, by its name."""
     return _presets(tuple(MODELS))
 
 
 @cache
 def _presets(models: tuple[str, ...]) -> dict[str, Settings]:
-    """A model that has none, such as a plugin's, gets custom-NAME and custom-NAME-guided."""
+    """Read the presets. A model with none, as a plugin's, gets custom-NAME and its -guided."""
     found: dict[str, Settings] = {}
-    for name, table in read_toml(Path(__file__).parent.with_name("presets.toml")).items():
+    for name, table in read_toml(PRESETS_FILE).items():
         base = found[table.pop("preset")] if "preset" in table else Settings()
         found[name] = base.changed(**table)
-    for model in sorted(set(models) - {settings.model for settings in found.values()}):
+    models_with_presets = {settings.model for settings in found.values()}
+    for model in sorted(set(models) - models_with_presets):
         guided = found["custom-guided"].changed(model=model, guidance="auto")
         found[f"custom-{guided.condition}"] = guided
         if not guided.kind.needs_guidance:
@@ -40,13 +44,14 @@ def _presets(models: tuple[str, ...]) -> dict[str, Settings]:
 
 
 def preset(name: str) -> Settings:
+    """Return one preset's settings."""
     if name not in presets():
         raise unknown("preset", name, presets())
     return presets()[name]
 
 
 def resolve(recipe: str | Path, **changes: Any) -> Settings:
-    """The settings of a preset, or of a TOML file that may start from one, with changes on top."""
+    """Return the settings of a preset, or of a TOML file that may name one, with the changes."""
     if Path(recipe).suffix != ".toml":
         return preset(str(recipe)).changed(**changes)
     table = read_toml(expanded(recipe))

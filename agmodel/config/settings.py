@@ -42,7 +42,7 @@ class ModelKind:
 
     @property
     def applying(self) -> set[str]:
-        """The names of its settings."""
+        """The names of the settings that apply to this model."""
         return self.settings.model_fields.keys() - self.settings.unused
 
 
@@ -68,7 +68,7 @@ class Settings(Reading):
     guidance_share: float = Field(default=1.0, ge=0, le=1)
     """The share of training rows that keep their guidance."""
     guidance_noise: float = Field(default=0.0, ge=0, le=1)
-    """The chance that a guided training step points to a random position."""
+    """The probability that a guided training step points to a random position."""
 
     model: str = PAPERS_MODEL
     """The architecture. It decides which further settings apply."""
@@ -94,7 +94,7 @@ class Settings(Reading):
     fewest_epochs: int = Field(default=0, ge=0, le=1000)
     """With auto steps, the fewest passes over the training rows, or over 10,000 of them."""
     batch_size: int = Field(default=32, ge=1)
-    """Rows an update."""
+    """The number of rows in each update."""
     batch_by_length: bool = True
     """Put rows of like length together, so that little time goes into padding."""
     learning_rate: float = Field(default=0.001, gt=0)
@@ -148,6 +148,7 @@ class Settings(Reading):
 
     @property
     def kind(self) -> ModelKind:
+        """The model's entry in the registry."""
         return model_kind(self.model)
 
     @property
@@ -162,6 +163,7 @@ class Settings(Reading):
 
     @property
     def share_following_guidance(self) -> float:
+        """The share of training rows whose attention is given to the model."""
         return float(self.follows_guidance)
 
     @property
@@ -178,25 +180,16 @@ class Settings(Reading):
         """The condition as pages show it."""
         if self.model == PAPERS_MODEL:
             return self.condition.capitalize()
-        return self.kind.label + self.condition.removeprefix(self.model).replace("-", ", ", 1)
+        ending = self.condition.removeprefix(self.model)  # such as -guided
+        return self.kind.label + ending.replace("-", ", ", 1)
 
     def watched_rows(self, split: str) -> int:
-        """The most rows of a split that its curve rests on."""
+        """Return the most rows of a split that are scored for its learning curve."""
         return self.validation_rows if split == "validation" else self.kind.sampled_rows
 
     def changed(self, **changes: Any) -> "Settings":
-        """A validated copy. Asking for a length of training drops what would overrule it."""
-        model, task = changes.get("model", self.model), changes.get("task", self.task)
-        for name, value in changes.items():
-            if name in model_kind(model).applying or name in own_settings(task):
-                continue
-            if name not in all_settings():
-                raise unknown("setting", name, all_settings())
-            if value is not None:
-                run = f"the {model} model on the task {task}"
-                warnings.warn(
-                    f"The setting {name} does not apply to {run}, and is ignored.", stacklevel=2
-                )
+        """Return a validated copy. Asking for a length of training drops what would overrule it."""
+        _check_names(changes, changes.get("model", self.model), changes.get("task", self.task))
         if "steps" in changes:
             changes = {"epochs": None} | changes
         if changes.get("steps") or changes.get("epochs"):
@@ -207,49 +200,72 @@ class Settings(Reading):
             raise InputError(f"Bad setting: {first_problem(error)}.") from None
 
     def differences(self, other: "Settings") -> dict[str, Any]:
-        """This one's value of each setting that the other has too, with another value."""
+        """Return this one's value of each setting that the other has too, with another value."""
         theirs = dict(other)
-        return {name: value for name, value in self if theirs.get(name, value) != value}
+        return {name: value for name, value in self if name in theirs and theirs[name] != value}
 
 
 def model_kind(name: object) -> ModelKind:
+    """Return a model's entry in the registry."""
     if not isinstance(name, str) or name not in MODELS:
         raise unknown("model", str(name), MODELS)
     return MODELS[name]
 
 
 def own_settings(task: object) -> list[str]:
-    """The names of those that a task adds."""
-    fields, common = TASK_SETTINGS.get(str(task), Settings).model_fields, Settings.model_fields
-    return [name for name in fields if name not in common]
+    """Return the names of the settings that a task adds to the common ones."""
+    fields = TASK_SETTINGS.get(str(task), Settings).model_fields
+    return [name for name in fields if name not in Settings.model_fields]
 
 
 def all_settings() -> dict[str, FieldInfo]:
-    """Of every task and model."""
-    types = [*TASK_SETTINGS.values(), *(kind.settings for kind in MODELS.values())]
-    return {name: field for each in types for name, field in each.model_fields.items()}
+    """Return the settings of every task and model, by name."""
+    classes = [*TASK_SETTINGS.values(), *(kind.settings for kind in MODELS.values())]
+    fields = {}
+    for settings_class in classes:
+        fields.update(settings_class.model_fields)
+    return fields
 
 
 def applicable(values: dict[str, Any]) -> Settings:
-    """The settings of the model and the task that the values name, without those of others."""
-    kind, task = model_kind(values.get("model", PAPERS_MODEL)), values.get("task")
-    foreign = all_settings().keys() - kind.applying - set(own_settings(task))
-    own = {name: value for name, value in values.items() if name not in foreign}
+    """Return the settings of the model and task that the values name, without those of others."""
+    kind = model_kind(values.get("model", PAPERS_MODEL))
+    task = values.get("task")
+    of_others = all_settings().keys() - kind.applying - set(own_settings(task))
+    own = {name: value for name, value in values.items() if name not in of_others}
     return _made(kind.settings, TASK_SETTINGS.get(str(task), Settings), own)
 
 
+def _check_names(changes: dict[str, Any], model: object, task: object) -> None:
+    """Refuse a setting that does not exist, and warn of one that this model and task lack."""
+    for name, value in changes.items():
+        if name in model_kind(model).applying or name in own_settings(task):
+            continue
+        if name not in all_settings():
+            raise unknown("setting", name, all_settings())
+        if value is not None:
+            run = f"the {model} model on the task {task}"
+            warnings.warn(
+                f"The setting {name} does not apply to {run}, and is ignored.", stacklevel=3
+            )
+
+
 def _made(of_model: type[Settings], of_task: type[Settings], values: dict[str, Any]) -> Settings:
+    """Return the values as the settings of a model and a task. Unpickling calls this too."""
     return _joined(of_model, of_task)(**values)
 
 
 @cache
 def _joined(of_model: type[Settings], of_task: type[Settings]) -> type[Settings]:
-    if of_task is Settings or of_model is Settings:
-        return of_model if of_task is Settings else of_task
+    """Return a class that has the settings of both."""
+    if of_task is Settings:
+        return of_model
+    if of_model is Settings:
+        return of_task
 
     class Joined(of_model, of_task):  # type: ignore[valid-type, misc]
         def __reduce__(self) -> tuple[object, ...]:
-            """No module holds this class, so a worker process has to join it again."""
+            """Pickle the two classes, since no module holds this one for a worker to import."""
             return _made, (of_model, of_task, self.model_dump())
 
     return Joined

@@ -19,7 +19,8 @@ class LookupSettings(Settings):
 
     @model_validator(mode="after")
     def _rows_fit(self) -> Self:
-        if 2**self.bits * self.tables**self.depth > MOST_LOOKUP_ROWS:
+        rows = 2**self.bits * self.tables**self.depth
+        if rows > MOST_LOOKUP_ROWS:
             raise ValueError(
                 f"these bits, tables and depth make over {MOST_LOOKUP_ROWS:,} lookup rows"
             )
