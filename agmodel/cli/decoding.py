@@ -32,7 +32,18 @@ if TYPE_CHECKING:
     from agmodel.runs.run import Run
     from agmodel.trace import Trace
 
-IN_JSON = "source", "output", "attention", "ending", "capped", "answer", "correct", "text", "notes"
+IN_JSON = (
+    "source",
+    "output",
+    "attention",
+    "ending",
+    "capped",
+    "answer",
+    "correct",
+    "text",
+    "notes",
+    "log_probability",
+)
 
 
 def evaluate(
@@ -123,16 +134,24 @@ def predict(
         n_best=n_best,
     )
     if json:
-        fields = {name: getattr(trace, name) for name in (*IN_JSON, "log_probability")}
-        hypotheses = [hypothesis._asdict() for hypothesis in trace.hypotheses]
-        print(jsonlib.dumps(fields | ({"hypotheses": hypotheses} if n_best else {})))
+        _print_json(trace, with_hypotheses=bool(n_best))
     else:
-        _print(trace, loaded, scored=target is not None)
+        _print_output(trace, loaded, with_probability=target is not None)
+        _print_steps(trace)
+        _print_hypotheses(trace)
     if save:  # last, so that a picture that fails does not take the result with it
         deliver({save: trace.as_file(save)})
 
 
-def _print(trace: "Trace", run: "Run", scored: bool) -> None:
+def _print_json(trace: "Trace", with_hypotheses: bool) -> None:
+    fields = {name: getattr(trace, name) for name in IN_JSON}
+    if with_hypotheses:
+        fields["hypotheses"] = [hypothesis._asdict() for hypothesis in trace.hypotheses]
+    print(jsonlib.dumps(fields))
+
+
+def _print_output(trace: "Trace", run: "Run", with_probability: bool) -> None:
+    """Print what the model wrote, and what a reader should know about it."""
     console.print(trace.text, *trace.notes, sep="\n")
     if trace.capped:
         console.print("The model did not stop, and was cut off.")
@@ -140,17 +159,25 @@ def _print(trace: "Trace", run: "Run", scored: bool) -> None:
         console.print("The oracle followed links that were made from the answer.")
     if trace.correct is False:
         console.print(f"The right answer is: {run.task.tokenizer.join(trace.answer or ())}")
-    if scored and (score := trace.log_probability) is not None:
+    score = trace.log_probability
+    if with_probability and score is not None:
         console.print(f"Its probability is {math.exp(score):.3g} (log probability {score:.4g}).")
+
+
+def _print_steps(trace: "Trace") -> None:
     table = Table("step", "wrote", "looked at", "weight", box=None)
     for step, token in enumerate(trace.steps):
         position = trace.looked_at(step)
-        looked = f"{position}: {trace.source[position]}"
-        table.add_row(str(step), token, looked, f"{trace.attention[step][position]:.2f}")
+        looked_at = f"{position}: {trace.source[position]}"
+        table.add_row(str(step), token, looked_at, f"{trace.attention[step][position]:.2f}")
     console.print(table)
-    if trace.hypotheses:
-        table = Table("rank", "probability", "log probability", "output", box=None)
-        table.columns[-1].overflow = "fold"
-        for rank, (text, score) in enumerate(trace.hypotheses, 1):
-            table.add_row(str(rank), f"{math.exp(score):.3g}", f"{score:.4g}", text)
-        console.print(table)
+
+
+def _print_hypotheses(trace: "Trace") -> None:
+    if not trace.hypotheses:
+        return
+    table = Table("rank", "probability", "log probability", "output", box=None)
+    table.columns[-1].overflow = "fold"
+    for rank, (text, score) in enumerate(trace.hypotheses, 1):
+        table.add_row(str(rank), f"{math.exp(score):.3g}", f"{score:.4g}", text)
+    console.print(table)

@@ -23,17 +23,22 @@ NOT_A_FLAG = "\0"  # put before text that starts with a dash; no real argument c
 
 
 def _as_flags(fields: dict[str, FieldInfo]) -> Any:
-    """Each field as a flag that is None unless given, so that the rest come from the preset."""
+    """Return a model with a flag for each field, which is None unless it is given.
+
+    So a flag that is left out keeps the value that the preset or the run has.
+    """
     flags: dict[str, Any] = {}
     for name, field in fields.items():
-        models = [key for key, kind in MODELS.items() if name in kind.applying]
-        only = f"({', '.join(models)})" if 0 < len(models) < len(MODELS) else ""
-        kind: Any = Literal[tuple(MODELS)] if name == "model" else field.annotation
-        flags[name] = (
-            Annotated[kind | None, arg(help=field.description, help_behavior_hint=only)],
-            None,
-        )
+        value_type: Any = Literal[tuple(MODELS)] if name == "model" else field.annotation
+        described = arg(help=field.description, help_behavior_hint=_models_hint(name))
+        flags[name] = (Annotated[value_type | None, described], None)
     return create_model("Flags", **flags)
+
+
+def _models_hint(setting: str) -> str:
+    """Return the models that have a setting, in brackets, if only some do."""
+    models = [name for name, kind in MODELS.items() if setting in kind.applying]
+    return f"({', '.join(models)})" if 0 < len(models) < len(MODELS) else ""
 
 
 # Made when a command is parsed, so that it has the settings of plugins too.
@@ -42,12 +47,15 @@ ReadingFlags = _as_flags(Reading.model_fields)
 ReadingArguments = Annotated[ReadingFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
 FileFlags = _as_flags({name: Reading.model_fields[name] for name in OF_A_FILE})
 FileArguments = Annotated[FileFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
-AS_USUAL, AS_TRAINED = ReadingFlags(), FileFlags()
+AS_USUAL = ReadingFlags()
+AS_TRAINED = FileFlags()
 
 
 def given(flags: Any) -> dict[str, Any]:
+    """Return the values of the flags that were given, by their settings' names."""
     return flags.model_dump(exclude_none=True)
 
 
 def reading_of(flags: Any) -> Reading:
+    """Return the default way to read a file, changed by these flags."""
     return Settings().changed(**given(flags))

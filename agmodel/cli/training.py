@@ -71,8 +71,9 @@ def import_(
     run = agmodel.import_model(
         model, out=out, source_language=source_language, target_language=target_language
     )
-    trace, tokenizer = run.snapshots[0].trace, run.record.data.tokenizer
-    text = tokenizer.typed(trace.input)[0]
+    trace = run.snapshots[0].trace
+    tokenizer = run.record.data.tokenizer
+    text, _ = tokenizer.typed(trace.input)
     console.print(f"{text}\n{tokenizer.join(trace.output)}")
     console.print(f"Saved in {run.path}. Decode with: agmodel predict {quote(str(run.path))} TEXT")
 
@@ -97,12 +98,14 @@ def sweep(
     from agmodel.jobs.runner import train_each
     from agmodel.training.progress import progress_bars
 
-    plans, statuses = [plan.under(out) for plan in read_grid(spec)], []
+    plans = [plan.under(out) for plan in read_grid(spec)]
+    counts = {"trained": 0, "skipped": 0, "failed": 0}
     with progress_bars("", shown=True) as watch:
         for folder, status, error in train_each(plans, jobs, scheduler, device, watch):
-            watch.note(f"{status}: {folder.relative_to(out).as_posix()} {error}".strip())
-            statuses.append(status)
-    summary = ", ".join(f"{statuses.count(s)} {s}" for s in ("trained", "skipped", "failed"))
-    if "failed" in statuses:
+            name = folder.relative_to(out).as_posix()
+            watch.note(f"{status}: {name} {error}".strip())
+            counts[status] += 1
+    summary = ", ".join(f"{count} {status}" for status, count in counts.items())
+    if counts["failed"]:
         raise InputError(f"{summary}.")
     console.print(f"{summary}.")
