@@ -4,7 +4,8 @@ import pandas as pd
 
 from agmodel.comparison import plan
 from agmodel.config import Settings, presets, settings, tasks
-from agmodel.data import corpus, example, loading, tokenizer
+from agmodel.data import example, splits, tokenizer
+from agmodel.data.reader.text import MAX_BYTES
 from agmodel.guidance import learned
 from agmodel.inference import predictor
 from agmodel.jobs import grid
@@ -26,10 +27,10 @@ def presets_by_task() -> pd.DataFrame:
 
 def limits() -> pd.DataFrame:
     widest = Settings.model_json_schema()["properties"]["hidden"]["maximum"]
-    upload, on_page = f"{loading.MAX_BYTES // MB} MB", form.MAIN
+    upload, on_page = f"{MAX_BYTES // MB} MB", form.MAIN
     rows = {
         "A data file or upload": upload,
-        "The splits of one data set": corpus.MAX_SPLITS,
+        "The splits of one data set": splits.MAX_SPLITS,
         "A source or target": f"{example.MAX_TOKENS:,} tokens",
         "A token": f"{tokenizer.MAX_TOKEN_LENGTH:,} characters",
         "Generated lookup data": f"{tasks.MOST_LOOKUP_ROWS:,} rows",

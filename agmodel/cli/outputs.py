@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agmodel import plugins, writer
 from agmodel.config import Reading
-from agmodel.data.file_names import LINKS_SUFFIX
+from agmodel.data.file_names import LINKS_SUFFIX, files_of
 from agmodel.errors import InputError
 
 STDOUT = Path("-")
@@ -31,7 +31,7 @@ def with_parallel_files(path: Path, reading: Reading) -> list[Path]:
     suffixes = {LINKS_SUFFIX}
     for naming in (reading, Reading()):
         suffixes |= {naming.source_suffix, naming.target_suffix}
-    found = [path]
+    found = [path, *files_of(path, reading)]
     for spelling in (path, Path(os.path.realpath(path))):
         if spelling.suffix.removeprefix(".") in suffixes:
             name = spelling.with_suffix("")

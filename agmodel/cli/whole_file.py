@@ -44,7 +44,7 @@ def predict_file(
     task, steering = run.task, run.steering(Steering.of(search.oracle))
     file = read_inputs(path, run.reading(given), task.tokenizer, steering.needs_guidance, given)
     run.check_features(path, file.examples, given)
-    if not (file.text or search.n_best) and out == STDOUT and sys.stdout.isatty():
+    if not (file.is_text or search.n_best) and out == STDOUT and sys.stdout.isatty():
         raise InputError("Parquet cannot be shown on a screen. Name a file with --out.")
     rows = run.retokenized(file.examples)
     if not run.settings.stop_token:
@@ -68,7 +68,7 @@ def predict_file(
         lines = map(partial(_pharaoh_line, task.tokenizer), file.examples, found)
         contents[links] = by_line(zip(file.lines, lines, strict=True), file.line_count).encode()
     prints_rows = out == STDOUT and not search.n_best
-    deliver(contents, file.text.encoding if file.text and prints_rows else "utf-8")
+    deliver(contents, file.table.encoding if prints_rows else "utf-8")
     pairs = list(zip(rows, found, strict=True))
 
     known = predictor.batcher.sources

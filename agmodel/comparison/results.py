@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from agmodel.data.example import with_several_targets
 from agmodel.runs.run import Run
 
 
@@ -18,6 +20,7 @@ class Scored(NamedTuple):
     rows: list[np.recarray]  # of each split
     run: Run | None = None
     split: str = ""  # as the run names the first, if that is one of its own
+    notes: tuple[str, ...] = ()  # on how a file of outputs was read
 
 
 Samples = dict[tuple[str, ...], list[Scored]]  # by the digests of the splits' rows
@@ -69,5 +72,30 @@ def _row_results(run: Run) -> dict[str, np.recarray]:
     for name, rows in table.groupby("split"):
         split = str(name)
         groups = run.record.data.groups.get(split, "")
-        results[split] = rows.drop(columns="split").assign(group=groups).to_records(index=False)
+        rows = rows.drop(columns="split").assign(group=groups, any_correct=np.nan)
+        if _has_several_answers(run, split, rows):
+            rows = rows.assign(any_correct=any_correct(rows))
+        results[split] = rows.to_records(index=False)
     return results
+
+
+def any_correct(rows: pd.DataFrame) -> pd.Series:
+    """Return 1 for each row whose source a run has answered with any of its targets, or else 0."""
+    return rows.groupby("source").correct.transform("any").astype(float)
+
+
+def any_answer_accuracy(one: Scored) -> float:
+    """Return the share of sources that got one of their targets, or NaN if none has several."""
+    rows = one.rows[0]
+    return float(pd.Series(rows.any_correct).groupby(rows.source).mean().mean())
+
+
+def _has_several_answers(run: Run, split: str, rows: pd.DataFrame) -> bool:
+    """Return whether a source of the split repeats with another target."""
+    if rows.source.is_unique:
+        return False
+    if run.has_rows:
+        return bool(with_several_targets(run.split(split)))
+    # Without the rows, it shows in how the one output fared against each of its targets.
+    outcomes = rows[["source", "edit_distance", "target_length"]].drop_duplicates()
+    return not outcomes.source.is_unique

@@ -1,6 +1,8 @@
 """Comparing on test files: existing runs, and the outputs of any other system."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,16 @@ from agmodel.comparison import results
 from agmodel.comparison.models import ComparedModel
 from agmodel.comparison.results import Scored
 from agmodel.comparison.table import Comparison
-from agmodel.config import Reading, Settings
-from agmodel.config.reading import OF_A_FILE
+from agmodel.config import Settings
+from agmodel.config.reading import OF_A_FILE, Column, ReadOptions, parse_column
 from agmodel.data.corpus import Corpus
+from agmodel.data.example import Tokens, with_several_targets
+from agmodel.data.file_names import split_names
 from agmodel.data.files import DataFile, read_file
 from agmodel.data.outputs import read_outputs
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
+from agmodel.messages import Setting
 from agmodel.runs.evaluation import decoded, read_test
 from agmodel.runs.row_results import Mark, row_table
 from agmodel.runs.run import Run
@@ -32,40 +37,67 @@ def on_files(
     predictions: Predictions,
     given: dict[str, Any],
 ) -> Comparison:
-    """`given` says how to read the files, where that differs from how the runs read theirs."""
-    tests = {path.stem: path for path in paths}
+    """Compare models and other systems on test files.
+
+    `given` says how to read the files, where that differs from how the runs read theirs. Beside
+    the options of a run, it may hold `prediction_column`.
+    """
+    given = dict(given)
+    column = _prediction_column(given.pop("prediction_column", None), predictions)
+    tests = dict(zip(split_names(paths), paths, strict=True))
     if len(tests) < len(paths):
         raise InputError("A test is named after its file, and two of these have one name.")
     if predictions and len(tests) != 1:
         raise InputError("Predictions need one test file, whose rows they answer in order.")
     if taken := {name for name, _ in predictions} & {model.name for model in models}:
         raise InputError(f"{min(taken)} is the name of a model here. Give its rival another.")
-    # These come first, so that a wrong file is refused before anything is decoded.
+
     runs = [run for model in models for run in model.runs]
-    others = _other_systems(paths[0], predictions, runs[:1], given) if predictions else []
+    others = []
+    if predictions:  # first, so that a wrong file is refused before anything is decoded
+        first_run = runs[0] if runs else None
+        test, for_outputs, given = _test_of_outputs(paths[0], first_run, given)
+        others = _other_systems(test, paths[0].stem, predictions, first_run, for_outputs, column)
     own = [_tested(model, tests, given) for model in models]
-    left_out = tuple(run for run in runs if not any(run in model.runs for model in own))
+    scored = {run for model in own for run in model.runs}
+    left_out = tuple(run for run in runs if run not in scored)
     return Comparison((*own, *others), tuple(tests), left_out)
 
 
+def _prediction_column(text: object, predictions: Predictions) -> Any:
+    setting = Setting("prediction_column")
+    if text is not None and not predictions:
+        raise InputError(setting, " needs a file of predictions to read.")
+    try:
+        return parse_column(text)
+    except ValueError as error:
+        raise InputError("Bad ", setting, f": {error}.") from None
+
+
 def _tested(model: ComparedModel, tests: dict[str, Path], given: dict[str, Any]) -> ComparedModel:
-    """With those of its runs that can be scored on every test."""
-    found = {
-        run: [_of_run(run, _read(run, path, given), name) for name, path in tests.items()]
-        for run in model.runs
-        if run.record.finished
-    }
-    kept = {run: [*filter(None, each)] for run, each in found.items() if all(each)}
+    """Return the model with those of its runs that can be scored on every test."""
+    kept = []
+    by_test: dict[str, list[Scored]] = {name: [] for name in tests}
+    for run in model.runs:
+        if not run.record.finished:
+            continue
+        found = {name: _of_run(run, _read(run, path, given), name) for name, path in tests.items()}
+        scored = {name: one for name, one in found.items() if one}
+        if len(scored) == len(tests):
+            kept.append(run)
+            for name, one in scored.items():
+                by_test[name].append(one)
     if not kept:
         raise InputError(
             f"No finished run of {model.name} keeps weights to decode a new file with."
         )
-    by_test = map(list, zip(*kept.values(), strict=True))
-    return ComparedModel(model.name, tuple(kept), dict(zip(tests, by_test, strict=True)))
+    return ComparedModel(model.name, tuple(kept), by_test)
 
 
-def _read(run: Run, path: Path, given: dict[str, Any]) -> DataFile:
-    """How text is split belongs to the run, so it may only be repeated."""
+def _read(run: Run | None, path: Path, given: dict[str, Any]) -> DataFile:
+    """Read a test file. How text is split belongs to a run, so that may only be repeated."""
+    if run is None:
+        return read_file(path, Settings().changed(**given), given=given, empty_answers=True)
     own = dict(run.settings)
     own |= {f"{side}_tokens": run.settings.splitting(side) for side in ("source", "target")}
     anew = {name: value for name, value in given.items() if name in OF_A_FILE or own[name] != value}
@@ -73,49 +105,95 @@ def _read(run: Run, path: Path, given: dict[str, Any]) -> DataFile:
 
 
 def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
-    """A run that was tested on these rows needs no weights, so all of a model's seeds count."""
-    pairs, own = digest(file.examples, guided=False), list(run.record.data.pair_digests.items())
-    split = next((split for split, wanted in reversed(own[1:]) if wanted == pairs), "")
-    if split and run.has_row_results:
+    """Score a run on a file. One that was tested on these rows needs no weights for it."""
+    pairs = digest(file.examples, guided=False)
+    same_rows = [split for split, own in run.record.data.pair_digests.items() if own == pairs]
+    split = same_rows[-1] if same_rows else ""
+    if split not in ("", "train") and run.has_row_results:
         lengths = [len(example.target) for example in file.examples]
         table = pd.DataFrame(results.stored(run, [split]).rows[0]).assign(target_length=lengths)
     elif run.has_weights:
         rows = run.retokenized(file.examples)
-        marks = (one.mark for one in decoded(run, name, rows))
-        table = row_table(run.task, rows, marks)
-        if own[:1] == [("train", pairs)]:  # even a run that does not keep those rows knows them
-            table, split = table.assign(seen=True), "train"
+        table = row_table(run.task, rows, (one.mark for one in decoded(run, name, rows)))
+        if "train" in same_rows:  # even a run that does not keep those rows knows them
+            table = table.assign(seen=True)
+            split = "train"
     else:
         return None
+    table = table.assign(any_correct=results.any_correct(table))
     return _scored(run.path, run.settings.seed, table, file)._replace(run=run, split=split)
 
 
+def _test_of_outputs(
+    path: Path, run: Run | None, given: dict[str, Any]
+) -> tuple[DataFile, ReadOptions, dict[str, Any]]:
+    """Return the test file, the options for files of outputs, and those given for the test.
+
+    A format that is given is the test file's or, if that cannot be read in it, the outputs'.
+    """
+    options: ReadOptions = Settings().changed(**given)
+    if run:
+        options = run.reading({name: given[name] for name in given if name in OF_A_FILE})
+    try:
+        return _read(run, path, given), options.model_copy(update={"input_format": None}), given
+    except InputError as error:
+        if not options.input_format:
+            raise
+        refusal = error
+    for_test = {name: value for name, value in given.items() if name != "input_format"}
+    try:
+        return _read(run, path, for_test), options, for_test
+    except InputError:
+        raise refusal from None
+
+
 def _other_systems(
-    path: Path, predictions: Predictions, runs: Sequence[Run], given: dict[str, Any]
+    test: DataFile,
+    split: str,
+    predictions: Predictions,
+    run: Run | None,
+    options: ReadOptions,
+    column: Column,
 ) -> list[ComparedModel]:
-    """Their outputs are split and judged as the first run's are, if there is a run."""
-    reading: Reading = Settings().changed(**given)
-    if runs:
-        file, reading = _read(runs[0], path, given), runs[0].settings.changed(**given)
-    else:
-        file = read_file(path, reading, given=given)
-    plain = Tokenizer(**file.tokenizer.model_dump(include=set(Tokenizer.model_fields)))
-    task = Task(Settings(), Corpus({}, plain))
-    judge = runs[0].task if runs and not file.tokenizer.subwords else task
+    """Score files of outputs. They are split and judged as the run's are, if there is a run."""
+    tokenizer = Tokenizer(**test.tokenizer.model_dump(include=set(Tokenizer.model_fields)))
+    task = Task(Settings(), Corpus({}, tokenizer))
+    judge = run.task if run and not test.tokenizer.subwords else task
     seeds: dict[str, list[Scored]] = {name: [] for name, _ in predictions}
-    for name, outputs in predictions:
-        written = read_outputs(outputs, reading, plain, file, path.name)
-        table = row_table(task, file.examples, _marks(judge, file, written))
-        table = table.assign(length=list(map(judge.length, file.examples)))
-        seeds[name].append(_scored(outputs, len(seeds[name]) + 1, table, file))
-    return [ComparedModel(name, (), {path.stem: each}) for name, each in seeds.items()]
+    for name, path in predictions:
+        file = read_outputs(path, options, tokenizer, test, column)
+        table = row_table(task, test.examples, _marks(judge, test, file.outputs))
+        table = table.assign(
+            length=list(map(judge.length, test.examples)),
+            any_correct=(table.correct | _are_some_answer(test, file.outputs)).astype(float),
+        )
+        first_output = (
+            f"The first output of {name}, in {path.name}, is read as {file.first_output}."
+        )
+        notes = (*([] if run else test.notes), first_output, *file.notes)
+        seed = len(seeds[name]) + 1
+        seeds[name].append(_scored(path, seed, table, test)._replace(notes=notes))
+    return [ComparedModel(name, (), {split: each}) for name, each in seeds.items()]
 
 
-def _marks(task: Task, file: DataFile, outputs: Iterable[Sequence[str]]) -> list[Mark]:
-    pairs = zip(file.examples, map(list, outputs), strict=True)
-    edits = (Levenshtein.distance(output, task.answer(row, output)) for row, output in pairs)
-    return [(not count, count, False) for count in edits]
+def _marks(task: Task, file: DataFile, outputs: Sequence[Tokens]) -> list[Mark]:
+    marks = []
+    for example, output in zip(file.examples, map(list, outputs), strict=True):
+        edits = Levenshtein.distance(output, task.answer(example, output))
+        marks.append((not edits, edits, False))
+    return marks
+
+
+def _are_some_answer(file: DataFile, outputs: Sequence[Tokens]) -> pd.Series:
+    """Say of each output whether any row with its source has it as the target."""
+    answers = defaultdict(set)
+    for example in file.examples:
+        answers[example.source].add(example.target)
+    pairs = zip(file.examples, outputs, strict=True)
+    return pd.Series([output in answers[example.source] for example, output in pairs])
 
 
 def _scored(path: Path, seed: int, table: pd.DataFrame, file: DataFile) -> Scored:
+    if not with_several_targets(file.examples):
+        table = table.assign(any_correct=nan)
     return Scored(path, seed, [table.assign(group=file.groups or "").to_records(index=False)])

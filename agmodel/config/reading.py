@@ -2,17 +2,33 @@
 
 import codecs
 import re
+from collections.abc import Container
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Column = int | str | None
 Splitting = Literal["words", "text", "characters"]
+FileFormat = Literal["tsv", "csv", "jsonl", "parquet", "scan", "fast_align", "lines"]
 ROLES = ("source", "target", "guidance", "features", "group")
 COLUMN_AND_PART = re.compile(r"([1-9]\d{0,8})\.([1-9]\d{0,8})")
 
 
-class Reading(BaseModel):
+def parse_column(column: object) -> object:
+    """Return a column as a number or a name, or raise a ValueError if it is neither."""
+    if isinstance(column, str):
+        is_number = re.fullmatch(r"\s*[-+]?\d{1,9}\s*", column)
+        column = int(column) if is_number else column.strip()
+    if isinstance(column, float) and column % 1:
+        raise ValueError('write a part of a column as text, such as "3.1"')
+    if column == "" or column is True or (isinstance(column, int | float) and column < 1):
+        raise ValueError("a column is a number, counted from 1, or a name in the header")
+    return column
+
+
+class ReadOptions(BaseModel):
+    """The settings that say how to read a data file."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
@@ -43,7 +59,11 @@ class Reading(BaseModel):
     target_suffix: str = "tgt"
     """Parallel files: the suffix of the targets' file."""
     encoding: str | None = None
-    """The code page of files that are not UTF-8, such as cp1254. By default it is cp1252."""
+    """The files' encoding, such as cp1254. Without it, each is UTF-8, UTF-16 or cp1252."""
+    input_format: FileFormat | None = None
+    """The format of a file whose suffix says nothing or misleads. lines is one text a line."""
+    skip_bad_rows: bool = False
+    """Pass over malformed rows, and count and name them."""
 
     @property
     def columns(self) -> dict[str, int | str]:
@@ -53,19 +73,27 @@ class Reading(BaseModel):
             chosen["group"] = int(part[1])
         return {role: column for role, column in chosen.items() if column is not None}
 
+    def without_columns(self) -> Self:
+        """Return these options with no column chosen."""
+        return self.model_copy(update={f"{role}_column": None for role in ROLES})
+
     def splitting(self, side: str) -> Splitting:
-        return {"source": self.source_tokens, "target": self.target_tokens}.get(side) or self.tokens
+        """Return how the sources or the targets are split."""
+        by_side = {"source": self.source_tokens, "target": self.target_tokens}
+        return by_side.get(side) or self.tokens
+
+    def code_page(self) -> str:
+        """Return what a file that is not Unicode is read in, if no encoding is named."""
+        return "cp1252"
+
+    def encoding_for_ascii(self) -> str:
+        """Return what to write a file back in, if its own text shows no encoding."""
+        return "utf_8"
 
     @field_validator(*(f"{role}_column" for role in ROLES), mode="before")
     @classmethod
     def _number_or_name(cls, column: object) -> object:
-        if isinstance(column, str):
-            column = int(column) if re.fullmatch(r"\s*[-+]?\d{1,9}\s*", column) else column.strip()
-        if isinstance(column, float) and column % 1:
-            raise ValueError('write a part of a column as text, such as "3.1"')
-        if column == "" or column is True or (isinstance(column, int | float) and column < 1):
-            raise ValueError("a column is a number, counted from 1, or a name in the header")
-        return column
+        return parse_column(column)
 
     @field_validator("source_suffix", "target_suffix")
     @classmethod
@@ -95,8 +123,31 @@ class Reading(BaseModel):
         return self
 
 
-PLAIN = Reading()  # no column is chosen, and tokens are words
+class KeptOptions(ReadOptions):
+    """A run's options, for a later file. The run's encoding only stands in for Windows-1252."""
+
+    kept_encoding: str | None = None
+
+    def code_page(self) -> str:
+        return self.kept_encoding or super().code_page()
+
+    def encoding_for_ascii(self) -> str:
+        return self.kept_encoding or super().encoding_for_ascii()
+
+
+def for_later_file(options: ReadOptions, given: Container[str]) -> ReadOptions:
+    """Return a run's options without those that were only true of its own files, unless `given`."""
+    own_files_only = {"input_format", "skip_bad_rows", "encoding"}
+    names = [
+        name for name in ReadOptions.model_fields if name in given or name not in own_files_only
+    ]
+    return KeptOptions(**options.model_dump(include=set(names)), kept_encoding=options.encoding)
+
+
+Reading = ReadOptions
+DEFAULT_OPTIONS = ReadOptions()  # no column is chosen, and tokens are words
 # What a later file may be given anew. How text is split belongs to the run.
 OF_A_FILE = [
-    name for name in Reading.model_fields if name.endswith(("column", "suffix", "encoding"))
+    *(f"{role}_column" for role in ROLES),
+    *("source_suffix", "target_suffix", "encoding", "input_format", "skip_bad_rows"),
 ]

@@ -1,86 +1,198 @@
 """What to tell someone whose file is refused, or is read in a way that may not be meant."""
 
 import re
-from collections.abc import Iterator
+import shlex
 
-from agmodel.data.columns import Row
+from agmodel.config.reading import ReadOptions
+from agmodel.data.columns import BOTH_COLUMNS, Row
 from agmodel.data.example import Example, with_several_targets
-from agmodel.data.formats import LineError, Lines
+from agmodel.data.reader.headers import COLUMNS, ROLES, SAMPLE, plain_name
+from agmodel.data.reader.table import Table
 from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, escaped
+from agmodel.messages import Message, Setting
 
-NOT_LINKS = "If that column holds no links, leave it out: --source-column 1 --target-column 2."
 SPELL = "To have them spelled, give"
 FEW_WORDS = 20
 DELIMITER = re.compile(r"[\t,;]|\|\|\|")
+NUMBERED = re.compile(r"\D{0,12}\d+")  # a row's number or id, such as 17 or train-17
+ID_NAMES = {"", "id", "idx", "index", "no", "nr", "uid", "guid"}
+COLUMN_NAMES = {
+    *("text", "sentence", "label", "class", "category", "question", "answer", "query"),
+    *("prompt", "completion", "utterance", "lemma", "form", "tags", "reference", "translation"),
+}
 
 
-def likely_cause(row: Row, tokenizer: Tokenizer) -> str:
-    """Of guidance that cannot be read."""
-    has_letters = re.search(r"[^\W\d_p]", row.guidance)  # but for the p of a possible link
-    if has_letters and not tokenizer.has_features:
-        if ";" in row.target and " " not in row.target and ";" not in row.guidance:
-            return " If column 2 holds features, say so: --features-column 2 --tokens characters."
-        if " " not in row.guidance and (";" in row.guidance or row.guidance.isupper()):
-            return (
-                " If that column holds features, say so, as for a SIGMORPHON file: "
-                f"--features-column 3 --tokens characters. {NOT_LINKS}"
-            )
-    if not has_letters and NO_BREAK_SPACE.search(row.source + row.target):
-        return " The line holds a no-break space, which does not split a word."
-    return f" {NOT_LINKS}" if has_letters or re.fullmatch(r"[-\d.]+", row.guidance) else ""
-
-
-def check_not_counts(rows: list[Row], examples: list[Example]) -> None:
-    """Beside one word, a count of 1 is a valid position: that of the end marker."""
-    guided = [(row, e) for row, e in zip(rows, examples, strict=True) if e.guidance]
-    if all(row.guidance.isdecimal() and int(row.guidance) for row, _ in guided):
-        to_the_end = [row for row, e in guided if int(row.guidance) == len(e.source)]
-        if len(to_the_end) > len(guided) / 2:
-            raise LineError(
-                to_the_end[0].line,
-                f"as guidance, column 3 would point past the source's last token. {NOT_LINKS}",
-            )
-
-
-def without_columns(lines: Lines) -> LineError | None:
-    """The cause of whatever else went wrong, if most lines cannot be split at all."""
-    whole = [number for number, line in lines if not DELIMITER.search(line)]
-    first = lines[0][1] if lines else ""
-    if len(whole) <= len(lines) / 2 or first.lstrip().startswith(("IN:", "{", "[")):
-        return None
-    return LineError(
-        whole[0],
-        "there is no tab or comma between the columns. Put a tab between source and target. If "
-        "the targets are in a file of their own, name the two NAME.src and NAME.tgt, or give "
-        "--source-suffix and --target-suffix.",
+def check_has_columns(table: Table) -> None:
+    """Refuse a file of one text a line, where pairs are needed."""
+    if table.format != "lines" or not table.delimiter or not table.records:
+        return
+    whole = [line for line, cells in table.records if not DELIMITER.search(cells[0])]
+    if len(whole) > len(table.records) / 2:
+        line = whole[0]
+        cause = Message("there is no tab or comma between the columns.")
+    else:
+        line = table.records[0].line
+        cause = Message(
+            "there is no tab between the columns, so this reads as one text. If commas or "
+            "semicolons do separate them, give ",
+            Setting("input_format", "csv"),
+            ".",
+        )
+    raise table.error(
+        line,
+        cause,
+        " A test needs its sources, as training does: put a tab between source and target. If they "
+        "are in two files, name those NAME.src and NAME.tgt.",
     )
 
 
-def doubts(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
-    """Notes on what fits the rules, yet may not be what was meant."""
-    guided = [(len(e.source), e.guidance[:-1]) for e in examples if e.guidance]
-    if guided and not any(0 in step for _, steps in guided for step in steps):
-        reaches_end = any(end in step for end, steps in guided for step in steps)
-        if reaches_end or not any(steps[0] for _, steps in guided):
-            yield "The guidance never uses 0, as if counted from 1. Positions count from 0."
-    if guided and tokenizer.has_features:
-        yield "The features come first in a source, so the guidance's positions count them too."
-    tokens = {token for example in examples for token in example.source + example.target}
-    if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
-        yield f"A no-break space is not read as a space, as in the token {escaped(joined)}."
-    if several := with_several_targets(examples):
-        yield (
-            f"Sources that repeat with other targets: {len(several):,}. Only one row of each can "
-            "come out right, so evaluate also gives any_answer_accuracy."
+def check_first_row(table: Table, options: ReadOptions) -> None:
+    """Refuse, or else note, a first row that may be a header with names that are not known."""
+    if table.header or not table.records:
+        return
+    line, cells = table.records[0]
+    names = set(map(plain_name, cells))
+    has_target = all(cells[1:2])
+    if not options.columns and names.intersection(COLUMNS) and has_target:
+        raise table.error(
+            line,
+            "this looks like a header, but does not name both source and target. Choose them with ",
+            BOTH_COLUMNS,
+            " or, if it is an example, put a header above it.",
+        )
+    if (names.intersection(ROLES) and options.columns) or _starts_with_header(table):
+        table.note(f"Line {line} is read as a row. If it is a header, name the columns.")
+
+
+def likely_cause(row: Row, tokenizer: Tokenizer, table: Table) -> Message:
+    """Return advice for a row whose guidance cannot be read, to follow the error."""
+    has_letters = re.search(r"[^\W\d_p]", row.guidance)  # but for the p of a possible link
+    if not has_letters and NO_BREAK_SPACE.search(row.source + row.target):
+        return Message(" The line holds a no-break space, which does not split a word.")
+    if not (has_letters or re.fullmatch(r"[-\d.]+", row.guidance)):
+        return Message()
+    if table.header or tokenizer.has_features or not has_letters or _starts_with_header(table):
+        return _without_links(table)
+    if _features_separator(row.target) and not _features_separator(row.guidance):
+        return Message(" If column 2 holds features, say so: ", _as_features(2, row.target), ".")
+    if _features_separator(row.guidance) or re.fullmatch("[A-Z]+", row.guidance):
+        return Message(
+            " If that column holds features, say so, as for a SIGMORPHON file: ",
+            _as_features(3, row.guidance),
+            ".",
+            _without_links(table),
+        )
+    return _without_links(table)
+
+
+def check_not_counts(table: Table, rows: list[Row], examples: list[Example]) -> None:
+    """Refuse a third column of counts. Beside one word, 1 is the end marker's valid position."""
+    guided = [(row, e) for row, e in zip(rows, examples, strict=True) if e.guidance]
+    if not all(row.guidance.isdecimal() and int(row.guidance) for row, _ in guided):
+        return
+    to_the_end = [row for row, example in guided if int(row.guidance) == len(example.source)]
+    if len(to_the_end) > len(guided) / 2:
+        raise table.error(
+            to_the_end[0].line,
+            "as guidance, column 3 would point past the source's last token.",
+            _without_links(table),
         )
 
 
-def unspelled(examples: list[Example], tokenizer: Tokenizer) -> Iterator[str]:
-    """Of a training file whose words are likely meant as sequences of letters."""
-    single = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
+def note_doubts(table: Table, examples: list[Example], tokenizer: Tokenizer) -> None:
+    """Note what fits the rules, yet may not be what was meant."""
+    if _seems_counted_from_one(examples):
+        table.note("The guidance never uses 0, as if counted from 1. Positions count from 0.")
+    if tokenizer.has_features and any(example.guidance for example in examples):
+        table.note(
+            "The features come first in a source, so the guidance's positions count them too."
+        )
+    tokens = {token for example in examples for token in example.source + example.target}
+    if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
+        table.note(f"A no-break space is not read as a space, as in the token {escaped(joined)}.")
+    if several := with_several_targets(examples):
+        table.note(
+            f"Sources that repeat with other targets: {len(several):,}. Only one row of each can "
+            "come out right, so the scores include any_answer_accuracy."
+        )
+
+
+def note_unspelled(table: Table, examples: list[Example], tokenizer: Tokenizer) -> None:
+    """Note a training file whose words are likely meant as sequences of letters."""
+    one_word_targets = sum(len(example.target) == 1 for example in examples) > len(examples) / 2
     words = {example.source for example in examples if len(example.source) == 1}
-    if single and tokenizer.has_features and tokenizer.target_tokens != "characters":
-        yield f"Most targets are one word. {SPELL} --tokens characters."
-    elif len(words) > max(len(examples) / 2, FEW_WORDS) and tokenizer.source_tokens != "characters":
-        flag = "--tokens" if single else "--source-tokens"
-        yield f"Most sources are one word, which can only be memorised. {SPELL} {flag} characters."
+    one_word_sources = len(words) > max(len(examples) / 2, FEW_WORDS)
+    if one_word_targets and tokenizer.has_features and tokenizer.target_tokens != "characters":
+        table.note(f"Most targets are one word. {SPELL} ", Setting("tokens", "characters"), ".")
+    elif one_word_sources and tokenizer.source_tokens != "characters":
+        table.note(
+            f"Most sources are one word, which can only be memorised. {SPELL} ",
+            Setting("tokens" if one_word_targets else "source_tokens", "characters"),
+            ".",
+        )
+
+
+def _seems_counted_from_one(examples: list[Example]) -> bool:
+    reaches_end = False
+    links_first_step = False
+    is_guided = False
+    for example in examples:
+        if not example.guidance:
+            continue
+        positions = set().union(*example.guidance[:-1])
+        if 0 in positions:
+            return False
+        is_guided = True
+        reaches_end |= len(example.source) in positions
+        links_first_step |= bool(example.guidance[0])
+    return is_guided and (reaches_end or not links_first_step)
+
+
+def _without_links(table: Table) -> Message:
+    """Say how to read the file without its third column as guidance."""
+    first = table.records[0]
+    if table.header:
+        return Message()
+    if _starts_with_header(table):
+        names = ", ".join(filter(None, first.cells))
+        advice = f" If line {first.line} is a header, choose from its names ({names}) with "
+        return Message(advice, BOTH_COLUMNS, ".")
+    if _are_numbered([record.cells[0] for record in table.records[:SAMPLE]]):
+        columns = Setting("source_column", 2), Setting("target_column", 3)
+        return Message(" If column 1 only numbers the rows, leave it out: ", *columns, ".")
+    columns = Setting("source_column", 1), Setting("target_column", 2)
+    return Message(" If that column holds no links, leave it out: ", *columns, ".")
+
+
+def _starts_with_header(table: Table) -> bool:
+    """Say whether the first row has common names of columns, or stands above a column of ids."""
+    if table.header:
+        return False
+    names = [cell.lower() for cell in table.records[0].cells]
+    if len(COLUMN_NAMES.intersection(names)) > 1:
+        return True
+    below = [record.cells[0] for record in table.records[1:SAMPLE]]
+    is_above_ids = _are_numbered(below) and not NUMBERED.fullmatch(names[0])
+    return len(names) > 2 and (names[0] in ID_NAMES or is_above_ids)
+
+
+def _are_numbered(cells: list[str]) -> bool:
+    are_ids = all(NUMBERED.fullmatch(cell) and " " not in cell for cell in cells)
+    return are_ids and len(set(cells)) == len(cells) > 1
+
+
+def _features_separator(cell: str) -> str:
+    """Return what stands between the features of N;PL or pos=N,num=PL, if the cell is like them."""
+    if " " in cell:
+        return ""
+    separators = ";,|" if "=" in cell or cell.isupper() else ";"
+    return next((separator for separator in separators if separator in cell), "")
+
+
+def _as_features(column: int, cell: str) -> Message:
+    """Return the settings that read this column as features."""
+    settings = [Setting("features_column", column)]
+    separator = _features_separator(cell)
+    if separator not in ("", ";"):
+        settings.append(Setting("features_separator", shlex.quote(separator)))
+    return Message(*settings, Setting("tokens", "characters"))

@@ -27,6 +27,8 @@ class Batch(NamedTuple):
 
 
 class Batcher(NamedTuple):
+    """Turns examples into a batch of numbers, and a model's numbers back into tokens."""
+
     sources: Vocabulary
     targets: Vocabulary
     stop_token: bool
@@ -45,19 +47,23 @@ class Batcher(NamedTuple):
         return Batch(Source(source, copies), target.to(device), guidance.to(device))
 
     def written(self, example: Example, numbers: Iterable[int]) -> list[str]:
-        """Outputs as tokens. Those past the vocabulary are copies from the source."""
-        known, size = self.targets.tokens, len(self.targets)
+        """Return outputs as tokens. Those past the vocabulary are copies from the source."""
+        known = self.targets.tokens
+        size = len(self.targets)
         return [known[n - RESERVED] if n < size else example.source[n - size] for n in numbers]
 
     def _copies(self, example: Example) -> list[int]:
-        """A token that the vocabulary lacks is numbered past it, by its first position."""
-        source, size = example.source, len(self.targets)
-        return [
-            PAD
-            if not (self.can_copy and self.can_copy(token))
-            else (size + source.index(token) if number == UNKNOWN else number)
-            for token, number in zip(source, self.targets.encode(source), strict=False)
-        ]
+        """Return the output that a copy of each source token is, or PAD if it cannot be copied."""
+        source = example.source
+        copies = []
+        for token, number in zip(source, self.targets.encode(source), strict=False):
+            if not (self.can_copy and self.can_copy(token)):
+                copies.append(PAD)
+            elif number == UNKNOWN:  # it is numbered past the vocabulary, by its first position
+                copies.append(len(self.targets) + source.index(token))
+            else:
+                copies.append(number)
+        return copies
 
     def _target(self, example: Example) -> list[int]:
         numbers = self.targets.encode(example.target)
@@ -69,7 +75,7 @@ class Batcher(NamedTuple):
 
 
 def attention_rows(links: Sequence[Links], steps: int, positions: int) -> Tensor:
-    """[batch, step, source], in which a step with k links gives each 1/k."""
+    """Return links as [batch, step, source], in which a step with k links gives each 1/k."""
     rows = np.zeros((len(links), steps, positions), dtype=np.float32)
     for row, example in zip(rows, links, strict=True):
         for step, linked in enumerate(example[:steps]):
@@ -81,6 +87,7 @@ def attention_rows(links: Sequence[Links], steps: int, positions: int) -> Tensor
 def epoch_batches(
     examples: Sequence[Example], size: int, by_length: bool, rng: random.Random
 ) -> list[list[Example]]:
+    """Return the examples in shuffled batches, of rows of like length if `by_length`."""
     rows = rng.sample(examples, len(examples))
     if by_length:
         for start in range(0, len(rows), size * POOL):
@@ -92,5 +99,6 @@ def epoch_batches(
 
 
 def padded(rows: list[list[int]]) -> Tensor:
+    """Return the rows as one tensor, with PAD after the shorter ones."""
     width = max(map(len, rows))
     return torch.from_numpy(np.array([row + [PAD] * (width - len(row)) for row in rows], np.int64))

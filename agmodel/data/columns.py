@@ -1,22 +1,30 @@
-"""From a table to rows: which column holds the source, target, guidance and features."""
+"""From a table to rows: which column holds the source, target, guidance, features and group."""
 
 import re
+from collections import Counter
 from collections.abc import Container
 from types import NoneType
 from typing import Any, NamedTuple
 
-from agmodel.config.reading import COLUMN_AND_PART, Reading, Splitting
-from agmodel.data.formats import COLUMNS, ROLES, LineError, Table, plain_name
+from agmodel.config.reading import COLUMN_AND_PART, ReadOptions, Splitting
+from agmodel.data.reader.headers import COLUMNS, ROLES, plain_name
+from agmodel.data.reader.table import Table
 from agmodel.data.tokenizer import BETWEEN, split
 from agmodel.errors import InputError
+from agmodel.messages import Message, Setting
 
 ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++""")
 # As pandas saves a list or an array. Brackets with a space inside them are tokens.
 LIST = re.compile(rf"\[(?:(?:{ITEM.pattern})(?:,\s*|\s+(?!\])|(?=\])))*+\]")
 OPTIONAL = ("guidance", "group")  # one file may have them, and the next not
+BOTH_COLUMNS = Message(Setting("source_column"), " and ", Setting("target_column"))
+
+Places = dict[str, int]  # each role's index among a record's cells
 
 
 class Row(NamedTuple):
+    """The texts of one example, before they are split into tokens."""
+
     line: int
     source: str = ""
     target: str = ""
@@ -25,141 +33,198 @@ class Row(NamedTuple):
     group: str = ""
 
 
-def table_rows(table: Table, reading: Reading, notes: list[str]) -> list[Row]:
+def table_rows(table: Table, options: ReadOptions) -> list[Row]:
+    """Return the table's rows, and reject those whose cells do not fit its columns."""
     if not table.records:
         return []
-    places = column_places(table, reading)
-    _check_widths(table, places, reading, notes)
-    columns = {}
-    for role, place in places.items():
-        cells = [cells[place] if place < len(cells) else "" for _, cells in table.records]
-        if table.delimiter and role not in OPTIONAL and _are_lists(cells, reading.splitting(role)):
-            notes.append(f"The {role} cells are lists, so each item is read as a token.")
-            cells = [[_unquoted(item) for item in ITEM.findall(cell)] for cell in cells]
-        columns[role] = cells
+    places = column_places(table, options)
+    _check_widths(table, places, options)
+    texts = {role: column_texts(table, place, role, options) for role, place in places.items()}
+    if part := COLUMN_AND_PART.fullmatch(str(options.group_column)):
+        labels = texts["group"]
+        texts["group"] = [_part(label, int(part[2]), options) for label in labels]
     rows = []
-    for index, (line, _) in enumerate(table.records):
-        try:
-            texts = {role: _text(cells[index], role, reading) for role, cells in columns.items()}
-        except InputError as error:
-            raise LineError(line, error) from None
-        rows.append(Row(line, **texts))
-    if part := COLUMN_AND_PART.fullmatch(str(reading.group_column)):
-        parts = (row.group.split(reading.features_separator)[int(part[2]) - 1 :] for row in rows)
-        return [row._replace(group="".join(p[:1])) for row, p in zip(rows, parts, strict=True)]
+    for index, record in enumerate(table.records):
+        if record.line not in table.bad_rows:
+            rows.append(Row(record.line, **{role: texts[role][index] for role in texts}))
     return rows
 
 
-def fitted(reading: Reading, header: list[str], given: Container[str] = ()) -> Reading:
-    """The reading, with what a header says in place of every column that was not just `given`."""
-    names, changes = list(map(plain_name, header)), dict[str, str | None]()
-    for role, column in reading.columns.items():
+def column_texts(table: Table, place: int, role: str, options: ReadOptions) -> list[str]:
+    """Return a column's cells as text, and reject the rows whose cell cannot be."""
+    cells = table.column(place)
+    may_hold_lists = table.delimiter and role not in OPTIONAL
+    if may_hold_lists and _are_lists(cells, options.splitting(role)):
+        table.note(f"The {role} cells are lists, so each item is read as a token.")
+        cells = list(map(_items, cells))
+    texts = []
+    for record, cell in zip(table.records, cells, strict=True):
+        try:
+            texts.append(_text(cell, role, options))
+        except InputError as error:
+            table.reject(record.line, error.message)
+            texts.append("")
+    return texts
+
+
+def fitted(options: ReadOptions, header: list[str], given: Container[str] = ()) -> ReadOptions:
+    """Return the options, with what a header says in place of each column that was not `given`."""
+    names = list(map(plain_name, header))
+    changes = {}
+    for role, column in options.columns.items():
         setting = f"{role}_column"
-        if setting in given or (isinstance(column, str) and plain_name(column) in names):
+        is_in_header = isinstance(column, str) and plain_name(column) in names
+        if setting in given or is_in_header:
             continue
-        if role in names:
+        is_taken = isinstance(column, int) and column <= len(names) and names[column - 1] in ROLES
+        if role in names or is_taken:  # if it is taken, the role is then reported missing
             changes[setting] = role
-        elif isinstance(column, int) and column <= len(names) and names[column - 1] in ROLES:
-            changes[setting] = role  # which is then reported missing
-    return reading.model_copy(update=changes)
+    return options.model_copy(update=changes)
 
 
-def overrules(reading: Reading, header: list[str]) -> bool:
-    """Whether columns are chosen against the header's own names, as to swap source and target."""
+def overrules(options: ReadOptions, header: list[str]) -> bool:
+    """Say whether columns are chosen against the header's names, as to swap source and target."""
     names = dict(enumerate(map(plain_name, header), start=1))
-    numbered = [(role, n) for role, n in reading.columns.items() if isinstance(n, int)]
-    return any(role in names.values() and names.get(n) != role for role, n in numbered)
+    for role, column in options.columns.items():
+        if isinstance(column, int) and role in names.values() and names.get(column) != role:
+            return True
+    return False
 
 
-def column_places(table: Table, reading: Reading) -> dict[str, int]:
-    """Each role's index: as chosen, else as the header names it, else the first that is free."""
-    places = _chosen_places(table, reading)
+def column_places(table: Table, options: ReadOptions) -> Places:
+    """Return each role's index: as chosen, else as the header names it, else the first free one."""
+    places = _chosen_places(table, options)
     group = {"group": places.pop("group")} if "group" in places else {}  # it may share a column
-    every = [i for i, name in enumerate(table.header) if name] if table.header else range(4)
-    free = [place for place in every if place not in places.values()]
+    if table.header:
+        return _places_by_header(table, options, places, group) | group
+
+    free = [place for place in range(len(ROLES)) if place not in places.values()]
+    wanted = COLUMNS[:2] if options.columns else COLUMNS
+    missing = [role for role in wanted if role not in places]
+    for role, place in zip(missing, free, strict=False):
+        if place in group.values():
+            raise table.error(
+                table.records[0].line,
+                f"the groups' column would also be the {role}. Say where that is with ",
+                Setting(f"{role}_column"),
+                ".",
+            )
+        places[role] = place
+    return places | group
+
+
+def named_places(header: list[str], name: str) -> list[int]:
+    """Return the columns of exactly this name or, failing that, of one that means the same."""
+    alike = [place for place, own in enumerate(header) if plain_name(own) == plain_name(name)]
+    return [place for place in alike if header[place] == name] or alike
+
+
+def _places_by_header(table: Table, options: ReadOptions, chosen: Places, group: Places) -> Places:
+    """Add the roles that the header names. If only as many columns are left, they are the rest."""
+    places = dict(chosen)
+    free = [i for i, name in enumerate(table.header) if name and i not in chosen.values()]
     for role in COLUMNS:
-        if table.header and role not in reading.columns:
-            places |= _only(role, [i for i in free if plain_name(table.header[i]) == role], table)
-    free = [place for place in free if place not in places.values()]
-    free = [place for place in free if not (table.header and place in group.values())]
-    plain = not table.header and not reading.columns
-    missing = [role for role in (COLUMNS if plain else COLUMNS[:2]) if role not in places]
-    if table.header and missing and (len(free) != len(missing) or not reading.columns):
-        raise LineError(
+        if role not in options.columns:
+            named = [place for place in free if plain_name(table.header[place]) == role]
+            places |= _only(role, named, table)
+    taken = {*places.values(), *group.values()}
+    free = [place for place in free if place not in taken]
+    missing = [role for role in COLUMNS[:2] if role not in places]
+    if missing and not (options.columns and len(free) == len(missing)):
+        raise table.error(
             table.header_line,
-            f"the {missing[0]} is missing. Choose it with --{missing[0]}-column from: "
-            f"{', '.join(table.header)}.",
+            f"the {missing[0]} is missing. Choose it with ",
+            Setting(f"{missing[0]}_column"),
+            f" from: {', '.join(table.header)}.",
         )
-    usual = dict(zip(missing, free, strict=False))
-    for role in (role for role, place in usual.items() if place in group.values()):
-        raise LineError(
-            table.records[0][0],
-            f"the groups' column would also be the {role}. Say where that is with --{role}-column.",
-        )
-    return places | usual | group
+    return places | dict(zip(missing, free, strict=False))
 
 
-def _chosen_places(table: Table, reading: Reading) -> dict[str, int]:
-    line, names = (table.header_line, table.header) if table.header else table.records[0]
-    places: dict[str, int] = {}
-    for role, column in reading.columns.items():
+def _chosen_places(table: Table, options: ReadOptions) -> Places:
+    line = table.header_line or table.records[0].line
+    places: Places = {}
+    for role, column in options.columns.items():
         if isinstance(column, int):
             places[role] = column - 1
             continue
-        alike = [i for i, name in enumerate(table.header) if plain_name(name) == plain_name(column)]
-        places |= _only(role, [i for i in alike if names[i] == column] or alike, table)
+        places |= _only(role, named_places(table.header, column), table)
         if role not in places and role not in OPTIONAL:
-            raise LineError(
+            names = ", ".join(table.header or table.records[0].cells)
+            raise table.error(
                 line,
-                f"no column is named '{column}'. Here are: {', '.join(names)}. Choose one with "
-                f"--{role}-column.",
+                f"no column is named '{column}'. Here are: {names}. Choose one with ",
+                Setting(f"{role}_column"),
+                ".",
             )
     exclusive = [place for role, place in places.items() if role != "group"]
     if len(set(exclusive)) < len(exclusive):
-        raise LineError(line, "one column is chosen for two things.")
+        raise table.error(line, "one column is chosen for two things.")
     return places
 
 
-def _only(role: str, places: list[int], table: Table) -> dict[str, int]:
+def _only(role: str, places: list[int], table: Table) -> Places:
     if len(places) > 1:
-        raise LineError(table.header_line, f"the header names two {role} columns.")
+        raise table.error(table.header_line, f"the header names two {role} columns.")
     return {role: places[0]} if places else {}
 
 
-def _check_widths(table: Table, places: dict[str, int], reading: Reading, notes: list[str]) -> None:
-    """Refuse rows whose cells have slipped, and note the columns that are left out."""
+def usual_width(table: Table) -> int:
+    """Return how many cells a row has: the header's number, or the first row's or most rows'."""
+    if table.header or not table.records:
+        return len(table.header)
+    widths = Counter(len(record.cells) for record in table.records)
+    return max(len(table.records[0].cells), widths.most_common(1)[0][0])
+
+
+def _check_widths(table: Table, places: Places, options: ReadOptions) -> None:
+    """Reject rows whose cells have slipped, and note the columns that are left out."""
     names = table.header
-    if not names and reading.columns:
-        names = [str(i + 1) for i in range(len(table.records[0][1]))]
+    if not names and options.columns:
+        names = [str(place + 1) for place in range(usual_width(table))]
     width = max(len(names), max(places.values()) + 1)
+    needed = [role for role in options.columns if role not in OPTIONAL]
+    too_wide = Message(
+        f"more than {width} columns. A header row, or ",
+        BOTH_COLUMNS,
+        ", can say which to read. No cell may hold a tab; in CSV, a cell that holds the "
+        "delimiter needs quotes.",
+    )
     for line, cells in table.records:
         if any(cells[width:]):
-            raise LineError(
-                line,
-                f"more than {width} columns. A header row, or --source-column and --target-column, "
-                "can say which to read. No cell may hold a tab; in CSV, a cell that holds the "
-                "delimiter needs quotes.",
-            )
-        for role in reading.columns:
-            if role not in OPTIONAL and places[role] >= len(cells):
-                raise LineError(line, f"there is no column {places[role] + 1} for the {role}.")
+            table.reject(line, too_wide)
+        for role in needed:
+            if places[role] >= len(cells):
+                table.reject(line, f"there is no column {places[role] + 1} for the {role}.")
     if unused := [name for i, name in enumerate(names) if name and i not in places.values()]:
-        notes.append(f"Columns that are not used: {', '.join(unused)}.")
+        table.note(f"Columns that are not used: {', '.join(unused)}.")
+
+
+def _part(label: str, number: int, options: ReadOptions) -> str:
+    """Return one of the label's features, counted from 1, or empty text if it has fewer."""
+    features = label.split(options.features_separator)
+    return features[number - 1] if number <= len(features) else ""
 
 
 def _are_lists(cells: list[str], into: Splitting) -> bool:
     # Brackets alone prove nothing: [7] may be a word, and [1, 2] a text to split into characters.
     signs = "'\"" if into == "characters" else "'\" "
-    return all(map(LIST.fullmatch, cells)) and any(sign in cell for cell in cells for sign in signs)
+    filled = list(filter(None, cells))
+    return all(map(LIST.fullmatch, filled)) and not set(signs).isdisjoint("".join(filled))
 
 
-def _unquoted(item: str) -> str:
-    escaped = item[1:-1].encode("latin-1", "backslashreplace")
-    return escaped.decode("unicode_escape", "replace") if item[0] in "'\"" else item
+def _items(cell: str) -> list[str]:
+    """Return the items of a list that pandas has saved as text."""
+    items = []
+    for item in ITEM.findall(cell):
+        if item[0] in "'\"":
+            escaped = item[1:-1].encode("latin-1", "backslashreplace")
+            item = escaped.decode("unicode_escape", "replace")
+        items.append(item)
+    return items
 
 
-def _text(cell: Any, role: str, reading: Reading) -> str:
-    """A cell as the text that it would be between tabs."""
+def _text(cell: Any, role: str, options: ReadOptions) -> str:
+    """Return a cell as the text that it would be between tabs."""
     if isinstance(cell, str) or cell is None:
         return cell or ""
     items = cell if isinstance(cell, list) else [cell]
@@ -168,10 +233,11 @@ def _text(cell: Any, role: str, reading: Reading) -> str:
         raise InputError(f"'{role}' must be text, or a flat list.")
     texts = list(map(str, items))
     if role not in ("source", "target"):
-        return (" " if role == "guidance" else reading.features_separator).join(texts)
-    into = reading.splitting(role)
+        between = " " if role == "guidance" else options.features_separator
+        return between.join(texts)
+    into = options.splitting(role)
     text = BETWEEN[into].join(texts)
     unit: Splitting = "words" if into == "text" else into  # an item may hold punctuation
-    if items is cell and ("" in texts or len(split(text, unit)) != len(texts)):
+    if isinstance(cell, list) and ("" in texts or len(split(text, unit)) != len(texts)):
         raise InputError(f"each item of the list in '{role}' must be one token ({unit}).")
     return text

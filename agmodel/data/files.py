@@ -1,36 +1,51 @@
-"""Reading and writing one data file. Commands, Python and uploads all come through here."""
+"""A file of examples to train or test on: a table's rows, split into tokens."""
 
 import csv
 import io
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agmodel.config.reading import PLAIN, Reading, Splitting
+from agmodel.config.reading import DEFAULT_OPTIONS, ReadOptions, Splitting
 from agmodel.data import advice
-from agmodel.data.columns import Row, fitted, overrules, table_rows
+from agmodel.data.columns import Places, Row, column_places, fitted, overrules, table_rows
 from agmodel.data.example import Example, format_guidance, parse_guidance
-from agmodel.data.file_names import files_of
-from agmodel.data.formats import LineError, Lines, Table, filled_lines, parse_table
-from agmodel.data.loading import decode, is_parquet, parallel_table, parquet_table, read_bytes
 from agmodel.data.punctuation import Spacing
+from agmodel.data.reader import read_table
+from agmodel.data.reader.table import Table
 from agmodel.data.spelling import Spelling
 from agmodel.data.tokenizer import Tokenizer, escaped
 from agmodel.data.word_links import with_token_links
 from agmodel.errors import InputError
 from agmodel.links import END
+from agmodel.messages import Message, Setting
 
 SHOWN = 40  # tokens or links of a row that is described
+ROW_SHAPE = (
+    "A line is source, target and perhaps guidance, separated by tabs, commas or semicolons. "
+    "A title needs a header row below it."
+)
 
 
 @dataclass(frozen=True)
 class DataFile:
+    """A file's examples, with what they were read from."""
+
     examples: list[Example]
     tokenizer: Tokenizer
-    notes: list[str]
     rows: list[Row]  # as written, since an example keeps neither its line nor possible links
-    line_count: int
+    table: Table
+    places: Places
+
+    @property
+    def notes(self) -> list[Message]:
+        return self.table.notes
+
+    @property
+    def line_count(self) -> int:
+        return len(self.table.lines)
 
     @property
     def groups(self) -> list[str]:
@@ -39,13 +54,16 @@ class DataFile:
         return labels if any(labels) else []
 
     def summary(self) -> dict[str, Any]:
+        """Return what `agmodel check` reports."""
+        sources = [example.source for example in self.examples]
+        targets = [example.target for example in self.examples]
         return {
             "examples": len(self.examples),
             "guided": sum(example.guidance is not None for example in self.examples),
-            "longest_source": max(len(example.source) for example in self.examples),
-            "longest_target": max(len(example.target) for example in self.examples),
-            "source_vocabulary": sorted({t for e in self.examples for t in e.source}),
-            "target_vocabulary": sorted({t for e in self.examples for t in e.target}),
+            "longest_source": max(map(len, sources)),
+            "longest_target": max(map(len, targets)),
+            "source_vocabulary": sorted(set().union(*sources)),
+            "target_vocabulary": sorted(set().union(*targets)),
             "first_row": describe_row(self.examples[0]),
             "notes": self.notes,
         }
@@ -53,114 +71,180 @@ class DataFile:
 
 def read_file(
     path: Path,
-    reading: Reading = PLAIN,
+    options: ReadOptions = DEFAULT_OPTIONS,
     tokenizer: Tokenizer | None = None,
-    given: Container[str] = (),  # the settings chosen for this very file, which no header overrides
-    gaps: bool = False,  # pass over rows that lack a source or a target
-    dot_is_marker: bool = False,  # known from the task, whatever the rows look like
+    given: Container[str] = (),
+    *,
+    gaps: bool = False,
+    empty_answers: bool = False,
+    dot_is_marker: bool = False,
 ) -> DataFile:
-    """Read a file. Only a training file decides the tokenizer; any other is given it."""
-    notes: list[str] = []
-    lines: Lines = []
-    try:
-        if len(paths := files_of(path, reading)) > 1:
-            table, line_count = parallel_table(paths, reading, notes)
-        elif is_parquet(content := read_bytes(path)):
-            table = parquet_table(content, path)
-            line_count = len(table.records)
-        else:
-            text = decode(content, path, reading, notes)
-            lines, line_count = filled_lines(text.lines), len(text.lines)
-            table = parse_table(lines, reading, notes)
-        if tokenizer and tuple(table.header) != tokenizer.overruled:
-            reading = fitted(reading, table.header, given)
-        rows = table_rows(table, reading, notes)
-        rows = _without_gaps(rows, table, notes) if gaps else rows
-        if tokenizer:
-            splitter = for_rows(tokenizer, rows)
-        else:
-            splitter = _tokenizer_for(rows, reading, table.header, dot_is_marker)
-        rows = with_token_links(rows, splitter, notes)
-        examples = [example_of(row, splitter) for row in rows]
-        if not (tokenizer or table.header or reading.columns):
-            advice.check_not_counts(rows, examples)
-    except LineError as error:
-        raise InputError(f"{path.name}, {advice.without_columns(lines) or error}") from None
+    """Read a file of sources and targets.
+
+    Args:
+        path: The file, or one of several parallel files.
+        options: How to read it.
+        tokenizer: That of the training file. Without one, this file decides it.
+        given: The options that were chosen for this very file, which no header overrides.
+        gaps: Pass over rows that lack a source or a target.
+        empty_answers: Take an empty target cell for the right answer, as a test may.
+        dot_is_marker: A final dot is known to be the end marker, whatever the rows look like.
+    """
+    table = read_table(path, options, with_parallel=True)
+    advice.check_has_columns(table)
+    if tokenizer:
+        options = fitted_to_run(options, table, tokenizer, given)
+    advice.check_first_row(table, options)
+    rows = table_rows(table, options)
+    if gaps:
+        rows = _without_gaps(table, rows)
+    rows = _with_targets(table, rows, options, empty_answers)
+
+    is_training_file = tokenizer is None
+    if tokenizer is None:
+        tokenizer = _new_tokenizer(rows, options, table.header, dot_is_marker)
+    else:
+        tokenizer = with_dot_settled(tokenizer, rows)
+    rows, examples = tokenized(table, rows, tokenizer)
+    table.settle_bad_rows(options.skip_bad_rows)
     if not examples:
         raise InputError(f"{path.name} holds no examples.")
-    if splitter.has_features and not any(row.features for row in rows):
-        raise InputError(f"{path.name} has no features. Check --features-column.")
-    if reading.guidance_column and not tokenizer and not any(row.guidance for row in rows):
-        raise InputError(f"{path.name} has no guidance in column {reading.guidance_column!r}.")
+
+    if is_training_file and not (table.header or options.columns):
+        advice.check_not_counts(table, rows, examples)
+    if tokenizer.has_features and not any(row.features for row in rows):
+        raise InputError(f"{path.name} has no features. Check ", Setting("features_column"), ".")
+    if is_training_file and options.guidance_column and not any(row.guidance for row in rows):
+        raise InputError(f"{path.name} has no guidance in column {options.guidance_column!r}.")
     if "group_column" in given and not any(row.group for row in rows):
-        raise InputError(f"{path.name} has no groups in column {reading.group_column}.")
-    notes += advice.doubts(examples, splitter)
-    notes += () if tokenizer else advice.unspelled(examples, splitter)
-    return DataFile(examples, splitter, [f"{path.name}: {n}" for n in notes], rows, line_count)
+        raise InputError(f"{path.name} has no groups in column {options.group_column}.")
+    advice.note_doubts(table, examples, tokenizer)
+    if is_training_file:
+        advice.note_unspelled(table, examples, tokenizer)
+    return DataFile(examples, tokenizer, rows, table, column_places(table, options))
 
 
-def describe_row(example: Example) -> str:
-    """A row as it was read, for the misreadings that only a person can see."""
-    source, target = ([*map(escaped, side)] for side in (example.source, example.target))
-    steps = zip(target, example.guidance or (), strict=False)
-    links = [f"{[*source, END][p]} → {token}" for token, linked in steps for p in linked]
-    described = f"source: {_listed(source, ' ')}  |  target: {_listed(target, ' ')}"
-    return f"{described}  |  links: {_listed(links, ', ')}" if links else described
+def fitted_to_run(
+    options: ReadOptions, table: Table, tokenizer: Tokenizer, given: Container[str]
+) -> ReadOptions:
+    """Let a later file's header overrule a run's columns, unless training overruled that header."""
+    if tuple(table.header) == tokenizer.overruled:
+        return options
+    return fitted(options, table.header, given)
 
 
-def as_tsv(examples: Iterable[Example]) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cells, examples))
-    return text.getvalue()
+def tokenized(
+    table: Table, rows: list[Row], tokenizer: Tokenizer
+) -> tuple[list[Row], list[Example]]:
+    """Return the rows that make examples, and those examples. The table rejects the others."""
+    kept, examples = [], []
+    for row in with_token_links(table, rows, tokenizer):
+        try:
+            examples.append(_example(row, tokenizer, table))
+            kept.append(row)
+        except InputError as error:
+            table.reject(row.line, error.message)
+    return kept, examples
 
 
-def _cells(example: Example) -> tuple[str, str, str]:
-    return " ".join(example.source), " ".join(example.target), format_guidance(example.guidance)
-
-
-def example_of(row: Row, tokenizer: Tokenizer, needs_target: bool = True) -> Example:
-    try:
-        source, target = tokenizer.source(row.source, row.features), tokenizer.target(row.target)
-    except InputError as error:
-        raise LineError(row.line, error) from None
-    has_source = not all(map(tokenizer.is_feature, source))
-    if not has_source or (needs_target and not target):
-        raise LineError(
-            row.line,
-            f"the {'target' if has_source else 'source'} is missing. A line is source, target and "
-            "perhaps guidance, separated by tabs, commas or semicolons. A title needs a header "
-            "row below it.",
-        )
-    try:
-        return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
-    except InputError as error:
-        raise LineError(row.line, f"{error}{advice.likely_cause(row, tokenizer)}") from None
-
-
-def for_rows(tokenizer: Tokenizer, rows: list[Row]) -> Tokenizer:
-    """If training left open what a final dot is, these rows say."""
+def with_dot_settled(tokenizer: Tokenizer, rows: list[Row]) -> Tokenizer:
+    """Let these rows say what a final dot is, if training left that open."""
     if tokenizer.dot_is_marker is None and _stop_at_a_dot(rows, tokenizer):
         return tokenizer.model_copy(update={"dot_is_marker": True})
     return tokenizer
 
 
-def _tokenizer_for(rows: list[Row], reading: Reading, header: list[str], marked: bool) -> Tokenizer:
+def describe_row(example: Example) -> str:
+    """Show a row as it was read, for the misreadings that only a person can see."""
+    source = list(map(escaped, example.source))
+    target = list(map(escaped, example.target))
+    described = f"source: {listed(source)}  |  target: {listed(target)}"
+    links = []
+    for token, positions in zip(target, example.guidance or (), strict=False):
+        links += [f"{[*source, END][position]} → {token}" for position in positions]
+    return f"{described}  |  links: {listed(links, ', ')}" if links else described
+
+
+def listed(items: list[str], between: str = " ") -> str:
+    """Join the first items, with an ellipsis if there are more."""
+    return between.join(items if len(items) <= SHOWN else [*items[:SHOWN], "…"])
+
+
+def as_tsv(examples: Iterable[Example]) -> str:
+    """Return the examples as the text of a tab-separated file."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for source, target, guidance in examples:
+        writer.writerow([" ".join(source), " ".join(target), format_guidance(guidance)])
+    return text.getvalue()
+
+
+def _example(row: Row, tokenizer: Tokenizer, table: Table) -> Example:
+    source = tokenizer.source(row.source, row.features)
+    target = tokenizer.target(row.target)
+    if all(map(tokenizer.is_feature, source)):
+        raise InputError(f"the source is missing. {ROW_SHAPE}")
+    try:
+        return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
+    except InputError as error:
+        raise InputError(error.message, advice.likely_cause(row, tokenizer, table)) from None
+
+
+def _with_targets(
+    table: Table, rows: list[Row], options: ReadOptions, empty_answers: bool
+) -> list[Row]:
+    """Return the rows that have a target. The table rejects the others."""
+    empty = {row.line for row in rows if not row.target.strip()}
+    # If most are empty the answers are withheld, and without its cell a row has lost its tab.
+    if empty and empty_answers and len(empty) <= len(rows) / 2:
+        place = column_places(table, options)["target"]
+        with_cell = {line for line, cells in table.records if cells[place:][:1] in ([""], [[]])}
+        if answered := empty & with_cell:
+            table.note(f"Rows whose right answer is empty: {len(answered):,}.")
+        empty -= with_cell
+    for line in empty:
+        table.reject(line, f"the target is missing. {ROW_SHAPE}")
+    return [row for row in rows if row.line not in empty]
+
+
+def _without_gaps(table: Table, rows: list[Row]) -> list[Row]:
+    """Drop and note the rows that lack a source or a target."""
+    gaps = {row.line for row in rows if not (row.source and row.target)}
+    if table.format != "tsv":  # a line without a comma is a sign that commas separate nothing
+        gaps -= {line for line, cells in table.records if len(cells) == 1}
+    if gaps:
+        table.note(
+            f"Lines that lack a source or a target, and are left blank: {len(gaps):,}. The first "
+            f"is line {min(gaps)}."
+        )
+    return [row for row in rows if row.line not in gaps]
+
+
+def _new_tokenizer(
+    rows: list[Row], options: ReadOptions, header: list[str], dot_is_marker: bool
+) -> Tokenizer:
+    """Return the tokenizer that the options ask for, fitted to how these rows are written."""
+    sources = [row.source for row in rows]
+    targets = [row.target for row in rows]
     tokenizer = Tokenizer(
-        source_tokens=reading.splitting("source"),
-        target_tokens=reading.splitting("target"),
-        lowercase=reading.lowercase,
-        source_spacing=_spacing([row.source for row in rows], reading.splitting("source")),
-        target_spacing=_spacing([row.target for row in rows], reading.splitting("target")),
-        has_features=reading.features_column is not None,
-        features_separator=reading.features_separator,
+        source_tokens=options.splitting("source"),
+        target_tokens=options.splitting("target"),
+        lowercase=options.lowercase,
+        source_spacing=_spacing(sources, options.splitting("source")),
+        target_spacing=_spacing(targets, options.splitting("target")),
+        has_features=options.features_column is not None,
+        features_separator=options.features_separator,
         dot_is_marker=False,
-        spelling=Spelling.of([row.target for row in rows]),
-        overruled=tuple(header) if overrules(reading, header) else (),
+        spelling=Spelling.of(
+            [target.lower() for target in targets] if options.lowercase else targets
+        ),
+        overruled=tuple(header) if overrules(options, header) else (),
     )
-    if marked or _stop_at_a_dot(rows, tokenizer):
+    if dot_is_marker or _stop_at_a_dot(rows, tokenizer):
         return tokenizer.model_copy(update={"dot_is_marker": True})
-    has_dots = any(_ends_in_dot(row.source) for row in rows)
-    return tokenizer if has_dots else tokenizer.model_copy(update={"dot_is_marker": None})
+    if any(map(_ends_in_dot, sources)):
+        return tokenizer
+    return tokenizer.model_copy(update={"dot_is_marker": None})
 
 
 def _spacing(texts: list[str], splitting: Splitting) -> Spacing:
@@ -168,33 +252,19 @@ def _spacing(texts: list[str], splitting: Splitting) -> Spacing:
 
 
 def _stop_at_a_dot(rows: list[Row], tokenizer: Tokenizer) -> bool:
-    """In the authors' files, the dot that ends every source is there for the stop step alone."""
+    """Say whether every source ends in a dot for the stop step, as in the authors' files."""
     if tokenizer.source_tokens != "words":
         return False
     if not all(_ends_in_dot(row.source) and not _ends_in_dot(row.target) for row in rows):
         return False
-    guided = (example_of(row, tokenizer, needs_target=False) for row in rows if row.guidance)
-    return any(e.guidance and e.guidance[-1] == (len(e.source) - 1,) for e in guided)
+    for row in rows:
+        with suppress(InputError):  # a malformed row is rejected later
+            source = tokenizer.source(row.source, row.features)
+            guidance = parse_guidance(row.guidance, len(source), len(tokenizer.target(row.target)))
+            if guidance and guidance[-1] == (len(source) - 1,):
+                return True
+    return False
 
 
 def _ends_in_dot(text: str) -> bool:
     return text.rsplit(maxsplit=1)[-1:] == ["."]
-
-
-def _without_gaps(rows: list[Row], table: Table, notes: list[str]) -> list[Row]:
-    """A line without a comma is no gap, but a sign that commas do not part the columns."""
-    gaps = {
-        row.line
-        for row, (_, cells) in zip(rows, table.records, strict=True)
-        if not (row.source and row.target) and (len(cells) > 1 or table.delimiter == "\t")
-    }
-    if gaps:
-        notes.append(
-            f"Lines that lack a source or a target, and are left blank: {len(gaps):,}. The first "
-            f"is line {min(gaps)}."
-        )
-    return [row for row in rows if row.line not in gaps]
-
-
-def _listed(items: list[str], between: str) -> str:
-    return between.join(items[:SHOWN] + (["…"] if len(items) > SHOWN else []))

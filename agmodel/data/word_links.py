@@ -3,11 +3,12 @@
 from agmodel.data.columns import Row
 from agmodel.data.example import LINK, format_guidance, parse_guidance
 from agmodel.data.punctuation import is_punctuation, split_edges
+from agmodel.data.reader.table import Table
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 
 
-def with_token_links(rows: list[Row], tokenizer: Tokenizer, notes: list[str]) -> list[Row]:
+def with_token_links(table: Table, rows: list[Row], tokenizer: Tokenizer) -> list[Row]:
     """Return the rows with links that count tokens.
 
     Aligners and people count the words between spaces, and `agmodel align` counts tokens. So a
@@ -15,14 +16,30 @@ def with_token_links(rows: list[Row], tokenizer: Tokenizer, notes: list[str]) ->
     """
     if "text" not in (tokenizer.source_tokens, tokenizer.target_tokens):
         return rows
-    try:
-        moved = [_moved(row, tokenizer) for row in rows]
-    except InputError:
-        notes.append("Its links do not fit the words, so they count punctuation marks as tokens.")
-        return rows
+    moved = []
+    for row in rows:
+        try:
+            moved.append(_moved(row, tokenizer))
+        except InputError:
+            if _fits_tokens(row, tokenizer):
+                table.note(
+                    f"The links of line {row.line} do not fit its words, so all links are taken to "
+                    "count punctuation marks as tokens."
+                )
+                return rows
+            moved.append(row)  # it is malformed either way, and is rejected later
     if moved != rows:
-        notes.append("Its links count the words between spaces, so punctuation has none.")
+        table.note("Its links count the words between spaces, so punctuation has none.")
     return moved
+
+
+def _fits_tokens(row: Row, tokenizer: Tokenizer) -> bool:
+    try:
+        source = tokenizer.source(row.source, row.features)
+        parse_guidance(row.guidance, len(source), len(tokenizer.target(row.target)))
+    except InputError:
+        return False
+    return True
 
 
 def _moved(row: Row, tokenizer: Tokenizer) -> Row:

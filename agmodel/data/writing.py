@@ -6,14 +6,16 @@ import json
 from collections.abc import Iterable, Sequence
 
 from agmodel.charts.text import not_a_formula
-from agmodel.data.formats import BARS, BARS_THEN_TAB, Object
 from agmodel.data.inputs import InputFile
+from agmodel.data.reader.separated import BARS, BARS_THEN_TAB
+from agmodel.data.reader.table import Object
 from agmodel.data.tokenizer import LINE_BREAK_OR_TAB
 from agmodel.errors import InputError
+from agmodel.messages import Setting
 
 
 def by_line(texts: Iterable[tuple[int, str]], count: int) -> str:
-    """Each text from its line on, and every other line blank."""
+    """Return `count` lines with each text from its line on, and every other line blank."""
     lines = [""] * count
     for number, text in texts:
         parts = text.split("\n")
@@ -22,29 +24,38 @@ def by_line(texts: Iterable[tuple[int, str]], count: int) -> str:
 
 
 def filled(file: InputFile, outputs: Sequence[str], for_spreadsheet: bool = False) -> bytes:
-    table, place = file.table, file.target_place
-    if table.objects:
-        pairs = zip(table.objects, outputs, strict=True)
-        objects = [_with(fields, table.header[place], output) for fields, output in pairs]
-    if not file.text:
-        return _as_parquet(objects)
-    outputs = [LINE_BREAK_OR_TAB.sub(" ", output) for output in outputs]
-    rows = [
-        (line, [*cells[:place], output, *cells[place + 1 :]])
-        for (line, cells), output in zip(table.records, outputs, strict=True)
-    ]
-    texts: Iterable[str]
-    if table.objects:
-        texts = (json.dumps(fields, ensure_ascii=False) for fields in objects)
-    elif not table.delimiter:
-        texts = (f"IN: {source.strip()} OUT: {output}" for _, (source, output) in rows)
+    """Return the file with these outputs as its targets. A row that was skipped is left blank."""
+    table = file.table
+    if table.format == "parquet":
+        objects = _filled_objects(file, outputs)
+        blank = dict.fromkeys(next(iter(objects.values())))
+        return _as_parquet([objects.get(line, blank) for line in table.objects])
+    if table.format == "jsonl":
+        objects = _filled_objects(file, outputs)
+        texts = {line: json.dumps(fields, ensure_ascii=False) for line, fields in objects.items()}
     else:
-        rows = [(table.header_line, table.header), *rows] if table.header else rows
-        guarded = for_spreadsheet or table.delimiter in (",", ";")
-        texts = _delimited([cells for _, cells in rows], table.delimiter, guarded)
-    title = list(enumerate(file.text.lines[: rows[0][0] - 1], start=1))
-    placed = zip((line for line, _ in rows), texts, strict=True)
-    return _encoded(by_line([*title, *placed], file.line_count), file.text.encoding)
+        texts = _filled_lines(file, outputs, for_spreadsheet)
+    above = enumerate(table.lines[: min(*texts, *table.bad_rows, len(table.lines)) - 1], start=1)
+    return _encoded(by_line([*above, *texts.items()], file.line_count), table.encoding)
+
+
+def _filled_objects(file: InputFile, outputs: Sequence[str]) -> dict[int, Object]:
+    name = file.table.header[file.target_place]
+    pairs = zip(file.lines, outputs, strict=True)
+    return {line: _with(file.table.objects[line], name, output) for line, output in pairs}
+
+
+def _filled_lines(file: InputFile, outputs: Sequence[str], for_spreadsheet: bool) -> dict[int, str]:
+    """Return the text of the header and of each row, by its line."""
+    table, place = file.table, file.target_place
+    rows = {table.header_line: table.header} if table.header else {}
+    for (line, cells), output in zip(table.records, outputs, strict=True):
+        rows[line] = [*cells[:place], LINE_BREAK_OR_TAB.sub(" ", output), *cells[place + 1 :]]
+    if table.format == "scan":
+        return {line: f"IN: {cells[0].strip()} OUT: {cells[1]}" for line, cells in rows.items()}
+    guarded = for_spreadsheet or table.format == "csv"
+    texts = _delimited(list(rows.values()), table.delimiter, guarded)
+    return dict(zip(rows, texts, strict=True))
 
 
 def _delimited(rows: list[list[str]], delimiter: str, guarded: bool) -> list[str]:
@@ -66,6 +77,7 @@ def _csv_line(cells: list[str], delimiter: str) -> str:
 
 
 def _with(fields: Object, name: str, output: str) -> Object:
+    """Return the object with the output under this name, which may be a path into it."""
     for key, inner in fields.items():
         if isinstance(inner, dict) and name.startswith(f"{key}."):
             return fields | {key: _with(inner, name.removeprefix(f"{key}."), output)}
@@ -87,5 +99,7 @@ def _encoded(text: str, encoding: str) -> bytes:
         line = text.count("\n", 0, error.start) + 1
         raise InputError(
             f"Line {line} of the output holds {text[error.start]!r}, which {encoding}, the input's "
-            "encoding, lacks. Name the right one with --encoding, or save the input as UTF-8."
+            "encoding, lacks. Name the right one with ",
+            Setting("encoding"),
+            ", or save the input as UTF-8.",
         ) from None

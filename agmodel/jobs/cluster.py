@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from agmodel import plugins, writer
 from agmodel.data.file_names import files_of
-from agmodel.data.loading import read_bytes
+from agmodel.data.reader.text import read_bytes
 from agmodel.errors import InputError
 from agmodel.jobs.cores import Result, failure
 from agmodel.runs import folder as files

@@ -217,7 +217,7 @@ def test_another_code_page(check, write):
     file = write("göz\tgözler\nkız\tkızlar\n", encoding="cp1254")
     assert re.search(r"Windows-1252: göz, kýz\..*--encoding", check(file)["notes"][0])
     assert check(file, "--encoding", "windows-1254")["source_vocabulary"] == ["göz", "kız"]
-    assert check(write("kız\tx\n"), "--encoding", "cp1254")["source_vocabulary"] == ["kız"]
+    assert check(write("é\tx\n"), "--encoding", "cp1254")["source_vocabulary"] == ["Ã©"]
     file = write("猫\tねこ\n", encoding="shift_jis")
     assert check(file, "--encoding", "shift-jis")["source_vocabulary"] == ["猫"]
     with pytest.raises(SystemExit, match="not an encoding"):
@@ -227,7 +227,8 @@ def test_another_code_page(check, write):
 @pytest.mark.parametrize("encoding", ["cp1254", "utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_is_written_in_the_encoding_that_it_came_in(run, speller, write, encoding):
     file = write("arı\n", encoding=encoding)
-    written = run("predict", speller.path, "--input", file, "--encoding", "cp1254")
+    flags = ["--encoding", encoding] if encoding == "cp1254" else []
+    written = run("predict", speller.path, "--input", file, *flags)
     assert written.encode(errors="surrogateescape") == "arı\ta r ı\n".encode(encoding)
 
 

@@ -105,11 +105,21 @@ def test_outputs_may_hold_commas_and_keep_a_tests_blank_lines(tmp_path, report):
     assert [entry["sequence_accuracy"] for entry in found.values()] == [0.75, 0.75, 0.5]
 
 
-@pytest.mark.parametrize("out", ["best.tsv", "best.jsonl"])
-def test_a_list_of_best_outputs_is_refused_and_not_scored_as_nothing(run, test, tmp_path, out):
-    cli.main(["predict", str(run.path), f"--input={test}", "--n-best=1", f"--out={tmp_path / out}"])
-    with pytest.raises(SystemExit, match="has no outputs as its targets"):
-        cli.main(["report", "--test-file", str(test), "--predictions", f"x={tmp_path / out}"])
+@pytest.mark.parametrize("out", ["best.tsv", "best.jsonl", "rows.csv"])
+def test_what_predict_writes_gets_the_runs_own_score(run, test, tmp_path, report, out):
+    listed = ["--n-best=1"] if out.startswith("best") else []
+    cli.main(["predict", str(run.path), f"--input={test}", *listed, f"--out={tmp_path / out}"])
+    column = ["--prediction-column", "text"] if out.endswith("jsonl") else []
+    found = report(run.path, "--test-file", test, "--predictions", f"x={tmp_path / out}", *column)
+    ours, theirs = (entry["sequence_accuracy"] for entry in found.values())
+    assert 0 < ours == theirs < 1
+
+
+def test_a_run_is_scored_on_empty_and_on_several_answers(run, tmp_path, report):
+    output = run.predict("a b").text
+    test = write(tmp_path / "test.tsv", [f"a b\t{output}", "a b\tF F F", "c d\t"])
+    (entry,) = report(run.path, "--test-file", test).values()
+    assert (entry["sequence_accuracy"], entry["any_answer_accuracy"]) == (pytest.approx(1 / 3), 0.5)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_named_files_are_the_splits_that_a_folder_would_hold(tmp_path):
     [
         ({"data": "a", "test_file": "b"}, "not both"),
         ({"validation_file": "a"}, "needs a training file"),
-        ({"train_file": "a", "test_file": ["test.de", "Test.fr"]}, "name of another split"),
+        ({"train_file": "a", "test_file": ["a/test.de", "b/Test.de"]}, "name of another split"),
         ({"train_file": "a", "test_file": "validation.tsv"}, "name of another split"),
         ({"train_file": "a", "test_file": map(str, range(99))}, "over 100 splits"),
         ({"train_file": "no-such-file"}, "Cannot read .*no-such-file"),

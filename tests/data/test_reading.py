@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from agmodel.config import Reading
-from agmodel.data import loading
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
-from agmodel.data.formats import ROLES, plain_name
+from agmodel.data.reader.headers import ROLES, plain_name
+from agmodel.data.reader.text import MAX_BYTES
 from agmodel.data.tokenizer import Tokenizer, split
 from agmodel.errors import InputError
 from agmodel.runs.dataset_copy import dump_examples, load_examples
@@ -121,7 +121,7 @@ def test_a_bad_file_names_its_cause(read, text, message):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.tsv").open("wb") as file:
-        file.truncate(loading.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 200 MB"):
         read_file(tmp_path / "huge.tsv")
 

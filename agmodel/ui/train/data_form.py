@@ -12,9 +12,9 @@ from agmodel.charts.heatmap import Heatmap
 from agmodel.config import preset, presets
 from agmodel.config.reading import ROLES
 from agmodel.data.advice import SPELL
-from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
+from agmodel.data.splits import DataFiles
 from agmodel.data.uploads import Upload
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
@@ -83,7 +83,7 @@ def choose() -> Choice:
 
 def _of_file(name: str, upload: Upload) -> dict[str, Any]:
     """For a widget whose value belongs to the training file, and must not outlive it."""
-    return persisted(f"{name}-{hash(upload.files['train.tsv'])}")
+    return persisted(f"{name}-{hash(upload.files['train'])}")
 
 
 def offer_example() -> None:

@@ -135,7 +135,7 @@ def _preview(choice: Choice, preset_name: str) -> Preview | None:
     try:
         preview = data_form.read(preset_name, choice.changes, choice.upload)
     except InputError as error:
-        complain(choice.upload.in_own_names(str(error)) if choice.upload else error)
+        complain(choice.upload.in_own_names(error.message) if choice.upload else error)
         return None
     data_form.show(preview)
     return preview
