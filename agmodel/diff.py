@@ -48,7 +48,6 @@ def align(answer: Sequence[str], output: Sequence[str], by_position: bool = Fals
 
     `by_position` compares each token with the one in the same place, whatever that costs.
     """
-    answer, output = list(answer), list(output)
     if by_position or _position_is_as_good(answer, output):
         pairs = enumerate(zip(answer, output, strict=False))
         matches = [(place, place) for place, (wanted, written) in pairs if wanted == written]
@@ -56,20 +55,21 @@ def align(answer: Sequence[str], output: Sequence[str], by_position: bool = Fals
         matches = []
         for block in Levenshtein.opcodes(answer, output).as_matching_blocks():
             matches += [(block.a + offset, block.b + offset) for offset in range(block.size)]
+        # First what the output left out and then, with the sides swapped, what it added.
         matches = _with_tidy_gaps(matches, answer, len(output))
         turned = _with_tidy_gaps([(b, a) for a, b in matches], output, len(answer))
         matches = [(a, b) for b, a in turned]
     return _stretches(matches, len(answer), len(output))
 
 
-def _position_is_as_good(answer: list[str], output: list[str]) -> bool:
+def _position_is_as_good(answer: Sequence[str], output: Sequence[str]) -> bool:
     if len(answer) != len(output):
         return False
     return Hamming.distance(answer, output) == Levenshtein.distance(answer, output)
 
 
 def _with_tidy_gaps(
-    matches: list[tuple[int, int]], tokens: list[str], other_length: int
+    matches: list[tuple[int, int]], tokens: Sequence[str], other_length: int
 ) -> list[tuple[int, int]]:
     """Slide each run of `tokens` that the other side lacks to where a reader would put it.
 
@@ -80,21 +80,27 @@ def _with_tidy_gaps(
     padded = [(-1, -1), *matches, (len(tokens), other_length)]
     own = [place for place, _ in padded]
     other = [place for _, place in padded]
-    for after in reversed(range(1, len(padded))):
-        size = own[after] - own[after - 1] - 1
-        if size == 0 or other[after] != other[after - 1] + 1:
+
+    def skipped_before(match: int) -> tuple[int, int]:
+        return own[match] - own[match - 1] - 1, other[match] - other[match - 1] - 1
+
+    for after_gap in reversed(range(1, len(padded))):
+        size, on_other_side = skipped_before(after_gap)
+        if size == 0 or on_other_side:
             continue
-        # The matches from `first` on move to the gap's far end.
-        first = best = after
-        while first > 1 and tokens[own[first - 1]] == tokens[own[first - 1] + size]:
-            first -= 1
-            if (own[first] - own[first - 1], other[first] - other[first - 1]) != (1, 1):
-                best = first
+        # The gap slides left over a match if the token `size` places on could be matched instead.
+        best = after_gap
+        for match in reversed(range(1, after_gap)):
+            if tokens[own[match]] != tokens[own[match] + size]:
                 break
-            if counts[tokens[own[first]]] > counts[tokens[own[best - 1] + 1]]:
-                best = first
-        for moved in range(best, after):
-            own[moved] += size
+            if skipped_before(match) != (0, 0):
+                best = match
+                break
+            first_in_best_gap = tokens[own[best - 1] + 1]
+            if counts[tokens[own[match]]] > counts[first_in_best_gap]:
+                best = match
+        for match in range(best, after_gap):
+            own[match] += size
     return list(zip(own, other, strict=True))[1:-1]
 
 

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from agmodel.analysis.labels import split_label
 from agmodel.runs.run import Run
+from agmodel.runs.snapshots import Snapshot
 from agmodel.trace import Trace
 
 NO_EXAMPLES = "No example is shown, since the first model keeps no row of its data."
 
 
 class Typed(NamedTuple):
+    """An input as a person would type it."""
+
     text: str
     features: str = ""
 
@@ -19,6 +22,8 @@ class Typed(NamedTuple):
 
 
 class Recorded(NamedTuple):
+    """An input whose attention was recorded in training."""
+
     split: str
     input: Typed
 
@@ -31,12 +36,17 @@ def typed(run: Run, source: Sequence[str]) -> Typed:
 
 
 def recorded_steps(run: Run, key: Recorded) -> dict[int, Trace]:
-    """The attention on one input, by the training step at which it was recorded."""
-    shots = (shot for shot in run.snapshots if shot.split == key.split)
-    return {s.step: s.trace for s in shots if typed(run, s.trace.input) == key.input}
+    """Return the attention on one input, by the training step at which it was recorded."""
+    of_split = [shot for shot in run.snapshots if shot.split == key.split]
+    return {shot.step: shot.trace for shot in of_split if _key(run, shot) == key}
 
 
 def at_checkpoint(run: Run) -> dict[Recorded, Trace]:
-    last = max((s.step for s in run.snapshots if s.step <= run.record.best_step), default=None)
-    shots = (shot for shot in run.snapshots if shot.step == last)
-    return {Recorded(s.split, typed(run, s.trace.input)): s.trace for s in shots}
+    """Return each recorded input's attention at the chosen checkpoint, or just before it."""
+    steps = [shot.step for shot in run.snapshots if shot.step <= run.record.best_step]
+    last = max(steps, default=None)
+    return {_key(run, shot): shot.trace for shot in run.snapshots if shot.step == last}
+
+
+def _key(run: Run, snapshot: Snapshot) -> Recorded:
+    return Recorded(snapshot.split, typed(run, snapshot.trace.input))

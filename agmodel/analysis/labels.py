@@ -22,31 +22,37 @@ _EXPERIMENTS = {
 
 
 def counted(count: int, plural: str) -> str:
+    """Return a number with its noun, such as "1 table" or "2,000 tables"."""
     return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
 
 
 def seeds_shown(groups: Sequence[Group]) -> str:
-    fewest, most = (extreme(len(group.runs) for group in groups) for extreme in (min, max))
-    if most == 1:
+    """Say how many seeds lie behind these models' scores."""
+    seeds = [len(group.runs) for group in groups]
+    if max(seeds) == 1:
         return "Each model has one seed."
-    return f"Scores are means over {f'{fewest} to {most}' if fewest < most else most} seeds."
+    return f"Scores are means over {_span(seeds)} seeds."
 
 
 def lines_shown(table: pd.DataFrame) -> str:
-    """How many seeds lie behind the curves of this table."""
-    seeds = Counter(run for run, _ in set(zip(table.run, table.folder, strict=True))).values()
+    """Say how many seeds lie behind the curves of this table."""
+    runs = set(zip(table.run, table.folder, strict=True))
+    seeds = list(Counter(model for model, _ in runs).values())
     if max(seeds, default=1) == 1:
         return "Each line is one seed."
-    count = " to ".join(map(str, sorted({min(seeds), max(seeds)})))
-    return f"A line is the mean of {count} seeds, and its band their range."
+    return f"A line is the mean of {_span(seeds)} seeds, and its band their range."
+
+
+def _span(numbers: Sequence[int]) -> str:
+    least = min(numbers)
+    most = max(numbers)
+    return f"{least} to {most}" if least < most else str(most)
 
 
 def lengths_told(groups: Sequence[Group]) -> str:
-    """Which models have no stop token, and so are told how much to write."""
-    told, stopping = (
-        [group_label(g) for g in groups if g.first.settings.stop_token is has]
-        for has in (False, True)
-    )
+    """Say which models have no stop token, and so are told how much to write."""
+    told = [group_label(group) for group in groups if not group.first.settings.stop_token]
+    stopping = [group_label(group) for group in groups if group.first.settings.stop_token]
     if not told:
         return ""
     if not stopping:
@@ -62,13 +68,14 @@ def _subject(names: Sequence[str]) -> str:
 
 
 def listed(parts: Sequence[str]) -> str:
+    """Join the parts as in "a, b and c", or with semicolons if they hold commas."""
     if len(parts) > 2 and any(", " in part for part in parts):
         return f"{'; '.join(parts[:-1])}; and {parts[-1]}"
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def seed_shown(groups: Sequence[Group]) -> str:
-    """Which run of a model is decoded or drawn."""
+    """Say which run of a model is decoded or drawn."""
     if all(map(_shows_median, groups)):
         return "Each model is shown by its seed with the median score."
     return "Each model is shown by one seed."
@@ -85,19 +92,30 @@ def split_label(name: str) -> str:
 
 
 def as_rows(split: str) -> str:
-    """A split's name or label, for the middle of a sentence."""
+    """Return a split's name or label for the middle of a sentence, such as "test rows"."""
     label = split_label(split).lower()
-    return label if " " in label else f"{'training' if label == 'train' else label} rows"
+    if label == "train":
+        return "training rows"
+    return label if " " in label else f"{label} rows"
 
 
 def group_label(group: Group) -> str:
-    """A shipped experiment is called by its model, and by what its name adds to that."""
-    if not group.shipped:
-        unfinished = sum(not run.record.finished for run in group.runs)
-        share = f"{unfinished} of {len(group.runs)} " if len(group.runs) > 1 else ""
-        # Apart from any shipped label, since tables group by it.
-        name = group.short_name or group.name
-        return f"{name} (mine, {share}unfinished)" if unfinished else f"{name} (mine)"
+    """Return the name under which a model is shown."""
+    return _shipped_label(group) if group.shipped else _own_label(group)
+
+
+def _own_label(group: Group) -> str:
+    """Return a user's model's name. Tables group by label, so "mine" keeps it from shipped ones."""
+    name = group.short_name or group.name
+    unfinished = sum(not run.record.finished for run in group.runs)
+    if not unfinished:
+        return f"{name} (mine)"
+    share = f"{unfinished} of {len(group.runs)} " if len(group.runs) > 1 else ""
+    return f"{name} (mine, {share}unfinished)"
+
+
+def _shipped_label(group: Group) -> str:
+    """Call a shipped experiment by its model, and by what its name adds to that."""
     settings = group.first.settings
     if group.name in _EXPERIMENTS:
         return _EXPERIMENTS[group.name]

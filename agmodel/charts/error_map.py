@@ -10,14 +10,17 @@ from agmodel.charts.style import Look
 
 
 def error_map(errors: pd.DataFrame, lengths: Sequence[int], unit: str, look: Look) -> go.Figure:
-    """The share of inputs of each length that first go wrong at each step."""
+    """Draw the share of inputs of each length that first go wrong at each step."""
     steps = sorted(set(errors.step.tolist()))
     shares = {(length, step): share for length, step, share in errors.itertuples(index=False)}
+    rows = []
+    for step in steps:
+        rows.append([shares.get((length, step)) for length in lengths])
     cells = {
         "type": "heatmap",
         "x": list(lengths),
         "y": steps,
-        "z": [[shares.get((length, step)) for length in lengths] for step in steps],
+        "z": rows,
         "zmin": 0,
         "zmax": 1,
         "colorscale": [[0, look.faded(0.12)], [1, look.faded(1)]],

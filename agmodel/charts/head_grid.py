@@ -20,15 +20,19 @@ def name(layer: int, head: int) -> str:
 
 
 def beside_heads(large: Html, heatmap: Heatmap, run: str = "", exact: bool = False) -> Html:
-    """A map beside those of its heads, which merge cells to stay small unless they are `exact`."""
+    """Put a map beside those of its heads, which merge cells to stay small unless `exact`."""
     assert heatmap.heads
-    rows, (weights, _, chosen, guided) = heatmap.rows, heatmap.heads
+    rows = heatmap.rows
+    weights, _, chosen, guided = heatmap.heads
     attention = np.asarray(weights)[:, :, : rows[-1].last_step + 1]
     attention = pooled(attention, [row.step for row in rows], heatmap.starts or heatmap.positions)
-    layers, heads, *shape = attention.shape
-    side = min(max(math.isqrt(MOST_CELLS // (layers * heads)), 1), LONGEST_SIDE)
-    down, across = (_starts(count, count if exact else side) for count in shape)
-    small = (255 * pooled(attention, down, across).clip(0, 1) ** DARKER).round().astype(np.uint8)
+    layers, heads, steps, positions = attention.shape
+    side = math.isqrt(MOST_CELLS // (layers * heads))
+    side = min(max(side, 1), LONGEST_SIDE)
+    down = _starts(steps, steps if exact else side)
+    across = _starts(positions, positions if exact else side)
+    shades = pooled(attention, down, across).clip(0, 1) ** DARKER
+    small = (255 * shades).round().astype(np.uint8)
 
     buttons = []
     for layer in range(layers):
@@ -57,12 +61,12 @@ def beside_heads(large: Html, heatmap: Heatmap, run: str = "", exact: bool = Fal
 
 
 def choosing(run: str, *parts: Html) -> Html:
-    """The buttons in these parts choose heads of this run."""
+    """Wrap parts whose buttons choose heads of this run."""
     return tag("div", *parts, kind="heads", data_run=run)
 
 
 def head_button(head: tuple[int, int], is_guided: bool, chosen: Heads, *content: Html) -> Html:
-    """It starts with the head's name, and a star if that was guided."""
+    """Return a button that starts with the head's name, and a star if that was guided."""
     label = tag("span", name(*head), " ★" if is_guided else "", kind="name")
     title = f"Head {name(*head)}{', guided' if is_guided else ''}"
     return chooser([head], chosen, label, *content, kind="head", title=title)
@@ -74,14 +78,15 @@ def layer_button(layer: int, heads: int, chosen: Heads, *content: object) -> Htm
 
 
 def chooser(heads: Heads, chosen: Heads, *content: object, **attributes: str) -> Html:
-    """A button that chooses these heads."""
-    pressed, names = set(heads) <= set(chosen), ",".join(name(*head) for head in heads)
+    """Return a button that chooses these heads."""
+    pressed = set(heads) <= set(chosen)
+    names = ",".join(name(*head) for head in heads)
     return tag(
         "button", *content, **attributes, aria_pressed=str(pressed).lower(), data_heads=names
     )
 
 
 def _starts(count: int, most: int) -> list[int]:
-    """Of at most so many blocks, as even as they can be."""
+    """Cut `count` places evenly into at most so many blocks, and return where each starts."""
     blocks = min(count, most)
     return [block * count // blocks for block in range(blocks)]

@@ -11,25 +11,31 @@ class Html(str):
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
-    """Children that are not Html are escaped. `data_from` is data-from, and `kind` the class."""
-    listed = "".join(
-        f' {"class" if key == "kind" else key.replace("_", "-")}="{escape(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
+    """Return an element, with the children that are not Html escaped.
+
+    Among the attributes, `data_from` stands for data-from, and `kind` for class. None is left out.
+    """
+    listed = ""
+    for key, value in attributes.items():
+        if value is not None:
+            attribute = "class" if key == "kind" else key.replace("_", "-")
+            listed += f' {attribute}="{escape(str(value))}"'
     return Html(f"<{name}{listed}>{joined(children)}</{name}>")
 
 
 def joined(parts: Iterable[object]) -> Html:
-    return Html("".join(p if isinstance(p, Html) else escape(visible(str(p))) for p in parts))
+    """Join the parts, and escape those that are not Html."""
+    safe = (part if isinstance(part, Html) else escape(visible(str(part))) for part in parts)
+    return Html("".join(safe))
 
 
 def verbatim(text: str) -> Html:
+    """Escape a part of a longer text, where a space needs no sign of its own."""
     return Html(escape(drawable(text)))
 
 
 def during(first: int, last: int | None, *children: object) -> Html:
-    """Shown only in these frames of a player."""
+    """Return a block that shows only in these frames of a player."""
     return tag("div", *children, data_from=first, data_to=last)
 
 
@@ -42,10 +48,9 @@ def caption(text: str) -> Html:
 
 
 def table(head: Sequence[object], rows: Iterable[Sequence[object]], marked: object = None) -> Html:
-    """The row that starts with `marked` stands out."""
-    body = (
-        tag("tr", *(tag("td", cell) for cell in row), kind="marked" if row[0] == marked else None)
-        for row in rows
-    )
-    titles = tag("tr", *(tag("th", title) for title in head))
-    return tag("div", tag("table", titles, *body), kind="scroll")
+    """Return a table that scrolls. The row that starts with `marked` stands out."""
+    lines = [tag("tr", *(tag("th", title) for title in head))]
+    for row in rows:
+        cells = [tag("td", cell) for cell in row]
+        lines.append(tag("tr", *cells, kind="marked" if row[0] == marked else None))
+    return tag("div", tag("table", *lines), kind="scroll")

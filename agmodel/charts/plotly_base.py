@@ -38,28 +38,33 @@ def figure(traces: list[Part], layout: Part) -> go.Figure:
 
 
 def facets(panels: Mapping[str, list[Part]], layout: Part) -> go.Figure:
-    """Titled panels with the same axes, in Plotly's grid. `fitted` wraps them."""
+    """Make titled panels with the same axes, in Plotly's grid. `fitted` wraps them."""
     traces: list[Part] = []
     grid: Part = {"annotations": [], "grid": {"pattern": "independent", "xgap": 0.16}}
     for number, (title, parts) in enumerate(panels.items(), 1):
-        x, y = (axis + str(number) if number > 1 else axis for axis in "xy")
-        later = {"showlegend": False} if number > 1 else {}
-        traces += [part | later | {"xaxis": x, "yaxis": y} for part in parts]
-        grid[f"xaxis{x[1:]}"] = layout["xaxis"]
-        grid[f"yaxis{y[1:]}"] = layout["yaxis"] | ({"title": None, "matches": "y"} if later else {})
-        above = {"x": 0, "xref": f"{x} domain", "y": 1, "yref": f"{y} domain", "yanchor": "bottom"}
-        grid["annotations"].append(above | {"text": f"<b>{as_text(title)}</b>", "showarrow": False})
+        suffix = str(number) if number > 1 else ""  # Plotly's axes are x, x2, x3 and so on
+        on_panel: Part = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
+        y_axis = layout["yaxis"]
+        if number > 1:  # the first panel has the key and the axis title for all
+            on_panel["showlegend"] = False
+            y_axis = y_axis | {"title": None, "matches": "y"}
+        traces += [part | on_panel for part in parts]
+        grid[f"xaxis{suffix}"] = layout["xaxis"]
+        grid[f"yaxis{suffix}"] = y_axis
+        corner = {"x": 0, "xref": f"x{suffix} domain", "y": 1, "yref": f"y{suffix} domain"}
+        heading = {"text": f"<b>{as_text(title)}</b>", "yanchor": "bottom", "showarrow": False}
+        grid["annotations"].append(corner | heading)
     return figure(traces, layout | grid | {"margin": MARGIN | {"t": 64}})
 
 
 def fitted(whole: go.Figure, font: int, narrow: bool) -> go.Figure:
-    """With this size of type. A narrow screen gets one panel a row, and a key for its lines."""
+    """Scale a figure to a font size. A narrow screen gets one panel a row, and a key for lines."""
     content = whole.to_dict()
     traces, layout = content["data"], content["layout"]
     if "grid" in layout:
-        count = len(layout["annotations"])
-        columns = 1 if narrow else 2 if count == 4 else min(count, 3)
-        rows = math.ceil(count / columns)
+        panels = len(layout["annotations"])
+        columns = 1 if narrow else _columns(panels)
+        rows = math.ceil(panels / columns)
         layout["grid"] |= {"rows": rows, "columns": columns, "ygap": 0.38}
         layout["height"] = 70 + 260 * rows
     if narrow and any(trace.get("name") == LABELS for trace in traces):
@@ -73,15 +78,19 @@ def fitted(whole: go.Figure, font: int, narrow: bool) -> go.Figure:
     return figure(traces, layout | sized)
 
 
+def _columns(panels: int) -> int:
+    return 2 if panels == 4 else min(panels, 3)
+
+
 def as_text(text: object) -> str:
-    """Plotly reads tags in any text."""
+    """Escape a text, since Plotly reads tags in any."""
     return escape(visible(str(text)))
 
 
 def looks_in(table: pd.DataFrame) -> dict[str, Look]:
-    return looks_of(
-        zip(*(table[name].tolist() for name in ("run", "model", "supervision")), strict=True)
-    )
+    """Return the palette of each model in a table, by its label."""
+    columns = [table[name].tolist() for name in ("run", "model", "supervision")]
+    return looks_of(zip(*columns, strict=True))
 
 
 def measure_axis(measure: str) -> Part:

@@ -9,6 +9,8 @@ from agmodel.config import MODELS
 
 
 class Look(NamedTuple):
+    """How one model is drawn: as a line, as a marker and as a bar."""
+
     color: str
     dash: str
     symbol: str
@@ -51,19 +53,23 @@ SPARES = (
 
 
 def look_of(model: str, supervision: str) -> Look:
+    """Return the palette that this kind of model has on every page."""
     if model not in MODELS:  # another system's outputs
         return SPARES[1]
     always_guided = MODELS[model].needs_guidance
     alike = [name for name, kind in MODELS.items() if kind.needs_guidance == always_guided]
-    place = sorted(alike, key=lambda name: name != "seq2seq").index(model)
+    alike.sort(key=lambda name: name != "seq2seq")  # the paper's network comes first
+    place = alike.index(model)
     if always_guided:
         return OWN_LOOKS[place % len(OWN_LOOKS)]
-    later = LATER_LOOKS.get(supervision) if place else None
-    return later[(place - 1) % len(later)] if later else LOOKS[supervision]
+    if place == 0 or supervision not in LATER_LOOKS:
+        return LOOKS[supervision]
+    shades = LATER_LOOKS[supervision]
+    return shades[(place - 1) % len(shades)]
 
 
 def looks_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Look]:
-    """By label, from (label, model, supervision), and the same in whatever order they come.
+    """Return a palette for each (label, model, supervision), by label, whatever their order.
 
     Where runs would share a look, the one with the plainest label keeps it.
     """
@@ -72,5 +78,6 @@ def looks_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Look]:
     for label in sorted(wanted, key=lambda label: ("(" in label, len(label), label)):
         first = zlib.crc32(label.encode()) % len(SPARES)
         offered = [wanted[label], *SPARES[first:], *SPARES[:first]]
-        looks[label] = next((look for look in offered if look not in looks.values()), SPARES[first])
+        free = [look for look in offered if look not in looks.values()]
+        looks[label] = free[0] if free else SPARES[first]
     return {label: looks[label] for label in wanted}
