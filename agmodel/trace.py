@@ -2,18 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from agmodel import writer
-from agmodel.arguments import as_array, as_links, as_tokens
+from agmodel.arguments import as_array, as_heads, as_links, as_tokens, only_row
+from agmodel.charts.causal_heatmap import CausalHeatmap
 from agmodel.charts.export import map_file, map_format
 from agmodel.charts.heatmap import AllHeads, Heatmap, Row
 from agmodel.charts.viewer import in_notebook
 from agmodel.errors import InputError, unknown
-from agmodel.links import START, STOP, Links, links_at, unread_positions
+from agmodel.links import END, START, STOP, Links, links_at, unread_positions
 from agmodel.paths import expanded
 
 Ending = Literal["stopped", "capped", "length-given"]
@@ -70,6 +70,8 @@ class Trace:
     """For a language model, the prompt's length. `source` then goes on with what was written."""
     by_position: bool = field(default=False, repr=False)
     """Whether the map compares output and answer place by place, rather than by edits."""
+    labels: dict[str, list[str]] = field(default_factory=dict, repr=False, compare=False)
+    """How maps spell the tokens of "source", "output" and "answer", if those are not text."""
 
     def __post_init__(self) -> None:
         fields = vars(self)  # since it is frozen
@@ -86,7 +88,11 @@ class Trace:
 
     @property
     def input(self) -> tuple[str, ...]:
-        return tuple(self.source[: -1 if self.prompt is None else self.prompt])
+        """The tokens that were read, without the end marker."""
+        if self.prompt is not None:
+            return tuple(self.source[: self.prompt])
+        has_marker = self.source[-1] == END
+        return tuple(self.source[:-1] if has_marker else self.source)
 
     @property
     def capped(self) -> bool:
@@ -121,24 +127,27 @@ class Trace:
         return unread_positions(self.guidance, looks, len(self.input))
 
     def heatmap(self) -> Heatmap:
+        """Return what a map of this trace shows."""
         rows = []
-        for step, (wrote, weights) in enumerate(zip(self.steps, self.attention, strict=True)):
+        steps = zip(self._step_labels(), self.attention, strict=True)
+        for step, (wrote, weights) in enumerate(steps):
             guided = links_at(self.guidance, step)
             rows.append(Row(step, wrote, wrote, weights, guided, step in self.forced))
         # The marks explain a failure. Where each step has its own column, the outlines already do.
         marks_unread = self.correct is False and not self.by_position and self.prompt is None
-        heatmap = Heatmap(
-            self.source,
+        kind = Heatmap if self.prompt is None else partial(CausalHeatmap, prompt=self.prompt)
+        heatmap = kind(
+            self.labels.get("source", self.source),
             rows,
             range(len(self.source)),
             self.inferred,
             unread=self.unread if marks_unread else (),
             by_position=self.by_position,
-            prompt=self.prompt,
         )
         if self.answer is None:
             return heatmap
-        return heatmap.compared_with(self.answer, self.guidance, self.ending == "stopped")
+        answer = self.labels.get("answer", self.answer)
+        return heatmap.compared_with(answer, self.guidance, self.ending == "stopped")
 
     def within(self, side: str) -> "Trace":
         """Return the self-attention of "source" or "output" as a trace of its own."""
@@ -147,9 +156,10 @@ class Trace:
         if side not in self.self_attention:
             raise unknown("side", side, self.self_attention)
         if side == "source":
-            tokens = self.source[: self.prompt]
+            tokens = self.labels.get("source", self.source)[: self.prompt]
             return show(tokens, tokens, self.self_attention[side])
-        return show([START, *self.steps[:-1]], self.steps, self.self_attention[side])
+        steps = self._step_labels()
+        return show([START, *steps[:-1]], steps, self.self_attention[side])
 
     def as_file(self, name: str | Path) -> bytes:
         """Return the map in the format that the name ends in."""
@@ -171,6 +181,10 @@ class Trace:
             forms["image/svg+xml"] = self.as_file("map.svg").decode()
         return forms
 
+    def _step_labels(self) -> list[str]:
+        stop = self.steps[len(self.output) :]
+        return self.labels.get("output", self.output) + stop
+
     def _standing_alone(self) -> Heatmap:
         heatmap = self.heatmap().with_text(self.text, self.output, self.answer)
         several = len(self.heads) * len(self.heads[0]) > 1
@@ -178,23 +192,21 @@ class Trace:
 
 
 def show(source: Any, output: Any, attention: Any, links: Any = None) -> Trace:
-    """Any model's attention, as [step, source] or [layer, head, step, source], ready to view.
+    """Return any model's attention on one input as a trace, ready to view.
 
-    There is a step for each output token. `links` are (source, output) positions, counted from 0.
+    `attention` is [step, source], perhaps after axes for layers and heads, or a library's tuple of
+    layers. There is a step for each output token. `links` are (source, output) positions from 0.
     """
-    source = as_tokens(source, "The source")
-    output = as_tokens(output, "The output")
+    source = as_tokens(only_row(source), "The source")
+    output = as_tokens(only_row(output), "The output")
     if not (source and output):
         raise InputError("The source and the output each need at least one token.")
-    weights = as_array(attention, "The attention")
-    between: dict[str, int | None] = {"layer": None, "head": None} if weights.ndim > 2 else {}
-    heads = as_array(weights, "The attention", **between, step=len(output), source=len(source))
+    heads: Any = as_heads(attention, len(output), len(source))
     if not ((heads >= 0) & (heads <= 1.001)).all():
         raise InputError(
             "The attention must be weights from 0 to 1: no scores, logarithms or NaN, and taken "
             "without dropout."
         )
-    by_head: Any = np.array(heads, ndmin=4)
     guidance = None if links is None else as_links(links, len(source), len(output))
-    mean = by_head.mean((0, 1))
-    return Trace(source, output, mean, "length-given", guidance=guidance, heads=by_head)
+    mean = heads.mean((0, 1))
+    return Trace(source, output, mean, "length-given", guidance=guidance, heads=heads)

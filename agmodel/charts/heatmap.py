@@ -104,7 +104,6 @@ class Heatmap:
     gaps: Sequence[Gap] = ()
     unread: Sequence[int] = ()  # the positions that the answer links to, and no step looked at
     by_position: bool = False  # output and answer are compared place by place, not by edits
-    prompt: int | None = None  # a language model's later columns are what it wrote
 
     @classmethod
     def of_guidance(
@@ -153,15 +152,13 @@ class Heatmap:
         return f"missing: {visible(self.separator.join(line.tokens))}"
 
     @property
-    def first_apart(self) -> bool:
-        """A language model's heads rest on the first token when idle."""
-        return self.prompt is not None
+    def grey_column(self) -> int | None:
+        """The position that is drawn in grey, if any."""
+        return None
 
-    def written_at(self, position: int) -> int | None:
-        """Return the step that completes this column, if it is part of the output."""
-        if self.prompt is None or position < self.prompt:
-            return None
-        return self.pieces_at(position)[-1] - self.prompt
+    def shown_from(self, position: int) -> int | None:
+        """Return the step before which a player hides this column's token, if it does."""
+        return None
 
     def pieces_at(self, position: int) -> range:
         """Return all the positions in this one's column."""
@@ -170,10 +167,8 @@ class Heatmap:
         return range(starts[column - 1], starts[column])
 
     def shade(self, row: Row, position: int) -> float:
-        """Return how dark to draw a cell. With the first column apart, others share the rest."""
-        first = self.positions[0]
-        left = 1 - row.weights[first] if self.first_apart and position != first else 1
-        return min(row.weights[position] / max(left, FAINT), 1)
+        """Return how dark to draw a cell, from 0 to 1."""
+        return min(row.weights[position], 1)
 
     def cells(self, row: Row, every: bool = False) -> Iterator[Cell]:
         """Yield a row's cells. A large map leaves out faint ones, unless asked for `every` one."""
@@ -193,7 +188,6 @@ class Heatmap:
             return self
         return replace(
             self,
-            source=self._read_by(step),
             rows=[row for row in self.rows if row.last_step <= step],
             gaps=[gap for gap in self.gaps if gap.step <= step],
             output=[word for word in self.output if word.step <= step],
@@ -261,8 +255,7 @@ class Heatmap:
     def without_outputs(self) -> Self:
         """Hide all that would give away what was written, or whether it is right."""
         rows = [row._replace(wrote=UNKNOWN, right=UNKNOWN, changed=False) for row in self.rows]
-        hidden = replace(self, source=self._read_by(-1), rows=rows, output=(), answer="")
-        return replace(hidden, gaps=(), unread=())
+        return replace(self, rows=rows, output=(), answer="", gaps=(), unread=())
 
     def near_first_error(self) -> Self:
         """Start a long output and its answer just before they part, to fit them on two lines."""
@@ -273,9 +266,3 @@ class Heatmap:
         output = [Word("…", 0, False), *self.output[first - 2 :]]
         answer = f"…{self.answer[len(skipped) :]}" if self.answer else ""
         return replace(self, output=output, answer=answer)
-
-    def _read_by(self, step: int) -> list[str]:
-        """Return the columns' tokens, with those hidden that are written after this step."""
-        steps = map(self.written_at, range(len(self.source)))
-        pairs = zip(self.source, steps, strict=True)
-        return [token if at is None or at <= step else UNKNOWN for token, at in pairs]

@@ -41,7 +41,7 @@ def _first_frame(line: Row | Gap, last_frame: int | None) -> int | None:
 
 
 def _column_label(heatmap: Heatmap, position: int, last_frame: int | None) -> Html:
-    first = None if last_frame is None else heatmap.written_at(position)
+    first = None if last_frame is None else heatmap.shown_from(position)
     parts = [tag("bdi", heatmap.source[position], data_from=first), tag("small", position)]
     if first is not None:
         parts.insert(0, tag("bdi", UNKNOWN, data_from=0, data_to=first - 1))
@@ -144,7 +144,7 @@ def _row(heatmap: Heatmap, row: Row, index: int, grid: _Grid) -> tuple[Html, lis
     weights, outlines, diamonds = [], [], []
     for cell in heatmap.cells(row):
         place = grid.cell(index, cell.position)
-        is_grey = heatmap.first_apart and cell.position == heatmap.positions[0]
+        is_grey = cell.position == heatmap.grey_column
         fill = ' fill="gray"' if is_grey else ""
         shade = heatmap.shade(row, cell.position)
         tip = f"<title>Step {row.steps}, position {cell.position}: {cell.weight:.1%}</title>"

@@ -31,14 +31,16 @@ def heatmap_chart(heatmap: Heatmap, color: str, captions: Sequence[str]) -> dict
 
     scale = alt.Scale(domain=[0, 1], range=[PAPER, color], interpolate="rgb")
     bar = alt.Legend(title="Attention", format="%", gradientLength=90, tickCount=2)
-    weights = cells.mark_rect().encode(alt.Color("weight:Q", scale=scale, legend=bar))
+    weights = cells.mark_rect().encode(alt.Color("shade:Q", scale=scale, legend=bar))
+    greys = cells.mark_rect(fill="gray").encode(alt.Opacity("weight:Q", scale=None))
     gaps = alt.Chart(alt.NamedData("gaps")).mark_rect(fill="white").encode(y)
     unread = alt.Chart(alt.NamedData("unread")).mark_rect(fill=MARK, opacity=0.22).encode(x)
     dashes = [4, 3] if heatmap.inferred else []
     outlines = cells.mark_rect(filled=False, stroke=INK, strokeWidth=1.6, strokeDash=dashes)
     diamonds = cells.mark_point(shape="diamond", filled=True, color=MARK, opacity=1, size=70)
     chart = alt.layer(
-        weights,
+        weights.transform_filter("!datum.grey"),
+        greys.transform_filter("datum.grey"),
         gaps,
         unread,
         outlines.transform_filter("datum.guided"),
@@ -81,10 +83,13 @@ def _datasets(heatmap: Heatmap) -> dict[str, list[dict[str, Any]]]:
     for index, line in enumerate(heatmap.lines):
         if isinstance(line, Gap):
             gaps.append({"line": index})
-            outline = {"line": index, "weight": 0, "guided": True}
+            outline = {"line": index, "shade": 0, "guided": True}
             cells += [outline | {"position": position} for position in line.guided]
         else:
-            cells += [cell._asdict() | {"line": index} for cell in heatmap.cells(line)]
+            for cell in heatmap.cells(line):
+                shade = heatmap.shade(line, cell.position)
+                is_grey = cell.position == heatmap.grey_column
+                cells.append(cell._asdict() | {"line": index, "shade": shade, "grey": is_grey})
     unread = [{"position": position} for position in heatmap.unread]
     return {"cells": cells, "gaps": gaps, "unread": unread}
 
@@ -111,6 +116,8 @@ def _titles(heatmap: Heatmap, captions: Sequence[str]) -> list[str]:
         titles.append(f"Shaded: {heatmap.never_looked}")
     if heatmap.heads:
         titles.append(heatmap.heads.name)
+    if heatmap.grey_column is not None:
+        titles.append("Grey: idle heads rest here. The colours divide the rest")
     if heatmap.has_links:
         titles.append(
             "Dashed outlines: inferred links" if heatmap.inferred else "Outlines: guidance"

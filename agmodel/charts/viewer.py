@@ -71,7 +71,7 @@ def legend(heatmaps: Sequence[Heatmap | None]) -> str:
         sentences.append("Dashed outlines are inferred links, which may be wrong.")
     if any(heatmap.unread for heatmap in shown):
         sentences.append("No step looked mainly at a shaded word.")
-    if any(heatmap.first_apart for heatmap in shown):
+    if any(heatmap.grey_column is not None for heatmap in shown):
         sentences.append("Idle heads rest on the grey first column. The others share the rest.")
     if any(row.forced for heatmap in shown for row in heatmap.rows):
         sentences.append("◆ marks forced attention, and » an output that it changed.")

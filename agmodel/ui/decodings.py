@@ -120,8 +120,8 @@ def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
 def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:
     """What each step looked at and weighed up. Hiding hides the row too: it is the last output."""
     frames, untils = [], [*(row.last_step - 1 for row in heatmap.rows[1:]), None]
-    watched = heatmap.positions[heatmap.first_apart :] or heatmap.positions
-    name_of = partial(inspection.spelled, run) if heatmap.first_apart else str
+    watched = [p for p in heatmap.positions if p != heatmap.grey_column] or heatmap.positions
+    name_of = partial(inspection.spelled, run) if trace.labels else str
     for row, until in zip(heatmap.rows, untils, strict=True):
         step, position = row.step, max(watched, key=row.weights.__getitem__)
         words = [

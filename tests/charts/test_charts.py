@@ -197,6 +197,13 @@ def test_a_language_models_columns_do_not_give_its_output_away():
     assert '<bdi data-from="1">Y</bdi><small>3<' in heatmap_html(heatmap, last_frame=2)
 
 
+def test_a_language_models_picture_has_its_grey_first_column():
+    trace = Trace([*"abX"], [*"XY"], [[0.75, 0.25, 0], [0.5, 0.25, 0.25]], "capped", prompt=2)
+    picture = trace.as_file("map.svg").decode()
+    assert picture.count('fill="gray"') == 2 and 'opacity="0.75"' in picture
+    assert picture.count('fill="rgb(26, 152, 80)"') == 1  # b has all that the first column leaves
+
+
 def test_a_long_output_is_shown_from_just_before_its_error():
     start = ["I_TURN_LEFT"] * 6
     trace = Trace(["a"], [*start, "I_RUN"], [[1.0]] * 8)

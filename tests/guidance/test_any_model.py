@@ -144,7 +144,8 @@ def test_show_takes_heads_and_links_and_saves_them(tmp_path):
     ("attention", "links", "message"),
     [
         (WEIGHTS[0].T, None, r"shape \[3, 2\], and should be \[step=2, source=3\]"),
-        (WEIGHTS, None, r"\[layer, head, step=2, source=3\]"),
+        (WEIGHTS.mT, None, r"\[layer, head, step=2, source=3\]"),
+        ((WEIGHTS[:, None],) * 2, None, "several inputs"),
         ([[1, 0, 0], [1]], None, "rows of one length"),
         (WEIGHTS[1].log(), None, "from 0 to 1"),
         (WEIGHTS[0], [(0, 2)], "not a link"),
@@ -153,6 +154,12 @@ def test_show_takes_heads_and_links_and_saves_them(tmp_path):
 def test_show_refuses_what_does_not_fit(attention, links, message):
     with pytest.raises(InputError, match=message):
         agmodel.show(list("abc"), list("xy"), attention, links)
+
+
+def test_show_takes_heads_a_batch_of_one_and_a_tuple_of_layers():
+    for attention in WEIGHTS, WEIGHTS[None], WEIGHTS[None, None], (WEIGHTS[None],):
+        trace = agmodel.show(torch.tensor([[4, 5, 6]]), list("xy"), attention)
+        assert trace.heads == [WEIGHTS.tolist()] and trace.input == ("4", "5", "6")
 
 
 def test_a_trace_holds_lists_and_a_row_for_its_stop_step():

@@ -3,6 +3,7 @@
 
 const FAINT = 0.02; // a large map leaves out cells below this, as in heatmap.py
 const html = document.querySelector("main").innerHTML;
+const hasGreyColumn = Boolean(document.querySelector(".weights [fill=gray]"));
 const values = document.body.dataset.frames.split(" ").map(Number);
 const data = { html, player: { label: "Step", values }, share: 0.9 };
 const view = createView(document.body, { heads: showMean });
@@ -23,10 +24,14 @@ function showMean(heads, names) {
     const [across, down] = [100 / positions.length, 100 / steps.length];
     all(".weights", svg).forEach((group, row) => {
       const { line } = group.dataset; // a gap takes a line, and has no weights
+      const rest = hasGreyColumn ? Math.max(1 - mean(row * positions.length), FAINT) : 1;
       group.innerHTML = positions.map((position, column) => {
         const weight = mean(row * positions.length + column);
-        return weight < faint ? "" : `<rect x="${column * across}%" y="${line * down}%" width="${across}%"
-          height="${down}%" fill-opacity="${weight.toFixed(3)}"><title>Step ${steps[line]}, position ${
+        const isGrey = hasGreyColumn && column === 0;
+        const shade = isGrey ? weight : Math.min(weight / rest, 1);
+        return shade < faint ? "" : `<rect x="${column * across}%" y="${line * down}%" width="${across}%"
+          height="${down}%" ${isGrey ? 'fill="gray"' : ""} fill-opacity="${shade.toFixed(3)}"
+          ><title>Step ${steps[line]}, position ${
           position}: ${Math.round(100 * weight)}%</title></rect>`;
       }).join("");
     });
