@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from agmodel.analysis.inspection import as_python, has_subwords, heatmap_of
+from agmodel.analysis.as_python import as_python
+from agmodel.analysis.inspection import has_subwords, heatmap_of
 from agmodel.analysis.labels import seed_shown
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError

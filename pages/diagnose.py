@@ -2,14 +2,8 @@
 
 import streamlit as st
 
-from agmodel.analysis import diagnosis
-from agmodel.analysis.inspection import (
-    examples_at_length,
-    rows_of,
-    same_rows,
-    same_subwords,
-    shared_splits,
-)
+from agmodel.analysis import diagnosis, samples
+from agmodel.analysis.inspection import same_subwords
 from agmodel.analysis.labels import as_rows, counted, split_label
 from agmodel.charts.text import visible
 from agmodel.ui import choices, controls, uploaded_data
@@ -23,7 +17,7 @@ groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
 controls.require(groups, weights=True)
 run = groups[0].first
 task = run.task
-splits = shared_splits(groups)
+splits = samples.shared_splits(groups)
 if not splits:
     uploaded_data.ask(available, "A diagnosis")
     st.stop()
@@ -68,15 +62,15 @@ with st.container(horizontal=True):
         width=240,
     )
 examples = [
-    rows_of(group.first, chosen, count, token)
+    samples.of_split(group.first, chosen, count, token)
     if isinstance(chosen, str)
-    else examples_at_length(group.first, chosen, count, token)
+    else samples.at_length(group.first, chosen, count, token)
     for group in groups
 ]
 for place, other in enumerate(group.first for group in groups):
     # The token and the length are the first model's, and may mean nothing in other subwords.
     if not same_subwords(run, other):
-        examples[place] = same_rows(run, other, examples[0]) or examples[place]
+        examples[place] = samples.same_rows(run, other, examples[0]) or examples[place]
 if not all(examples):
     st.info("No input here holds that token.")
     st.stop()

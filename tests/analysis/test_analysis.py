@@ -3,7 +3,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from agmodel.analysis import inspection, learning, lengths
+from agmodel.analysis import inspection, learning, lengths, samples
+from agmodel.analysis.as_python import as_python
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
 from agmodel.comparison.existing_runs import compare_runs
@@ -16,7 +17,7 @@ from agmodel.ui.overview.finding import finding
 
 
 def test_a_token_is_looked_for_before_the_sample_is_drawn(guided):
-    rows = inspection.examples_at_length(guided, 4, 50, "101")
+    rows = samples.at_length(guided, 4, 50, "101")
     assert len(rows) == 50 and all("101" in row.source for row in rows)
 
 
@@ -42,7 +43,7 @@ def test_provenance(guided):
 def test_the_python_shown_repeats_the_view(awkward_run, steering):
     names = {}
     typed, group = Typed("**b** 猫"), Group("odd", (awkward_run,), False)
-    exec(inspection.as_python({group: steering}, typed), names)
+    exec(as_python({group: steering}, typed), names)
     assert names["trace"] == inspection.trace_of(awkward_run, awkward_run.example(*typed), steering)
 
 

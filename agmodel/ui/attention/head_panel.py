@@ -7,8 +7,8 @@ from typing import Any
 import streamlit as st
 
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.inspection import shared_splits
 from agmodel.analysis.labels import counted, group_label, split_label
+from agmodel.analysis.samples import shared_splits
 from agmodel.charts.export import convert, to_csv
 from agmodel.charts.head_grid import chooser, choosing
 from agmodel.charts.markup import Html, caption, joined, tag

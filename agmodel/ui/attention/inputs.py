@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import streamlit as st
 
-from agmodel.analysis import inspection
+from agmodel.analysis import inspection, samples
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
 from agmodel.analysis.inspection import Options
@@ -121,7 +121,7 @@ def _offered(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int
         traces = at_checkpoint(run)
         return [k.input for k, t in traces.items() if right in (None, t.correct)], len(traces)
     count = OFFERED if right is None else run.settings.kind.sampled_rows
-    rows = inspection.examples_of(run, split, count)
+    rows = samples.distinct_inputs(run, split, count)
     kept = (
         rows if right is None else [o.example for o in unsteered(run, rows) if o.correct == right]
     )
