@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from rich.console import Console
 from tyro.conf import Positional, arg
 
 from agmodel import writer
@@ -13,10 +14,13 @@ from agmodel.cli.outputs import STDOUT, check_outputs, deliver, with_parallel_fi
 from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
 from agmodel.data import pharaoh
+from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row, read_file
 from agmodel.data.writing import by_line
 from agmodel.errors import InputError
 from agmodel.tasks import make_task
+
+SHOWN_TOKENS = 20  # of a vocabulary
 
 
 def check(
@@ -34,7 +38,8 @@ def check(
         console.print(note)
     for name, value in summary.items():
         if isinstance(value, list):
-            value = f"{len(value):,} tokens: {' '.join(value[:20])}{' …' if value[20:] else ''}"
+            more = " …" if len(value) > SHOWN_TOKENS else ""
+            value = f"{len(value):,} tokens: {' '.join(value[:SHOWN_TOKENS])}{more}"
         console.print(f"{name.replace('_', ' ')}: {value}")
 
 
@@ -47,31 +52,48 @@ def align(
     reading: ReadingArguments = AS_USUAL,
 ) -> None:
     """Learn links from a file's pairs. If it has links of its own, score against them."""
+    out = None if out == STDOUT else out
+    options = reading_of(reading)
+    check_outputs([out], with_parallel_files(file, options), overwrite)
+    data_file = read_file(file, options, gaps=True)
+    for note in data_file.notes:
+        aside.print(note)
+    aside.print(f"The first row, as it was read: {describe_row(data_file.examples[0])}")
+
+    learned = _learned_links(data_file.examples)
+    own = []
+    numbered = []
+    for example, row, links in zip(data_file.examples, data_file.rows, learned, strict=True):
+        own.append(pharaoh.own_links(example, row.guidance))
+        numbered.append((row.line, pharaoh.as_pharaoh(links)))
+    text = by_line(numbered, data_file.line_count)
+    scores = pharaoh.agreement(learned, own)
+
+    if out or not json:
+        deliver({out or STDOUT: text.encode()})
+    if not json:
+        _print_agreement(scores, console if out else aside)
+    elif out or scores["alignment_error_rate"] is not None:
+        print(jsonlib.dumps(scores))
+    else:
+        print(jsonlib.dumps({**scores, "links": text.splitlines()}))
+
+
+def _learned_links(examples: list[Example]) -> list[pharaoh.Pairs]:
+    """Return the links that are learned from the pairs alone, whatever links the rows have."""
     from agmodel.guidance.learned import learn_links
     from agmodel.training.progress import GUIDING, progress_bars
 
-    out = None if out == STDOUT else out
-    chosen = reading_of(reading)
-    check_outputs([out], with_parallel_files(file, chosen), overwrite)
-    read = read_file(file, chosen, gaps=True)
-    for note in [*read.notes, f"The first row, as it was read: {describe_row(read.examples[0])}"]:
-        aside.print(note)
-    bare = [example._replace(guidance=None) for example in read.examples]
+    unlinked = [example._replace(guidance=None) for example in examples]
     with progress_bars("", shown=True) as watch:
-        link = learn_links(bare, Settings().data_seed, partial(watch.progress, GUIDING))
-        found = list(map(pharaoh.pairs, bare, link(bare)))
-    own = list(map(pharaoh.own_links, read.examples, (row.guidance for row in read.rows)))
-    placed = zip((row.line for row in read.rows), map(pharaoh.as_pharaoh, found), strict=True)
-    text, scores = by_line(placed, read.line_count), pharaoh.agreement(found, own)
-    scored = scores["alignment_error_rate"] is not None
-    if out or not json:
-        deliver({out or STDOUT: text.encode()})
-    if json:
-        print(jsonlib.dumps(scores if out or scored else scores | {"links": text.splitlines()}))
-        return
+        link = learn_links(unlinked, Settings().data_seed, partial(watch.progress, GUIDING))
+        return list(map(pharaoh.pairs, unlinked, link(unlinked)))
+
+
+def _print_agreement(scores: dict[str, float | None], stream: Console) -> None:
     for name, value in scores.items():
         if value is not None:
-            (console if out else aside).print(f"{name.replace('_', ' ')}: {value:.3f}")
+            stream.print(f"{name.replace('_', ' ')}: {value:.3f}")
 
 
 def data(
@@ -91,8 +113,10 @@ def data(
     if out == STDOUT:
         raise InputError("Each split is a file of its own, so --out must name a folder.")
     settings = presets().get(f"{task}-guided", Settings()).changed(task=task, data_seed=seed)
-    made = make_task(settings)
-    contents = {out / f"{name}.tsv": as_tsv(made.split(name)).encode() for name in made.split_names}
+    generator = make_task(settings)
+    contents = {}
+    for name in generator.split_names:
+        contents[out / f"{name}.tsv"] = as_tsv(generator.split(name)).encode()
     unchanged = [path for path, content in contents.items() if _holds(path, content)]
     writer.check_outputs(contents, overwrite=overwrite, replaceable=unchanged)
     writer.write_all(contents)
