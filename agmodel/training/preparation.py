@@ -9,10 +9,12 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from agmodel import __version__, plugins
-from agmodel.config import Settings
-from agmodel.data.corpus import Corpus, DataFiles, read_corpus
+from agmodel.config import Settings, presets
+from agmodel.data.ceiling import ceiling_notes
+from agmodel.data.corpus import Corpus, read_corpus
 from agmodel.data.example import Example
 from agmodel.data.files import describe_row
+from agmodel.data.splits import DataFiles
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
@@ -171,10 +173,23 @@ def _data_notes(task: Task) -> list[str]:
         for name in task.split_names[1:]:
             if unknown := unknown_tokens(task.split(name), sources, targets):
                 notes.append(f"Tokens in {name} that the training rows lack: {unknown:,}.")
+        notes += _ceilings(task)
     for name, count in _seen_in_training(task).items():
         rows = len(task.split(name))
         notes.append(f"Rows of {name} whose source also occurs in training: {count:,} of {rows:,}.")
     return notes
+
+
+def _ceilings(task: Task) -> list[str]:
+    """Return a note for each test file on which unknown tokens keep the accuracy low."""
+    if not (task.corpus and task.corpus.fingerprint):
+        return []
+    copying = []
+    if not task.settings.kind.copies:
+        on_files = {name: each for name, each in presets().items() if each.task == "custom"}
+        copying = [name for name, each in on_files.items() if each.kind.copies]
+    tests = {name: task.split(name) for name in task.split_names[2:]}
+    return list(ceiling_notes(task.split("train"), tests, task.settings, copying))
 
 
 def _seen_in_training(task: Task) -> dict[str, int]:

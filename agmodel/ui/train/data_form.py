@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import pandas as pd
 import streamlit as st
@@ -10,8 +10,9 @@ import streamlit as st
 from agmodel.analysis.labels import split_label
 from agmodel.charts.heatmap import Heatmap
 from agmodel.config import preset, presets
-from agmodel.config.reading import ROLES
+from agmodel.config.reading import ROLES, FileFormat, Splitting
 from agmodel.data.advice import SPELL
+from agmodel.data.ceiling import CEILING
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
 from agmodel.data.splits import DataFiles
@@ -101,21 +102,37 @@ def offer_example() -> None:
 
 
 def choose_reading(upload: Upload) -> dict[str, Any]:
+    """Show the fields that say how to read the files, and return those that are set."""
     changes: dict[str, Any] = {}
     with st.expander("Columns and tokens"):
-        st.caption("Give a column's number, counted from 1, or its name in the header.")
-        names = [*(f"{role}_column" for role in ROLES), "encoding"]
-        for place, name in zip(st.columns(3) * 2, names, strict=True):
-            label, usual = name.replace("_", " ").capitalize(), _of_file(name, upload)
-            changes[name] = place.text_input(label, placeholder="Usual", **usual).strip()
         for place, side in zip(st.columns(2), ("source", "target"), strict=True):
             changes[f"{side}_tokens"] = place.segmented_control(
                 f"Split {side}s into",
-                ["words", "characters"],
+                get_args(Splitting),
                 format_func=str.capitalize,
+                help="Words are split at spaces. Text also splits punctuation off their edges.",
                 **_of_file(f"{side}-tokens", upload),
             )
+        for place, name in zip(st.columns(2), ("lowercase", "skip_bad_rows"), strict=True):
+            changes[name] = place.checkbox(_label(name), **_of_file(name, upload))
+        st.caption("Give a column's number, counted from 1, or its name in the header.")
+        names = [*(f"{role}_column" for role in ROLES), "features_separator", "encoding"]
+        *places, last = [*st.columns(4), *st.columns(4)]
+        for place, name in zip(places, names, strict=True):
+            text = place.text_input(_label(name), placeholder="Default", **_of_file(name, upload))
+            changes[name] = text.strip()
+        changes["input_format"] = last.selectbox(
+            "Input format",
+            get_args(FileFormat),
+            index=None,
+            placeholder="Default",
+            **_of_file("input_format", upload),
+        )
     return {name: value for name, value in changes.items() if value}
+
+
+def _label(setting: str) -> str:
+    return setting.replace("_", " ").capitalize()
 
 
 @st.cache_data(max_entries=16, show_spinner="Reading the data")
@@ -148,7 +165,7 @@ def _describe_split(name: str, rows: list[Example]) -> dict[str, Any]:
 
 
 def show(preview: Preview) -> None:
-    urgent = [note for note in preview.notes if SPELL in note]
+    urgent = [note for note in preview.notes if SPELL in note or CEILING in note]
     for note in urgent:
         st.warning(plain(without_flags(note)), icon=":material/warning:")
     side_by_side.show_table("splits", preview.splits)
