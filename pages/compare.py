@@ -30,6 +30,7 @@ with row:
     uploads.offer(task)
 with finding:
     display.finding(*views.finding(compared, split))
+uploads.show_how_they_were_read(compared)
 views.show_intervals(compared, split)
 
 view = choices.COMPARED_VIEW.pick_view(views.offered(compared, split), views.VIEWS)

@@ -98,6 +98,7 @@ def report(
     figure: Path | None = None,
     overwrite: bool = False,
     device: DecodingDevice = "auto",
+    prediction_column: str | None = None,
     *,
     reading: ReadingArguments = AS_USUAL,
 ) -> None:
@@ -115,6 +116,8 @@ def report(
         format: How to print the table.
         figure: An SVG, PDF or PNG file in which to draw the accuracies.
         overwrite: Replace that file if it exists.
+        prediction_column: The outputs' column in the files of predictions, as a number from 1 or a
+            name. A header prediction, predicted or hypothesis needs no flag.
     """
     from agmodel.comparison.existing_runs import compare_runs
 
@@ -123,6 +126,10 @@ def report(
     if figure:
         _check_figure(figure, [*tests, *(path for _, path in outputs)], overwrite)
     read_options = given(reading)
+    if prediction_column is not None:
+        if not outputs:
+            raise InputError("--prediction-column needs files of --predictions to read.")
+        read_options["prediction_column"] = prediction_column
     comparisons = compare_runs(runs, baseline, tests, outputs, read_options, ensemble, device)
     by_group = "group_column" in read_options and any(each.has_groups for each in comparisons)
     _print(comparisons, format, json, by_group)

@@ -23,6 +23,15 @@ def cautions(comparison: Comparison) -> list[str]:
     return notes
 
 
+def how_outputs_were_read(comparison: Comparison) -> list[str]:
+    """Return each outside system's first output as it was read, and the notes on its files."""
+    notes: list[str] = []
+    for model in comparison.models:
+        for seeds in model.on_files.values():
+            notes += [note for one in seeds for note in one.notes]
+    return list(dict.fromkeys(notes))
+
+
 def _what_is_left_out(comparison: Comparison) -> Iterator[str]:
     baseline, *others = comparison.models
     if left_out := len(comparison.left_out):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agmodel.analysis.labels import as_rows, listed
 from agmodel.comparison.baselines import is_counterpart
-from agmodel.comparison.cautions import cautions
+from agmodel.comparison.cautions import cautions, how_outputs_were_read
 from agmodel.comparison.models import ComparedModel
 from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
@@ -33,12 +33,19 @@ MARKS = {
     ENSEMBLE: Note("e", "The seeds decode as one. Such a system has no seeds of its own to vary."),
 }
 UNSEEN = "Unseen is the accuracy on the sources that training lacks."
+ANY_ANSWER = "Any answer is the share of sources whose output is one of their several targets."
 CAPPED = "A capped output never stopped. It counts as wrong, and is scored as it was cut off."
 MORE_SEEDS = (
     f"A verdict needs {FEWEST_SEEDS} seeds of each model. Add some with compare --seeds "
     f"{FEWEST_SEEDS} or train --seed N, or give several files of predictions under one name."
 )
-OPTIONAL_COLUMNS = "Group", "Validation, %", "Unseen, %", "Notes"  # left out where they are empty
+OPTIONAL_COLUMNS = (
+    "Group",
+    "Any answer, %",
+    "Validation, %",
+    "Unseen, %",
+    "Notes",
+)  # left out where they are empty
 # An underscore inside a word is no emphasis, and is left for the eye.
 MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -54,6 +61,7 @@ def readable(comparison: Comparison) -> pd.DataFrame:
 
 def _readable_row(row: Row) -> dict[str, str]:
     capped = f" ({row['capped_outputs']:,} capped)" if row["capped_outputs"] else ""
+    any_answer = row["any_answer_accuracy"]
     validation = row["validation_accuracy"]
     return {
         "Split": row["split"],
@@ -62,6 +70,7 @@ def _readable_row(row: Row) -> dict[str, str]:
         "Seeds": str(len(row["runs"])),
         "Accuracy, %": per_cent(row["sequence_accuracy"]),
         "95% interval": f"{per_cent(row['low'])} to {per_cent(row['high'])}",
+        "Any answer, %": per_cent(any_answer) if pd.notna(any_answer) else "",
         "Validation, %": per_cent(validation) if pd.notna(validation) else "",
         "Unseen, %": per_cent(row["unseen_accuracy"]) if row["seen_rows"] else "",
         "Edit distance": f"{row['edit_distance']:.2f}{capped}",
@@ -78,6 +87,8 @@ def legend(comparison: Comparison) -> list[str]:
     notes = [f"({note.letter}) {note.meaning}" for mark, note in MARKS.items() if mark in used]
     if SEEN in used:
         notes.append(UNSEEN)
+    if comparison.table.any_answer_accuracy.notna().any():
+        notes.append(ANY_ANSWER)
     if comparison.table.capped_outputs.any():
         notes.append(CAPPED)
     return notes
@@ -95,7 +106,8 @@ def for_spreadsheet(table: pd.DataFrame) -> pd.DataFrame:
 
 def findings(comparison: Comparison, with_settings: bool = True) -> str:
     """Return the cautions, every setting that differs and the verdicts, as Markdown."""
-    parts = [escaped(caution) for caution in cautions(comparison)]
+    notes = [*how_outputs_were_read(comparison), *cautions(comparison)]
+    parts = list(map(escaped, notes))
     if TOO_FEW_SEEDS in set(comparison.without_ensembles.verdict):
         parts.insert(0, MORE_SEEDS)
     differences = comparison.differences()

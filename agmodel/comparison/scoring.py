@@ -43,7 +43,7 @@ def on_files(
     the options of a run, it may hold `prediction_column`.
     """
     given = dict(given)
-    column = _prediction_column(given.pop("prediction_column", None), predictions)
+    column = _prediction_column(given.pop("prediction_column", None))
     tests = dict(zip(split_names(paths), paths, strict=True))
     if len(tests) < len(paths):
         raise InputError("A test is named after its file, and two of these have one name.")
@@ -64,14 +64,11 @@ def on_files(
     return Comparison((*own, *others), tuple(tests), left_out)
 
 
-def _prediction_column(text: object, predictions: Predictions) -> Any:
-    setting = Setting("prediction_column")
-    if text is not None and not predictions:
-        raise InputError(setting, " needs a file of predictions to read.")
+def _prediction_column(text: object) -> Any:
     try:
         return parse_column(text)
     except ValueError as error:
-        raise InputError("Bad ", setting, f": {error}.") from None
+        raise InputError("Bad ", Setting("prediction_column"), f": {error}.") from None
 
 
 def _tested(model: ComparedModel, tests: dict[str, Path], given: dict[str, Any]) -> ComparedModel:

@@ -11,7 +11,14 @@ import pandas as pd
 
 from agmodel.comparison import data_sets, verdicts
 from agmodel.comparison.models import ComparedModel
-from agmodel.comparison.results import Samples, Scored, by_sample, can_be_scored, own_name
+from agmodel.comparison.results import (
+    Samples,
+    Scored,
+    any_answer_accuracy,
+    by_sample,
+    can_be_scored,
+    own_name,
+)
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
 from agmodel.runs import identity
@@ -126,6 +133,9 @@ class Comparison:
             gain = verdicts.difference_of(samples, self.samples(baseline, split, group))
         edits = _of_all_seeds(results, "edit_distance")
         unseen_by_sample = [fmean(map(_on_unseen_rows, seeds)) for seeds in samples.values()]
+        any_answer_by_sample = [
+            fmean(map(any_answer_accuracy, seeds)) for seeds in samples.values()
+        ]
         return {
             "model": model.name,
             "data": self.data_name,
@@ -135,6 +145,7 @@ class Comparison:
             "sequence_accuracy": accuracy.mean,
             "low": accuracy.low,
             "high": accuracy.high,
+            "any_answer_accuracy": fmean(any_answer_by_sample),
             "validation_accuracy": nan if group else model.validation_accuracy,
             "edit_distance": edits.mean(),
             "token_error_rate": edits.sum() / _of_all_seeds(results, "target_length").sum(),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from agmodel.data.example import Example, with_several_targets
+from agmodel.data.file_names import split_names
 from agmodel.data.files import DataFile, read_file
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError, run_name, unknown
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 
 def read_test(run: "Run", path: Path, given: dict[str, Any]) -> DataFile:
-    """As the run read its own files, but for the settings that are given."""
-    file = read_file(path, run.reading(given), run.record.data.tokenizer, given)
+    """Read a test file as the run read its own, but for the options that are given."""
+    file = read_file(path, run.reading(given), run.record.data.tokenizer, given, empty_answers=True)
     run.check_features(path, file.examples, given)
     for note in file.notes:
         warnings.warn(note, stacklevel=1)
@@ -82,7 +83,9 @@ def evaluate(
         raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
     if given.get("group_column") not in (None, run.settings.group_column) and not paths:
         raise InputError("Groups are read from a file. Name the one that has that column.")
-    files = [(path.stem, read_test(run, path, given)) for path in map(expanded, paths)]
+    test_paths = list(map(expanded, paths))
+    named = zip(split_names(test_paths), test_paths, strict=True)
+    files = [(name, read_test(run, path, given)) for name, path in named]
     tests = [(name, run.retokenized(file.examples), file.groups) for name, file in files]
     tests = tests or [(name, run.split(name), data.groups.get(name, [])) for name in data.digests]
     entries = []
@@ -112,6 +115,6 @@ def _by_group(run: "Run", judged: "list[Outcome]", groups: list[str]) -> Iterato
             "examples": len(part),
             **accuracies(part, run.settings.stop_token),
             **({"any_answer_accuracy": len(answered & sources) / len(sources)} if several else {}),
-            "token_error_rate": sum(one.distance for one in part) / tokens,
+            "token_error_rate": sum(one.distance for one in part) / tokens if tokens else None,
             "unknown_tokens": unknown_tokens(rows, *run.predictor.batcher[:2]),
         }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 import pandas as pd
 
-from agmodel.config.reading import OF_A_FILE, Reading
+from agmodel.config.reading import OF_A_FILE, ReadOptions, for_later_file
 from agmodel.data.example import Example
 from agmodel.data.files import read_file
 from agmodel.errors import InputError, run_name, unknown
@@ -136,11 +136,11 @@ class Run(StoredRun):
 
         return evaluate(self, paths, oracle, beam, reading)
 
-    def reading(self, given: dict[str, Any]) -> Reading:
-        """How it reads a later file."""
+    def reading(self, given: dict[str, Any]) -> ReadOptions:
+        """Return how the run reads a later file, for which these options are given."""
         for name in given.keys() - set(OF_A_FILE):
             raise unknown("way to read a file", name, OF_A_FILE)
-        return self.settings.changed(**given) if given else self.settings
+        return for_later_file(self.settings.changed(**given) if given else self.settings, given)
 
     def check_features(self, path: Path, rows: list[Example], given: dict[str, Any]) -> None:
         """A file in which no row has a known feature has its columns in another order."""

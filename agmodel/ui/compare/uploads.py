@@ -3,66 +3,109 @@
 import re
 import tempfile
 from pathlib import Path, PureWindowsPath
+from typing import Any, get_args
 
 import streamlit as st
 
 from agmodel import paths
+from agmodel.comparison.cautions import how_outputs_were_read
 from agmodel.comparison.models import ComparedModel
 from agmodel.comparison.scoring import on_files
 from agmodel.comparison.table import Comparison
+from agmodel.config.reading import FileFormat
+from agmodel.data.uploads import File
 from agmodel.errors import InputError
+from agmodel.messages import Message
 from agmodel.ui import uploader
-from agmodel.ui.text import complain
+from agmodel.ui.text import complain, plain, without_flags
 
 PREDICTIONS = (
     "One output a line, in the test file's order. A system is named after its file, and files "
     "such as rival.1.txt and rival.2.txt are its seeds."
 )
-GROUPS = "For a score on each group: a column's number or name. 3.1 is column 3's first feature."
+TEXT_FIELDS = {
+    "prediction_column": "If the predictions have several columns: the outputs' number or name.",
+    "group_column": (
+        "For a score on each group: a column's number or name. 3.1 is column 3's first feature."
+    ),
+    "encoding": "Such as cp1254, for files that are not UTF-8.",
+}
+OPTIONS = [*TEXT_FIELDS, "input_format", "skip_bad_rows"]
 
 
 def offer(task: str) -> None:
-    """Each task has its own files."""
+    """Show the menu that takes the files. Each task has its own."""
     if paths.read_only():
         return
-    label, icon = "Your files", ":material/upload:"
-    with (menu := st.popover(label, icon=icon, key="compare-uploads", on_change="rerun")):
-        if menu.open:
-            uploader.show("A test file", f"test-{task}")
-            uploader.show("Other systems' predictions", f"outputs-{task}", True, PREDICTIONS)
-            st.text_input(
-                "Group column", help=GROUPS, key=_group_key(task), persist_state="session"
-            )
+    menu = st.popover(
+        "Your files", icon=":material/upload:", key="compare-uploads", on_change="rerun"
+    )
+    if not menu.open:
+        return
+    with menu:
+        uploader.show("A test file", f"test-{task}")
+        uploader.show("Other systems' predictions", f"outputs-{task}", True, PREDICTIONS)
+        *places, last = [*st.columns(2), *st.columns(2)]
+        for place, (name, help) in zip(places, TEXT_FIELDS.items(), strict=True):
+            label = name.replace("_", " ").capitalize()
+            place.text_input(label, help=help, **_kept(name, task))
+        formats = get_args(FileFormat)
+        last.selectbox(
+            "Input format", formats, None, placeholder="Default", **_kept("input_format", task)
+        )
+        st.checkbox("Skip bad rows", **_kept("skip_bad_rows", task))
 
 
 def compared(models: tuple[ComparedModel, ...], task: str) -> Comparison | None:
-    """None if there are no files, or if they are refused."""
-    tests, outputs = uploader.held(f"test-{task}"), uploader.held(f"outputs-{task}")
-    column = st.session_state.get(_group_key(task), "").strip()
+    """Return the comparison on the visitor's files, or None if there are none or one is refused."""
+    tests = uploader.held(f"test-{task}")
+    outputs = uploader.held(f"outputs-{task}")
     if not (tests or outputs):
         return None
-    asked = models, tests, outputs, column
-    last, found = st.session_state.get("on-files", (0, 0))
-    if asked != last:
-        with st.spinner("Scoring your files"), tempfile.TemporaryDirectory() as scratch:
-            files = [
-                uploader.write(f, Path(scratch, str(n))) for n, f in enumerate(tests + outputs)
-            ]
-            systems = (_system(name) for name, _ in outputs)
-            named = list(zip(systems, files[len(tests) :], strict=True))
-            try:
-                given = {"group_column": column} if column else {}
-                found = on_files(models, files[: len(tests)], named, given)
-            except InputError as error:
-                complain(f"{error} So the models' own tests are shown.")
-                return None
-        st.session_state["on-files"] = asked, found
-    return found
+    given = _given(task)
+    asked = models, tests, outputs, given
+    last_asked, comparison = st.session_state.get("on-files", (None, None))
+    if asked != last_asked:
+        try:
+            comparison = _scored(models, tests, outputs, given)
+        except InputError as error:
+            complain(Message(error.message, " So the models' own tests are shown."))
+            return None
+        st.session_state["on-files"] = asked, comparison
+    return comparison
 
 
-def _group_key(task: str) -> str:
-    """A column's setting does not outlive its file."""
-    return f"group-{hash(tuple(uploader.held(f'test-{task}')))}"
+def show_how_they_were_read(comparison: Comparison) -> None:
+    """Show each uploaded system's first output beside its answer, and the notes on its files."""
+    if notes := how_outputs_were_read(comparison):
+        st.caption(" ".join(plain(without_flags(note)) for note in notes))
+
+
+def _scored(
+    models: tuple[ComparedModel, ...], tests: list[File], outputs: list[File], given: dict[str, Any]
+) -> Comparison:
+    with st.spinner("Scoring your files"), tempfile.TemporaryDirectory() as scratch:
+        test_paths = [uploader.write(file, Path(scratch, "test")) for file in tests]
+        predictions = []
+        for number, file in enumerate(outputs):
+            path = uploader.write(file, Path(scratch, str(number)))
+            predictions.append((_system(file[0]), path))
+        return on_files(models, test_paths, predictions, given)
+
+
+def _given(task: str) -> dict[str, Any]:
+    """Return the options that the visitor has set."""
+    given = {}
+    for name in OPTIONS:
+        value = st.session_state.get(_kept(name, task)["key"])
+        given[name] = value.strip() if isinstance(value, str) else value
+    return {name: value for name, value in given.items() if value}
+
+
+def _kept(name: str, task: str) -> dict[str, Any]:
+    """Return the arguments with which a field keeps its value, for as long as its files stay."""
+    files = uploader.held(f"outputs-{task}" if name == "prediction_column" else f"test-{task}")
+    return {"key": f"{name}-{hash(tuple(files[:1]))}", "persist_state": "session"}
 
 
 def _system(file_name: str) -> str:
