@@ -46,7 +46,7 @@ def test_predict(run):
     "text", ["-ing a", "-ing", "-h a", "-- a", "--x a", "-5 a", "-5", "-", "~"]
 )
 def test_an_input_may_start_with_a_dash(run, text, monkeypatch):
-    monkeypatch.setattr(agmodel.Run, "example", lambda _, *typed: sys.exit(repr(typed)))
+    monkeypatch.setattr("agmodel.runs.run.typed_example", lambda _, *typed: sys.exit(repr(typed)))
     with pytest.raises(SystemExit) as given:
         run("predict", "lookup-guided", text, "--json", "--features", "-x")
     assert str(given.value) == repr((text, "-x"))
