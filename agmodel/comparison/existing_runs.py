@@ -25,6 +25,10 @@ class Argument(NamedTuple):
     folder: str  # the last part of its path
     title: str  # for its data set, if it was given as TITLE=FOLDER
 
+    @property
+    def run_folders(self) -> set[Path]:
+        return {run.path for run in self.runs}
+
 
 def compare_runs(
     names: Sequence[str],
@@ -125,7 +129,7 @@ def _titles(parts: list[list[Run]], arguments: list[Argument]) -> list[str]:
 def _holding(runs: Sequence[Run], arguments: list[Argument]) -> list[Argument]:
     """Return the arguments that stand for any of these runs."""
     folders = {run.path for run in runs}
-    return [each for each in arguments if any(run.path in folders for run in each.runs)]
+    return [each for each in arguments if folders & each.run_folders]
 
 
 def _baselines(

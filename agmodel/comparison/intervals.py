@@ -20,101 +20,132 @@ class Interval(NamedTuple):
     high: float
 
 
-class Marks(NamedTuple):
+class SplitResults(NamedTuple):
     """How the runs of one model did on one split."""
 
-    right: np.ndarray  # [run, row]
+    right: np.ndarray  # [run, row], or [row] once it is averaged over the runs
     source: np.ndarray  # [row]: a number that rows with the same source share
 
 
-Sample = Sequence[Marks]  # the splits of one data sample, each with the same runs
+Sample = Sequence[SplitResults]  # the splits of one data sample, each with the same runs
 
 
 class Variance(NamedTuple):
     size: float
-    doubt: float  # its term in Satterthwaite's sum; the fewer degrees of freedom, the larger
+    satterthwaite_term: float  # the size squared, over its degrees of freedom
 
 
 def accuracy(samples: Sequence[Sample]) -> Interval:
-    """Samples weigh the same, and so do their splits."""
-    by_row = [[Marks(split.right.mean(0), split.source) for split in sample] for sample in samples]
-    return _interval(by_row, [_of_seeds(samples)], least=0)
+    """Return a model's accuracy. Samples weigh the same, and so do their splits."""
+    by_row = [_mean_over_runs(sample) for sample in samples]
+    return _interval(by_row, [_seed_variance(samples)], least=0)
 
 
 def difference(samples: Sequence[Sample], baseline: Sequence[Sample]) -> Interval:
-    """Paired by sample and row. Two models' seeds have nothing in common, so they are not."""
-    by_row = [
-        [Marks(a.right.mean(0) - b.right.mean(0), a.source) for a, b in zip(*pair, strict=True)]
-        for pair in zip(samples, baseline, strict=True)
-    ]
-    return _interval(by_row, [_of_seeds(samples), _of_seeds(baseline)], least=-1)
+    """Return a model's gain over the baseline, paired by sample and row but not by seed."""
+    by_row = [_gain_by_row(ours, theirs) for ours, theirs in zip(samples, baseline, strict=True)]
+    return _interval(by_row, [_seed_variance(samples), _seed_variance(baseline)], least=-1)
 
 
 def of_runs(values: Iterable[float]) -> Interval:
-    """For a figure that has one number a run, such as a loss. One run gives it no bounds."""
+    """Return the mean of a figure that has one number a run, such as a loss."""
     return _welch(list(values))
 
 
 def between_runs(values: Iterable[float], baseline_values: Iterable[float]) -> Interval:
+    """Return the difference of two such means."""
     return _welch(list(values), [-value for value in baseline_values])
 
 
 def _welch(*terms: list[float]) -> Interval:
-    mean, margin = sum(map(fmean, terms)), inf
-    if min(map(len, terms)) > 1:
-        margin = _margin([_variance(variance(t) / len(t), len(t) - 1) for t in terms])
+    """Return the sum of the terms' means. A term of one value leaves it without bounds."""
+    mean = sum(map(fmean, terms))
+    if min(map(len, terms)) < 2:
+        return Interval(mean, -inf, inf)
+    variances = [_variance(variance(term) / len(term), len(term) - 1) for term in terms]
+    margin = _margin(variances)
     return Interval(mean, mean - margin, mean + margin)
 
 
-def _interval(by_row: Sequence[Sample], of_seeds: list[Variance], least: int) -> Interval:
-    means = [fmean(split.right.mean() for split in sample) for sample in by_row]
-    centre, of_rows = _of_rows([split for sample in by_row for split in sample], least)
-    mean, parts = fmean(means), [of_rows, *of_seeds]
-    if len(means) > 1:  # samples may differ by more than their rows and seeds explain
-        whole = variance(means) / len(means)
-        beyond = max(whole - sum(part.size for part in parts), 0)
-        # With one run a sample, only this tells of the seeds, so all of it is in doubt.
-        doubted = beyond if any(part.doubt for part in of_seeds) else whole
-        parts.append(Variance(beyond, doubted**2 / (len(means) - 1)))
-    margin = _margin(parts)
-    low, high = max(centre - margin, least), min(centre + margin, 1)
+def _mean_over_runs(sample: Sample) -> Sample:
+    return [SplitResults(split.right.mean(0), split.source) for split in sample]
+
+
+def _gain_by_row(sample: Sample, baseline: Sample) -> Sample:
+    pairs = zip(_mean_over_runs(sample), _mean_over_runs(baseline), strict=True)
+    return [SplitResults(ours.right - theirs.right, ours.source) for ours, theirs in pairs]
+
+
+def _mean_over_splits(splits: Sequence[SplitResults]) -> float:
+    return fmean(split.right.mean() for split in splits)
+
+
+def _interval(by_row: Sequence[Sample], seed_variances: list[Variance], least: int) -> Interval:
+    """Return the interval of the mean over samples, for a figure that goes from `least` to 1."""
+    means = [_mean_over_splits(sample) for sample in by_row]
+    mean = fmean(means)
+    all_splits = [split for sample in by_row for split in sample]
+    centre, row_variance = _centre_and_row_variance(all_splits, least)
+    variances = [row_variance, *seed_variances]
+    if len(means) > 1:
+        variances.append(_sample_variance(means, row_variance, seed_variances))
+    margin = _margin(variances)
+    low = max(centre - margin, least)
+    high = min(centre + margin, 1)
     return Interval(mean, min(low, mean), max(high, mean))
 
 
-def _of_rows(splits: Sequence[Marks], least: int) -> tuple[float, Variance]:
-    """The interval's centre, and the variance from the choice of sources.
+def _sample_variance(means: list[float], of_rows: Variance, of_seeds: list[Variance]) -> Variance:
+    """Return by how much data samples differ beyond what their rows and seeds explain."""
+    total = variance(means) / len(means)
+    explained = sum(part.size for part in (of_rows, *of_seeds))
+    unexplained = max(total - explained, 0)
+    # With one run a sample, only this tells of the seeds, so all of it is an estimate.
+    seeds_are_measured = any(part.satterthwaite_term for part in of_seeds)
+    estimated = unexplained if seeds_are_measured else total
+    return Variance(unexplained, estimated**2 / (len(means) - 1))
+
+
+def _centre_and_row_variance(splits: Sequence[SplitResults], least: int) -> tuple[float, Variance]:
+    """Return the interval's centre, and the variance from the choice of sources.
 
     One source is added at each extreme. Otherwise ten right rows would prove 100%.
     """
-    mean = fmean(split.right.mean() for split in splits)
-    shares = np.concatenate([_by_source(np.ones(len(s.source)), s.source) for s in splits])
-    errors = np.concatenate([_by_source(s.right - s.right.mean(), s.source) for s in splits])
-    shares, errors = shares / len(splits), errors / len(splits)
+    shares_by_split = [_by_source(np.ones(len(source)), source) for _, source in splits]
+    errors_by_split = [_by_source(right - right.mean(), source) for right, source in splits]
+    shares = np.concatenate(shares_by_split) / len(splits)
+    errors = np.concatenate(errors_by_split) / len(splits)
+
     added = float(shares @ shares)  # the share of a typical row's source
-    centre = (mean + added * (least + 1)) / (1 + 2 * added)
-    squares = errors @ errors + added**2 * ((least - centre) ** 2 + (1 - centre) ** 2)
-    # A few sources with many rows each leave few degrees of freedom.
-    return centre, _variance(squares / (1 + 2 * added) ** 2, added**2 / (shares**4).sum())
+    total_weight = 1 + 2 * added
+    centre = (_mean_over_splits(splits) + added * (least + 1)) / total_weight
+    added_squares = added**2 * ((least - centre) ** 2 + (1 - centre) ** 2)
+    size = (errors @ errors + added_squares) / total_weight**2
+    freedom = added**2 / (shares**4).sum()  # low where a few sources have many rows each
+    return centre, _variance(size, freedom)
 
 
-def _of_seeds(samples: Sequence[Sample]) -> Variance:
-    """Seeds also differ by luck on single rows. That is in the rows' variance, so it goes out."""
+def _seed_variance(samples: Sequence[Sample]) -> Variance:
+    """Return the variance between seeds, less their luck on single rows, which the rows' has."""
+    run_counts = [len(sample[0].right) for sample in samples]
+    freedom = sum(run_counts) - len(run_counts)
+    if not freedom:
+        return Variance(0, 0)
+
     squares = luck = 0.0
     for sample in samples:
-        apart = [Marks(split.right - split.right.mean(0), split.source) for split in sample]
-        squares += (np.mean([split.right.mean(1) for split in apart], axis=0) ** 2).sum()
-        for right, source in apart:
+        deviations = [SplitResults(right - right.mean(0), source) for right, source in sample]
+        by_run = np.mean([split.right.mean(1) for split in deviations], axis=0)
+        squares += (by_run**2).sum()
+        for right, source in deviations:
             errors = np.array([_by_source(run - run.mean(), source) for run in right])
             luck += (errors**2).sum() / len(sample) ** 2
-    runs = [len(sample[0].right) for sample in samples]
-    if not (freedom := sum(runs) - len(runs)):
-        return Variance(0, 0)
-    scale = fmean(1 / count for count in runs) / len(runs) / freedom
+    scale = fmean(1 / count for count in run_counts) / len(run_counts) / freedom
     return Variance(max(squares - luck, 0) * scale, (squares * scale) ** 2 / freedom)
 
 
 def _by_source(values: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """What each source adds to the mean of the values."""
+    """Return what each source adds to the mean of the values."""
     return np.bincount(source, values) / len(values)
 
 
@@ -123,13 +154,20 @@ def _variance(size: float, freedom: float) -> Variance:
 
 
 def _margin(parts: Sequence[Variance]) -> float:
-    size, doubt = map(sum, zip(*parts, strict=True))
-    return student_t(size**2 / doubt) * sqrt(size) if doubt else 0.0
+    """Return half the width of the 95% interval for a sum of variances."""
+    size = sum(part.size for part in parts)
+    terms = sum(part.satterthwaite_term for part in parts)
+    if not terms:
+        return 0.0
+    freedom = size**2 / terms
+    return student_t(freedom) * sqrt(size)
 
 
 def student_t(freedom: float) -> float:
-    """The 97.5% point. With t = √freedom · tan(a), the angle's density is cos(a)^(freedom - 1)."""
+    """Return the 97.5% point of Student's t distribution, without loading SciPy."""
+    # With t = √freedom · tan(a), the angle a has the density cos(a)^(freedom - 1).
     freedom = min(max(freedom, 1), 1000)
-    density = np.cos((ANGLES[1:] + ANGLES[:-1]) / 2) ** (freedom - 1)
+    midpoints = (ANGLES[1:] + ANGLES[:-1]) / 2
+    density = np.cos(midpoints) ** (freedom - 1)
     angle = np.interp(0.95, density.cumsum() / density.sum(), ANGLES[1:])
     return float(sqrt(freedom) * np.tan(angle))

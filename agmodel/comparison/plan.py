@@ -15,15 +15,18 @@ MOST_SEEDS = 100
 def plan(
     models: Sequence[str | Path], seeds: int, data: dict[str, Any], changes: dict[str, Any]
 ) -> list[Plan]:
+    """Return a plan for each model and seed, in the folder MODEL/seed-N."""
     named = {Path(model).stem: model for model in models}
     if not named or len(named) < len(models):
         raise InputError("Name one or more models, each once.")
     if not isinstance(seeds, int) or not 1 <= seeds <= MOST_SEEDS:
         raise InputError(f"The number of seeds must be from 1 to {MOST_SEEDS}.")
-    firsts = [Plan(Path(n), resolve(model, **changes), n, data) for n, model in named.items()]
+    first_seeds = [
+        Plan(Path(name), resolve(model, **changes), name, data) for name, model in named.items()
+    ]
     return [
         replace(each, folder=each.folder / f"seed-{each.settings.seed}")
-        for each in over_seeds(firsts, seeds)
+        for each in over_seeds(first_seeds, seeds)
     ]
 
 

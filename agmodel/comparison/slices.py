@@ -1,11 +1,13 @@
 """Where in a test split the models of a comparison differ: by length, by feature, row by row."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
 from agmodel.analysis.inputs import typed
 from agmodel.comparison.models import ComparedModel
-from agmodel.comparison.results import Scored
+from agmodel.comparison.results import Samples, Scored
 from agmodel.comparison.table import Comparison
 from agmodel.data.example import Example
 from agmodel.errors import InputError
@@ -14,24 +16,36 @@ LENGTH_BINS = 6
 
 
 def by_length(comparison: Comparison, split: str) -> pd.DataFrame:
-    """Each run's accuracy on ranges of length that hold about as many rows each."""
-    samples = {k: v for m in comparison.models for k, v in comparison.samples(m, split).items()}
-    lengths = pd.Series(np.concatenate([alike[0].rows[0].length for alike in samples.values()]))
-    bins = (lengths.rank(method="min") - 1) * LENGTH_BINS // len(lengths)
-    ends = lengths.groupby(bins).agg(["min", "max", "size"]).to_numpy()
-    spans = [f"{low}–{high}" if high > low else str(low) for low, high, _ in ends]
-    names = np.array([f"{span} (n={n})" for span, n in zip(spans, ends[:, 2], strict=True)])
+    """Return each run's accuracy on ranges of length that hold about as many rows each."""
+    ranges = _length_ranges(comparison, split)
+    names = np.array([_range_name(*each) for each in ranges.to_numpy()])
     tables = []
     for model in comparison.models:
         for one in comparison.results(model, split):
             rows = one.rows[0]
-            shares = pd.Series(rows.correct).groupby(ends[:, 1].searchsorted(rows.length)).mean()
+            range_of_row = ranges["max"].searchsorted(rows.length)
+            shares = pd.Series(rows.correct).groupby(range_of_row).mean()
             tables.append(_labelled(model, one, names[shares.index].tolist(), shares.tolist()))
     return pd.concat(tables)
 
 
+def _length_ranges(comparison: Comparison, split: str) -> pd.DataFrame:
+    """Return the shortest and longest length and the size of each range, over all data samples."""
+    samples: Samples = {}
+    for model in comparison.models:
+        samples |= comparison.samples(model, split)
+    lengths = pd.Series(np.concatenate([seeds[0].rows[0].length for seeds in samples.values()]))
+    bins = (lengths.rank(method="min") - 1) * LENGTH_BINS // len(lengths)
+    return lengths.groupby(bins).agg(["min", "max", "size"])
+
+
+def _range_name(shortest: int, longest: int, rows: int) -> str:
+    span = f"{shortest}–{longest}" if longest > shortest else str(shortest)
+    return f"{span} (n={rows})"
+
+
 def by_feature(comparison: Comparison, split: str) -> pd.DataFrame:
-    """Each run's accuracy on the rows that have a feature, the commonest features first."""
+    """Return each run's accuracy on the rows that have a feature, the commonest features first."""
     tables = []
     for model in comparison.models:
         for one in comparison.results(model, split):
@@ -45,25 +59,27 @@ def by_feature(comparison: Comparison, split: str) -> pd.DataFrame:
 
 
 def by_group(comparison: Comparison, split: str) -> pd.DataFrame:
-    """The commonest groups first."""
+    """Return each run's accuracy on each group of rows, the commonest groups first."""
     labels = comparison.labels[split]
     groups = sorted(comparison.groups(split), key=lambda group: -(labels == group).sum())
-    return pd.concat(
-        _labelled(model, one, [f"{group} (n={len(one.rows[0])})"], [one.rows[0].correct.mean()])
-        for model in comparison.models
-        for group in groups
-        for one in comparison.results(model, split, group)
-    )
+    tables = []
+    for model, group in product(comparison.models, groups):
+        for one in comparison.results(model, split, group):
+            rows = one.rows[0]
+            name = f"{group} (n={len(rows)})"
+            tables.append(_labelled(model, one, [name], [rows.correct.mean()]))
+    return pd.concat(tables)
 
 
 def on_one_sample(
     comparison: Comparison, right: ComparedModel, wrong: ComparedModel, split: str
 ) -> tuple[list[Scored], list[Scored]]:
-    """Each model's runs on the first data sample that both have."""
-    ours, theirs = comparison.samples(right, split), comparison.samples(wrong, split)
-    for rows, runs in ours.items():
-        if rows in theirs:
-            return runs, theirs[rows]
+    """Return each model's runs on the first data sample that both have."""
+    ours = comparison.samples(right, split)
+    theirs = comparison.samples(wrong, split)
+    for sample, runs in ours.items():
+        if sample in theirs:
+            return runs, theirs[sample]
     raise InputError(f"{right.name} and {wrong.name} have no sample of the data in common.")
 
 
@@ -74,26 +90,31 @@ def disagreements(
     split: str,
     examples: list[Example],
 ) -> pd.DataFrame:
-    """Rows that one model's first seed gets right and the other's wrong; the clearest first."""
-    sides = on_one_sample(comparison, right, wrong, split)
-    wins, losses = (np.array([one.rows[0].correct for one in side]) for side in sides)
-    run, clear = right.runs[0], wins.mean(0) - losses.mean(0)
-    places = sorted((wins[0] & ~losses[0]).nonzero()[0], key=lambda place: -clear[place])
-    rows = [
-        (
-            *typed(run, examples[place].source),
-            run.task.tokenizer.join(examples[place].target),
-            f"{wins[:, place].sum()} of {len(wins)}",
-            f"{losses[:, place].sum()} of {len(losses)}",
-        )
-        for place in places
-    ]
-    seeds = [f"{model.name}: seeds right" for model in (right, wrong)]
-    return pd.DataFrame(rows, columns=["Input", "Features", "Answer", *seeds])
+    """Return the rows that one model's first seed gets right and the other's wrong.
+
+    Those on which the models' other seeds differ most come first.
+    """
+    our_seeds, their_seeds = on_one_sample(comparison, right, wrong, split)
+    ours = np.array([one.rows[0].correct for one in our_seeds])  # [seed, row]
+    theirs = np.array([one.rows[0].correct for one in their_seeds])
+    lead = ours.mean(0) - theirs.mean(0)
+    places = np.flatnonzero(ours[0] & ~theirs[0])
+
+    run = right.runs[0]
+    rows = []
+    for place in sorted(places, key=lambda place: -lead[place]):
+        text, features = typed(run, examples[place].source)
+        answer = run.task.tokenizer.join(examples[place].target)
+        seeds_right = [f"{side[:, place].sum()} of {len(side)}" for side in (ours, theirs)]
+        rows.append((text, features, answer, *seeds_right))
+    titles = [f"{model.name}: seeds right" for model in (right, wrong)]
+    return pd.DataFrame(rows, columns=["Input", "Features", "Answer", *titles])
 
 
 def _labelled(
     model: ComparedModel, one: Scored, names: list[str], shares: list[float]
 ) -> pd.DataFrame:
-    facts = {"model": model.kind[0], "supervision": model.kind[1], "seed": one.seed}
-    return pd.DataFrame({"run": model.name, **facts, "slice": names, "sequence_accuracy": shares})
+    """Return one seed's accuracy on some slices, with the columns that charts take."""
+    network, supervision = model.kind
+    facts = {"run": model.name, "model": network, "supervision": supervision, "seed": one.seed}
+    return pd.DataFrame({**facts, "slice": names, "sequence_accuracy": shares})

@@ -43,7 +43,8 @@ class Summary:
             kinds = {model.name: model.kind for model in comparison.models}
             for row in comparison.table.to_dict("records"):
                 if self.by_group or pd.isna(row["group"]):
-                    model, part = row["model"], self._part(comparison, row)
+                    model = row["model"]
+                    part = self._part(comparison, row)
                     rows.append(row | {"label": labels[model], "kind": kinds[model], "part": part})
         return pd.DataFrame(rows)
 

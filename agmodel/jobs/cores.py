@@ -29,17 +29,19 @@ def failure(plan: Plan, error: BaseException) -> Result:
 
 
 def on_cores(plans: list[Plan], jobs: int | None, device: str) -> Iterator[Result]:
-    left, train = {plan.folder: plan for plan in plans}, joblib.delayed(_train)
-    needed = list(plugins.for_workers(plan.settings for plan in plans))
+    """Train the plans, up to `jobs` at once, and yield each result as it comes."""
+    left = {plan.folder: plan for plan in plans}
+    train = joblib.delayed(_train)
+    plugin_names = list(plugins.for_workers(plan.settings for plan in plans))
     try:
-        for result in _pool(jobs or -1, needed)(train(plan, device) for plan in plans):
+        for result in _pool(jobs or -1, plugin_names)(train(plan, device) for plan in plans):
             del left[result.folder]
             yield result
     except BrokenProcessPool:
         # A killed process takes its pool along. In pools of their own, only its run can fail.
         for plan in left.values():
             try:
-                yield from _pool(2, needed)([train(plan, device)])
+                yield from _pool(2, plugin_names)([train(plan, device)])
             except BrokenProcessPool:
                 yield Result(plan.folder, "failed", "Its process was killed, perhaps for memory.")
 
@@ -56,16 +58,21 @@ def exit_unless(wanted: Callable[[], bool]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _pool(jobs: int, needed: list[str]) -> joblib.Parallel:
-    starting = {"initializer": _start_worker, "initargs": (os.getpid(), needed)}
-    return joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, **starting)
+def _pool(jobs: int, plugin_names: list[str]) -> joblib.Parallel:
+    return joblib.Parallel(
+        jobs,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_start_worker,
+        initargs=(os.getpid(), plugin_names),
+    )
 
 
-def _start_worker(parent: int, needed: list[str]) -> None:
-    """A parent that is killed cannot stop its workers, so each watches for that itself."""
+def _start_worker(parent: int, plugin_names: list[str]) -> None:
+    """Load the plugins, and watch the parent, which cannot stop its workers once it is killed."""
     process = psutil.Process(parent)
     exit_unless(lambda: process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    plugins.load(needed)
+    plugins.load(plugin_names)
 
 
 def _train(plan: Plan, device: str) -> Result:

@@ -23,14 +23,15 @@ MOST_RUNS = 10_000
 
 
 def read_grid(spec: Path) -> list[Plan]:
-    """Each run's folder is group/variant."""
+    """Return the plans of a sweep file. Each run's folder is GROUP/VARIANT."""
     shared = read_toml(spec)
     tables = shared.pop("runs", [{}])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError(f"{spec}: write each grid as a [[runs]] table.")
+    grids = [shared | table for table in tables]
     try:
-        _check_size(shared | table for table in tables)
-        plans = [plan for table in tables for plan in _expand(shared | table, spec.parent)]
+        _check_size(grids)
+        plans = [plan for grid in grids for plan in _expand(grid, spec.parent)]
     except InputError as error:
         raise InputError(f"{spec}: {error}") from None
     for name, uses in Counter(plan.folder.as_posix() for plan in plans).items():
@@ -50,6 +51,7 @@ def _check_size(tables: Iterable[dict[str, Any]]) -> None:
 
 
 def _axes(table: dict[str, Any]) -> dict[str, list[Any]]:
+    """Return the keys that a grid varies, each with its values."""
     axes = {key: value for key, value in table.items() if isinstance(value, list)}
     axes.pop("test_file", None)  # a run may have several
     if "preset" not in table or not all(axes.values()):
@@ -58,24 +60,37 @@ def _axes(table: dict[str, Any]) -> dict[str, list[Any]]:
 
 
 def _expand(table: dict[str, Any], base: Path) -> Iterator[Plan]:
+    """Yield a plan for each combination of a grid's values. Its files are relative to `base`."""
     axes = _axes(table)
     groups: set[str] = set()
     for values in itertools.product(*axes.values()):
         varied = dict(zip(axes, values, strict=True))
         changes = table | varied
-        start = str(changes.pop("preset"))
+        preset_name = str(changes.pop("preset"))
         data = {key: _paths(changes.pop(key), base) for key in FILE_KEYS if changes.get(key)}
-        group = _folder_name(changes.pop("name", start))
+        group = _folder_name(changes.pop("name", preset_name))
         weights = changes.get("weights")
-        if weights in ("first", "median"):
-            changes["weights"] = "none" if weights == "first" and group in groups else "float16"
+        if weights == "first" and group in groups:
+            changes["weights"] = "none"
+        elif weights in ("first", "median"):
+            changes["weights"] = "float16"
         groups.add(group)
-        settings = preset(start).changed(**changes)
-        task_type(settings.task)
-        parts = [start] if varied.pop("preset", group) != group else []
-        parts += [f"{k}-{Path(str(v)).name}" for k, v in varied.items() if k != "seed"]
-        variant = "_".join(map(_folder_name, [*parts, f"seed-{settings.seed}"]))
-        yield Plan(Path(group, variant), settings, start, data, weights == "median")
+        settings = preset(preset_name).changed(**changes)
+        task_type(settings.task)  # refuses a task that does not exist
+        folder = Path(group, _variant(varied, group, settings.seed))
+        yield Plan(folder, settings, preset_name, data, weights_if_median=weights == "median")
+
+
+def _variant(varied: dict[str, Any], group: str, seed: int) -> str:
+    """Return the name of a run's folder: what sets it apart in its group, and its seed."""
+    parts = []
+    if varied.get("preset", group) != group:
+        parts.append(varied["preset"])
+    for key, value in varied.items():
+        if key not in ("preset", "seed"):
+            parts.append(f"{key}-{Path(str(value)).name}")
+    parts.append(f"seed-{seed}")
+    return "_".join(map(_folder_name, parts))
 
 
 def _paths(named: object, base: Path) -> Path | list[Path]:

@@ -9,12 +9,15 @@ from agmodel.training.plan import Plan
 
 
 def keep_median_weights(plans: list[Plan]) -> None:
-    """All of a folder's runs set the median, even those that were not asked to keep weights."""
+    """Drop the weights of the runs that asked for this, but for the one nearest the median."""
     for parent in {plan.folder.parent for plan in plans if plan.weights_if_median}:
-        runs = {Run.open(p.folder): p.weights_if_median for p in plans if p.folder.parent == parent}
-        middle = median(run.test_score for run in runs)
-        asked = [run for run, if_median in runs.items() if if_median and run.has_weights]
-        for run in sorted(asked, key=lambda run: abs(run.test_score - middle))[1:]:
+        in_folder = [plan for plan in plans if plan.folder.parent == parent]
+        runs = {plan.folder: Run.open(plan.folder) for plan in in_folder}
+        middle = median(run.test_score for run in runs.values())  # of all, even those not asked
+        asked = [runs[plan.folder] for plan in in_folder if plan.weights_if_median]
+        candidates = [run for run in asked if run.has_weights]
+        candidates.sort(key=lambda run: abs(run.test_score - middle))
+        for run in candidates[1:]:
             _drop_weights(run)
 
 

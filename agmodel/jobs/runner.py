@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from agmodel.config import Reading
 from agmodel.errors import InputError, run_name
@@ -31,10 +32,11 @@ def train_each(
     device: str = "auto",
     watch: Watcher = SILENT,
 ) -> Iterator[Result]:
-    """A result for every plan, as each ends. Finished runs are kept, and others resume."""
+    """Yield a result for every plan, as each ends. Finished runs are kept, and others resume."""
     if jobs is not None and jobs < 1:
         raise InputError("--jobs must be 1 or more.")
-    waiting, failed = {}, set()
+    waiting: dict[Path, Plan] = {}
+    with_failures: set[Path] = set()  # folders of runs, whose median is then not known
     for plan in plans:
         try:
             if plan.is_finished():
@@ -42,18 +44,19 @@ def train_each(
             else:
                 waiting[plan.folder] = plan
         except InputError as error:
-            failed.add(plan.folder.parent)
+            with_failures.add(plan.folder.parent)
             yield failure(plan, error)
-    if left := list(waiting.values()):
+    if waiting:
+        left = list(waiting.values())
         _fetch_models(left, watch)
         results = on_cluster(left, scheduler, device) if scheduler else on_cores(left, jobs, device)
         with _watching(waiting.values(), watch):
             for result in results:
                 del waiting[result.folder]
                 if result.status == "failed":
-                    failed.add(result.folder.parent)
+                    with_failures.add(result.folder.parent)
                 yield result
-    keep_median_weights([plan for plan in plans if plan.folder.parent not in failed])
+    keep_median_weights([plan for plan in plans if plan.folder.parent not in with_failures])
 
 
 def train_all(
@@ -63,17 +66,21 @@ def train_all(
     device: str = "auto",
     watch: Watcher = SILENT,
 ) -> list[Run]:
-    """For runs that belong together: they share their guidance, and one failure is an error."""
+    """Train runs that belong together: they share their guidance, and one failure is an error."""
     results = train_each(list(_with_guidance(plans, watch)), jobs, scheduler, device, watch)
-    if failed := [result for result in results if result.status == "failed"]:
+    failed = [result for result in results if result.status == "failed"]
+    if failed:
         causes = "".join(f"\n{run_name(result.folder)}: {result.error}" for result in failed[:3])
         raise InputError(f"{len(failed)} of {len(plans)} runs failed.{causes}")
     return [Run.open(plan.folder) for plan in plans]
 
 
 def _with_guidance(plans: Sequence[Plan], watch: Watcher) -> Iterator[Plan]:
-    """Bad files and clashing folders are refused here, before anything trains."""
-    found: dict[str, tuple[Task, str]] = {}
+    """Yield the plans with their inferred links, found once for all that have the same data.
+
+    So bad files and clashing folders are refused here, before anything trains.
+    """
+    guided: dict[str, tuple[Task, str]] = {}  # by the settings that decide the rows and links
     progress = partial(watch.progress, GUIDING)
     for plan in plans:
         if plan.is_finished() or (_is_started(plan) and Run.open(plan.folder).has_begun):
@@ -82,15 +89,18 @@ def _with_guidance(plans: Sequence[Plan], watch: Watcher) -> Iterator[Plan]:
         settings = plan.settings
         deciding = {*data_settings(settings.task), *Reading.model_fields, "train_rows", "guidance"}
         key = settings.model_dump_json(include=deciding)
-        if key not in found:
+        if key not in guided:
             task = read_task(settings, plan.files)
-            for note in () if found else reading_notes(task):
-                watch.note(note)
-            found[key] = guide_task(settings, task, progress)
-        task, _ = found[key]
-        if not task.inferred:  # nothing was learned, but this model may need guidance
-            guide_task(settings, task, progress)
-        yield replace(plan, guided=found[key]) if task.inferred else plan
+            if not guided:  # the notes on the files are shown once
+                for note in reading_notes(task):
+                    watch.note(note)
+            guided[key] = guide_task(settings, task, progress)
+        task, _ = guided[key]
+        if task.inferred:
+            yield replace(plan, guided=guided[key])
+        else:
+            guide_task(settings, task, progress)  # refuses a model that needs links and has none
+            yield plan
 
 
 def _is_started(plan: Plan) -> bool:
@@ -106,8 +116,9 @@ def _fetch_models(plans: Sequence[Plan], watch: Watcher) -> None:
 
 @contextmanager
 def _watching(waiting: Collection[Plan], watch: Watcher) -> Iterator[None]:
-    """The runs are in other processes, so their progress is read from their last saves."""
-    over, count = threading.Event(), len(waiting)
+    """Report the runs' progress meanwhile, from their last saves, as they are other processes."""
+    over = threading.Event()
+    count = len(waiting)
 
     def poll() -> None:
         left = list(waiting)

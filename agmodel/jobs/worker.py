@@ -23,7 +23,8 @@ def work(job: Job) -> None:
         while not (cores := _take_cores(job, held)):
             time.sleep(POLL_SECONDS)
         job.report(Status(state="running"))
-        plans, watch = job.plans, _Reporter(job)
+        plans = job.plans
+        watch = _Reporter(job)
         first = plans[0].settings
         try:
             if isinstance(first, PretrainedSettings) and first.task == IMPORTED:
@@ -38,31 +39,40 @@ def work(job: Job) -> None:
 
 
 def _take_cores(job: Job, held: ExitStack) -> int:
-    """As many as other jobs leave free, up to one for each run."""
+    """Lock as many cores as other jobs leave free, up to one a run, and return how many."""
     taken = 0
     for core in range(joblib.cpu_count()):
+        if taken == len(job.spec.plans):
+            break
         with suppress(Timeout):
-            if taken < len(job.spec.plans):
-                held.enter_context(FileLock(job.folder.parent / f"core-{core}.lock", timeout=0))
-                taken += 1
+            held.enter_context(FileLock(job.folder.parent / f"core-{core}.lock", timeout=0))
+            taken += 1
     return taken
 
 
 class _Reporter(Watcher):
+    """Writes a job's status whenever it has come one per cent further."""
+
     def __init__(self, job: Job) -> None:
-        self.job, self.last = job, ("", 0)
-        self.starts: dict[str, tuple[float, int]] = {}
+        self.job = job
+        self.last_reported = "", 0  # a stage and its per cent
+        self.first_advances: dict[str, tuple[float, int]] = {}  # by stage: when, and how far
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        now, percent = time.monotonic(), 100 * done // total
-        if (stage, percent) != self.last:
-            # The pace is measured from the first advance, which leaves out the start-up.
-            began, first = self.starts.setdefault(stage, (now, done)) if percent else (now, done)
-            left = (now - began) / (done - first) * (total - done) if done > first else None
-            self.job.report(
-                Status(state="running", done=done / total, seconds_left=left, stage=stage)
-            )
-            self.last = stage, percent
+        percent = 100 * done // total
+        if (stage, percent) == self.last_reported:
+            return
+        left = self._seconds_left(stage, done, total) if percent else None
+        self.job.report(Status(state="running", done=done / total, seconds_left=left, stage=stage))
+        self.last_reported = stage, percent
+
+    def _seconds_left(self, stage: str, done: int, total: int) -> float | None:
+        """Return an estimate from the pace since the first advance, which leaves out start-up."""
+        now = time.monotonic()
+        began, done_then = self.first_advances.setdefault(stage, (now, done))
+        if done <= done_then:
+            return None
+        return (now - began) / (done - done_then) * (total - done)
 
 
 if __name__ == "__main__":

@@ -19,12 +19,12 @@ SPLIT = re.compile(rf"{files.DATA}/[^/\\:]+\.jsonl")
 
 
 def as_zip(folder: Path) -> bytes:
+    """Return a run's own files as a zip file, without any link that leads out of its folder."""
     home = files.home(folder)
-    parts = [home / name for name in files.FILES] + sorted((home / files.DATA).glob("*"))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in parts:
-            if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
+        for path in files.own_files(home):
+            if path.resolve().is_relative_to(folder.resolve()):
                 archive.write(path, folder.name / path.relative_to(home))
     return buffer.getvalue()
 
@@ -41,13 +41,14 @@ def from_zip(content: bytes) -> Path:
             raise InputError(f"This zip file cannot be read: {error}.") from None
         Run.open(unpacked).verify()
         folder = new_folder(unpacked.name)
+        # run.json moves last, since it is what makes a folder a run.
         for path in sorted(unpacked.iterdir(), key=lambda path: path.name == files.RECORD):
             writer.replace(path, folder / path.name)
     return folder
 
 
 def _unpack(archive: zipfile.ZipFile, parent: Path) -> Path:
-    """Only a run's own files, so that no name in the archive decides where anything is written."""
+    """Unpack a run's own files alone, so that no name in the archive decides where one goes."""
     records = [name for name in archive.namelist() if name.split("/")[-1] == files.RECORD]
     if len(records) != 1:
         raise InputError(f"A zip file must hold one run, and this holds {len(records)}.")

@@ -19,14 +19,15 @@ FAULTS = ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZ
 
 
 def write_arrays(path: Path, index: object, **arrays: Any) -> None:
-    packed, text = io.BytesIO(), json.dumps(index, separators=(",", ":")).encode()
+    text = json.dumps(index, separators=(",", ":")).encode()
+    packed = io.BytesIO()
     np.savez_compressed(packed, index=np.frombuffer(text, np.uint8), **arrays)
     writer.write(path, packed.getvalue())
 
 
 @contextmanager
 def opened_arrays(path: Path) -> Iterator[tuple[Any, Any]]:
-    """Yields the index and the arrays. Whatever does not fit while they are read is damage."""
+    """Yield the index and the arrays. Whatever does not fit while they are read is damage."""
     content = disk.read(path)
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as arrays:

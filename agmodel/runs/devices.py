@@ -13,22 +13,24 @@ WORTH_A_GPU = 128 * 256**2
 
 
 def choose_device(name: str, training: Settings | None = None) -> torch.device:
-    """`auto` is the CPU, but for training a large model where there is CUDA."""
+    """Return the named device. `auto` is the CPU, but CUDA for training a large model."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name == "auto":
-        large = training is not None and (
-            training.kind.large or training.batch_size * training.hidden**2 >= WORTH_A_GPU
-        )
-        return torch.device("cuda" if large and present["cuda"] else "cpu")
+        wants_gpu = training is not None and _is_large(training)
+        return torch.device("cuda" if wants_gpu and present["cuda"] else "cpu")
     if not present.get(name):
         usable = " or ".join(device for device, available in present.items() if available)
         raise InputError(f"There is no device '{name}' here. Use auto or {usable}.")
     return torch.device(name)
 
 
+def _is_large(settings: Settings) -> bool:
+    return settings.kind.large or settings.batch_size * settings.hidden**2 >= WORTH_A_GPU
+
+
 @contextmanager
 def device_errors(device: torch.device) -> Iterator[None]:
-    """A device that fails or is full is no fault of the run's."""
+    """Turn the error of a device that fails or is full into a message for the user."""
     try:
         yield
     except RuntimeError as error:

@@ -19,5 +19,6 @@ def read(path: Path) -> bytes:
 
 
 def damaged(path: Path, cause: object) -> InputError:
+    """Return the error for a run's file that cannot be used."""
     reason = first_problem(cause) if isinstance(cause, ValidationError) else cause
     return InputError(f"The run {run_name(path.parent)} is damaged. {path.name}: {reason}")

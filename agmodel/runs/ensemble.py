@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EnsembleRun(Run):
-    """The first run in all but its decoding. So `scores` are that run's, and `evaluate` is new."""
+    """Runs that decode together. What it stores, such as `scores`, is the first run's."""
 
     members: Sequence[Run] = ()
 
@@ -47,6 +47,7 @@ class EnsembleRun(Run):
 
 
 def ensemble(runs: Sequence[Run]) -> Run:
+    """Return a run that decodes with all of these at once, or refuse those that do not fit."""
     first, *others = runs
     for other in others:
         for trait, theirs in _traits(other).items():
@@ -59,6 +60,7 @@ def ensemble(runs: Sequence[Run]) -> Run:
 
 
 def _traits(run: Run) -> dict[str, object]:
+    """Return what the runs of an ensemble must share, by how an error names it."""
     data = run.record.data
     vocabularies = data.tokenizer.vocabulary() or (data.source_vocabulary, data.target_vocabulary)
     return {

@@ -68,7 +68,9 @@ def _from_format_1(fields: Fields, data_path: Callable[[str], Path]) -> Fields:
 
 
 def _from_format_2(fields: Fields) -> Fields:
-    settings, scores = fields["settings"], fields.get("scores", [])
+    """Add what format 3 records, and replace what it no longer has."""
+    settings = fields["settings"]
+    scores = fields.get("scores", [])
     if settings.get("guidance") == "align":
         # That aligner is gone. The run keeps its links, and its data still says who made them.
         settings = settings | {"guidance": "learn"}

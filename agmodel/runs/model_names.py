@@ -37,7 +37,7 @@ def name_models(models: Sequence[Sequence[Run]], root: Path) -> list[ModelName]:
     """Return a distinct name for each model among the runs in `root`, and store the new ones."""
     with _ONE_AT_A_TIME:
         stored = _read(root)
-        ids = [sorted({model_id(run.record) for run in runs}) for runs in models]
+        ids = [_ids(runs) for runs in models]
         earlier = [_stored_name(own_ids, stored) for own_ids in ids]
         folders = [_folders(runs, root) for runs in models]
         names = _distinct_names(folders, earlier)
@@ -100,6 +100,11 @@ def _without_seeds(folder: str) -> str:
         return re.sub(r"(?<=.)-seed\d+$", "", folder)
     varied = [part for part in path.name.split("_") if not part.startswith(("seed-", "data-seed-"))]
     return "/".join([*path.parts[:-1], *varied])
+
+
+def _ids(runs: Sequence[Run]) -> list[str]:
+    """Return a model's id, or several if each data seed drew its own rows from the files."""
+    return sorted({model_id(run.record) for run in runs})
 
 
 def _folders(runs: Sequence[Run], root: Path) -> list[str]:

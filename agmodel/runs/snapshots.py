@@ -31,11 +31,13 @@ def write_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
 def read_snapshots(path: Path) -> list[Snapshot]:
     snapshots = []
     with opened_arrays(path) as (index, arrays):
-        rest = arrays["attention"]
+        rest = arrays["attention"]  # all maps, one after the other
         for entry in index:
             trace = entry["trace"]
-            shape = len(trace["output"]) + (trace["ending"] == "stopped"), len(trace["source"])
-            weights, rest = np.split(rest, [shape[0] * shape[1]])
-            trace["attention"] = weights.reshape(shape).astype(float).round(DIGITS).tolist()
+            steps = len(trace["output"]) + (trace["ending"] == "stopped")
+            positions = len(trace["source"])
+            weights, rest = np.split(rest, [steps * positions])
+            attention = weights.reshape(steps, positions).astype(float)
+            trace["attention"] = attention.round(DIGITS).tolist()
             snapshots.append(Snapshot(**entry))
     return snapshots

@@ -37,9 +37,11 @@ def typed_example(run: StoredRun, text: object, features: object) -> Example:
     source = data.tokenizer.entered(text, features)
     if all(map(is_feature, source)):
         raise InputError(f"The input is empty. {task.hint}")
-    if task.corpus and (found := task.find(source)):
+    found = task.find(source) if task.corpus else None
+    if found:
         return task.with_guidance(found[1])
-    if data.feature_sets and "" not in data.feature_sets and not data.tokenizer.features(source):
+    needs_features = data.feature_sets and "" not in data.feature_sets
+    if needs_features and not data.tokenizer.features(source):
         raise InputError(
             f"This model needs features with its input, such as {data.feature_sets[0]}."
         )

@@ -26,12 +26,20 @@ from agmodel.tasks.base import Task
 
 
 def batcher_of(record: Record) -> Batcher:
+    """Return what turns a run's rows into tensors, with its vocabularies."""
     data, settings = record.data, record.settings
-    sources, targets = Vocabulary(data.source_vocabulary), Vocabulary(data.target_vocabulary)
-    if own := data.tokenizer.vocabulary():
-        sources = targets = Vocabulary(own)
-    can_copy = cache(lambda t: not data.tokenizer.is_feature(t)) if settings.kind.copies else None
-    return Batcher(sources, targets, settings.stop_token, can_copy)
+    if own_vocabulary := data.tokenizer.vocabulary():
+        sources = targets = Vocabulary(own_vocabulary)
+    else:
+        sources = Vocabulary(data.source_vocabulary)
+        targets = Vocabulary(data.target_vocabulary)
+
+    @cache
+    def can_copy(token: str) -> bool:
+        return not data.tokenizer.is_feature(token)
+
+    copying = can_copy if settings.kind.copies else None
+    return Batcher(sources, targets, settings.stop_token, copying)
 
 
 def new_model(record: Record) -> Model:
@@ -42,7 +50,7 @@ def new_model(record: Record) -> Model:
 
 
 def empty_model(record: Record) -> Model:
-    """It takes no memory for weights that a run would hold, whose sizes may be far too large."""
+    """Return the model without memory for the run's weights, whose sizes may be far too large."""
     with nullcontext() if record.settings.kind.large else torch.device("meta"):
         return new_model(record)
 
@@ -59,7 +67,7 @@ def save_weights(folder: Path, model: Model) -> None:
 
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
-    """Straight from the tensors' memory, as a large model has no room for copies of itself."""
+    """Write tensors straight from their memory, as a large model has no room for a copy."""
     arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
     scratch = path.with_name(".saving")  # for the library's temporary file, which a kill leaves
     with writer.replacing(path) as partial:
@@ -76,14 +84,15 @@ def write_tensors(path: Path, tensors: dict[str, torch.Tensor]) -> None:
 
 
 def load_weights(folder: Path, record: Record, device: torch.device) -> Model:
+    """Return the run's model with its stored weights, ready to decode."""
     path = folder / files.WEIGHTS
     if record.settings.weights == "none" and not (path.exists() or record.imported):
         raise InputError(f"The run {folder.name} keeps scores but no weights. Train it to decode.")
     try:
         model = empty_model(record)
         # Copies, since tensors that map the file would block its replacement.
-        stored = () if record.imported else safetensors.torch.load_file(path).items()
-        tensors = {name: tensor.to(torch.float32, copy=True) for name, tensor in stored}
+        stored = {} if record.imported else safetensors.torch.load_file(path)
+        tensors = {name: tensor.to(torch.float32, copy=True) for name, tensor in stored.items()}
         model.load_state_dict(tensors, assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise disk.damaged(path, str(error).splitlines()[0]) from None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from agmodel.comparison import intervals
-from agmodel.comparison.intervals import Marks
+from agmodel.comparison.intervals import SplitResults
 
 TRIALS = 300
 
@@ -13,7 +13,7 @@ def chance(odds):
 
 def sample(right, source=None):
     right = np.array(right, float)
-    return [Marks(right, np.arange(right.shape[1]) if source is None else np.array(source))]
+    return [SplitResults(right, np.arange(right.shape[1]) if source is None else np.array(source))]
 
 
 def coverage(samples, seeds, rows, spread, between=0.0, skills=(1.5, 1.0), failing=0.0):
