@@ -66,7 +66,9 @@ if stepping and not side:
     stops = sorted({line.last_step for heatmap in maps for line in heatmap.rows})
     player = side_by_side.Player(choices.STEP, "Step", stops, stops[0])
 view = decodings.View(player, hidden, words, all_heads)
-colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
+colors = {
+    group: palette.color for group, palette in zip(groups, controls.palettes(groups), strict=True)
+}
 
 
 def panel(group: Group, color: str) -> side_by_side.Panel:

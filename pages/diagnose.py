@@ -77,8 +77,8 @@ if not all(examples):
 
 with st.spinner("Decoding"):
     diagnosed = [
-        views.Diagnosed(group, rows, diagnosis.summary(group.first, rows), look.color)
-        for group, rows, look in zip(groups, examples, controls.looks(groups), strict=True)
+        views.Diagnosed(group, rows, diagnosis.summary(group.first, rows), palette.color)
+        for group, rows, palette in zip(groups, examples, controls.palettes(groups), strict=True)
     ]
 with finding:
     views.show_finding(diagnosed)

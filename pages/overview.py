@@ -31,7 +31,9 @@ if not available:
 groups = controls.usual_groups(available)
 controls.require(groups)
 task, shared = groups[0].first.task, summary.telling_input(tuple(groups[:2]))
-colors = {group: look.color for group, look in zip(groups, controls.looks(groups), strict=True)}
+colors = {
+    group: palette.color for group, palette in zip(groups, controls.palettes(groups), strict=True)
+}
 
 
 def panel(step: summary.Step, shared: Recorded | None) -> side_by_side.Panel:

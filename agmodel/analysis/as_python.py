@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.inspection import USUAL, Options
+from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
@@ -13,7 +13,7 @@ from agmodel.steering import Steering
 def as_python(
     steerings: Mapping[Group, Steering],
     typed: Typed,
-    options: Options = USUAL,
+    options: Options = DEFAULT_OPTIONS,
     side: str = "",
     ranked: Collection[Group] = (),
     split: str = "",

@@ -32,7 +32,7 @@ class Options(NamedTuple):
     n_best: int | None = None
 
 
-USUAL = Options()
+DEFAULT_OPTIONS = Options()
 
 
 def example_of(run: Run, typed: Typed) -> Example:
@@ -71,7 +71,9 @@ _short_traces = lru_cache(maxsize=128)(_decode)
 _long_traces = lru_cache(maxsize=6)(_decode)
 
 
-def trace_of(run: Run, example: Example, steering: Steering, options: Options = USUAL) -> Trace:
+def trace_of(
+    run: Run, example: Example, steering: Steering, options: Options = DEFAULT_OPTIONS
+) -> Trace:
     """Decode an example, or return its trace from a cache."""
     # Heads that nothing acts on only change the view, and so need no decoding of their own.
     if steering.heads and run.steering(steering) == Steering(heads=steering.heads):

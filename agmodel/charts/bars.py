@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.charts.plotly_base import GRID, MARGIN, Part, as_text, figure, looks_in, measure_axis
+from agmodel.charts.plotly_base import (
+    GRID,
+    MARGIN,
+    Part,
+    as_text,
+    figure,
+    measure_axis,
+    palettes_in,
+)
 
 CAUSE_STYLES = [  # a colour and a pattern for each cause
     ("#e08a00", "/"),
@@ -25,12 +33,12 @@ def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
     splits = list(scores.split.unique())
     summary = scores.groupby(["run", "split"], sort=False)[measure].agg(["mean", "min", "max"])
     bars = []
-    for label, look in looks_in(scores).items():
+    for label, palette in palettes_in(scores).items():
         rows = summary.xs(label)
         places = [splits.index(split) for split in rows.index]
         means = rows["mean"]
         whiskers = {"array": [*rows["max"] - means], "arrayminus": [*means - rows["min"]]}
-        bar = _bars(label, places, means.tolist(), look.color, look.pattern)
+        bar = _bars(label, places, means.tolist(), palette.color, palette.pattern)
         bars.append(bar | {"error_x": whiskers | {"color": "gray", "thickness": 2.5}})
     return _flat(bars, splits, measure_axis(measure) | {"range": [0, 1.02]}, len(bars))
 

@@ -16,10 +16,10 @@ from agmodel.charts.plotly_base import (
     as_text,
     facets,
     figure,
-    looks_in,
     measure_axis,
+    palettes_in,
 )
-from agmodel.charts.style import Look
+from agmodel.charts.style import Palette
 from agmodel.measures import OF_LINKS
 
 LABEL_LETTERS, LETTER_WIDTH = 16, 8.5  # the most on a line; pixels
@@ -56,9 +56,9 @@ def learning_curves(
     layout = {"xaxis": x_axis, "yaxis": _y_axis(history, measure), "shapes": lines}
     if history.split.nunique() == 1:
         return _labelled(_curves(history, "step", measure, singles), layout)
-    looks = looks_in(history)
+    palettes = palettes_in(history)
     panels = {
-        str(split): _curves(rows, "step", measure, singles, looks=looks)
+        str(split): _curves(rows, "step", measure, singles, palettes=palettes)
         for split, rows in history.groupby("split", sort=False)
     }
     return facets(panels, layout)
@@ -83,12 +83,12 @@ def length_curves(
         span = [math.log10(max(low, 0.5)), math.log10(high)]
         x_axis |= {"type": "log", "range": span, "tickvals": ROUND_LENGTHS}
 
-    looks = looks_in(table)
+    palettes = palettes_in(table)
     is_faint = table.run.isin(table.run[table.oracle]) & ~table.oracle
     faint = BACKGROUND | {"opacity": 0.3, "hovertemplate": None}
-    without_oracle = _curves(table[is_faint], "length", measure, looks=looks)
+    without_oracle = _curves(table[is_faint], "length", measure, palettes=palettes)
     traces = [trace | faint for trace in without_oracle if "marker" in trace]  # no bands
-    traces += _curves(table[~is_faint], "length", measure, markers=True, looks=looks)
+    traces += _curves(table[~is_faint], "length", measure, markers=True, palettes=palettes)
     if ringed:
         traces += _ring(table[~is_faint], *ringed, measure)
 
@@ -134,26 +134,26 @@ def _curves(
     y: str,
     singles: bool = False,
     markers: bool = False,
-    looks: dict[str, Look] | None = None,
+    palettes: dict[str, Palette] | None = None,
 ) -> list[Part]:
     """Return the ranges or the single runs, and over them the means."""
-    looks = looks or looks_in(table)
+    palettes = palettes or palettes_in(table)
     behind, means = [], []
     for label, runs in _points(table, x, y).items():
-        look = looks[label]
+        palette = palettes[label]
         by_x = _gathered(runs)
         xs = list(by_x)
         common = {"type": "scatter", "name": as_text(label), "legendgroup": label, "mode": "lines"}
         if singles:
-            behind.append(common | BACKGROUND | _single_runs(runs, xs, look))
+            behind.append(common | BACKGROUND | _single_runs(runs, xs, palette))
         elif len(runs) > 1:
-            behind.append(common | BACKGROUND | _band(by_x, look))
+            behind.append(common | BACKGROUND | _band(by_x, palette))
         mean = {
             "x": xs,
             "y": [fmean(values) for values in by_x.values()],
             "mode": "lines+markers" if markers or len(xs) == 1 else "lines",
-            "line": {"color": look.color, "dash": look.dash, "width": 3.5},
-            "marker": {"symbol": look.symbol, "size": 9},
+            "line": {"color": palette.color, "dash": palette.dash, "width": 3.5},
+            "marker": {"symbol": palette.symbol, "size": 9},
             "hovertemplate": "%{y} at %{x}",
         }
         means.append(common | NEVER_FADED | mean)
@@ -179,20 +179,24 @@ def _gathered(runs: list[Points]) -> dict[float, list[float]]:
     return dict(sorted(by_x.items()))
 
 
-def _single_runs(runs: list[Points], xs: list[float], look: Look) -> Part:
+def _single_runs(runs: list[Points], xs: list[float], palette: Palette) -> Part:
     """Return all runs as one thin line, which None breaks between them."""
     ys: list[float | None] = []
     for points in runs:
         ys += [*map(points.get, xs), None]
-    return {"x": [*xs, None] * len(runs), "y": ys, "line": {"color": look.faded(0.5), "width": 1}}
+    return {
+        "x": [*xs, None] * len(runs),
+        "y": ys,
+        "line": {"color": palette.faded(0.5), "width": 1},
+    }
 
 
-def _band(by_x: dict[float, list[float]], look: Look) -> Part:
+def _band(by_x: dict[float, list[float]], palette: Palette) -> Part:
     xs = list(by_x)
     highs = [max(values) for values in by_x.values()]
     lows = [min(values) for values in by_x.values()]
     outline = {"x": xs + xs[::-1], "y": highs + lows[::-1], "line": {"width": 0}}
-    return outline | {"fill": "toself", "fillcolor": look.faded(0.14)}
+    return outline | {"fill": "toself", "fillcolor": palette.faded(0.14)}
 
 
 def _labelled(traces: list[Part], layout: Part) -> go.Figure:

@@ -6,10 +6,12 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from agmodel.charts.plotly_base import MARGIN, as_text, figure
-from agmodel.charts.style import Look
+from agmodel.charts.style import Palette
 
 
-def error_map(errors: pd.DataFrame, lengths: Sequence[int], unit: str, look: Look) -> go.Figure:
+def error_map(
+    errors: pd.DataFrame, lengths: Sequence[int], unit: str, palette: Palette
+) -> go.Figure:
     """Draw the share of inputs of each length that first go wrong at each step."""
     steps = sorted(set(errors.step.tolist()))
     shares = {(length, step): share for length, step, share in errors.itertuples(index=False)}
@@ -23,7 +25,7 @@ def error_map(errors: pd.DataFrame, lengths: Sequence[int], unit: str, look: Loo
         "z": rows,
         "zmin": 0,
         "zmax": 1,
-        "colorscale": [[0, look.faded(0.12)], [1, look.faded(1)]],
+        "colorscale": [[0, palette.faded(0.12)], [1, palette.faded(1)]],
         "colorbar": {"title": {"text": "Inputs"}, "tickformat": ".0%", "thickness": 12},
         "hovertemplate": "%{z:.0%} at step %{y}<extra></extra>",
         "hoverongaps": False,

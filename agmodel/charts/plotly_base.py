@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 import pandas as pd
 import plotly.graph_objects as go
 
-from agmodel.charts.style import Look, looks_of
+from agmodel.charts.style import Palette, palettes_of
 from agmodel.charts.text import visible
 from agmodel.measures import MEASURES
 
@@ -87,10 +87,10 @@ def as_text(text: object) -> str:
     return escape(visible(str(text)))
 
 
-def looks_in(table: pd.DataFrame) -> dict[str, Look]:
+def palettes_in(table: pd.DataFrame) -> dict[str, Palette]:
     """Return the palette of each model in a table, by its label."""
     columns = [table[name].tolist() for name in ("run", "model", "supervision")]
-    return looks_of(zip(*columns, strict=True))
+    return palettes_of(zip(*columns, strict=True))
 
 
 def measure_axis(measure: str) -> Part:

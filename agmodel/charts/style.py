@@ -8,7 +8,7 @@ from agmodel.charts.heatmap import GREEN
 from agmodel.config import MODELS
 
 
-class Look(NamedTuple):
+class Palette(NamedTuple):
     """How one model is drawn: as a line, as a marker and as a bar."""
 
     color: str
@@ -21,38 +21,38 @@ class Look(NamedTuple):
         return f"rgba({red},{green},{blue},{opacity})"
 
 
-LOOKS = {  # by supervision, for the paper's network
-    "none": Look("#d6339a", "5px,4px", "square", "/"),
-    "guided": Look(GREEN, "solid", "circle", ""),
-    "gumbel": Look("#e08a00", "dot", "x", "x"),
-    "oracle": Look("#8c8c99", "dashdot", "triangle-up", "-"),
+PALETTES = {  # by supervision, for the paper's network
+    "none": Palette("#d6339a", "5px,4px", "square", "/"),
+    "guided": Palette(GREEN, "solid", "circle", ""),
+    "gumbel": Palette("#e08a00", "dot", "x", "x"),
+    "oracle": Palette("#8c8c99", "dashdot", "triangle-up", "-"),
 }
-LATER_LOOKS = {  # for other models: other shades of magenta and green
+LATER_PALETTES = {  # for other models: other shades of magenta and green
     "none": (
-        Look("#c22f6b", "7px,3px", "square-open", "\\"),
-        Look("#e873c8", "3px,3px", "hourglass", "x"),
-        Look("#b04ab5", "10px,5px", "hourglass-open", "-"),
+        Palette("#c22f6b", "7px,3px", "square-open", "\\"),
+        Palette("#e873c8", "3px,3px", "hourglass", "x"),
+        Palette("#b04ab5", "10px,5px", "hourglass-open", "-"),
     ),
     "guided": (
-        Look("#14967f", "24px,2px", "circle-open", "|"),
-        Look("#5fae2e", "16px,2px,2px,2px", "hexagram", "+"),
-        Look("#3fb88a", "30px,4px", "hexagram-open", "."),
+        Palette("#14967f", "24px,2px", "circle-open", "|"),
+        Palette("#5fae2e", "16px,2px,2px,2px", "hexagram", "+"),
+        Palette("#3fb88a", "30px,4px", "hexagram-open", "."),
     ),
 }
-OWN_LOOKS = (  # for models that are always guided, in the registry's order
-    Look("#2f7fe0", "13px,3px", "diamond", "."),
-    Look("#8f5fd6", "2px,3px", "star", "|"),
+OWN_PALETTES = (  # for models that are always guided, in the registry's order
+    Palette("#2f7fe0", "13px,3px", "diamond", "."),
+    Palette("#8f5fd6", "2px,3px", "star", "|"),
 )
 SPARES = (
-    Look("#b5651d", "9px,3px,2px,3px,2px,3px", "triangle-down", "+"),
-    Look("#17a2b0", "3px,7px", "cross", "\\"),
-    Look("#a3a31a", "8px,8px", "hexagon", "x"),
-    Look("#e0604a", "18px,6px", "bowtie", "-"),
-    Look("#5d7f96", "12px,3px,4px,3px", "pentagon", "|"),
+    Palette("#b5651d", "9px,3px,2px,3px,2px,3px", "triangle-down", "+"),
+    Palette("#17a2b0", "3px,7px", "cross", "\\"),
+    Palette("#a3a31a", "8px,8px", "hexagon", "x"),
+    Palette("#e0604a", "18px,6px", "bowtie", "-"),
+    Palette("#5d7f96", "12px,3px,4px,3px", "pentagon", "|"),
 )
 
 
-def look_of(model: str, supervision: str) -> Look:
+def palette_of(model: str, supervision: str) -> Palette:
     """Return the palette that this kind of model has on every page."""
     if model not in MODELS:  # another system's outputs
         return SPARES[1]
@@ -61,23 +61,23 @@ def look_of(model: str, supervision: str) -> Look:
     alike.sort(key=lambda name: name != "seq2seq")  # the paper's network comes first
     place = alike.index(model)
     if always_guided:
-        return OWN_LOOKS[place % len(OWN_LOOKS)]
-    if place == 0 or supervision not in LATER_LOOKS:
-        return LOOKS[supervision]
-    shades = LATER_LOOKS[supervision]
+        return OWN_PALETTES[place % len(OWN_PALETTES)]
+    if place == 0 or supervision not in LATER_PALETTES:
+        return PALETTES[supervision]
+    shades = LATER_PALETTES[supervision]
     return shades[(place - 1) % len(shades)]
 
 
-def looks_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Look]:
+def palettes_of(runs: Iterable[tuple[str, str, str]]) -> dict[str, Palette]:
     """Return a palette for each (label, model, supervision), by label, whatever their order.
 
-    Where runs would share a look, the one with the plainest label keeps it.
+    Where runs would share a palette, the one with the plainest label keeps it.
     """
-    wanted = {label: look_of(*kind) for label, *kind in dict.fromkeys(runs)}
-    looks: dict[str, Look] = {}
+    wanted = {label: palette_of(*kind) for label, *kind in dict.fromkeys(runs)}
+    palettes: dict[str, Palette] = {}
     for label in sorted(wanted, key=lambda label: ("(" in label, len(label), label)):
         first = zlib.crc32(label.encode()) % len(SPARES)
         offered = [wanted[label], *SPARES[first:], *SPARES[:first]]
-        free = [look for look in offered if look not in looks.values()]
-        looks[label] = free[0] if free else SPARES[first]
-    return {label: looks[label] for label in wanted}
+        free = [palette for palette in offered if palette not in palettes.values()]
+        palettes[label] = free[0] if free else SPARES[first]
+    return {label: palettes[label] for label in wanted}

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from agmodel.charts.export import Spec
-from agmodel.charts.style import looks_of
+from agmodel.charts.style import palettes_of
 
 ROW_HEIGHT = 44
 SUMMARY_STEP = 11  # between the models within one data set or group
@@ -51,9 +51,9 @@ def difference_chart(table: pd.DataFrame) -> Spec:
 def summary_chart(scores: pd.DataFrame) -> Spec:
     """Return a chart of a summary's scores: the models side by side on each data set or group."""
     kinds = dict(zip(scores.label, scores.kind, strict=True))
-    looks = looks_of((label, *kind) for label, kind in kinds.items())
+    palettes = palettes_of((label, *kind) for label, kind in kinds.items())
     labels = list(kinds)
-    colors = [looks[label].color for label in labels]
+    colors = [palettes[label].color for label in labels]
     shapes = list(islice(cycle(SHAPES), len(labels)))
 
     title = "Sequence accuracy, with its 95% interval"
@@ -90,14 +90,14 @@ def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
 
 def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) -> Spec:
     """Return a dot and an interval for each of the points, over a layer `more` that has `rows`."""
-    looks = looks_of(zip(points.run, points.model, points.supervision, strict=True))
+    palettes = palettes_of(zip(points.run, points.model, points.supervision, strict=True))
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")
     dots = mean.mark_point(filled=True, size=150, opacity=1).encode(x)
     y = alt.Y("run:N", sort=None, title=None)
     color = alt.Color("color:N", scale=None)
     values = points[["run", "value", "low", "high"]].to_dict("records") + rows.to_dict("records")
-    values = [row | {"color": looks[row["run"]].color} for row in values]
+    values = [row | {"color": palettes[row["run"]].color} for row in values]
     chart = alt.layer(more, bars, dots, width=420, height=alt.Step(ROW_HEIGHT))
     spec = chart.properties(data=alt.NamedData("rows")).to_dict(validate=False)
     return spec | {

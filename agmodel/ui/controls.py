@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from agmodel import paths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_labels, group_label
-from agmodel.charts.style import Look, looks_of
+from agmodel.charts.style import Palette, palettes_of
 from agmodel.heads.findings import may_have_several
 from agmodel.runs.catalog import Catalog, Group, own_key
 from agmodel.tasks import TASKS
@@ -144,9 +144,9 @@ def counts_the_answer(unit: str) -> bool:
     return choices.LENGTH_OF.pick_view(list(labels), labels, "Length") == "answer"
 
 
-def looks(groups: Sequence[Group]) -> list[Look]:
+def palettes(groups: Sequence[Group]) -> list[Palette]:
     kinds = [(group_label(g), g.first.settings.model, g.first.settings.supervision) for g in groups]
-    found = looks_of(kinds)
+    found = palettes_of(kinds)
     return [found[label] for label, _, _ in kinds]
 
 

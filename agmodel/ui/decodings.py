@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agmodel.analysis import inspection
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.inspection import USUAL, Options
+from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
@@ -42,7 +42,9 @@ class View(NamedTuple):
 PLAIN = View()
 
 
-def decode(run: Run, example: Example, wanted: Steering, options: Options = USUAL) -> Decoded:
+def decode(
+    run: Run, example: Example, wanted: Steering, options: Options = DEFAULT_OPTIONS
+) -> Decoded:
     """A run that has no guidance for the input keeps its own attention."""
     lacks_guidance = wanted.needs_guidance and not example.guidance
     steering = replace(wanted, control="own") if lacks_guidance else wanted

@@ -23,7 +23,7 @@ def show(
     text = choices.PROBED_INPUT.among(outcomes, probes.default_input(run, length, oracle), "Input")
     example = outcomes[text].example
     steering = Steering.of(oracle)
-    color = controls.looks(groups)[groups.index(group)].color
+    color = controls.palettes(groups)[groups.index(group)].color
     panel = decodings.panel(group, color, decodings.decode(run, example, steering), steering)
     title = f"{panel.title} at {counted(length, unit)}"
     forced = caption(side_by_side.legend([panel.heatmap]) if oracle else "")
@@ -53,6 +53,6 @@ def first_errors(
     if errors.empty:
         st.success("No errors at any of these lengths.")
         return
-    look = controls.looks(groups)[groups.index(group)]
-    figure = error_map(errors, lengths, group.first.task.unit, look)
+    palette = controls.palettes(groups)[groups.index(group)]
+    figure = error_map(errors, lengths, group.first.task.unit, palette)
     display.show_figure(figure, errors, "first-errors")

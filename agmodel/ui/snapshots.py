@@ -26,8 +26,10 @@ def recorded_inputs(group: Group, split: str = "") -> list[Recorded]:
 def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name: str) -> None:
     """Each run's attention on one example at a step, or with None at its checkpoint."""
     panels = [
-        _panel(group, look.color, key, (group.first.record.best_step if step is None else step,), 0)
-        for group, look in zip(groups, controls.looks(groups), strict=True)
+        _panel(
+            group, palette.color, key, (group.first.record.best_step if step is None else step,), 0
+        )
+        for group, palette in zip(groups, controls.palettes(groups), strict=True)
     ]
     side_by_side.show(name, panels)
 
@@ -45,9 +47,14 @@ def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None
     player = side_by_side.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
     panels = [
         _panel(
-            group, look.color, key, tuple(steps), player.frame, words and has_subwords(group.first)
+            group,
+            palette.color,
+            key,
+            tuple(steps),
+            player.frame,
+            words and has_subwords(group.first),
         )
-        for group, look in zip(groups, controls.looks(groups), strict=True)
+        for group, palette in zip(groups, controls.palettes(groups), strict=True)
     ]
     legend = side_by_side.legend([panel.heatmap for panel in panels])
     side_by_side.show(name, panels, caption(f"{legend} {seed_shown(groups)}"), player=player)

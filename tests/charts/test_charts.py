@@ -15,7 +15,7 @@ from agmodel.charts.bars import score_bars
 from agmodel.charts.heatmap import Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.plotly_base import fitted
-from agmodel.charts.style import look_of, looks_of
+from agmodel.charts.style import palette_of, palettes_of
 from agmodel.charts.text import visible
 from agmodel.comparison import charts
 from agmodel.config import MODELS, Reading
@@ -126,10 +126,14 @@ def test_a_long_trace_has_a_light_map_with_all_its_tokens(two_part):
 
 def test_each_model_and_supervision_has_its_own_look_in_any_order():
     kinds = [(m, s) for m in MODELS for s in ("none", "guided")[MODELS[m].needs_guidance :]]
-    assert len({look_of(*kind).color for kind in kinds}) == len(kinds)
+    assert len({palette_of(*kind).color for kind in kinds}) == len(kinds)
     runs = [(label, "two-part", "guided") for label in ("Two-part, label-free", "Two-part")]
-    assert looks_of(runs) == looks_of(runs[::-1])
-    assert looks_of(runs)["Two-part"] == look_of("two-part", "guided") != looks_of(runs)[runs[0][0]]
+    assert palettes_of(runs) == palettes_of(runs[::-1])
+    assert (
+        palettes_of(runs)["Two-part"]
+        == palette_of("two-part", "guided")
+        != palettes_of(runs)[runs[0][0]]
+    )
 
 
 def curve_rows(*rows):
