@@ -34,7 +34,7 @@ def map_format(name: str | Path) -> str:
 def map_file(
     heatmap: Heatmap, suffix: str, captions: Sequence[str] = (), color: str = GREEN
 ) -> bytes:
-    """In one of the MAP_FORMATS. The first caption is the title."""
+    """Return a map in one of the MAP_FORMATS. The first caption is the title."""
     if suffix == "html":
         return document(heatmap, color, captions).encode()
     if suffix == "csv":
@@ -78,7 +78,7 @@ def attention_table(heatmap: Heatmap) -> "pd.DataFrame":
 
 
 def to_csv(table: "pd.DataFrame") -> bytes:
-    """For a spreadsheet: marked as UTF-8, with text quoted and no text that it would run."""
+    """Return a table for a spreadsheet: marked as UTF-8, quoted, and with nothing to run."""
     safe = table.map(not_a_formula).rename(columns=not_a_formula)
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")
 

@@ -129,19 +129,26 @@ class Heatmap:
         return sorted(lines, key=lambda line: line.step)
 
     @property
+    def mistakes(self) -> list[Row | Gap]:
+        return [line for line in self.lines if isinstance(line, Gap) or line.is_wrong]
+
+    @property
     def has_links(self) -> bool:
         return any(line.guided for line in self.lines)
 
     @property
     def never_looked(self) -> str:
-        """A sentence that names the unread words, or nothing if there are none."""
-        phrases = []
-        for is_unread, positions in groupby(self.positions, self.unread.__contains__):
-            if is_unread:
-                words = " ".join(visible(self.source[position]) for position in positions)
-                phrases.append(f"“{shorten(words, LONGEST_PHRASE)}”")
+        """A sentence that names the unread words, or nothing if there are none.
+
+        If a mistake links to some of them, it names only the phrases that hold those.
+        """
+        runs = groupby(self.positions, self.unread.__contains__)
+        unread = [list(positions) for is_unread, positions in runs if is_unread]
+        mistaken = {position for line in self.mistakes for position in line.guided}
+        telling = [positions for positions in unread if mistaken.intersection(positions)]
+        phrases = list(dict.fromkeys(map(self._quoted, telling or unread)))
         if len(phrases) > MOST_PHRASES:
-            phrases[MOST_PHRASES:] = ["the other shaded words"]
+            phrases[MOST_PHRASES:] = ["other shaded words"]
         if len(phrases) > 1:
             return f"It never looked at {', '.join(phrases[:-1])} or {phrases[-1]}."
         return f"It never looked at {phrases[0]}." if phrases else ""
@@ -201,7 +208,9 @@ class Heatmap:
         `links` has an entry for each token of the answer, and one for its stop.
         """
         wanted = [*answer, STOP] if stopped or self.by_position else answer
-        rows, gaps = list(self.rows), []
+        rows = list(self.rows)
+        first_steps = [0, *(row.last_step + 1 for row in rows)]
+        gaps = []
         for stretch in align(wanted, [row.wrote for row in rows], self.by_position):
             for place, index in zip(stretch.answer, stretch.output, strict=False):
                 guided = links_at(links, place)
@@ -209,9 +218,7 @@ class Heatmap:
             for index in stretch.added:
                 rows[index] = rows[index]._replace(right=NOTHING, guided=())
             if stretch.missing and not self.by_position:
-                next_step = (
-                    rows[stretch.output.stop - 1].last_step + 1 if stretch.output.stop else 0
-                )
+                next_step = first_steps[stretch.output.stop]
                 tokens = [wanted[place] for place in stretch.missing]
                 gaps.append(Gap(next_step, tokens, linked_by(links, stretch.missing)))
         return replace(self, rows=rows, gaps=gaps)
@@ -266,3 +273,7 @@ class Heatmap:
         output = [Word("…", 0, False), *self.output[first - 2 :]]
         answer = f"…{self.answer[len(skipped) :]}" if self.answer else ""
         return replace(self, output=output, answer=answer)
+
+    def _quoted(self, positions: Sequence[int]) -> str:
+        words = " ".join(visible(self.source[position]) for position in positions)
+        return f"“{shorten(words, LONGEST_PHRASE)}”"

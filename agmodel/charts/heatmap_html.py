@@ -106,12 +106,13 @@ def _cells(heatmap: Heatmap, last_frame: int | None) -> Html:
     """Return the SVG. Marks lie over all weights, or a cell would hide a neighbour's outline."""
     grid = _Grid(heatmap)
     lines = heatmap.lines
-    first_mistake = next((line for line in lines if isinstance(line, Gap) or line.is_wrong), None)
-    under, over = [], []
+    first_mistake = next(iter(heatmap.mistakes), None)
+    last_step = max((row.step for row in heatmap.rows), default=0)
+    background, under, over = [], [], []
     for index, line in enumerate(lines):
         first = _first_frame(line, last_frame)
         if isinstance(line, Gap):
-            under.append(Html(f'<rect class="gap" {grid.line(index)}/>'))
+            background.append(Html(f'<rect class="gap" {grid.line(index)}/>'))
             marks = [f'<rect class="guided" {grid.cell(index, p)}/>' for p in line.guided]
             focus = (line.guided or heatmap.positions)[0]
         else:
@@ -124,9 +125,10 @@ def _cells(heatmap: Heatmap, last_frame: int | None) -> Html:
         over.append(tag("g", Html("".join(marks)), kind="marks", data_from=first))
     if heatmap.unread:
         bands = "".join(f'<rect class="unread" {grid.column(p)}/>' for p in heatmap.unread)
-        under.append(tag("g", Html(bands), data_from=last_frame))
+        background.append(tag("g", Html(bands), data_from=last_frame))
     return tag(
         "svg",
+        *background,
         *under,
         *over,
         Html(f'<rect class="cursor" {grid.width} {grid.height}/>'),
@@ -134,7 +136,7 @@ def _cells(heatmap: Heatmap, last_frame: int | None) -> Html:
         role="img",
         aria_label="Attention by step and position",
         # A click on a gap steers the step that should have begun to fill it.
-        data_steps=" ".join(str(min(line.step, heatmap.rows[-1].step)) for line in lines),
+        data_steps=" ".join(str(min(line.step, last_step)) for line in lines),
         data_positions=" ".join(map(str, heatmap.positions)),
     )
 

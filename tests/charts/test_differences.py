@@ -55,6 +55,13 @@ def test_the_words_that_were_never_read_are_marked_and_named_in_every_form():
     assert set(bold) & set(SOURCE) == {"with", "attachments"}
 
 
+def test_the_sentence_names_the_unread_words_behind_the_mistake():
+    heatmap = decoding("mail sender Ana", [0, 3, 3, 5]).heatmap()
+    assert heatmap.unread == [1, 2, 4]
+    assert heatmap.never_looked == "It never looked at “with attachments”."
+    assert replace(heatmap, gaps=()).never_looked.endswith("“with attachments” or “Ana”.")
+
+
 def test_without_links_nothing_is_unread():
     heatmap = replace(SKIPPING, guidance=None).heatmap()
     assert heatmap.gaps and not heatmap.unread and not heatmap.never_looked
