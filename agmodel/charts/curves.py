@@ -22,7 +22,7 @@ from agmodel.charts.plotly_base import (
 from agmodel.charts.style import Palette
 from agmodel.measures import OF_LINKS
 
-LABEL_LETTERS, LETTER_WIDTH = 16, 8.5  # the most on a line; pixels
+LABEL_LETTERS, LETTER_WIDTH = 16, 9.5  # the most on a line; pixels
 LINE_HEIGHT = 0.07  # as a share of the y axis
 ROUND_LENGTHS = (1, 2, 3, 4, 6, 10, 20, 50, 100, 200, 500, 1000)
 PLAYER_LINE = {"color": "#f5a300", "width": 2}
