@@ -5,6 +5,7 @@
 As a string this says --encoding. The dashboard words it with the label of its own field.
 """
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -29,11 +30,12 @@ Naming = Callable[[Sequence[Setting]], str]
 
 def as_flags(settings: Sequence[Setting]) -> str:
     """Return the settings as they are typed on the command line."""
-    flags = []
+    words = []
     for setting in settings:
-        flag = "--" + setting.name.replace("_", "-")
-        flags.append(f"{flag} {setting.value}".rstrip())
-    return " ".join(flags)
+        words.append("--" + setting.name.replace("_", "-"))
+        if setting.value != "":
+            words.append(str(setting.value))
+    return shlex.join(words)
 
 
 class Message(str):

@@ -68,7 +68,7 @@ def _own_entries(command: Callable[..., None], descriptions: dict[str, str]) -> 
 
 def _entry(name: str, annotation: Any, text: str) -> str:
     """Return a flag, with its text in a column beside it."""
-    flag = "  " + as_flags([Setting(name, _value_name(annotation))])
+    flag = f"  {as_flags([Setting(name)])} {_value_name(annotation)}".rstrip()
     lines = textwrap.wrap(text, WIDTH - FLAG_WIDTH, break_on_hyphens=False)
     column = textwrap.indent("\n".join(lines), " " * FLAG_WIDTH)
     if len(flag) + 2 > FLAG_WIDTH:

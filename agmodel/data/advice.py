@@ -1,7 +1,6 @@
 """What to tell someone whose file is refused, or is read in a way that may not be meant."""
 
 import re
-import shlex
 
 from agmodel.config.reading import ReadOptions
 from agmodel.data.columns import BOTH_COLUMNS, Row
@@ -11,7 +10,7 @@ from agmodel.data.reader.table import Table
 from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, escaped
 from agmodel.messages import Message, Setting
 
-SPELL = "To have them spelled, give"
+SPELL = "To have them spelled, use"
 FEW_WORDS = 20
 DELIMITER = re.compile(r"[\t,;]|\|\|\|")
 NUMBERED = re.compile(r"\D{0,12}\d+")  # a row's number or id, such as 17 or train-17
@@ -34,7 +33,7 @@ def check_has_columns(table: Table) -> None:
         line = table.records[0].line
         cause = Message(
             "there is no tab between the columns, so this reads as one text. If commas or "
-            "semicolons do separate them, give ",
+            "semicolons do separate them, use ",
             Setting("input_format", "csv"),
             ".",
         )
@@ -194,5 +193,5 @@ def _as_features(column: int, cell: str) -> Message:
     settings = [Setting("features_column", column)]
     separator = _features_separator(cell)
     if separator not in ("", ";"):
-        settings.append(Setting("features_separator", shlex.quote(separator)))
+        settings.append(Setting("features_separator", separator))
     return Message(*settings, Setting("tokens", "characters"))

@@ -91,14 +91,14 @@ def _note_guesses(table: Table, options: ReadOptions) -> None:
     is_chosen = isinstance(options.source_column, str)
     if table.delimiter and "source" in names and "target" not in names and not is_chosen:
         table.note(
-            f"Line {table.header_line} is read as a header. If it is a row, give ",
+            f"Line {table.header_line} is read as a header. If it is a row, use ",
             Setting("source_column", 1),
             ".",
         )
     first_cell = table.records[0].cells[0]
     if table.format == "lines" and not options.input_format and {",", ";"} & set(first_cell):
         table.note(
-            "Each line is read as one source. If it has columns, give ",
+            "Each line is read as one source. If it has columns, use ",
             Setting("input_format", "csv"),
             ".",
         )

@@ -259,7 +259,7 @@ def _note_columns(table: Table, place: int) -> None:
         if any(cells[width:]):
             table.reject(
                 line,
-                f"more than {width} columns. If each whole line is an output, give ",
+                f"more than {width} columns. If each whole line is an output, use ",
                 Setting("input_format", "lines"),
                 ".",
             )

@@ -24,6 +24,7 @@ import agmodel
 from agmodel import paths, writer
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
+from agmodel.messages import Message
 from agmodel.runs import manage, migration
 from agmodel.runs.lock import remove_if_unused
 from agmodel.runs.manage import check_writable
@@ -50,7 +51,7 @@ class Status(BaseModel):
     done: float = 0.0
     seconds_left: float | None = None
     stage: str = ""
-    error: str = ""
+    error: Message = Message()
 
     @property
     def active(self) -> bool:
@@ -97,7 +98,7 @@ class Job:
         if self.is_cancelled:
             return Status(state="cancelled", done=status.done)
         last_words = (self.folder / LOG).read_text(errors="replace").strip().splitlines()[-1:]
-        error = " ".join(["Its process ended before it was done.", *last_words])
+        error = Message(" ".join(["Its process ended before it was done.", *last_words]))
         return Status(state="failed", done=status.done, error=error)
 
     def report(self, status: Status) -> None:

@@ -24,7 +24,7 @@ class Result(NamedTuple):
 
 
 def failure(plan: Plan, error: BaseException) -> Result:
-    message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    message = error.message if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return Result(plan.folder, "failed", message)
 
 

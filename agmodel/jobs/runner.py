@@ -12,6 +12,7 @@ from agmodel.errors import InputError, run_name
 from agmodel.jobs.cluster import on_cluster
 from agmodel.jobs.cores import Result, failure, on_cores
 from agmodel.jobs.median_run import keep_median_weights
+from agmodel.messages import Message
 from agmodel.pretrained.download import fetch
 from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.runs import folder as files
@@ -70,8 +71,8 @@ def train_all(
     results = train_each(list(_with_guidance(plans, watch)), jobs, scheduler, device, watch)
     failed = [result for result in results if result.status == "failed"]
     if failed:
-        causes = "".join(f"\n{run_name(result.folder)}: {result.error}" for result in failed[:3])
-        raise InputError(f"{len(failed)} of {len(plans)} runs failed.{causes}")
+        causes = [Message(f"\n{run_name(result.folder)}: ", result.error) for result in failed[:3]]
+        raise InputError(f"{len(failed)} of {len(plans)} runs failed.", *causes)
     return [Run.open(plan.folder) for plan in plans]
 
 

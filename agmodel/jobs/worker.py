@@ -35,7 +35,7 @@ def work(job: Job) -> None:
                 train_all(plans, cores, watch=watch)
             job.report(Status(state="finished", done=1))
         except InputError as error:
-            job.report(Status(state="failed", error=str(error)))
+            job.report(Status(state="failed", error=error.message))
 
 
 def _take_cores(job: Job, held: ExitStack) -> int:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agmodel.config.settings import StoredSettings
 from agmodel.data.tokenizer import Tokenizer
+from agmodel.messages import Message
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 
 FORMAT_VERSION = 3
@@ -39,7 +40,7 @@ class DataRecord(BaseModel):
     groups: dict[str, list[str]] = Field(default={}, exclude_if=lambda groups: not groups)  # by row
     length_ratio: float = Field(gt=0, le=1000)
     trained_lengths: tuple[int, int]
-    notes: list[str]
+    notes: list[Message]
     source_vocabulary: list[str]  # of the training rows; a pretrained model knows more
     target_vocabulary: list[str]
 

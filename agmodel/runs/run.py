@@ -13,6 +13,7 @@ from agmodel.data.example import Example
 from agmodel.data.files import read_file
 from agmodel.errors import InputError, run_name, unknown
 from agmodel.links import Heads
+from agmodel.messages import Setting
 from agmodel.paths import expanded
 from agmodel.runs import folder as files
 from agmodel.runs.row_results import read_links
@@ -151,7 +152,9 @@ class Run(StoredRun):
         if known and known.isdisjoint(found) and "features_column" not in given:
             raise InputError(
                 f"No row of {path.name} has features that this run knows, such as "
-                f"{data.feature_sets[0]}. Say where they are with --features-column."
+                f"{data.feature_sets[0]}. Say where they are with ",
+                Setting("features_column"),
+                ".",
             )
 
     def with_files(self, *paths: str | Path) -> Self:

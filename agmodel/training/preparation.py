@@ -19,7 +19,7 @@ from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
 from agmodel.guidance.sources import Progress, with_inferred_guidance
-from agmodel.messages import Setting
+from agmodel.messages import Message, Setting
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
@@ -106,7 +106,7 @@ def describe_data(task: Task, guidance_source: str, as_read: Task | None = None)
         trained_lengths=(min(lengths), max(lengths)),
         groups=corpus.groups if task.settings.keep_data else {},
         seen_in_training=_seen_in_training(task),
-        notes=_data_notes(task),
+        notes=list(map(Message, _data_notes(task))),
         source_vocabulary=sorted(sources),
         target_vocabulary=sorted(targets),
     )

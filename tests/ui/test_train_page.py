@@ -135,7 +135,8 @@ def test_column_settings_do_not_outlive_their_file():
 
 def test_advice_names_the_pages_fields_and_no_flag():
     said = with_file(b"Haus\tHauses\tN;GEN;SG\n").error[0].value.replace("\\", "")
-    assert "“Features column” 3 and “Split into” Characters" in said and "--" not in said
+    assert "“Features column” set to 3 and “Split sources into” set to Characters" in said
+    assert "--" not in said
 
 
 def test_two_uploads_of_one_name_can_be_told_apart(runs_folder, tmp_path):

@@ -48,7 +48,7 @@ class HeaderFinder(NamedTuple):
             raise table.error(
                 examples_above[0].line,
                 f"this looks like an example, but a header comes after it, on line {line}. If that "
-                "is an example too, give ",
+                "is an example too, use ",
                 Setting("source_column", 1),
                 Setting("target_column", 2),
                 ".",

@@ -77,7 +77,7 @@ class Table:
             return
         if len(lines) > len(self.records):  # then the file is misread, and skipping is no cure
             raise self.error(lines[0], cause)
-        offer = Message(f" Malformed rows: {counted}. To pass over them, give ")
+        offer = Message(f" Malformed rows: {counted}. To pass over them, use ")
         raise self.error(lines[0], cause, offer, Setting("skip_bad_rows"), ".")
 
 

@@ -17,7 +17,8 @@ from agmodel.data.uploads import File
 from agmodel.errors import InputError
 from agmodel.messages import Message
 from agmodel.ui import uploader
-from agmodel.ui.text import complain, plain, without_flags
+from agmodel.ui.fields import label, without_flags
+from agmodel.ui.text import complain, plain
 
 PREDICTIONS = (
     "One output a line, in the test file's order. A system is named after its file, and files "
@@ -47,8 +48,7 @@ def offer(task: str) -> None:
         uploader.show("Other systems' predictions", f"outputs-{task}", True, PREDICTIONS)
         *places, last = [*st.columns(2), *st.columns(2)]
         for place, (name, help) in zip(places, TEXT_FIELDS.items(), strict=True):
-            label = name.replace("_", " ").capitalize()
-            place.text_input(label, help=help, **_kept(name, task))
+            place.text_input(label(name), help=help, **_kept(name, task))
         formats = get_args(FileFormat)
         last.selectbox(
             "Input format", formats, None, placeholder="Default", **_kept("input_format", task)

@@ -22,14 +22,9 @@ from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import describe_data, guide_task, read_task
 from agmodel.ui import controls, side_by_side, uploader
 from agmodel.ui.display import DOWNLOAD_LOOK
-from agmodel.ui.text import plain, without_flags
+from agmodel.ui.fields import GUIDANCE, label, without_flags
+from agmodel.ui.text import plain
 
-GUIDANCE = {
-    "auto": "From the file, or else learned",
-    "given": "From the file",
-    "learn": "Learned from the pairs",
-    "diagonal": "Diagonal",
-}
 SHOWN_ROWS = 3
 
 
@@ -107,19 +102,19 @@ def choose_reading(upload: Upload) -> dict[str, Any]:
     with st.expander("Columns and tokens"):
         for place, side in zip(st.columns(2), ("source", "target"), strict=True):
             changes[f"{side}_tokens"] = place.segmented_control(
-                f"Split {side}s into",
+                label(f"{side}_tokens"),
                 get_args(Splitting),
                 format_func=str.capitalize,
                 help="Words are split at spaces. Text also splits punctuation off their edges.",
                 **_of_file(f"{side}-tokens", upload),
             )
         for place, name in zip(st.columns(2), ("lowercase", "skip_bad_rows"), strict=True):
-            changes[name] = place.checkbox(_label(name), **_of_file(name, upload))
+            changes[name] = place.checkbox(label(name), **_of_file(name, upload))
         st.caption("Give a column's number, counted from 1, or its name in the header.")
         names = [*(f"{role}_column" for role in ROLES), "features_separator", "encoding"]
         *places, last = [*st.columns(4), *st.columns(4)]
         for place, name in zip(places, names, strict=True):
-            text = place.text_input(_label(name), placeholder="Default", **_of_file(name, upload))
+            text = place.text_input(label(name), placeholder="Default", **_of_file(name, upload))
             changes[name] = text.strip()
         changes["input_format"] = last.selectbox(
             "Input format",
@@ -129,10 +124,6 @@ def choose_reading(upload: Upload) -> dict[str, Any]:
             **_of_file("input_format", upload),
         )
     return {name: value for name, value in changes.items() if value}
-
-
-def _label(setting: str) -> str:
-    return setting.replace("_", " ").capitalize()
 
 
 @st.cache_data(max_entries=16, show_spinner="Reading the data")
@@ -169,7 +160,8 @@ def show(preview: Preview) -> None:
     for note in urgent:
         st.warning(plain(without_flags(note)), icon=":material/warning:")
     side_by_side.show_table("splits", preview.splits)
-    st.caption(plain(without_flags(" ".join(n for n in preview.notes if n not in urgent))))
+    others = [without_flags(note) for note in preview.notes if note not in urgent]
+    st.caption(plain(" ".join(others)))
     st.markdown("**The first training row, as it was read**")
     st.text(preview.first_row.replace("  |  ", "\n"))
     guidance_source, rows = preview.data.guidance, preview.rows or _rows_of_a_run(preview.data)

@@ -16,8 +16,9 @@ from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.ui import controls, display, side_by_side
 from agmodel.ui.compare import views
+from agmodel.ui.fields import without_flags
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
-from agmodel.ui.text import complain, plain, without_flags
+from agmodel.ui.text import complain, plain
 
 POLL_SECONDS = 1
 DISMISSED, LINGER_SECONDS = "dismissed-jobs", 5
@@ -148,4 +149,6 @@ def _offer_attention(groups: list[Group]) -> None:
 def _scores(groups: list[Group]) -> None:
     side_by_side.show_table("final-scores", score_table(final_scores(groups), "sequence_accuracy"))
     notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
-    display.note(without_flags(" ".join([f"Sequence accuracy. {seeds_shown(groups)}", *notes])))
+    display.note(
+        " ".join([f"Sequence accuracy. {seeds_shown(groups)}", *map(without_flags, notes)])
+    )

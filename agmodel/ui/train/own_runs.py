@@ -12,6 +12,7 @@ from agmodel.jobs.background import delete_run, list_jobs, rename_run
 from agmodel.runs import archives, manage
 from agmodel.runs.catalog import own_key, read_catalog
 from agmodel.ui import choices, controls, url_state
+from agmodel.ui.fields import without_flags
 from agmodel.ui.text import complain, plain
 
 CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
@@ -106,7 +107,7 @@ def _attempt(change: Callable[[], Path | None], was: Path | None = None) -> None
     try:
         folder = change()
     except (InputError, OSError) as error:
-        st.session_state[PROBLEM] = str(error)
+        st.session_state[PROBLEM] = without_flags(error)
     else:
         st.session_state[CHOSEN] = folder and _name(folder)
         if was:
