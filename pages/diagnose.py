@@ -6,6 +6,8 @@ from agmodel.analysis import diagnosis, samples
 from agmodel.analysis.inspection import same_subwords
 from agmodel.analysis.labels import as_rows, counted, split_label
 from agmodel.charts.text import visible
+from agmodel.data.example import Example
+from agmodel.runs.run import Run
 from agmodel.ui import choices, controls, uploaded_data
 from agmodel.ui.diagnose import views
 
@@ -33,7 +35,8 @@ def slice_label(split_or_length: str | int) -> str:
 
 finding = st.container()
 with st.container(horizontal=True):
-    slices: list[str | int] = [*splits, *(n for n in task.lengths() if n <= LONGEST)]
+    lengths = [length for length in task.lengths() if length <= LONGEST]
+    slices: list[str | int] = [*splits, *lengths]
     chosen = choices.SLICE.pick(
         st.selectbox,
         "Split or length",
@@ -51,26 +54,32 @@ with st.container(horizontal=True):
         label_visibility="collapsed",
         width=220,
     )
-    sample = 200 if run.record.data.length_ratio < 2 else 50
+    sample = 200 if run.record.data.length_ratio < 2 else 50  # long outputs are slow
+    is_on_files = bool(run.record.data.fingerprint)
     count = choices.COUNT.pick(
         st.selectbox,
         "At most",
         [50, 200, 1000, WHOLE],
-        WHOLE if run.record.data.fingerprint else sample,
+        WHOLE if is_on_files else sample,
         format_func="Up to {:,} inputs".format,
         label_visibility="collapsed",
         width=240,
     )
-examples = [
-    samples.of_split(group.first, chosen, count, token)
-    if isinstance(chosen, str)
-    else samples.at_length(group.first, chosen, count, token)
-    for group in groups
-]
-for place, other in enumerate(group.first for group in groups):
+
+
+def chosen_rows(model: Run) -> tuple[Example, ...]:
+    """Return the rows that the menus ask for, in this model's tokens."""
     # The token and the length are the first model's, and may mean nothing in other subwords.
-    if not same_subwords(run, other):
-        examples[place] = samples.same_rows(run, other, examples[0]) or examples[place]
+    if not same_subwords(run, model):
+        same = samples.same_rows(run, model, chosen_rows(run))
+        if same:
+            return same
+    if isinstance(chosen, str):
+        return samples.of_split(model, chosen, count, token)
+    return samples.at_length(model, chosen, count, token)
+
+
+examples = [chosen_rows(group.first) for group in groups]
 if not all(examples):
     st.info("No input here holds that token.")
     st.stop()

@@ -43,6 +43,8 @@ FAILURE_COLUMNS = {
 
 
 class Diagnosed(NamedTuple):
+    """A model, the rows that it decoded, and how that went."""
+
     group: Group
     examples: tuple[Example, ...]
     summary: diagnosis.Summary
@@ -102,7 +104,9 @@ def show(diagnosed: Sequence[Diagnosed], view: str, split: str) -> Typed | None:
         by = "answer_length"
     is_narrow = screen.width() == screen.PHONE or view == "inputs"
     across = 1 if is_narrow or len(shown) == 1 else 2
-    places = [place for _ in shown[::across] for place in st.columns(across, gap="medium")]
+    places = []
+    while len(places) < len(shown):
+        places += st.columns(across, gap="medium")
     picked = None
     for index, model in enumerate(shown):
         with places[index]:
@@ -133,6 +137,7 @@ def _show_panel(model: Diagnosed, index: int, *parts: Html) -> None:
 
 
 def _causes(model: Diagnosed) -> Html:
+    """Return the table of failures by cause, with how many of those tried were repaired."""
     run = model.run
     failed = repairs.with_repairs(run, model.examples)
     rows = []
@@ -165,6 +170,7 @@ def _show_mistakes(model: Diagnosed, index: int) -> None:
 
 
 def _show_slices(model: Diagnosed, index: int, by: str, split: str) -> None:
+    """Draw the share of inputs that fail for each token, length, group or feature."""
     slices = failure_slices.by_slice(model.run, model.examples, by, split)
     if by == "token":
         which = "These tokens go" if len(slices) else "No token goes"
@@ -215,13 +221,18 @@ def _show_failures(model: Diagnosed, index: int) -> Typed | None:
         key=f"failing-inputs-{index}",
     )
     display.offer_csv(failed, f"failing-inputs-{index}")
-    inputs = (Typed(failed.source[row], failed.features[row]) for row in picked.selection.rows)
-    return next(inputs, None)
+    if not picked.selection.rows:
+        return None
+    row = picked.selection.rows[0]
+    return Typed(failed.source[row], failed.features[row])
 
 
 def _choose_edit(model: Diagnosed) -> tuple[int, int | None]:
-    steps = range(max(len(example.target) for example in model.examples) + 1)
-    positions = range(max(len(example.source) for example in model.examples) + 1)
+    """Ask for a step, and the position that it is to look at. None means its guided one."""
+    longest_target = max(len(example.target) for example in model.examples)
+    longest_source = max(len(example.source) for example in model.examples)
+    steps = range(longest_target + 1)
+    positions = range(longest_source + 1)
     likeliest = repairs.likeliest_step(repairs.with_repairs(model.run, model.examples))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         default = min(likeliest, steps[-1])
@@ -237,9 +248,9 @@ def _choose_edit(model: Diagnosed) -> tuple[int, int | None]:
 
 
 def _trial(model: Diagnosed, step: int, position: int | None) -> Html:
+    """Return a sentence on how many inputs one edit mends and breaks."""
     effect = repairs.try_edit(model.run, model.examples, step, position)
     mends = tag("b", f"mends {effect.mended}")
     breaks = tag("b", f"breaks {effect.broken}")
-    return tag(
-        "p", f"Tried on {counted(effect.tried, 'inputs')}, the edit ", mends, " and ", breaks, "."
-    )
+    inputs = counted(effect.tried, "inputs")
+    return tag("p", f"Tried on {inputs}, the edit ", mends, " and ", breaks, ".")
