@@ -57,12 +57,16 @@ def align(answer: Sequence[str], output: Sequence[str], by_position: bool = Fals
             matches += [(block.a + offset, block.b + offset) for offset in range(block.size)]
         # First what the output left out and then, with the sides swapped, what it added.
         matches = _with_tidy_gaps(matches, answer, len(output))
-        turned = _with_tidy_gaps([(b, a) for a, b in matches], output, len(answer))
-        matches = [(a, b) for b, a in turned]
+        matches = _swapped(_with_tidy_gaps(_swapped(matches), output, len(answer)))
     return _stretches(matches, len(answer), len(output))
 
 
+def _swapped(matches: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [(second, first) for first, second in matches]
+
+
 def _position_is_as_good(answer: Sequence[str], output: Sequence[str]) -> bool:
+    """Tell whether comparing place by place already takes the fewest edits."""
     if len(answer) != len(output):
         return False
     return Hamming.distance(answer, output) == Levenshtein.distance(answer, output)
@@ -82,6 +86,7 @@ def _with_tidy_gaps(
     other = [place for _, place in padded]
 
     def skipped_before(match: int) -> tuple[int, int]:
+        """Return how many tokens lie between this match and the one before, on each side."""
         return own[match] - own[match - 1] - 1, other[match] - other[match - 1] - 1
 
     for after_gap in reversed(range(1, len(padded))):

@@ -28,8 +28,10 @@ def first_difference(output: list[str], answer: list[str]) -> int | None:
     """Return the first place at which the two differ, or None if they are equal."""
     if output == answer:
         return None
-    pairs = list(zip(output, answer, strict=False))
-    return next((step for step, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    for step, (written, wanted) in enumerate(zip(output, answer, strict=False)):
+        if written != wanted:
+            return step
+    return min(len(output), len(answer))
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,11 @@ class Trace:
         fields["text"] = self.text or " ".join(self.output)
         sizes = {"step": len(self.steps), "source": len(self.source)}
         fields["attention"] = as_array(self.attention, "The attention", **sizes).tolist()
-        fields["heads"] = (
-            as_array(self.heads, "The heads' attention", layer=None, head=None, **sizes).tolist()
-            if len(self.heads)
-            else [[self.attention]]
-        )
+        if len(self.heads):
+            heads = as_array(self.heads, "The heads' attention", layer=None, head=None, **sizes)
+            fields["heads"] = heads.tolist()
+        else:
+            fields["heads"] = [[self.attention]]
 
     @property
     def input(self) -> tuple[str, ...]:
@@ -117,6 +119,7 @@ class Trace:
         return first_difference(self.output, self.answer)
 
     def looked_at(self, step: int) -> int:
+        """Return the source position on which this step put most weight."""
         row = self.attention[step]
         return row.index(max(row))
 
@@ -186,6 +189,7 @@ class Trace:
         return self.labels.get("output", self.output) + stop
 
     def _standing_alone(self) -> Heatmap:
+        """Return the map for a file or a notebook, with the output as text and every head."""
         heatmap = self.heatmap().with_text(self.text, self.output, self.answer)
         several = len(self.heads) * len(self.heads[0]) > 1
         return replace(heatmap, heads=AllHeads(self.heads)) if several else heatmap

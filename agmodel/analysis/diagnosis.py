@@ -52,6 +52,7 @@ def unsteered(run: Run, examples: tuple[Example, ...]) -> "list[Outcome]":
 
 @lru_cache(maxsize=32)
 def summary(run: Run, examples: tuple[Example, ...]) -> Summary:
+    """Diagnose the examples, and choose a short, clear failure with the commonest cause."""
     judged = unsteered(run, examples)
     table = diagnosis_table(run.task, judged)
     failed = table[~table.correct]
@@ -74,7 +75,8 @@ def commonest_failure(failed: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     if cause == KIND_LABELS["several"]:
         # That says little by itself, so name what most failures have in common.
         surplus = failed.output_length - failed.answer_length
-        for kind, sharing in ("omission", failed[surplus < 0]), ("addition", failed[surplus > 0]):
+        by_length = {"omission": failed[surplus < 0], "addition": failed[surplus > 0]}
+        for kind, sharing in by_length.items():
             if len(sharing) > len(failed) / 2:
                 mixed = (sharing.error == "several").sum()
                 sentence = _how_often(len(sharing), len(failed), KIND_LABELS[kind])
@@ -91,7 +93,7 @@ def by_kind(table: pd.DataFrame) -> dict[str, int]:
 
 @lru_cache(maxsize=32)
 def trained_answer_lengths(run: Run) -> tuple[int, int] | None:
-    """Return the shortest and the longest, or None if the run lacks its training rows."""
+    """Return the lengths of training's shortest and longest answers, or None without its rows."""
     if "train" not in run.task.split_names:
         return None
     lengths = {len(run.task.tokenizer.as_read(row.target)) for row in run.task.split("train")}
@@ -109,4 +111,6 @@ def _clarity(outcome: "Outcome", unread: list[int]) -> float:
     for stretch in align(outcome.answer, outcome.whole):
         if not stretch.equal:
             mistaken.update(linked_by(outcome.example.guidance, stretch.answer))
-    return len(mistaken.intersection(unread)) / max(len(mistaken.union(unread)), 1)
+    both = mistaken.intersection(unread)
+    either = mistaken.union(unread)
+    return len(both) / len(either) if either else 0

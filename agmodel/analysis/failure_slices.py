@@ -25,14 +25,16 @@ def by_slice(run: Run, examples: tuple[Example, ...], by: str, split: str = "") 
     table = summary(run, examples).table
     if by not in table:
         table = table.assign(**{by: _slices_of(run, examples, by, split)})
-    rows = table[["cause", "correct"]].assign(slice=table[by]).explode("slice", ignore_index=True)
+    rows = table[["cause", "correct"]].assign(slice=table[by])
+    rows = rows.explode("slice", ignore_index=True)  # an example may lie in several slices
     shares = pd.DataFrame(
         {cause: (rows.cause == cause).groupby(rows["slice"]).mean() for cause in CAUSES}
     )
     shares["examples"] = rows.groupby("slice").size()
     shares["failures"] = (~rows.correct).groupby(rows["slice"]).sum()
     if by == "token":
-        shares = shares.loc[standing_out(shares, len(table), int((~table.correct).sum()))]
+        failures = len(table[~table.correct])
+        shares = shares.loc[standing_out(shares, len(table), failures)]
     if by in RANKED:
         rates = shares.failures / shares.examples
         shares = shares.loc[rates.sort_values(ascending=False, kind="stable").index]
@@ -44,11 +46,12 @@ def standing_out(slices: pd.DataFrame, examples: int, failures: int) -> list[Any
 
     This is Fisher's exact test, with Bonferroni's correction for the number of slices.
     """
-    return [
-        name
-        for name, size, failed in zip(slices.index, slices.examples, slices.failures, strict=True)
-        if _probability_of_at_least(failed, size, failures, examples) * len(slices) < FALSE_ALARM
-    ]
+    names = []
+    for name, size, failed in zip(slices.index, slices.examples, slices.failures, strict=True):
+        by_luck = _probability_of_at_least(failed, size, failures, examples)
+        if by_luck * len(slices) < FALSE_ALARM:
+            names.append(name)
+    return names
 
 
 def _slices_of(run: Run, examples: Sequence[Example], by: str, split: str) -> list[Any]:

@@ -81,7 +81,8 @@ def trace_of(
         rows = [trace.heads[layer][head] for layer, head in steering.heads]
         return replace(trace, attention=np.mean(rows, axis=0).tolist())
     model = run.predictor.model
-    length = max(len(example.source), len(options.target or "") // 4, options.max_length or 0)
+    supplied_tokens = len(options.target or "") // 4  # at about four characters each
+    length = max(len(example.source), supplied_tokens, options.max_length or 0)
     is_large = length > LONG or model.layers * model.heads * length**2 > MANY_WEIGHTS
     cached = _long_traces if is_large else _short_traces
     return cached(run, example, steering, options)
@@ -93,7 +94,7 @@ def has_subwords(run: Run) -> bool:
 
 def spelled(run: Run, token: str) -> str:
     """Return the text that a subword stands for."""
-    text = run.record.data.tokenizer.words([token], whole=False)[0][0]
+    text, _ = run.record.data.tokenizer.words([token], whole=False)[0]
     return text.strip(" ") or text
 
 
@@ -107,7 +108,9 @@ def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     tokenizer = run.record.data.tokenizer
     if task_type(run.settings.task).by_position and not trace.by_position:
         trace = replace(trace, by_position=True)  # a recorded trace does not keep this
-    by_piece = trace.prompt is not None and trace.answer is None and not words  # as its rows are
+    is_causal = trace.prompt is not None
+    # A free continuation is spelled subword by subword, as its rows are.
+    by_piece = is_causal and trace.answer is None and not words
     written = tokenizer.words(trace.output, not by_piece)
     output = [text for text, _ in written]
     ends = [span[-1] for _, span in written]
@@ -115,9 +118,11 @@ def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     writes_words = tokenizer.target_tokens != "characters" or tokenizer.subwords
     separator = " " if writes_words and not by_piece else ""
     heatmap = trace.heatmap().with_output(output, answer, separator, ends)
-    if trace.prompt is None and not (words and tokenizer.subwords):
+    merges_subwords = words and tokenizer.subwords
+    if not (is_causal or merges_subwords):
         return heatmap
-    rows = with_marker(tokenizer.words(trace.output, words), trace.steps[len(trace.output) :])
+    stop = trace.steps[len(trace.output) :]
+    rows = with_marker(tokenizer.words(trace.output, words), stop)
     right = tokenizer.words(trace.answer, words) if trace.answer else None
     return merged(heatmap, _columns(tokenizer, trace, words), rows, right, trace.guidance)
 

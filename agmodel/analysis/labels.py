@@ -64,14 +64,16 @@ def lengths_told(groups: Sequence[Group]) -> str:
 
 
 def _subject(names: Sequence[str]) -> str:
-    return f"{listed(names)} {'are' if names[1:] else 'is'}"
+    verb = "are" if len(names) > 1 else "is"
+    return f"{listed(names)} {verb}"
 
 
 def listed(parts: Sequence[str]) -> str:
     """Join the parts as in "a, b and c", or with semicolons if they hold commas."""
     if len(parts) > 2 and any(", " in part for part in parts):
         return f"{'; '.join(parts[:-1])}; and {parts[-1]}"
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    all_but_last = ", ".join(parts[:-1])
+    return f"{all_but_last} and {parts[-1]}" if all_but_last else parts[-1]
 
 
 def seed_shown(groups: Sequence[Group]) -> str:

@@ -41,7 +41,8 @@ def by_length(group: Group, lengths: tuple[int, ...], oracle: bool) -> pd.DataFr
 
 def pending(run: Run, lengths: Sequence[int], oracle: bool) -> set[int]:
     """Return the lengths that `by_length` would have to decode."""
-    missing = set(_points(run, lengths, oracle)) - _recorded(run).keys() - _decoded(run).keys()
+    known = _recorded(run).keys() | _decoded(run).keys()
+    missing = set(_points(run, lengths, oracle)) - known
     return {length for length, _ in missing}
 
 
@@ -76,6 +77,7 @@ def default_reach(runs: Sequence[Run]) -> int:
 
 
 def has_guidance(run: Run) -> bool:
+    """Tell whether the probed inputs have guidance for the oracle to follow."""
     if run.has_rows and run.lengths.oracle.any():
         return True
     shortest = run.task.lengths()[0]
@@ -84,12 +86,14 @@ def has_guidance(run: Run) -> bool:
 
 @lru_cache(maxsize=256)
 def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
+    """Decode the inputs of one length, and return how each went."""
     from agmodel.inference.lengths import probe
 
     return probe(run.predictor, length, oracle)
 
 
 def _points(run: Run, lengths: Sequence[int], oracle: bool) -> tuple[Point, ...]:
+    """Return the points to draw: each length without the oracle, with it, or both ways."""
     if run.needs_oracle:
         return tuple(product(lengths, [True]))
     if oracle and has_guidance(run):
@@ -119,6 +123,7 @@ def _labelled(table: pd.DataFrame, group: Group) -> pd.DataFrame:
 
 
 def _scores(run: Run, point: Point) -> Scores:
+    """Return a point's recorded scores, or else decode it once."""
     if point in _recorded(run):
         return _recorded(run)[point]
     decoded = _decoded(run)
@@ -240,6 +245,8 @@ def _first_below(curve: Curve, accuracy: float) -> int | None:
 
 
 def _decline(own: Curve, unit: str) -> str:
+    """Say where a curve stops holding up and where it bottoms out, to follow a model's name."""
+
     def right_at(length: int) -> str:
         return f"{own[length]:.0%} right at {counted(length, unit)}"
 
@@ -258,6 +265,7 @@ def _decline(own: Curve, unit: str) -> str:
 
 
 def _oracle_effect(table: pd.DataFrame, unit: str) -> str:
+    """Say where the oracle helps and hurts a model most, to follow "The oracle"."""
     name = table.run.iloc[0]
     own, steered = _curves(table)
     if _is_mended([own, steered]):
@@ -285,5 +293,7 @@ def _is_mended(curves: Sequence[Curve]) -> bool:
 
 
 def _level(curve: Curve, unit: str) -> str:
+    """Return a curve's lowest accuracy in words, as in "98% or more out to 10 tables"."""
     least = math.floor(100 * min(curve.values()) + 1e-9)
-    return f"{least}%{' or more' if least < 100 else ''} out to {counted(max(curve), unit)}"
+    level = f"{least}% or more" if least < 100 else "100%"
+    return f"{level} out to {counted(max(curve), unit)}"

@@ -111,8 +111,10 @@ def try_edit(
         if wanted and step <= len(example.target) and wanted[0] <= len(example.source):
             trials.append((example, Steering(edits=((step, wanted[0]),))))
             was_right.append(outcome.correct)
-    changes = [now - before for before, now in zip(was_right, _is_right(run, trials), strict=True)]
-    return EditEffect(len(trials), changes.count(1), changes.count(-1))
+    before_and_after = list(zip(was_right, _is_right(run, trials), strict=True))
+    mended = before_and_after.count((False, True))
+    broken = before_and_after.count((True, False))
+    return EditEffect(len(trials), mended, broken)
 
 
 def _is_right(run: Run, trials: Sequence[tuple[Example, Steering]]) -> list[bool]:

@@ -65,7 +65,9 @@ def _flat(
 ) -> go.Figure:
     """Make the figure, with `abreast` bars side by side at each name; one means stacked."""
     # Numbered places with names on them: Plotly would read a category `011` as 11.
-    texts = [as_text(name).replace(" ", "<br>", abreast > 1) for name in names]
+    texts = [as_text(name) for name in names]
+    if abreast > 1:  # there is room for two lines
+        texts = [text.replace(" ", "<br>", 1) for text in texts]
     y_axis = {"tickvals": list(range(len(names))), "ticktext": texts, "showgrid": False}
     y_axis |= {
         "range": [len(names) - 0.5, -0.5],

@@ -22,7 +22,8 @@ from agmodel.charts.plotly_base import (
 from agmodel.charts.style import Palette
 from agmodel.measures import OF_LINKS
 
-LABEL_LETTERS, LETTER_WIDTH = 16, 9.5  # the most on a line; pixels
+LABEL_LETTERS = 16  # the most on a line
+LETTER_WIDTH = 9.5  # pixels
 LINE_HEIGHT = 0.07  # as a share of the y axis
 ROUND_LENGTHS = (1, 2, 3, 4, 6, 10, 20, 50, 100, 200, 500, 1000)
 PLAYER_LINE = {"color": "#f5a300", "width": 2}
@@ -76,15 +77,18 @@ def length_curves(
 
     The axis goes on to `reach`, and `ringed` is the model and the length of a point to mark.
     """
-    lengths = sorted({*table.length.tolist(), *(trained or ()), max(reach, table.length.max())})
-    low, high = lengths[0] * 0.93, lengths[-1] * 1.03
+    furthest = max(reach, table.length.max())
+    lengths = sorted({*table.length.tolist(), *(trained or ()), furthest})
+    low = lengths[0] * 0.93
+    high = lengths[-1] * 1.03
     x_axis: Part = {"title": {"text": as_text(unit.capitalize())}, "range": [low, high]}
     if lengths[-1] > 3 * median(lengths):  # or the short ones would crowd together
         span = [math.log10(max(low, 0.5)), math.log10(high)]
         x_axis |= {"type": "log", "range": span, "tickvals": ROUND_LENGTHS}
 
     palettes = palettes_in(table)
-    is_faint = table.run.isin(table.run[table.oracle]) & ~table.oracle
+    models_with_oracle = table.run[table.oracle]
+    is_faint = table.run.isin(models_with_oracle) & ~table.oracle
     faint = BACKGROUND | {"opacity": 0.3, "hovertemplate": None}
     without_oracle = _curves(table[is_faint], "length", measure, palettes=palettes)
     traces = [trace | faint for trace in without_oracle if "marker" in trace]  # no bands
@@ -115,6 +119,7 @@ def _y_axis(table: pd.DataFrame, measure: str) -> Part:
 
 
 def _stripe(low: float, high: float) -> Part:
+    """Return a shape of the chart's full height between two values of x."""
     sides = {"x0": low, "x1": high, "y0": 0, "y1": 1, "yref": "y domain"}
     return sides | {"type": "rect", "layer": "below", "line": {"width": 0}}
 
@@ -192,6 +197,7 @@ def _single_runs(runs: list[Points], xs: list[float], palette: Palette) -> Part:
 
 
 def _band(by_x: dict[float, list[float]], palette: Palette) -> Part:
+    """Return the area between the lowest and the highest run."""
     xs = list(by_x)
     highs = [max(values) for values in by_x.values()]
     lows = [min(values) for values in by_x.values()]

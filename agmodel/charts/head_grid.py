@@ -34,6 +34,7 @@ def beside_heads(large: Html, heatmap: Heatmap, run: str = "", exact: bool = Fal
     shades = pooled(attention, down, across).clip(0, 1) ** DARKER
     small = (255 * shades).round().astype(np.uint8)
 
+    last_steps = [rows[start - 1].last_step for start in [*down[1:], len(rows)]]  # of each block
     buttons = []
     for layer in range(layers):
         buttons.append(layer_button(layer, heads, chosen, "Layer", tag("b", layer)))
@@ -49,7 +50,7 @@ def beside_heads(large: Html, heatmap: Heatmap, run: str = "", exact: bool = Fal
         aria_label="Heads, by layer",
         style=f"--heads:{heads}",
         data_across=heads + 1,
-        data_ends=" ".join(str(rows[start - 1].last_step) for start in [*down[1:], len(rows)]),
+        data_ends=" ".join(map(str, last_steps)),
     )
     tools = tag(
         "p",

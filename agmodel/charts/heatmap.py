@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple, Self
 
 from agmodel.charts.text import shorten, visible
@@ -15,7 +15,8 @@ FAINT = 0.02  # a large map leaves out cells below this, which would not show
 FORCED = 0.5  # the least weight that is marked in a step whose attention was given
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN, NOTHING = "?", "nothing"
-LONG_START, LONGEST_PHRASE = 30, 40  # characters
+LONG_START = 30  # characters of right output, from which a short view leaves them out
+LONGEST_PHRASE = 40  # characters
 MOST_PHRASES = 3  # of unread words, in a sentence
 
 
@@ -84,6 +85,8 @@ class Word(NamedTuple):
 
 
 class AllHeads(NamedTuple):
+    """The attention of every head, for the small maps beside the large one."""
+
     weights: Any  # [layer, head, step, source]
     name: str = "The heads as saved"  # of what the map shows
     chosen: Heads = ()  # those whose mean that is
@@ -266,11 +269,12 @@ class Heatmap:
 
     def near_first_error(self) -> Self:
         """Start a long output and its answer just before they part, to fit them on two lines."""
-        first = next((n for n, word in enumerate(self.output) if word.wrong), len(self.output))
-        skipped = self.separator.join(word.text for word in self.output[: max(first - 2, 0)])
+        right = list(takewhile(lambda word: not word.wrong, self.output))
+        start = max(len(right) - 2, 0)
+        skipped = self.separator.join(word.text for word in right[:start])
         if len(skipped) < LONG_START:
             return self
-        output = [Word("…", 0, False), *self.output[first - 2 :]]
+        output = [Word("…", 0, False), *self.output[start:]]
         answer = f"…{self.answer[len(skipped) :]}" if self.answer else ""
         return replace(self, output=output, answer=answer)
 

@@ -48,19 +48,22 @@ def merged(
         return tuple(sorted({column_of[position] for position in positions}))
 
     by_step = np.zeros((len(heatmap.rows), len(heatmap.source)))
-    np.add.at(by_step.T, [*column_of.values()], np.array([row.weights for row in heatmap.rows]).T)
+    weights = np.array([row.weights for row in heatmap.rows])
+    for position, column in column_of.items():
+        by_step[:, column] += weights[:, position]
     rows = []
     for word, span in written:
-        forced = by_step[[step for step in span if heatmap.rows[step].forced]]
+        forced_steps = [step for step in span if heatmap.rows[step].forced]
+        is_forced_column = (by_step[forced_steps] >= FORCED).any(0)
         row = Row(
             step=span.start,
             wrote=word,
             right=word,
             weights=by_step[span].mean(0).tolist(),
             guided=columns(linked_by(guidance, span)),
-            forced=bool(len(forced)),
+            forced=bool(forced_steps),
             pieces=len(span),
-            forced_at=tuple(np.flatnonzero((forced >= FORCED).any(0)).tolist()),
+            forced_at=tuple(np.flatnonzero(is_forced_column).tolist()),
         )
         rows.append(row)
     looked_at = columns(row.looked_at for row in heatmap.rows)  # any piece counts for its word
