@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout as drop
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
@@ -13,6 +12,7 @@ from agmodel.models.attention import override
 from agmodel.models.base import BLOCKED
 
 NAME = "agmodel"
+LOG_OF_ZERO = -1e9  # the log attention on padding; finite, so that a mean over heads is too
 
 
 @dataclass
@@ -22,16 +22,18 @@ class Tap:
     layers: list[nn.Module]  # those that attend to the source
     given: Tensor | None = None  # [batch, step, layer, head, source]
     watched: bool = False  # whether to record the other layers too
-    seen: list[tuple[Tensor, Tensor]] = field(default_factory=list)
+    own: list[Tensor] = field(default_factory=list)  # each layer's log attention, unsteered
+    used: list[Tensor] = field(default_factory=list)  # each layer's attention, as it was steered
     others: dict[nn.Module, Tensor] = field(default_factory=dict)
 
     def recorded(self) -> tuple[Tensor, Tensor]:
-        """Its own log attention and the one it used, each [batch, step, layer, head, source]."""
-        own, used = zip(*self.seen, strict=True)
-        return torch.stack(own).permute(1, 3, 0, 2, 4), torch.stack(used).permute(1, 3, 0, 2, 4)
+        """Return `own` and `used`, each as [batch, step, layer, head, source]."""
+        own = torch.stack(self.own).permute(1, 3, 0, 2, 4)
+        used = torch.stack(self.used).permute(1, 3, 0, 2, 4)
+        return own, used
 
     def self_attention(self, side: str) -> dict[str, Tensor]:
-        """Nothing for a network that attends in a way of its own, such as by blocks."""
+        """Return the other layers' attention; none if the network has its own way to attend."""
         return {side: torch.stack([*self.others.values()], dim=1)} if self.others else {}
 
 
@@ -48,24 +50,28 @@ def attend(
     tap: Tap | None = None,
     **_: Any,
 ) -> tuple[Tensor, Tensor]:
-    if (group := query.size(1) // key.size(1)) > 1:  # heads that share keys and values
-        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
+    """Compute attention as the library's eager function does, and let the `tap` steer it."""
+    group = query.size(1) // key.size(1)  # heads that share keys and values
+    if group > 1:
+        key = key.repeat_interleave(group, 1)
+        value = value.repeat_interleave(group, 1)
     scores = (query @ key.mT).float() * (scaling or query.size(-1) ** -0.5)
     if softcap:
         scores = (scores / softcap).tanh() * softcap
     for bias in position_bias, attention_mask:
-        scores = scores if bias is None else scores + bias
+        if bias is not None:
+            scores = scores + bias
     weights = scores.softmax(-1)
     if tap and module in tap.layers:
         if tap.given is not None:
             given = tap.given[:, :, tap.layers.index(module)].transpose(1, 2)
             unblocked = scores.masked_fill(given == BLOCKED, torch.finfo(scores.dtype).min)
             weights = override(unblocked.softmax(-1), given.clamp(min=0))
-        # Padding stays finite, so that a mean over heads does too.
-        tap.seen.append((scores.log_softmax(-1).clamp(min=-1e9), weights))
+        tap.own.append(scores.log_softmax(-1).clamp(min=LOG_OF_ZERO))
+        tap.used.append(weights)
     elif tap and tap.watched:
         tap.others[module] = weights
-    context = drop(weights, dropout, module.training) @ value
+    context = nn.functional.dropout(weights, dropout, module.training) @ value
     return context.transpose(1, 2).contiguous(), weights
 
 

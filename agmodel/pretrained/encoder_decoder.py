@@ -12,14 +12,14 @@ from agmodel.errors import InputError
 from agmodel.models.base import Step, shifted
 from agmodel.models.layers import in_bfloat16
 from agmodel.pretrained.attention import Tap
-from agmodel.pretrained.model import MOST_STEPS, NEVER, Pretrained, Rules, as_cache, as_tensor
+from agmodel.pretrained.model import MOST_STEPS, NEVER, PretrainedModel, Rules, as_cache, as_tensor
 from agmodel.pretrained.revision import PublishedModel, plain_errors
 from agmodel.pretrained.settings import PretrainedSettings
 
 
 class Memory(NamedTuple):
     states: Any  # the encoder's
-    real: Tensor  # [batch, source]
+    real: Tensor  # [batch, source]: where the input is not padding
     rules: Rules
     tap: Tap  # on the encoder
 
@@ -30,7 +30,7 @@ class State(NamedTuple):
     cross: Tensor  # the same over the source
 
 
-class EncoderDecoder(Pretrained):
+class EncoderDecoder(PretrainedModel):
     def __init__(
         self, settings: PretrainedSettings, published: PublishedModel, adapted: bool
     ) -> None:
@@ -49,9 +49,12 @@ class EncoderDecoder(Pretrained):
         return min(self.longest or usual + self.shortest, self.positions, MOST_STEPS)
 
     def encode(self, source: Source, watched: bool = False) -> Memory:
-        tokens, tap = source.tokens, Tap([], watched=watched)
+        tokens = source.tokens
+        tap = Tap([], watched=watched)
         self._check_length(tokens.size(1), "input")
-        real = (tokens != PAD) & ((tokens != MARKER) | (self.end is not None))
+        real = tokens != PAD
+        if self.end is None:  # the tokenizer adds no end marker
+            real &= tokens != MARKER
         numbers = self._numbers(tokens, marker=self.end or 0)
         with in_bfloat16(tokens.device, self.training):
             states = self.network.get_encoder()(input_ids=numbers, attention_mask=real, tap=tap)
@@ -74,11 +77,11 @@ class EncoderDecoder(Pretrained):
         written = torch.cat([state.written, numbers], dim=1)
         self._check_length(written.size(1), "output")
         cache = EncoderDecoderCache(as_cache(state.own), as_cache(state.cross))
-        step = self._decode(
-            memory, numbers, None if given is None else given[:, None], cache
-        ).first()
+        if given is not None:
+            given = given[:, None]
+        step = self._decode(memory, numbers, given, cache).first()
         logits = memory.rules(written, step.logits)
-        if self.language is not None and written.size(1) == 1:
+        if self.language is not None and written.size(1) == 1:  # its code must come first
             logits = torch.full_like(logits, NEVER)
             logits[:, self.language] = 0
         cross = state.cross if state.cross.numel() else as_tensor(cache.cross_attention_cache)
@@ -86,11 +89,10 @@ class EncoderDecoder(Pretrained):
         return step._replace(logits=self._with_markers(logits)), state
 
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step:
-        """These are the network's own chances, without the rules of its generation."""
+        """Return the network's own logits, without the rules of its generation."""
         self._check_length(teacher.size(1), "output")
-        steps = self._decode(
-            memory, self._numbers(shifted(teacher), marker=self.first), given, None
-        )
+        numbers = self._numbers(shifted(teacher), marker=self.first)
+        steps = self._decode(memory, numbers, given, cache=None)
         return steps._replace(logits=self._with_markers(steps.logits))
 
     def _decode(self, memory: Memory, numbers: Tensor, given: Tensor | None, cache: Any) -> Step:
@@ -109,13 +111,15 @@ class EncoderDecoder(Pretrained):
 
     @torch.no_grad()
     def find_attention(self) -> tuple[list[torch.nn.Module], int, int]:
-        """By its shape, with two outputs and three inputs, so that no architecture is named."""
-        tap, tokens = Tap([], watched=True), torch.zeros(1, 3, dtype=torch.long)
+        """Find it by its shape, two outputs by three inputs, so as to name no architecture."""
+        tap = Tap([], watched=True)
+        tokens = torch.zeros(1, 3, dtype=torch.long)
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         with plain_errors(self.published.name):
             self.network(input_ids=tokens, decoder_input_ids=tokens[:, :2], cache=cache, tap=tap)
-        found = [(module, used) for module, used in tap.others.items() if used.shape[2:] == (2, 3)]
-        if not found:
+        layers = [module for module, used in tap.others.items() if used.shape[2:] == (2, 3)]
+        if not layers:
             raise InputError(f"The attention of {self.published.name} cannot be read or replaced.")
-        cached = as_tensor(cache.cross_attention_cache)[..., 0, :].numel()
-        return [module for module, _ in found], found[0][1].size(1), cached
+        heads = tap.others[layers[0]].size(1)
+        cache_width = as_tensor(cache.cross_attention_cache)[..., 0, :].numel()
+        return layers, heads, cache_width

@@ -15,20 +15,19 @@ from agmodel.pretrained import attention
 from agmodel.pretrained.loading import load_network
 from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
-from agmodel.pretrained.settings import IMPORTED, PretrainedSettings
-from agmodel.pretrained.tokenizer import SubwordTokenizer
+from agmodel.pretrained.settings import PretrainedSettings
 
 MOST_STEPS = 512
-NEVER = -1e4  # a logit with no chance, but finite, so that label smoothing's loss is too
+NEVER = -1e4  # a logit of probability 0, but finite, so that label smoothing's loss is too
 # Rules of generation that cannot be followed, and the value at which each is off.
-UNMATCHED = {"guidance_scale": 1, "stop_strings": [], "token_healing": False}
+UNSUPPORTED_RULES = {"guidance_scale": 1, "stop_strings": [], "token_healing": False}
 
 
 Rules = Callable[[Tensor, Tensor], Tensor]  # from the tokens so far and logits to logits
 
 
-class Pretrained(Model):
-    """Its outputs are the library's, numbered from RESERVED on, with MARKER for its end token."""
+class PretrainedModel(Model):
+    """A network of the library, with its tokens numbered from RESERVED on and MARKER as its end."""
 
     self_attends = can_block = True
 
@@ -38,50 +37,47 @@ class Pretrained(Model):
         super().__init__(settings)
         self.network = load_network(published, attention.NAME)
         self.published, self.adapted = published, adapted
-        generation = self.network.generation_config
-        stops = self.pieces.stop if generation.eos_token_id is None else generation.eos_token_id
+        stops = self.network.generation_config.eos_token_id
+        if stops is None:
+            stops = self.pieces.stop
         self.stops = torch.tensor(stops).view(-1).tolist()
-        self.positions = (
-            getattr(self.network.config, "max_position_embeddings", 0) or self.positions
-        )
-        for rule, off in UNMATCHED.items():
-            if not adapted and getattr(generation, rule, None) not in (None, off):
-                raise InputError(
-                    f"{published.name} generates with {rule}, which agmodel cannot follow. Take it "
-                    "out of generation_config.json in a copy of the model."
-                )
+        if positions := getattr(self.network.config, "max_position_embeddings", 0):
+            self.positions = positions
+        if not adapted:
+            self._check_generation_rules()
         self.attending, self.heads, self.cache_width = self.find_attention()
         self.layers = len(self.attending)
         self._guided = settings.guided_among(self.layers, self.heads)
         if adapted:
-            from peft import LoraConfig, inject_adapter_in_model
-
-            self.network.get_decoder().layerdrop = 0  # a skipped layer has no attention to guide
-            rank = settings.lora_rank
-            # GPT-2 keeps its matrices transposed.
-            turned = any(type(part).__name__ == "Conv1D" for part in self.network.modules())
-            lora = LoraConfig(
-                r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=turned
-            )
-            inject_adapter_in_model(lora, self.network)
+            self._add_adapter(settings.lora_rank)
         self.train()
 
-    @classmethod
-    def build(
-        cls, settings: PretrainedSettings, sources: int, targets: int, tokenizer: SubwordTokenizer
-    ) -> "Pretrained":
-        from agmodel.pretrained.encoder_decoder import EncoderDecoder
-        from agmodel.pretrained.language_model import LanguageModel
+    def _check_generation_rules(self) -> None:
+        for rule, off in UNSUPPORTED_RULES.items():
+            if getattr(self.network.generation_config, rule, None) not in (None, off):
+                raise InputError(
+                    f"{self.published.name} generates with {rule}, which agmodel cannot follow. "
+                    "Take it out of generation_config.json in a copy of the model."
+                )
 
-        kind = LanguageModel if tokenizer.pieces.decoder_only else EncoderDecoder
-        return kind(settings, tokenizer.pretrained, adapted=settings.task != IMPORTED)
+    def _add_adapter(self, rank: int) -> None:
+        """Put a LoRA adapter beside each linear layer."""
+        from peft import LoraConfig, inject_adapter_in_model
+
+        self.network.get_decoder().layerdrop = 0  # a skipped layer has no attention to guide
+        # GPT-2 keeps its matrices transposed.
+        transposed = any(type(part).__name__ == "Conv1D" for part in self.network.modules())
+        lora = LoraConfig(
+            r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=transposed
+        )
+        inject_adapter_in_model(lora, self.network)
 
     @property
     def pieces(self) -> Pieces:
         return pieces_of(self.published)
 
     def find_attention(self) -> tuple[list[torch.nn.Module], int, int]:
-        """The layers that can be read and steered, their heads, and the width of their cache."""
+        """Return the layers that can be steered, the heads in each, and their cache's width."""
         raise NotImplementedError
 
     @property
@@ -93,10 +89,11 @@ class Pretrained(Model):
         return int(self.network.get_input_embeddings().embedding_dim)
 
     def state_dict(self, *arguments: Any, **options: Any) -> Any:
-        """Only the adapter: the rest is the published model's, of which a run holds no copy."""
+        """Return only the adapter's weights, since a run holds no copy of the published ones."""
         state = super().state_dict(*arguments, **options)
-        for name in [n for n in state if n.startswith(options.get("prefix", ""))]:
-            if "lora_" not in name:
+        prefix = options.get("prefix", "")
+        for name in list(state):
+            if name.startswith(prefix) and "lora_" not in name:
                 del state[name]
         return state
 
@@ -108,7 +105,7 @@ class Pretrained(Model):
         return super().load_state_dict(state_dict, strict=False, assign=assign)
 
     def _rules(self, numbers: Tensor, longest: int, **inputs: Any) -> Rules:
-        """What the model's authors ask of generation, such as a forced first token or no repeats.
+        """Return the authors' rules for generation, such as a forced first token or no repeats.
 
         They suit the task that it was published for, so an adapted model is free of them.
         """
@@ -123,17 +120,20 @@ class Pretrained(Model):
             max_length=None,
             max_new_tokens=longest,
             cache_implementation="dynamic",  # it goes unused, and another kind could be large
+            # This makes `generate` hand over its rules, and write nothing.
             custom_generate=lambda *_, logits_processor, **__: logits_processor,
         )
 
     def _numbers(self, tokens: Tensor, marker: int) -> Tensor:
+        """Return our tokens in the library's numbers, with `marker` for MARKER."""
         numbers = (tokens - RESERVED).clamp(min=0)
-        return numbers.masked_fill(tokens == MARKER, marker).masked_fill(
-            tokens == UNKNOWN, self.pieces.unknown
-        )
+        numbers = numbers.masked_fill(tokens == MARKER, marker)
+        return numbers.masked_fill(tokens == UNKNOWN, self.pieces.unknown)
 
     def _with_markers(self, logits: Tensor) -> Tensor:
-        ours = torch.cat([logits.new_full((*logits.shape[:-1], RESERVED), NEVER), logits], dim=-1)
+        """Return the library's logits in our numbering, with its end tokens moved to MARKER."""
+        reserved = logits.new_full((*logits.shape[:-1], RESERVED), NEVER)
+        ours = torch.cat([reserved, logits], dim=-1)
         ours[..., MARKER] = logits[..., self.stops].amax(-1)
         ours[..., [RESERVED + stop for stop in self.stops]] = NEVER
         return ours.float()
@@ -147,10 +147,12 @@ class Pretrained(Model):
 
 
 def as_cache(keys_and_values: Tensor) -> DynamicCache:
+    """Return the library's cache of a tensor that `as_tensor` made."""
     layers = keys_and_values.unbind(1)
     return DynamicCache([layer.unbind(1) for layer in layers] or None)
 
 
 def as_tensor(cache: Any) -> Tensor:
+    """Return a cache as [batch, layer, key and value, head, token, width], as a state needs."""
     parts = [part for layer in cache.layers for part in (layer.keys, layer.values)]
     return torch.stack(parts, dim=1).unflatten(1, (-1, 2))

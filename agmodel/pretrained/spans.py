@@ -11,29 +11,37 @@ Offsets = list[tuple[int, int]]  # each subword's first character, and the one a
 def decoded_offsets(
     pieces: Sequence[str], text: str, decode: Callable[[Sequence[str]], str]
 ) -> Offsets | None:
-    """For pieces that came without offsets. None unless they spell the text, letter by letter."""
-    fold = str if (spelled := decode(pieces)) == text else _letters
+    """Find pieces that came without offsets in the text. None unless they spell all its letters."""
+    spelled = decode(pieces)
+    fold = str if spelled == text else _letters
     letters = "".join(map(fold, text))
     if letters != fold(spelled):
         return None
     places = [place for place, character in enumerate(text) for _ in fold(character)]
     offsets: Offsets = []
-    first = done = start = 0
-    for last in range(len(pieces)):
+    first_piece = first_letter = 0  # of the stretch that is being decoded
+    start = 0  # the first letter that no piece has completed
+    for last_piece in range(len(pieces)):
         # A piece may end within a character. It is then decoded again with those after it.
-        part = fold(decoded := decode(pieces[first : last + 1]))
-        whole = done + Prefix.similarity(part, letters[done : done + len(part)])
-        unfinished = not decoded or whole < done + len(part)
-        covered, before = places[start : whole + unfinished], offsets[-1][1] if offsets else 0
-        offsets.append((covered[0], covered[-1] + 1) if covered else (before, before))
-        start = whole
+        decoded = decode(pieces[first_piece : last_piece + 1])
+        part = fold(decoded)
+        matching = Prefix.similarity(part, letters[first_letter : first_letter + len(part)])
+        stop = first_letter + matching
+        unfinished = not decoded or matching < len(part)
+        covered = places[start : stop + unfinished]
+        if covered:
+            offsets.append((covered[0], covered[-1] + 1))
+        else:
+            previous_end = offsets[-1][1] if offsets else 0
+            offsets.append((previous_end, previous_end))
+        start = stop
         if not unfinished:
-            first, done = last + 1, whole
+            first_piece, first_letter = last_piece + 1, stop
     return offsets
 
 
 def with_spaces(offsets: Iterable[tuple[int, int]]) -> list[range]:
-    """A space goes with the piece after it, and a piece with no character takes the next one."""
+    """Return spans in which a space goes with the next piece, and no piece is empty."""
     spans: list[range] = []
     for start, stop in offsets:
         start = min(start, spans[-1].stop if spans else 0)
@@ -42,6 +50,6 @@ def with_spaces(offsets: Iterable[tuple[int, int]]) -> list[range]:
 
 
 def _letters(text: str) -> str:
-    """Without what tokenizers normalise: spaces, control characters, case and variant forms."""
+    """Return the text without what tokenizers normalise: spaces, controls, case and variants."""
     parts = "".join(unicodedata.normalize("NFKD", character) for character in text).casefold()
     return "".join(part for part in parts if unicodedata.category(part)[0] not in "CZ")
