@@ -28,7 +28,7 @@ class MlpScore(nn.Module):
         self.energy = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, states: Tensor) -> Scorer:
-        keys, project = self.key(states), TiedMatrix(self.query.weight)
+        keys, project = self.key(states).type_as(states), TiedMatrix(self.query.weight)
         energy = self.energy.weight[0]
         # A new sum at each step of a long decoding leaves gigabytes of gaps in the heap.
         room = None if torch.is_grad_enabled() else torch.empty_like(keys)

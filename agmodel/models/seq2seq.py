@@ -17,9 +17,11 @@ from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import DotScore, MlpScore, Scorer, gumbel, log_weights, override
 from agmodel.models.base import Decoding, Model, Step, only_head
 from agmodel.models.cells import Cell, State, Update
-from agmodel.models.layers import embedding, linear
+from agmodel.models.layers import embedding, in_bfloat16, linear
 from agmodel.models.state_swap import StatePool
 from agmodel.models.tied_matrix import TiedMatrix
+
+LARGE_STATE = 128 * 256  # batch × hidden, from which training multiplies by weights in bfloat16
 
 
 class Memory(NamedTuple):
@@ -47,7 +49,8 @@ class Encoder(nn.Module):
         """The state at each position [batch, source, hidden], and each row's last."""
         cell = self.cell.begin()
         states: list[State] = []
-        for projected in self.input(self.embedding(source.T)):
+        embedded = self.embedding(source.T)
+        for projected in self.input(embedded).type_as(embedded):
             state = states[-1] if states else None
             if swap_chances is not None:
                 state = self.pool.swap(state or self.cell.zero(projected), swap_chances)
@@ -66,6 +69,7 @@ class Seq2Seq(Model):
         hidden = settings.hidden
         self.pre_rnn = settings.placement == "pre-rnn"
         self.full_focus = settings.alignment == "full-focus"
+        self.is_large = settings.batch_size * hidden >= LARGE_STATE
         self.encoder = Encoder(settings, sources)
         self.score = DotScore() if settings.alignment == "dot" else MlpScore(hidden)
         self.embedding = embedding(targets, hidden)
@@ -94,7 +98,10 @@ class Seq2Seq(Model):
             chances = self.output.bias.new_full([len(source.tokens)], self.settings.state_swap)
             if given is not None:  # rows that are not forced need their states to find their place
                 chances *= given.flatten(1).any(1)
-        return self.decode(self.encode(source, chances), source, steps, teacher, given, at_least)
+        # Only products with weights are rounded. States, attention and logits stay in float32.
+        with in_bfloat16(source.tokens.device, self.training and self.is_large):
+            memory = self.encode(source, chances)
+        return self.decode(memory, source, steps, teacher, given, at_least)
 
     def encode(self, source: Source, swap_chances: Tensor | None = None) -> Memory:
         states, last = self.encoder(source.tokens, swap_chances)
@@ -103,14 +110,17 @@ class Seq2Seq(Model):
             padding=source.tokens == PAD,
             score=self.score(states),
             cell=self.cell.begin(),
-            tokens=self.from_token(self.embedding.weight),
+            tokens=self.from_token(self.embedding.weight).type_as(states),
             values=TiedMatrix(states.mT),
-            # A weighted mean of projections is the projection of the context.
-            projected_values=TiedMatrix(self.from_context(states).mT) if self.pre_rnn else None,
+            projected_values=self._project_values(states) if self.pre_rnn else None,
             from_focus=TiedMatrix(self.from_focus.weight) if self.full_focus else None,
             output=TiedMatrix(self.output.weight),
             swap_chances=swap_chances,
         )
+
+    def _project_values(self, states: Tensor) -> TiedMatrix:
+        """Project all states once, as a weighted mean of projections is the projected context."""
+        return TiedMatrix(self.from_context(states).type_as(states).mT)
 
     def start(self, memory: Memory) -> State:
         return memory.last

@@ -14,18 +14,28 @@ Notes = list[tuple[Tensor, Tensor]]
 
 
 class TiedMatrix:
-    """`TiedMatrix(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them."""
+    """`TiedMatrix(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them.
+
+    A single matrix that is tied under autocast keeps that precision for its products. A batch of
+    matrices does not, since products with one row each are slower in bfloat16.
+    """
 
     def __init__(self, matrix: Tensor) -> None:
+        device = matrix.device.type
+        if matrix.dim() == 2 and torch.is_autocast_enabled(device):
+            matrix = matrix.to(torch.get_autocast_dtype(device))
         self.matrix = matrix.detach()
         self.notes: Notes = []
         tracked = torch.is_grad_enabled() and matrix.requires_grad
         self.tally = _SumNotes.apply(matrix, self.notes) if tracked else None
 
     def __call__(self, x: Tensor) -> Tensor:
+        rounded = x.type_as(self.matrix)
         if self.tally is None:
-            return x @ self.matrix.mT
-        return _Multiply.apply(x, self.matrix, self.tally, self.notes)
+            product = rounded @ self.matrix.mT
+        else:
+            product = _Multiply.apply(rounded, self.matrix, self.tally, self.notes)
+        return product.type_as(x)
 
 
 class _Multiply(torch.autograd.Function):
@@ -51,6 +61,10 @@ class _SumNotes(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, notes: Notes) -> Tensor:
         ctx.notes = notes
+        # A gradient in a transposed matrix's own layout saves a slow copy. It rounds differently,
+        # so it is kept to autocast, and float32 runs repeat exactly.
+        is_autocast = torch.is_autocast_enabled(matrix.device.type)
+        ctx.transposes = is_autocast and matrix.mT.is_contiguous()
         return torch.zeros(())
 
     @staticmethod
@@ -58,4 +72,6 @@ class _SumNotes(torch.autograd.Function):
         fresh = ctx.notes[-int(count) :]
         ctx.notes.clear()
         inputs, gradients = (torch.cat(parts, dim=-2) for parts in zip(*fresh, strict=True))
+        if ctx.transposes:
+            return (inputs.mT @ gradients).mT, None
         return gradients.mT @ inputs, None
