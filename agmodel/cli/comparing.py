@@ -146,9 +146,9 @@ def _check_figure(path: Path, inputs: list[Path], overwrite: bool) -> None:
 def _draw(comparisons: "list[Comparison]", by_group: bool, path: Path) -> None:
     from agmodel.charts import export
     from agmodel.comparison.charts import summary_chart
-    from agmodel.comparison.summary import Summary
+    from agmodel.comparison.summary import SummaryTable
 
-    chart = summary_chart(Summary(comparisons, by_group).scores)
+    chart = summary_chart(SummaryTable(comparisons, by_group).scores)
     writer.write(expanded(path), export.convert(chart, path.suffix.lower().removeprefix(".")))
 
 
@@ -165,9 +165,9 @@ def _print(
     """Print the table and the findings: the full table of one data set, or else the summary."""
     from agmodel.comparison.report import findings_by_data_set
     from agmodel.comparison.report_folder import summary_file, table_file
-    from agmodel.comparison.summary import Summary
+    from agmodel.comparison.summary import SummaryTable
 
-    summary = Summary(comparisons, by_group)
+    summary = SummaryTable(comparisons, by_group)
     if json:
         print(summary.all_rows.to_json(orient="records", double_precision=15))
     elif by_group or len(comparisons) > 1:

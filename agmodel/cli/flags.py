@@ -6,7 +6,7 @@ from pydantic import BaseModel, create_model
 from pydantic.fields import FieldInfo
 from tyro.conf import Positional, arg
 
-from agmodel.config import MODELS, Reading, Settings
+from agmodel.config import MODELS, ReadOptions, Settings
 from agmodel.config.reading import OF_A_FILE
 from agmodel.config.settings import all_settings
 
@@ -43,9 +43,9 @@ def _models_hint(setting: str) -> str:
 
 # Made when a command is parsed, so that it has the settings of plugins too.
 Changes = Annotated[BaseModel, arg(constructor_factory=lambda: _as_flags(all_settings()))]
-ReadingFlags = _as_flags(Reading.model_fields)
+ReadingFlags = _as_flags(ReadOptions.model_fields)
 ReadingArguments = Annotated[ReadingFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
-FileFlags = _as_flags({name: Reading.model_fields[name] for name in OF_A_FILE})
+FileFlags = _as_flags({name: ReadOptions.model_fields[name] for name in OF_A_FILE})
 FileArguments = Annotated[FileFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
 AS_USUAL = ReadingFlags()
 AS_TRAINED = FileFlags()
@@ -56,6 +56,6 @@ def given(flags: Any) -> dict[str, Any]:
     return flags.model_dump(exclude_none=True)
 
 
-def reading_of(flags: Any) -> Reading:
+def reading_of(flags: Any) -> ReadOptions:
     """Return the default way to read a file, changed by these flags."""
     return Settings().changed(**given(flags))

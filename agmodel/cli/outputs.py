@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agmodel import plugins, writer
-from agmodel.config import Reading
+from agmodel.config import ReadOptions
 from agmodel.data.file_names import LINKS_SUFFIX, files_of
 from agmodel.errors import InputError
 
@@ -23,13 +23,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwr
     writer.check_outputs(files, [*inputs, *plugin_files], overwrite)
 
 
-def with_parallel_files(path: Path, reading: Reading) -> list[Path]:
+def with_parallel_files(path: Path, reading: ReadOptions) -> list[Path]:
     """Return an input, and the files beside it that hold its sources, targets or links.
 
     They belong together whether or not the command reads them all.
     """
     suffixes = {LINKS_SUFFIX}
-    for naming in (reading, Reading()):
+    for naming in (reading, ReadOptions()):
         suffixes |= {naming.source_suffix, naming.target_suffix}
     found = [path, *files_of(path, reading)]
     for spelling in (path, Path(os.path.realpath(path))):

@@ -38,19 +38,21 @@ class Search(NamedTuple):
 
 
 def predict_file(
-    run: "Run", path: Path, out: Path, links: Path | None, search: Search, given: dict[str, Any]
+    run: "Run", path: Path, out: Path, links: Path | None, search: Search, overrides: dict[str, Any]
 ) -> None:
     """Decode a file into `out`, and write the links that attention gives into `links`.
 
-    `given` holds the flags that say how to read the file.
+    `overrides` holds the flags that say how to read the file.
     """
     from agmodel.inference.predictions import best_outputs, predictions
     from agmodel.training.progress import progress_bars
 
     task = run.task
     steering = run.steering(Steering.of(search.oracle))
-    file = read_inputs(path, run.reading(given), task.tokenizer, steering.needs_guidance, given)
-    run.check_features(path, file.examples, given)
+    file = read_inputs(
+        path, run.reading(overrides), task.tokenizer, steering.needs_guidance, overrides
+    )
+    run.check_features(path, file.examples, overrides)
     writes_parquet = not (file.is_text or search.n_best)
     if writes_parquet and out == STDOUT and sys.stdout.isatty():
         raise InputError("Parquet cannot be shown on a screen. Name a file with --out.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.comparison.summary import MISSING, Entry, Summary
+from agmodel.comparison.summary import MISSING, Entry, SummaryTable
 
 # In em. The model's name takes what is left of the line.
 WIDTHS = {
@@ -29,7 +29,7 @@ ESCAPES = str.maketrans(
 )
 
 
-def summary_as_latex(summary: Summary) -> str:
+def summary_as_latex(summary: SummaryTable) -> str:
     """Return the summary as one plain tabular, with its legend beneath."""
     (corner, *titles), *rows = summary.grid(_entry)
     lines = [

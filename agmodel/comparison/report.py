@@ -14,7 +14,7 @@ from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, LINKS, SEEN, VA
 from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
 
 Format = Literal["markdown", "latex", "csv"]
-Row = dict[Any, Any]  # of a comparison's table
+ScoreRow = dict[Any, Any]  # of a comparison's table
 
 
 class Note(NamedTuple):
@@ -59,7 +59,7 @@ def readable(comparison: Comparison) -> pd.DataFrame:
     return table.replace({"Group": {"": "all"}}).drop(columns=empty)
 
 
-def _readable_row(row: Row) -> dict[str, str]:
+def _readable_row(row: ScoreRow) -> dict[str, str]:
     capped = f" ({row['capped_outputs']:,} capped)" if row["capped_outputs"] else ""
     any_answer = row["any_answer_accuracy"]
     validation = row["validation_accuracy"]
@@ -190,14 +190,14 @@ def _splits_where_worse(comparison: Comparison, model: str) -> list[str]:
     return [as_rows(split) for split in table.split[is_worse]]
 
 
-def _points(row: Row) -> list[str]:
+def _points(row: ScoreRow) -> list[str]:
     """Return a difference between the ends of its interval. One that rounds to 0 has no sign."""
     shares = row["difference_low"], row["difference"], row["difference_high"]
     points = [round(100 * share, 1) for share in shares]
     return [f"{each:+.1f}" if each else "0.0" for each in points]
 
 
-def _gain(row: Row) -> str:
+def _gain(row: ScoreRow) -> str:
     """Return a row's difference from the baseline, with its interval if it has a verdict."""
     if row["verdict"] == BASELINE:
         return ""

@@ -11,7 +11,7 @@ from agmodel.charts import export
 from agmodel.comparison import report
 from agmodel.comparison.charts import accuracy_chart, difference_chart
 from agmodel.comparison.latex import as_latex, summary_as_latex
-from agmodel.comparison.summary import Summary
+from agmodel.comparison.summary import SummaryTable
 from agmodel.comparison.table import Comparison
 from agmodel.errors import InputError
 from agmodel.runs import migration
@@ -73,7 +73,7 @@ def table_file(comparison: Comparison, form: report.Format) -> bytes:
     return write(report.readable(comparison), report.legend(comparison)).encode()
 
 
-def summary_file(summary: Summary, form: report.Format) -> bytes:
+def summary_file(summary: SummaryTable, form: report.Format) -> bytes:
     """Return the summary as Markdown or LaTeX, or as CSV every row of its comparisons."""
     if form == "csv":
         return export.to_csv(report.for_spreadsheet(summary.all_rows))

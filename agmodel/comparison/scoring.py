@@ -24,7 +24,7 @@ from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 from agmodel.messages import Setting
 from agmodel.runs.evaluation import decoded, read_test
-from agmodel.runs.row_results import Mark, row_table
+from agmodel.runs.row_results import RowResult, row_table
 from agmodel.runs.run import Run
 from agmodel.tasks.base import Task, digest
 
@@ -35,15 +35,15 @@ def on_files(
     models: Sequence[ComparedModel],
     paths: Sequence[Path],
     predictions: Predictions,
-    given: dict[str, Any],
+    overrides: dict[str, Any],
 ) -> Comparison:
     """Compare models and other systems on test files.
 
-    `given` says how to read the files, where that differs from how the runs read theirs. Beside
+    `overrides` says how to read the files, where that differs from how the runs read theirs. Beside
     the options of a run, it may hold `prediction_column`.
     """
-    given = dict(given)
-    column = _prediction_column(given.pop("prediction_column", None))
+    overrides = dict(overrides)
+    column = _prediction_column(overrides.pop("prediction_column", None))
     tests = dict(zip(split_names(paths), paths, strict=True))
     if len(tests) < len(paths):
         raise InputError("A test is named after its file, and two of these have one name.")
@@ -56,9 +56,9 @@ def on_files(
     others = []
     if predictions:  # first, so that a wrong file is refused before anything is decoded
         first_run = runs[0] if runs else None
-        test, for_outputs, given = _test_of_outputs(paths[0], first_run, given)
+        test, for_outputs, overrides = _test_of_outputs(paths[0], first_run, overrides)
         others = _other_systems(test, paths[0].stem, predictions, first_run, for_outputs, column)
-    own = [_tested(model, tests, given) for model in models]
+    own = [_tested(model, tests, overrides) for model in models]
     scored = {run for model in own for run in model.runs}
     left_out = tuple(run for run in runs if run not in scored)
     return Comparison((*own, *others), tuple(tests), left_out)
@@ -71,14 +71,18 @@ def _prediction_column(text: object) -> Any:
         raise InputError("Bad ", Setting("prediction_column"), f": {error}.") from None
 
 
-def _tested(model: ComparedModel, tests: dict[str, Path], given: dict[str, Any]) -> ComparedModel:
+def _tested(
+    model: ComparedModel, tests: dict[str, Path], overrides: dict[str, Any]
+) -> ComparedModel:
     """Return the model with those of its runs that can be scored on every test."""
     kept = []
     by_test: dict[str, list[Scored]] = {name: [] for name in tests}
     for run in model.runs:
         if not run.record.finished:
             continue
-        found = {name: _of_run(run, _read(run, path, given), name) for name, path in tests.items()}
+        found = {
+            name: _of_run(run, _read(run, path, overrides), name) for name, path in tests.items()
+        }
         scored = {name: one for name, one in found.items() if one}
         if len(scored) == len(tests):
             kept.append(run)
@@ -91,13 +95,16 @@ def _tested(model: ComparedModel, tests: dict[str, Path], given: dict[str, Any])
     return ComparedModel(model.name, tuple(kept), by_test)
 
 
-def _read(run: Run | None, path: Path, given: dict[str, Any]) -> DataFile:
+def _read(run: Run | None, path: Path, overrides: dict[str, Any]) -> DataFile:
     """Read a test file. How text is split belongs to a run, so that may only be repeated."""
     if run is None:
-        return read_file(path, Settings().changed(**given), given=given, empty_answers=True)
+        options = Settings().changed(**overrides)
+        return read_file(path, options, given=overrides, empty_answers=True)
     own = dict(run.settings)
     own |= {f"{side}_tokens": run.settings.splitting(side) for side in ("source", "target")}
-    anew = {name: value for name, value in given.items() if name in OF_A_FILE or own[name] != value}
+    anew = {
+        name: value for name, value in overrides.items() if name in OF_A_FILE or own[name] != value
+    }
     return read_test(run, path, anew)
 
 
@@ -111,7 +118,7 @@ def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
         table = pd.DataFrame(results.stored(run, [split]).rows[0]).assign(target_length=lengths)
     elif run.has_weights:
         rows = run.retokenized(file.examples)
-        table = row_table(run.task, rows, (one.mark for one in decoded(run, name, rows)))
+        table = row_table(run.task, rows, (one.row_result for one in decoded(run, name, rows)))
         if "train" in same_rows:  # even a run that does not keep those rows knows them
             table = table.assign(seen=True)
             split = "train"
@@ -122,22 +129,23 @@ def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
 
 
 def _test_of_outputs(
-    path: Path, run: Run | None, given: dict[str, Any]
+    path: Path, run: Run | None, overrides: dict[str, Any]
 ) -> tuple[DataFile, ReadOptions, dict[str, Any]]:
     """Return the test file, the options for files of outputs, and those given for the test.
 
     A format that is given is the test file's or, if that cannot be read in it, the outputs'.
     """
-    options: ReadOptions = Settings().changed(**given)
+    options: ReadOptions = Settings().changed(**overrides)
     if run:
-        options = run.reading({name: given[name] for name in given if name in OF_A_FILE})
+        options = run.reading({name: overrides[name] for name in overrides if name in OF_A_FILE})
     try:
-        return _read(run, path, given), options.model_copy(update={"input_format": None}), given
+        test = _read(run, path, overrides)
+        return test, options.model_copy(update={"input_format": None}), overrides
     except InputError as error:
         if not options.input_format:
             raise
         refusal = error
-    for_test = {name: value for name, value in given.items() if name != "input_format"}
+    for_test = {name: value for name, value in overrides.items() if name != "input_format"}
     try:
         return _read(run, path, for_test), options, for_test
     except InputError:
@@ -159,7 +167,7 @@ def _other_systems(
     seeds: dict[str, list[Scored]] = {name: [] for name, _ in predictions}
     for name, path in predictions:
         file = read_outputs(path, options, tokenizer, test, column)
-        table = row_table(task, test.examples, _marks(judge, test, file.outputs))
+        table = row_table(task, test.examples, _row_results(judge, test, file.outputs))
         table = table.assign(
             length=list(map(judge.length, test.examples)),
             any_correct=(table.correct | _are_some_answer(test, file.outputs)).astype(float),
@@ -173,12 +181,12 @@ def _other_systems(
     return [ComparedModel(name, (), {split: each}) for name, each in seeds.items()]
 
 
-def _marks(task: Task, file: DataFile, outputs: Sequence[Tokens]) -> list[Mark]:
-    marks = []
+def _row_results(task: Task, file: DataFile, outputs: Sequence[Tokens]) -> list[RowResult]:
+    row_results = []
     for example, output in zip(file.examples, map(list, outputs), strict=True):
         edits = Levenshtein.distance(output, task.answer(example, output))
-        marks.append((not edits, edits, False))
-    return marks
+        row_results.append((not edits, edits, False))
+    return row_results
 
 
 def _are_some_answer(file: DataFile, outputs: Sequence[Tokens]) -> pd.Series:

@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Summary:
+class SummaryTable:
     comparisons: Sequence[Comparison]  # one for each data set
     by_group: bool = False
 

@@ -2,7 +2,7 @@
 
 import agmodel.pretrained.settings  # noqa: F401  (it fills the registry)
 from agmodel.config import models, tasks  # noqa: F401  (so do these)
-from agmodel.config.reading import Reading
+from agmodel.config.reading import ReadOptions
 from agmodel.config.recipes import preset, presets, resolve
 from agmodel.config.settings import MODELS, TASK_SETTINGS, ModelKind, Settings
 
@@ -10,7 +10,7 @@ __all__ = [
     "MODELS",
     "TASK_SETTINGS",
     "ModelKind",
-    "Reading",
+    "ReadOptions",
     "Settings",
     "preset",
     "presets",

@@ -135,16 +135,14 @@ class KeptOptions(ReadOptions):
         return self.kept_encoding or super().encoding_for_ascii()
 
 
-def for_later_file(options: ReadOptions, given: Container[str]) -> ReadOptions:
-    """Return a run's options without those that were only true of its own files, unless `given`."""
-    own_files_only = {"input_format", "skip_bad_rows", "encoding"}
-    names = [
-        name for name in ReadOptions.model_fields if name in given or name not in own_files_only
-    ]
-    return KeptOptions(**options.model_dump(include=set(names)), kept_encoding=options.encoding)
+def for_later_file(options: ReadOptions, overrides: Container[str]) -> ReadOptions:
+    """Return a run's options, less those true only of its own files and not in `overrides`."""
+    own_files_only = ("input_format", "skip_bad_rows", "encoding")
+    dropped = {name for name in own_files_only if name not in overrides}
+    kept = options.model_dump(include=ReadOptions.model_fields.keys() - dropped)
+    return KeptOptions(**kept, kept_encoding=options.encoding)
 
 
-Reading = ReadOptions
 DEFAULT_OPTIONS = ReadOptions()  # no column is chosen, and tokens are words
 # What a later file may be given anew. How text is split belongs to the run.
 OF_A_FILE = [

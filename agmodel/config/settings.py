@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from agmodel.config.reading import Reading
+from agmodel.config.reading import ReadOptions
 from agmodel.errors import InputError, first_problem, unknown
 
 PAPERS_MODEL = "seq2seq"
@@ -50,7 +50,7 @@ MODELS: dict[str, ModelKind] = {}
 TASK_SETTINGS: "dict[str, type[Settings]]" = {}  # of the tasks that add some
 
 
-class Settings(Reading):
+class Settings(ReadOptions):
     """All that decides a run. The same settings and data give the same weights."""
 
     unused: ClassVar[tuple[str, ...]] = ()  # the common settings that a model has no use for

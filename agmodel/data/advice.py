@@ -3,7 +3,7 @@
 import re
 
 from agmodel.config.reading import ReadOptions
-from agmodel.data.columns import BOTH_COLUMNS, Row
+from agmodel.data.columns import BOTH_COLUMNS, RowText
 from agmodel.data.example import Example, with_several_targets
 from agmodel.data.reader.headers import COLUMNS, ROLES, SAMPLE, plain_name
 from agmodel.data.reader.table import Table
@@ -63,7 +63,7 @@ def check_first_row(table: Table, options: ReadOptions) -> None:
         table.note(f"Line {line} is read as a row. If it is a header, name the columns.")
 
 
-def likely_cause(row: Row, tokenizer: Tokenizer, table: Table) -> Message:
+def likely_cause(row: RowText, tokenizer: Tokenizer, table: Table) -> Message:
     """Return advice for a row whose guidance cannot be read, to follow the error."""
     has_letters = re.search(r"[^\W\d_p]", row.guidance)  # but for the p of a possible link
     if not has_letters and NO_BREAK_SPACE.search(row.source + row.target):
@@ -84,7 +84,7 @@ def likely_cause(row: Row, tokenizer: Tokenizer, table: Table) -> Message:
     return _without_links(table)
 
 
-def check_not_counts(table: Table, rows: list[Row], examples: list[Example]) -> None:
+def check_not_counts(table: Table, rows: list[RowText], examples: list[Example]) -> None:
     """Refuse a third column of counts. Beside one word, 1 is the end marker's valid position."""
     guided = [(row, e) for row, e in zip(rows, examples, strict=True) if e.guidance]
     if not all(row.guidance.isdecimal() and int(row.guidance) for row, _ in guided):

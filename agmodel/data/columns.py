@@ -22,7 +22,7 @@ BOTH_COLUMNS = Message(Setting("source_column"), " and ", Setting("target_column
 Places = dict[str, int]  # each role's index among a record's cells
 
 
-class Row(NamedTuple):
+class RowText(NamedTuple):
     """The texts of one example, before they are split into tokens."""
 
     line: int
@@ -33,7 +33,7 @@ class Row(NamedTuple):
     group: str = ""
 
 
-def table_rows(table: Table, options: ReadOptions) -> list[Row]:
+def table_rows(table: Table, options: ReadOptions) -> list[RowText]:
     """Return the table's rows, and reject those whose cells do not fit its columns."""
     if not table.records:
         return []
@@ -46,7 +46,7 @@ def table_rows(table: Table, options: ReadOptions) -> list[Row]:
     rows = []
     for index, record in enumerate(table.records):
         if record.line not in table.bad_rows:
-            rows.append(Row(record.line, **{role: texts[role][index] for role in texts}))
+            rows.append(RowText(record.line, **{role: texts[role][index] for role in texts}))
     return rows
 
 
@@ -67,14 +67,14 @@ def column_texts(table: Table, place: int, role: str, options: ReadOptions) -> l
     return texts
 
 
-def fitted(options: ReadOptions, header: list[str], given: Container[str] = ()) -> ReadOptions:
-    """Return the options, with what a header says in place of each column that was not `given`."""
+def fitted(options: ReadOptions, header: list[str], overrides: Container[str] = ()) -> ReadOptions:
+    """Return the options with each column as the header has it, but for those in `overrides`."""
     names = list(map(plain_name, header))
     changes = {}
     for role, column in options.columns.items():
         setting = f"{role}_column"
         is_in_header = isinstance(column, str) and plain_name(column) in names
-        if setting in given or is_in_header:
+        if setting in overrides or is_in_header:
             continue
         is_taken = isinstance(column, int) and column <= len(names) and names[column - 1] in ROLES
         if role in names or is_taken:  # if it is taken, the role is then reported missing
@@ -168,7 +168,7 @@ def _only(role: str, places: list[int], table: Table) -> Places:
     return {role: places[0]} if places else {}
 
 
-def usual_width(table: Table) -> int:
+def row_width(table: Table) -> int:
     """Return how many cells a row has: the header's number, or the first row's or most rows'."""
     if table.header or not table.records:
         return len(table.header)
@@ -180,7 +180,7 @@ def _check_widths(table: Table, places: Places, options: ReadOptions) -> None:
     """Reject rows whose cells have slipped, and note the columns that are left out."""
     names = table.header
     if not names and options.columns:
-        names = [str(place + 1) for place in range(usual_width(table))]
+        names = [str(place + 1) for place in range(row_width(table))]
     width = max(len(names), max(places.values()) + 1)
     needed = [role for role in options.columns if role not in OPTIONAL]
     too_wide = Message(

@@ -10,7 +10,7 @@ from typing import Any
 
 from agmodel.config.reading import DEFAULT_OPTIONS, ReadOptions, Splitting
 from agmodel.data import advice
-from agmodel.data.columns import Places, Row, column_places, fitted, overrules, table_rows
+from agmodel.data.columns import Places, RowText, column_places, fitted, overrules, table_rows
 from agmodel.data.example import Example, format_guidance, parse_guidance
 from agmodel.data.punctuation import Spacing
 from agmodel.data.reader import read_table
@@ -35,7 +35,7 @@ class DataFile:
 
     examples: list[Example]
     tokenizer: Tokenizer
-    rows: list[Row]  # as written, since an example keeps neither its line nor possible links
+    rows: list[RowText]  # as written, since an example keeps neither its line nor possible links
     table: Table
     places: Places
 
@@ -134,8 +134,8 @@ def fitted_to_run(
 
 
 def tokenized(
-    table: Table, rows: list[Row], tokenizer: Tokenizer
-) -> tuple[list[Row], list[Example]]:
+    table: Table, rows: list[RowText], tokenizer: Tokenizer
+) -> tuple[list[RowText], list[Example]]:
     """Return the rows that make examples, and those examples. The table rejects the others."""
     kept, examples = [], []
     for row in with_token_links(table, rows, tokenizer):
@@ -147,7 +147,7 @@ def tokenized(
     return kept, examples
 
 
-def with_dot_settled(tokenizer: Tokenizer, rows: list[Row]) -> Tokenizer:
+def with_dot_settled(tokenizer: Tokenizer, rows: list[RowText]) -> Tokenizer:
     """Let these rows say what a final dot is, if training left that open."""
     if tokenizer.dot_is_marker is None and _stop_at_a_dot(rows, tokenizer):
         return tokenizer.model_copy(update={"dot_is_marker": True})
@@ -179,7 +179,7 @@ def as_tsv(examples: Iterable[Example]) -> str:
     return text.getvalue()
 
 
-def _example(row: Row, tokenizer: Tokenizer, table: Table) -> Example:
+def _example(row: RowText, tokenizer: Tokenizer, table: Table) -> Example:
     source = tokenizer.source(row.source, row.features)
     target = tokenizer.target(row.target)
     if all(map(tokenizer.is_feature, source)):
@@ -191,8 +191,8 @@ def _example(row: Row, tokenizer: Tokenizer, table: Table) -> Example:
 
 
 def _with_targets(
-    table: Table, rows: list[Row], options: ReadOptions, empty_answers: bool
-) -> list[Row]:
+    table: Table, rows: list[RowText], options: ReadOptions, empty_answers: bool
+) -> list[RowText]:
     """Return the rows that have a target. The table rejects the others."""
     empty = {row.line for row in rows if not row.target.strip()}
     # If most are empty the answers are withheld, and without its cell a row has lost its tab.
@@ -207,7 +207,7 @@ def _with_targets(
     return [row for row in rows if row.line not in empty]
 
 
-def _without_gaps(table: Table, rows: list[Row]) -> list[Row]:
+def _without_gaps(table: Table, rows: list[RowText]) -> list[RowText]:
     """Drop and note the rows that lack a source or a target."""
     gaps = {row.line for row in rows if not (row.source and row.target)}
     if table.format != "tsv":  # a line without a comma is a sign that commas separate nothing
@@ -221,7 +221,7 @@ def _without_gaps(table: Table, rows: list[Row]) -> list[Row]:
 
 
 def _new_tokenizer(
-    rows: list[Row], options: ReadOptions, header: list[str], dot_is_marker: bool
+    rows: list[RowText], options: ReadOptions, header: list[str], dot_is_marker: bool
 ) -> Tokenizer:
     """Return the tokenizer that the options ask for, fitted to how these rows are written."""
     sources = [row.source for row in rows]
@@ -251,7 +251,7 @@ def _spacing(texts: list[str], splitting: Splitting) -> Spacing:
     return Spacing.of(texts if splitting == "text" else [])
 
 
-def _stop_at_a_dot(rows: list[Row], tokenizer: Tokenizer) -> bool:
+def _stop_at_a_dot(rows: list[RowText], tokenizer: Tokenizer) -> bool:
     """Say whether every source ends in a dot for the stop step, as in the authors' files."""
     if tokenizer.source_tokens != "words":
         return False

@@ -12,7 +12,7 @@ from agmodel.data.example import Example
 from agmodel.data.files import fitted_to_run, tokenized, with_dot_settled
 from agmodel.data.reader import read_table
 from agmodel.data.reader.headers import plain_name
-from agmodel.data.reader.table import Record, Table
+from agmodel.data.reader.table import ParsedRow, Table
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 from agmodel.messages import Message, Setting
@@ -45,10 +45,14 @@ class InputFile:
 
 
 def read_inputs(
-    path: Path, options: ReadOptions, tokenizer: Tokenizer, guided: bool, given: Container[str] = ()
+    path: Path,
+    options: ReadOptions,
+    tokenizer: Tokenizer,
+    guided: bool,
+    overrides: Container[str] = (),
 ) -> InputFile:
     """Read sources alone, or rows whose target is empty or filled. Read guidance if `guided`."""
-    is_source_chosen = "source_column" in given
+    is_source_chosen = "source_column" in overrides
     is_source_later = is_source_chosen and options.columns["source"] != 1
     table = read_table(
         path,
@@ -62,7 +66,7 @@ def read_inputs(
     _note_guesses(table, options)
     if table.format == "lines" and not (table.header or is_source_later or options.features_column):
         options = options.without_columns()  # those of the run's own files
-    options = fitted_to_run(options, table, tokenizer, given)
+    options = fitted_to_run(options, table, tokenizer, overrides)
     if table.format != "lines":
         advice.check_first_row(table, options)
 
@@ -119,7 +123,7 @@ def _add_target_column(table: Table, options: ReadOptions) -> None:
     for line, cells in table.records:
         if is_left_out:
             cells = [*cells[:target], "", *cells[target:]]
-        records.append(Record(line, cells + [""] * (width - len(cells))))
+        records.append(ParsedRow(line, cells + [""] * (width - len(cells))))
     table.records = records
 
 

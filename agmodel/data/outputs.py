@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from agmodel.config.reading import Column, ReadOptions
 from agmodel.data import misreadings
-from agmodel.data.columns import column_texts, named_places, usual_width
+from agmodel.data.columns import column_texts, named_places, row_width
 from agmodel.data.example import Tokens
 from agmodel.data.files import DataFile, listed
 from agmodel.data.misreadings import squashed
 from agmodel.data.reader import read_table
 from agmodel.data.reader.formats import SUFFIXES, marked_format
 from agmodel.data.reader.headers import SAMPLE, plain_name
-from agmodel.data.reader.table import Record, Table
+from agmodel.data.reader.table import ParsedRow, Table
 from agmodel.data.tokenizer import Tokenizer, escaped
 from agmodel.errors import InputError
 from agmodel.messages import Message, Setting
@@ -89,7 +89,7 @@ def _read(path: Path, options: ReadOptions, test: DataFile, column: Column) -> T
         as_csv = read(options.model_copy(update={"input_format": "csv"}))
     except InputError:
         return table
-    if usual_width(as_csv) < 2:
+    if row_width(as_csv) < 2:
         return table
     sources = {squashed(row.source) for row in test.rows}
     has_sources = any(sources <= set(_keys(as_csv, place)) for place in range(2))
@@ -109,20 +109,20 @@ def _heads_outputs(cells: list[str], test: DataFile, column: Column) -> bool:
     return is_tests_header or bool(names - own_words & (OUTPUT_NAMES | {"source", "target"}))
 
 
-def _one_for_each_row(table: Table, test: DataFile) -> list[Record]:
+def _one_for_each_row(table: Table, test: DataFile) -> list[ParsedRow]:
     """Return a record for each of the test's rows. A blank or malformed line gives an empty one."""
-    by_line = {line: Record(line, []) for line in table.bad_rows}
+    by_line = {line: ParsedRow(line, []) for line in table.bad_rows}
     by_line |= {record.line: record for record in table.records}
     tested = [row.line for row in test.rows]
     with_skipped = sorted({*tested, *test.table.bad_rows})
 
     is_line_for_line = len(table.lines) == test.line_count and by_line.keys() <= set(with_skipped)
     if is_line_for_line and len(by_line) != len(tested) and table.header_line not in tested:
-        return [by_line.get(line, Record(line, [])) for line in tested]
+        return [by_line.get(line, ParsedRow(line, [])) for line in tested]
     lines = sorted(by_line)
-    if table.format == "lines" or (table.delimiter and usual_width(table) == 1):
+    if table.format == "lines" or (table.delimiter and row_width(table) == 1):
         lines = _with_blank_lines(table, lines, len(tested))
-    records = [by_line.get(line, Record(line, [])) for line in lines]
+    records = [by_line.get(line, ParsedRow(line, [])) for line in lines]
     if len(records) == len(with_skipped):
         pairs = zip(records, with_skipped, strict=True)
         return [record for record, line in pairs if line not in test.table.bad_rows]
@@ -152,7 +152,7 @@ def _wrong_count(table: Table, count: int, test: DataFile) -> InputError:
 
 def _source_place(table: Table, test: DataFile, column: Column) -> int | None:
     """Return the column that repeats the test's sources, if any. Refuse it in another order."""
-    width = usual_width(table)
+    width = row_width(table)
     if width < 2:
         return None
     sources = [squashed(row.source) for row in test.rows]
@@ -183,8 +183,8 @@ def _source_place(table: Table, test: DataFile, column: Column) -> int | None:
 
 def _chosen_place(table: Table, column: int | str) -> int:
     places = [column - 1] if isinstance(column, int) else named_places(table.header, column)
-    if len(places) != 1 or places[0] >= usual_width(table):
-        every = _described(table, range(usual_width(table)))
+    if len(places) != 1 or places[0] >= row_width(table):
+        every = _described(table, range(row_width(table)))
         raise InputError(
             f"{table.name} has no single column {column!r}. ", CHOOSE, f" from: {every}."
         )
@@ -193,7 +193,7 @@ def _chosen_place(table: Table, column: int | str) -> int:
 
 def _output_place(table: Table, test: DataFile, source_place: int | None) -> int:
     """Return the only column that can hold the outputs. If several can, refuse to guess."""
-    places = range(max(1, usual_width(table)))
+    places = range(max(1, row_width(table)))
     candidates = [place for place in places if _name(table, place) in OUTPUT_NAMES]
     if len(places) == 1:
         return 0
@@ -213,7 +213,7 @@ def _possible_outputs(table: Table, test: DataFile, source_place: int | None) ->
     answers = [squashed(row.target) for row in test.rows]
     answers_are_text = not any(map(NUMBER.fullmatch, answers))
     likely, unlikely = [], []
-    for place in range(usual_width(table)):
+    for place in range(row_width(table)):
         filled = list(filter(None, _keys(table, place)))
         are_numbers = answers_are_text and all(map(NUMBER.fullmatch, filled))
         repeated = _repeated_column(table, place, test)
@@ -238,7 +238,7 @@ def _repeated_column(table: Table, place: int, test: DataFile) -> int | None:
     tested = {row.line for row in test.rows}
     records = [record for record in test.table.records if record.line in tested]
     own = Table(test.table.name, records=records)
-    for other in range(usual_width(test.table)):
+    for other in range(row_width(test.table)):
         if other not in (test.places["source"], test.places["target"]):
             keys = _keys(own, other)
             if any(keys) and _are_alike(table, place, keys):
@@ -254,7 +254,7 @@ def _are_alike(table: Table, place: int, keys: list[str]) -> bool:
 
 def _note_columns(table: Table, place: int) -> None:
     """Reject the rows whose cells have slipped, and say which column of several was taken."""
-    width = max(1, usual_width(table))
+    width = max(1, row_width(table))
     for line, cells in table.records:
         if any(cells[width:]):
             table.reject(

@@ -25,16 +25,16 @@ class Spelling(BaseModel):
             ways[composed][written] += count
             if composed[0] == written[0]:  # an order of marks, as in Arabic, suits any letter
                 ways[composed[1:]][written[1:]] += count
-        usual = ((composed, counts.most_common(1)[0][0]) for composed, counts in ways.items())
-        return cls(letters=tuple(sorted(pair for pair in usual if pair[0] != pair[1])))
+        commonest = ((composed, counts.most_common(1)[0][0]) for composed, counts in ways.items())
+        return cls(letters=tuple(sorted(pair for pair in commonest if pair[0] != pair[1])))
 
     def __call__(self, text: str) -> str:
         if self.decomposed:
             return normalize("NFD", text)
-        if not (usual := dict(self.letters)):
+        if not (commonest := dict(self.letters)):
             return text
         letters = _letters(normalize("NFC", text))
-        return "".join(usual.get(x) or x[0] + usual.get(x[1:], x[1:]) for x in letters)
+        return "".join(commonest.get(x) or x[0] + commonest.get(x[1:], x[1:]) for x in letters)
 
 
 COMPOSED = Spelling()

@@ -1,6 +1,6 @@
 """Links that count a text's space-separated words, moved onto its `text` tokens."""
 
-from agmodel.data.columns import Row
+from agmodel.data.columns import RowText
 from agmodel.data.example import LINK, format_guidance, parse_guidance
 from agmodel.data.punctuation import is_punctuation, split_edges
 from agmodel.data.reader.table import Table
@@ -8,7 +8,7 @@ from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 
 
-def with_token_links(table: Table, rows: list[Row], tokenizer: Tokenizer) -> list[Row]:
+def with_token_links(table: Table, rows: list[RowText], tokenizer: Tokenizer) -> list[RowText]:
     """Return the rows with links that count tokens.
 
     Aligners and people count the words between spaces, and `agmodel align` counts tokens. So a
@@ -33,7 +33,7 @@ def with_token_links(table: Table, rows: list[Row], tokenizer: Tokenizer) -> lis
     return moved
 
 
-def _fits_tokens(row: Row, tokenizer: Tokenizer) -> bool:
+def _fits_tokens(row: RowText, tokenizer: Tokenizer) -> bool:
     try:
         source = tokenizer.source(row.source, row.features)
         parse_guidance(row.guidance, len(source), len(tokenizer.target(row.target)))
@@ -42,7 +42,7 @@ def _fits_tokens(row: Row, tokenizer: Tokenizer) -> bool:
     return True
 
 
-def _moved(row: Row, tokenizer: Tokenizer) -> Row:
+def _moved(row: RowText, tokenizer: Tokenizer) -> RowText:
     """Move one row's links, or raise an InputError if they do not fit its words."""
     if not row.guidance:
         return row

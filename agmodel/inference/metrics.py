@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
         return self.output == self.answer
 
     @property
-    def mark(self) -> tuple[bool, int, bool]:
+    def row_result(self) -> tuple[bool, int, bool]:
         """What a run keeps of this outcome."""
         return self.correct, self.distance, self.capped
 
@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
         return first_difference(self.output, self.answer)
 
     @property
-    def attention_marks(self) -> list[bool]:
+    def attention_hits(self) -> list[bool]:
         """For each guided step, whether the model looked at a linked position."""
         steps = zip(self.looked, self.example.guidance or (), strict=False)
         return [position in links for position, links in steps if links]
@@ -92,7 +92,7 @@ def accuracies(judged: Sequence[Outcome], stop_token: bool) -> Scores:
             for o in judged
             for step, token in enumerate(o.answer)
         ),
-        "attention_accuracy": _mean(mark for o in judged for mark in o.attention_marks),
+        "attention_accuracy": _mean(hit for o in judged for hit in o.attention_hits),
     }
 
 
@@ -183,6 +183,6 @@ def _judge(
         yield outcome
 
 
-def _mean(marks: Iterable[bool]) -> float | None:
-    values = list(marks)
+def _mean(hits: Iterable[bool]) -> float | None:
+    values = list(hits)
     return fmean(values) if values else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from agmodel.config import Reading
+from agmodel.config import ReadOptions
 from agmodel.errors import InputError, run_name
 from agmodel.jobs.cluster import on_cluster
 from agmodel.jobs.cores import Result, failure, on_cores
@@ -88,7 +88,12 @@ def _with_guidance(plans: Sequence[Plan], watch: Watcher) -> Iterator[Plan]:
             yield plan
             continue
         settings = plan.settings
-        deciding = {*data_settings(settings.task), *Reading.model_fields, "train_rows", "guidance"}
+        deciding = {
+            *data_settings(settings.task),
+            *ReadOptions.model_fields,
+            "train_rows",
+            "guidance",
+        }
         key = settings.model_dump_json(include=deciding)
         if key not in guided:
             task = read_task(settings, plan.files)

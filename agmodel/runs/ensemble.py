@@ -41,8 +41,8 @@ class EnsembleRun(Run):
         tables = []
         for name in list(self.record.data.digests)[1:]:
             rows = self.split(name)
-            marks = (one.mark for one in decoded(self, name, rows))
-            tables.append(row_table(self.task, rows, marks).assign(split=name))
+            row_results = (one.row_result for one in decoded(self, name, rows))
+            tables.append(row_table(self.task, rows, row_results).assign(split=name))
         return pd.concat(tables, ignore_index=True).drop(columns="features")
 
 

@@ -23,17 +23,18 @@ if TYPE_CHECKING:
     from agmodel.runs.run import Run
 
 
-def read_test(run: "Run", path: Path, given: dict[str, Any]) -> DataFile:
+def read_test(run: "Run", path: Path, overrides: dict[str, Any]) -> DataFile:
     """Read a test file as the run read its own, but for the options that are given."""
-    file = read_file(path, run.reading(given), run.record.data.tokenizer, given, empty_answers=True)
-    run.check_features(path, file.examples, given)
+    options = run.reading(overrides)
+    file = read_file(path, options, run.record.data.tokenizer, overrides, empty_answers=True)
+    run.check_features(path, file.examples, overrides)
     for note in file.notes:
         warnings.warn(note, stacklevel=1)
     return file
 
 
 def rows_to_diagnose(
-    run: "Run", data: str | Path, given: dict[str, Any]
+    run: "Run", data: str | Path, overrides: dict[str, Any]
 ) -> "tuple[Run, str, list[Example]]":
     """Return the run, a name, and the rows of a split or a file, with the links that the run has.
 
@@ -44,13 +45,13 @@ def rows_to_diagnose(
     data = data or run.headline_split
     splits = run.record.data.digests
     if isinstance(data, str) and data in splits and (run.has_rows or not expanded(data).is_file()):
-        if given:
+        if overrides:
             raise InputError(f"{data} is one of the run's splits, so no file is read for it.")
         return run, data, run.split(data)
     path = expanded(data)
     if splits and path.name == data and not path.suffix and not path.exists():
         raise unknown("file or split", path.name, splits)
-    rows = run.retokenized(read_test(run, path, given).examples)
+    rows = run.retokenized(read_test(run, path, overrides).examples)
     if not run.has_rows:
         with suppress(InputError):
             run = run.with_files(path)
@@ -72,7 +73,7 @@ def decoded(
 
 
 def evaluate(
-    run: "Run", paths: Sequence[str | Path], oracle: bool, beam: int, given: dict[str, Any]
+    run: "Run", paths: Sequence[str | Path], oracle: bool, beam: int, overrides: dict[str, Any]
 ) -> pd.DataFrame:
     """Return a row of scores for each file, or else for each of the run's splits, and its groups.
 
@@ -81,11 +82,11 @@ def evaluate(
     data = run.record.data
     if run.record.imported and not paths:
         raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
-    if given.get("group_column") not in (None, run.settings.group_column) and not paths:
+    if overrides.get("group_column") not in (None, run.settings.group_column) and not paths:
         raise InputError("Groups are read from a file. Name the one that has that column.")
     test_paths = list(map(expanded, paths))
     named = zip(split_names(test_paths), test_paths, strict=True)
-    files = [(name, read_test(run, path, given)) for name, path in named]
+    files = [(name, read_test(run, path, overrides)) for name, path in named]
     tests = [(name, run.retokenized(file.examples), file.groups) for name, file in files]
     tests = tests or [(name, run.split(name), data.groups.get(name, [])) for name in data.digests]
     entries = []

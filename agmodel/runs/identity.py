@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from agmodel.config import Reading, Settings, presets
+from agmodel.config import ReadOptions, Settings, presets
 from agmodel.config.settings import applicable, own_settings
 from agmodel.runs.record import DataRecord, Record
 
 OF_ONE_RUN = {"seed", "data_seed", "weights", "keep_data", "keep_examples"}
-OF_READING = set(Reading.model_fields)  # these tell only through the rows that they give
+OF_READING = set(ReadOptions.model_fields)  # these tell only through the rows that they give
 OF_SUPERVISION = {"guidance", "guidance_weight", "guidance_share", "guidance_noise", "forced_share"}
 
 
@@ -16,7 +16,7 @@ def data_changes(record: Record) -> dict[str, Any]:
     """Return the settings that make a run's rows differ from its task's or its files' default."""
     settings = record.settings
     default = presets().get(f"{settings.task}-guided") or applicable({"task": settings.task})
-    names = [*own_settings(settings.task), "train_rows", *Reading.model_fields]
+    names = [*own_settings(settings.task), "train_rows", *ReadOptions.model_fields]
     values = {name: getattr(settings, name) for name in names}
     return {name: value for name, value in values.items() if value != getattr(default, name)}
 

@@ -25,14 +25,17 @@ COLUMNS = [
 ]
 FEATURE_COLUMNS = ["split", "feature", "rows", "right"]
 
-Mark = tuple[bool, int, bool]  # whether an output is right, its edits, and whether it was capped
+# Whether an output is right, its edits from the answer, and whether it was capped.
+RowResult = tuple[bool, int, bool]
 KeptLinks = dict[str, list[Links | None]]
 """By split and row. A run that does not keep its rows keeps the links inferred for them."""
 
 
-def row_table(task: Task, rows: Sequence[Example], marks: Iterable[Mark]) -> pd.DataFrame:
+def row_table(
+    task: Task, rows: Sequence[Example], row_results: Iterable[RowResult]
+) -> pd.DataFrame:
     """Return the results of one split, with a line for each of its rows."""
-    return pd.DataFrame(marks, columns=["correct", "edit_distance", "capped"]).assign(
+    return pd.DataFrame(row_results, columns=["correct", "edit_distance", "capped"]).assign(
         row=range(len(rows)),
         length=[task.length(row) for row in rows],
         features=pd.Series([task.tokenizer.features(row.source) for row in rows]),

@@ -137,19 +137,20 @@ class Run(StoredRun):
 
         return evaluate(self, paths, oracle, beam, reading)
 
-    def reading(self, given: dict[str, Any]) -> ReadOptions:
+    def reading(self, overrides: dict[str, Any]) -> ReadOptions:
         """Return how the run reads a later file, for which these options are given."""
-        for name in given.keys() - set(OF_A_FILE):
+        for name in overrides.keys() - set(OF_A_FILE):
             raise unknown("way to read a file", name, OF_A_FILE)
-        return for_later_file(self.settings.changed(**given) if given else self.settings, given)
+        settings = self.settings.changed(**overrides) if overrides else self.settings
+        return for_later_file(settings, overrides)
 
-    def check_features(self, path: Path, rows: list[Example], given: dict[str, Any]) -> None:
+    def check_features(self, path: Path, rows: list[Example], overrides: dict[str, Any]) -> None:
         """A file in which no row has a known feature has its columns in another order."""
         data = self.record.data
         known = {f for text in data.feature_sets for f in data.tokenizer.source("", text) or [""]}
         is_feature = data.tokenizer.is_feature
         found = (f for row in rows for f in [*filter(is_feature, row.source)] or [""])
-        if known and known.isdisjoint(found) and "features_column" not in given:
+        if known and known.isdisjoint(found) and "features_column" not in overrides:
             raise InputError(
                 f"No row of {path.name} has features that this run knows, such as "
                 f"{data.feature_sets[0]}. Say where they are with ",

@@ -36,8 +36,8 @@ def by_split(predictor: Predictor) -> tuple[list[Score], pd.DataFrame]:
                 measured = accuracies(judged, predictor.batcher.stop_token)
                 scores.append(Score(name=name, oracle=oracle, examples=len(rows), **measured))
             if gives_row_results:
-                marks = (outcome.mark for outcome in judged)
-                row_tables.append(row_table(task, rows, marks).assign(split=name))
+                results = (outcome.row_result for outcome in judged)
+                row_tables.append(row_table(task, rows, results).assign(split=name))
     return scores, pd.concat(row_tables, ignore_index=True)
 
 

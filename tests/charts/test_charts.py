@@ -18,7 +18,7 @@ from agmodel.charts.plotly_base import fitted
 from agmodel.charts.style import palette_of, palettes_of
 from agmodel.charts.text import visible
 from agmodel.comparison import charts
-from agmodel.config import MODELS, Reading
+from agmodel.config import MODELS, ReadOptions
 from agmodel.data.files import read_file
 from agmodel.runs.catalog import read_catalog
 from agmodel.trace import Trace
@@ -83,7 +83,7 @@ def test_any_text_gets_from_a_file_to_every_export(seed, tokens, tmp_path):
         return "a" + re.sub("[\t\r\n]", " ", drawn) + " \uffff\x1bz"
 
     (tmp_path / "rows.tsv").write_text(f"{text()}\t{text()}\n", encoding="utf-8")
-    (row,) = read_file(tmp_path / "rows.tsv", Reading(tokens=tokens)).examples
+    (row,) = read_file(tmp_path / "rows.tsv", ReadOptions(tokens=tokens)).examples
     heatmap = Heatmap.of_guidance(row.source, row.target, None, inferred=False)
     expected = [visible(token) for token in [*row.source, "<end>", *row.target, "<stop>"]]
     assert labels(heatmap_html(heatmap)) == expected

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agmodel import cli
-from agmodel.config import Reading
+from agmodel.config import ReadOptions
 from agmodel.data import pharaoh
 from agmodel.data.files import read_file
 from agmodel.data.inputs import read_inputs
@@ -47,7 +47,7 @@ REVERSER = str(ROOT / "tests" / "format_1")
 )
 def test_a_file_comes_back_in_its_own_shape(tmp_path, name, given, written):
     (tmp_path / name).write_bytes(given.encode())
-    file = read_inputs(tmp_path / name, Reading(), Tokenizer(), guided=False)
+    file = read_inputs(tmp_path / name, ReadOptions(), Tokenizer(), guided=False)
     assert [example.source[0] for example in file.examples] == ["a", "c"]
     assert filled(file, ["X", "Y, Z"]).decode() == written
 
@@ -55,7 +55,9 @@ def test_a_file_comes_back_in_its_own_shape(tmp_path, name, given, written):
 def test_a_covered_test_file_comes_out_ready_to_submit(tmp_path):
     (tmp_path / "covered").write_text("Haus\t\tN;PL\nab geben\t\tV\n")
     tokenizer = Tokenizer(source_tokens="characters", has_features=True)
-    file = read_inputs(tmp_path / "covered", Reading(features_column=3), tokenizer, guided=False)
+    file = read_inputs(
+        tmp_path / "covered", ReadOptions(features_column=3), tokenizer, guided=False
+    )
     assert file.examples[0].source == ("[N]", "[PL]", *"Haus")
     assert (
         filled(file, ["Häuser", "gab ab"]).decode() == "Haus\tHäuser\tN;PL\nab geben\tgab ab\tV\n"

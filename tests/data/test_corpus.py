@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from agmodel.config import Reading, Settings
+from agmodel.config import ReadOptions, Settings
 from agmodel.data.corpus import DataFiles, read_corpus
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
@@ -76,7 +76,7 @@ def test_a_folder_of_parallel_files(tmp_path):
     for name in "train", "test.v2":
         for suffix, text in {"de": "rot , ja", "en": "red", "fr": "rouge", "align": "0-0"}.items():
             (tmp_path / f"{name}.{suffix}").write_text(text + "\n")
-    files, reading = DataFiles.of(tmp_path), Reading(source_suffix="de", target_suffix=".en")
+    files, reading = DataFiles.of(tmp_path), ReadOptions(source_suffix="de", target_suffix=".en")
     corpus = read_corpus(files, reading)
     assert corpus.splits["test.v2"] == [(("rot", ",", "ja"), ("red",), ((0,), (3,)))]
     with pytest.raises(InputError, match=r"train\.de, .* with --source-suffix"):

@@ -149,7 +149,7 @@ def test_a_sentence_that_reads_like_a_header_is_decoded(write):
 
 def test_a_run_does_not_force_its_own_files_format_on_later_ones(write):
     kept = ReadOptions(encoding="cp1254", input_format="csv", skip_bad_rows=True)
-    later = for_later_file(kept, given=())
+    later = for_later_file(kept, overrides=())
     for encoding in "utf-8", "cp1254":
         assert read_file(write("a.tsv", "kız\tx\n", encoding), later).examples[0].source == ("kız",)
     assert not later.skip_bad_rows

@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from agmodel.config import Reading
+from agmodel.config import ReadOptions
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
 from agmodel.data.reader.headers import ROLES, plain_name
@@ -32,7 +32,7 @@ def read(tmp_path_factory):
 
     def read(content, tokenizer=None, **reading):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, Reading(**reading), tokenizer)
+        return read_file(path, ReadOptions(**reading), tokenizer)
 
     return read
 
@@ -225,7 +225,7 @@ def test_a_test_file_may_lack_the_guidance_column(read):
 @pytest.mark.parametrize("column", [0, "0", "-1", " ", True, "2"])
 def test_a_column_is_a_name_or_a_number_of_its_own(column):
     with pytest.raises(ValidationError, match=r"counted from 1|are both 2"):
-        Reading(source_column=column, target_column=2)
+        ReadOptions(source_column=column, target_column=2)
 
 
 def test_a_feature_is_neither_a_letter_nor_a_word():
@@ -323,7 +323,7 @@ def test_sigmorphon_files_are_read_as_published():
     paths = [path for path in SHARED.glob("sigmorphon/*") if "-covered" not in path.name]
     assert len(paths) > 10
     for path in paths:
-        file = read_file(path, Reading(**SIGMORPHON))
+        file = read_file(path, ReadOptions(**SIGMORPHON))
         rows = [
             (*file.tokenizer.typed(e.source), file.tokenizer.join(e.target)) for e in file.examples
         ]

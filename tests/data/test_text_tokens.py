@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from agmodel.config import Reading
+from agmodel.config import ReadOptions
 from agmodel.data.files import read_file
 from agmodel.data.tokenizer import Tokenizer
 
@@ -14,7 +14,7 @@ TEXT = Tokenizer(source_tokens="text", target_tokens="text")
 def read(tmp_path, content, **options):
     path = tmp_path / "train.tsv"
     path.write_text(content, encoding="utf-8")
-    return read_file(path, Reading(tokens="text", **options))
+    return read_file(path, ReadOptions(tokens="text", **options))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agmodel.config.reading import ReadOptions
-from agmodel.data.reader.table import Record, Table
+from agmodel.data.reader.table import ParsedRow, Table
 from agmodel.messages import Setting
 
 SAMPLE = 50  # the lines in which the format and a header are looked for
@@ -76,5 +76,5 @@ class HeaderFinder(NamedTuple):
         return None
 
 
-def _has_columns(record: Record) -> bool:
+def _has_columns(record: ParsedRow) -> bool:
     return sum(map(bool, record.cells)) > 1

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agmodel.data.reader.table import Object, Record, Table
+from agmodel.data.reader.table import Object, ParsedRow, Table
 from agmodel.data.reader.text import MAX_BYTES, too_large
 from agmodel.errors import InputError
 from agmodel.messages import Setting
@@ -71,7 +71,7 @@ def _tabulate(table: Table) -> None:
             raise table.error(number, f"over {MAX_KEYS:,} different keys, which is the limit.")
     table.header = [key.encode(errors="replace").decode() for key in keys]  # of any escape
     table.header_line = min(rows, default=0)
-    table.records = [Record(number, [*map(fields.get, keys)]) for number, fields in rows.items()]
+    table.records = [ParsedRow(number, [*map(fields.get, keys)]) for number, fields in rows.items()]
 
 
 def _flat(fields: Object, prefix: str = "") -> Iterator[tuple[str, Any]]:

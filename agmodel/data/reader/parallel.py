@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agmodel.config.reading import ReadOptions
 from agmodel.data.reader.headers import COLUMNS
-from agmodel.data.reader.table import Record, Table
+from agmodel.data.reader.table import ParsedRow, Table
 from agmodel.data.reader.text import read_bytes, text_table
 from agmodel.errors import InputError
 
@@ -26,7 +26,7 @@ def parallel_table(paths: list[Path], options: ReadOptions) -> Table:
     for number, row in enumerate(rows, start=1):
         cells = [cell.strip() for cell in row]
         if any(cells):
-            table.records.append(Record(number, cells))
+            table.records.append(ParsedRow(number, cells))
     for side in sides:
         if table.records and len(side.lines) < table.records[-1].line:
             counts = ", ".join(f"{each.name} {len(each.lines):,}" for each in sides)

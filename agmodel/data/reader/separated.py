@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from agmodel.charts.text import not_a_formula
 from agmodel.config.reading import ReadOptions
-from agmodel.data.reader.table import Line, Record, Table
+from agmodel.data.reader.table import Line, ParsedRow, Table
 
 BARS = "|||"  # fast_align's delimiter
 BARS_THEN_TAB = "|||\t"  # an aligner's input, with its output pasted beside it
@@ -18,14 +18,14 @@ QUOTED = re.compile(r'(?<![^\t\n])"(?!\s)(?:[^"\t]|"")*+"(?![^\t\n])')
 
 def parse_lines(table: Table) -> None:
     """Make each line a row of one cell."""
-    table.records = [Record(number, [line.strip()]) for number, line in table.filled_lines()]
+    table.records = [ParsedRow(number, [line.strip()]) for number, line in table.filled_lines()]
 
 
 def parse_scan(table: Table) -> None:
     """Make each line a row of a source and a target, which is empty if OUT: is missing."""
     for number, line in table.filled_lines():
         if match := SCAN_LINE.match(line):
-            table.records.append(Record(number, list(match.groups(default=""))))
+            table.records.append(ParsedRow(number, list(match.groups(default=""))))
         else:
             table.reject(number, "expected 'IN: … OUT: …', as SCAN has it.")
 
@@ -57,16 +57,16 @@ def parse_delimited(table: Table, options: ReadOptions) -> None:
         _remove_formula_guards(table)
 
 
-def _split(lines: list[Line], delimiter: str) -> Iterator[Record]:
+def _split(lines: list[Line], delimiter: str) -> Iterator[ParsedRow]:
     for number, line in lines:
-        yield Record(number, [cell.strip() for cell in line.split(delimiter)])
+        yield ParsedRow(number, [cell.strip() for cell in line.split(delimiter)])
 
 
-def _filled(records: Iterator[Record]) -> list[Record]:
+def _filled(records: Iterator[ParsedRow]) -> list[ParsedRow]:
     return [record for record in records if any(record.cells)]
 
 
-def _unquoted(table: Table, lines: list[Line]) -> Iterator[Record]:
+def _unquoted(table: Table, lines: list[Line]) -> Iterator[ParsedRow]:
     """Yield the records as the csv module reads them. After a bad one, go on at its second line."""
     start = 0
     while start < len(lines):
@@ -75,7 +75,7 @@ def _unquoted(table: Table, lines: list[Line]) -> Iterator[Record]:
         first_unread = start
         try:
             for cells in reader:
-                yield Record(lines[first_unread][0], [cell.strip() for cell in cells])
+                yield ParsedRow(lines[first_unread][0], [cell.strip() for cell in cells])
                 first_unread = start + reader.line_num
         except csv.Error:
             table.reject(lines[first_unread][0], "a quoted cell does not close where it should.")

@@ -14,7 +14,7 @@ Line = tuple[int, str]  # its number, from 1, and its text
 Object = dict[str, Any]
 
 
-class Record(NamedTuple):
+class ParsedRow(NamedTuple):
     line: int
     cells: list[Any]  # text, but in JSON Lines and Parquet
 
@@ -30,7 +30,7 @@ class Table:
     lines: list[str] = field(default_factory=list)  # all of them; a Parquet row's is empty
     header: list[str] = field(default_factory=list)  # empty if there is none
     header_line: int = 0
-    records: list[Record] = field(default_factory=list)
+    records: list[ParsedRow] = field(default_factory=list)
     objects: dict[int, Object] = field(default_factory=dict)  # JSON and Parquet rows, by line
     bad_rows: dict[int, Message] = field(default_factory=dict)  # what is wrong, by line
     notes: list[Message] = field(default_factory=list)
