@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agmodel.errors import InputError
+from agmodel.runs.evaluation import decoded
 from agmodel.runs.row_results import row_table
 from agmodel.runs.run import Run
 
@@ -36,8 +37,6 @@ class EnsembleRun(Run):
 
     @property
     def row_results(self) -> pd.DataFrame:
-        from agmodel.runs.evaluation import decoded
-
         tables = []
         for name in list(self.record.data.digests)[1:]:
             rows = self.split(name)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
@@ -15,15 +15,17 @@ from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError, run_name, unknown
 from agmodel.measures import GIVEN_LINKS, INFERRED_LINKS
 from agmodel.paths import expanded
+from agmodel.runs.loaded import LoadedRun
 from agmodel.runs.record import METRICS
 from agmodel.steering import Steering
 
 if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
-    from agmodel.runs.run import Run
+
+AnyRun = TypeVar("AnyRun", bound=LoadedRun)
 
 
-def read_test(run: "Run", path: Path, overrides: dict[str, Any]) -> DataFile:
+def read_test(run: LoadedRun, path: Path, overrides: dict[str, Any]) -> DataFile:
     """Read a test file as the run read its own, but for the options that are given."""
     options = run.reading(overrides)
     file = read_file(path, options, run.record.data.tokenizer, overrides, empty_answers=True)
@@ -34,8 +36,8 @@ def read_test(run: "Run", path: Path, overrides: dict[str, Any]) -> DataFile:
 
 
 def rows_to_diagnose(
-    run: "Run", data: str | Path, overrides: dict[str, Any]
-) -> "tuple[Run, str, list[Example]]":
+    run: AnyRun, data: str | Path, overrides: dict[str, Any]
+) -> tuple[AnyRun, str, list[Example]]:
     """Return the run, a name, and the rows of a split or a file, with the links that the run has.
 
     A run that does not keep its rows comes back with those of the file, if it was made with it.
@@ -55,15 +57,24 @@ def rows_to_diagnose(
     if not run.has_rows:
         with suppress(InputError):
             run = run.with_files(path)
+    return run, path.name, _with_own_links(run, rows)
+
+
+def _with_own_links(run: LoadedRun, rows: list[Example]) -> list[Example]:
+    """Give each row that has no links those of the same pair in the run's own splits."""
     own_splits = run.task.corpus.splits.values() if run.task.corpus else []
-    links = {(row.source, row.target): row.guidance for split in own_splits for row in split}
-    linked = [row._replace(guidance=row.guidance or links.get(row[:2])) for row in rows]
-    return run, path.name, linked
+    own_links = {(row.source, row.target): row.guidance for split in own_splits for row in split}
+    linked = []
+    for row in rows:
+        links = row.guidance or own_links.get((row.source, row.target))
+        linked.append(row._replace(guidance=links))
+    return linked
 
 
 def decoded(
-    run: "Run", name: str, rows: Sequence[Example], oracle: bool = False, beam: int = 1
+    run: LoadedRun, name: str, rows: Sequence[Example], oracle: bool = False, beam: int = 1
 ) -> "list[Outcome]":
+    """Decode each row to its end, and return how it went. `name` is for an error."""
     from agmodel.inference.metrics import outcomes
 
     steering = run.steering(Steering.of(oracle))
@@ -73,7 +84,7 @@ def decoded(
 
 
 def evaluate(
-    run: "Run", paths: Sequence[str | Path], oracle: bool, beam: int, overrides: dict[str, Any]
+    run: LoadedRun, paths: Sequence[str | Path], oracle: bool, beam: int, overrides: dict[str, Any]
 ) -> pd.DataFrame:
     """Return a row of scores for each file, or else for each of the run's splits, and its groups.
 
@@ -84,11 +95,13 @@ def evaluate(
         raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
     if overrides.get("group_column") not in (None, run.settings.group_column) and not paths:
         raise InputError("Groups are read from a file. Name the one that has that column.")
+    tests = []
     test_paths = list(map(expanded, paths))
-    named = zip(split_names(test_paths), test_paths, strict=True)
-    files = [(name, read_test(run, path, overrides)) for name, path in named]
-    tests = [(name, run.retokenized(file.examples), file.groups) for name, file in files]
-    tests = tests or [(name, run.split(name), data.groups.get(name, [])) for name in data.digests]
+    for name, path in zip(split_names(test_paths), test_paths, strict=True):
+        file = read_test(run, path, overrides)
+        tests.append((name, run.retokenized(file.examples), file.groups))
+    if not paths:
+        tests = [(name, run.split(name), data.groups.get(name, [])) for name in data.digests]
     entries = []
     for name, rows, groups in tests:
         marks = {}
@@ -100,10 +113,13 @@ def evaluate(
     return pd.DataFrame(entries).astype(dict.fromkeys(METRICS, float))
 
 
-def _by_group(run: "Run", judged: "list[Outcome]", groups: list[str]) -> Iterator[dict[str, Any]]:
-    """The whole comes first."""
+def _by_group(
+    run: LoadedRun, judged: "list[Outcome]", groups: list[str]
+) -> Iterator[dict[str, Any]]:
+    """Yield the scores of all the rows, and then those of each group."""
     from agmodel.inference.metrics import accuracies
 
+    batcher = run.predictor.batcher
     several = with_several_targets([one.example for one in judged])
     answered = {one.example.source for one in judged if one.correct}
     for group in [None, *sorted(set(groups) - {""})]:
@@ -111,11 +127,11 @@ def _by_group(run: "Run", judged: "list[Outcome]", groups: list[str]) -> Iterato
         rows = [one.example for one in part]
         sources = {row.source for row in rows}
         tokens = sum(len(run.task.tokenizer.as_read(row.target)) for row in rows)
-        yield {
-            "group": group,
-            "examples": len(part),
-            **accuracies(part, run.settings.stop_token),
-            **({"any_answer_accuracy": len(answered & sources) / len(sources)} if several else {}),
-            "token_error_rate": sum(one.distance for one in part) / tokens if tokens else None,
-            "unknown_tokens": unknown_tokens(rows, *run.predictor.batcher[:2]),
-        }
+        edits = sum(one.distance for one in part)
+        scores: dict[str, Any] = {"group": group, "examples": len(part)}
+        scores |= accuracies(part, run.settings.stop_token)
+        if several:
+            scores["any_answer_accuracy"] = len(answered & sources) / len(sources)
+        scores["token_error_rate"] = edits / tokens if tokens else None
+        scores["unknown_tokens"] = unknown_tokens(rows, batcher.sources, batcher.targets)
+        yield scores
