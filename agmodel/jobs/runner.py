@@ -6,16 +6,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from agmodel.config import ReadOptions
 from agmodel.errors import InputError, run_name
 from agmodel.jobs.cluster import on_cluster
 from agmodel.jobs.cores import Result, failure, on_cores
-from agmodel.jobs.median_run import keep_median_weights
 from agmodel.messages import Message
 from agmodel.pretrained.download import fetch
 from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.runs import folder as files
+from agmodel.runs.lock import locked
 from agmodel.runs.run import Run
 from agmodel.tasks import data_settings
 from agmodel.tasks.base import Task
@@ -57,7 +58,7 @@ def train_each(
                 if result.status == "failed":
                     with_failures.add(result.folder.parent)
                 yield result
-    keep_median_weights([plan for plan in plans if plan.folder.parent not in with_failures])
+    _keep_median_weights([plan for plan in plans if plan.folder.parent not in with_failures])
 
 
 def train_all(
@@ -147,3 +148,23 @@ def _watching(waiting: Collection[Plan], watch: Watcher) -> Iterator[None]:
         over.set()
         thread.join()
         poll()
+
+
+def _keep_median_weights(plans: list[Plan]) -> None:
+    """Keep the weights of only the most typical run in a folder, for `weights = "median"`."""
+    for parent in {plan.folder.parent for plan in plans if plan.weights_if_median}:
+        in_folder = [plan for plan in plans if plan.folder.parent == parent]
+        runs = {plan.folder: Run.open(plan.folder) for plan in in_folder}
+        middle = median(run.test_score for run in runs.values())  # of all, even those not asked
+        asked = [runs[plan.folder] for plan in in_folder if plan.weights_if_median]
+        candidates = [run for run in asked if run.has_weights]
+        candidates.sort(key=lambda run: abs(run.test_score - middle))
+        for run in candidates[1:]:
+            _drop_weights(run)
+
+
+def _drop_weights(run: Run) -> None:
+    with locked(run.path):
+        settings = run.settings.changed(weights="none")
+        files.write_record(run.path, run.record.model_copy(update={"settings": settings}))
+        run.file(files.WEIGHTS).unlink()
