@@ -12,6 +12,7 @@ Links = tuple[tuple[int, ...], ...]
 
 
 def links_at(links: Links | None, step: int) -> tuple[int, ...]:
+    """Return the positions that a step links to. Past the last step there are none."""
     return links[step] if links and step < len(links) else ()
 
 

@@ -22,44 +22,63 @@ LOADED: dict[str, str] = {}  # each module's name, by how another process can na
 
 
 def in_environment() -> list[str]:
+    """Return the plugins that AGMODEL_PLUGINS names."""
     names = re.split(f"[,{os.pathsep}]", os.environ.get(VARIABLE, ""))
     return list(filter(None, map(str.strip, names)))
 
 
 def load(names: Iterable[str]) -> None:
-    """Each is a module's name, which may be in the current folder, or a .py file."""
+    """Import each plugin: a .py file, or a module, which may be in the current folder."""
     for name in names:
-        file = expanded(name).resolve() if name.endswith(".py") else None
-        module, folder = (file.stem, str(file.parent)) if file else (name, os.getcwd())
-        if file and not file.is_file():
-            raise InputError(f"There is no plugin {name}: the file does not exist.")
-        if folder not in sys.path:
-            sys.path.append(folder)  # last, so that no file beside it hides an installed module
-        if file and _found(module) != file:
-            raise InputError(f"Python takes the name {module} for another module. Rename {name}.")
-        try:
-            importlib.import_module(module)
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f", line {f.lineno}" for f in frames if Path(f.filename).stem == module]
-            cause = f"{type(error).__name__}: {error}"
-            raise InputError(
-                f"Cannot load the plugin {name}{''.join(lines[-1:])}. {cause}"
-            ) from None
-        LOADED[str(file or name)] = module
+        if name.endswith(".py"):
+            _load_file(name)
+        else:
+            _add_to_path(os.getcwd())
+            _import(name, name)
+            LOADED[name] = name
+
+
+def _load_file(name: str) -> None:
+    file = expanded(name).resolve()
+    module = file.stem
+    if not file.is_file():
+        raise InputError(f"There is no plugin {name}: the file does not exist.")
+    _add_to_path(str(file.parent))
+    if _found(module) != file:
+        raise InputError(f"Python takes the name {module} for another module. Rename {name}.")
+    _import(module, name)
+    LOADED[str(file)] = module
+
+
+def _add_to_path(folder: str) -> None:
+    if folder not in sys.path:
+        sys.path.append(folder)  # last, so that no file in it hides an installed module
+
+
+def _import(module: str, name: str) -> None:
+    """Import a module, or say on which of its lines that fails. `name` is as the user gave it."""
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own_frames = [frame for frame in frames if Path(frame.filename).stem == module]
+        line = f", line {own_frames[-1].lineno}" if own_frames else ""
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"Cannot load the plugin {name}{line}. {cause}") from None
 
 
 def needed_by(settings: Settings) -> list[str]:
-    """The modules outside this package that define the task and the network."""
+    """Return the modules outside this package that define the task and the network."""
     modules = task_type(settings.task).__module__, settings.kind.network.partition(":")[0]
     return sorted({name for name in modules if name.split(".")[0] not in ("agmodel", "__main__")})
 
 
 def for_workers(settings: Iterable[Settings]) -> dict[str, str]:
-    """As LOADED, with those that a program has imported itself."""
+    """Return the plugins that a worker needs: LOADED, and those that a program has imported."""
     return LOADED | {name: name for each in settings for name in needed_by(each)}
 
 
 def _found(module: str) -> Path | None:
+    """Return the file that importing this name would load, if any."""
     spec = None if "." in module else importlib.util.find_spec(module)
     return Path(spec.origin).resolve() if spec and spec.origin else None

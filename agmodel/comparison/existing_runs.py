@@ -105,7 +105,7 @@ def _find_runs(name: str, device: str = "cpu") -> list[Run]:
 
 
 def _check_already_read_so(runs: list[Run], reading: dict[str, Any]) -> None:
-    """Without a test file nothing is read, so a flag can only repeat what the runs were told."""
+    """Refuse a flag for reading that differs from the runs' own, since no file is read."""
     for name, value in reading.items():
         if any(getattr(run.settings, name) != value for run in runs):
             raise InputError(f"--{name.replace('_', '-')} needs a --test-file to read.")
@@ -117,9 +117,9 @@ def _titles(parts: list[list[Run]], arguments: list[Argument]) -> list[str]:
     records = [part[0].record for part in parts]
     titles = data_sets.distinct_names(records, [holding[0].folder for holding in holders])
     for place, holding in enumerate(holders):
-        given = [argument.title for argument in holding if argument.title]
-        if given:
-            titles[place] = given[0]
+        own_titles = [argument.title for argument in holding if argument.title]
+        if own_titles:
+            titles[place] = own_titles[0]
     for title in titles:
         if titles.count(title) > 1:
             raise InputError(f"Two data sets would be called {title}. Give each its own title.")

@@ -18,6 +18,8 @@ ScoreRow = dict[Any, Any]  # of a comparison's table
 
 
 class Note(NamedTuple):
+    """A footnote of the table."""
+
     letter: str
     meaning: str
 
@@ -95,6 +97,7 @@ def legend(comparison: Comparison) -> list[str]:
 
 
 def as_markdown(table: pd.DataFrame, notes: Sequence[str] = ()) -> str:
+    """Return a table of text as Markdown, with the notes under it."""
     safe = table.map(escaped).rename(columns=escaped)
     return "\n\n".join([safe.to_markdown(index=False, disable_numparse=True), *notes]) + "\n"
 

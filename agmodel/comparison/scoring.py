@@ -182,6 +182,7 @@ def _other_systems(
 
 
 def _row_results(task: Task, file: DataFile, outputs: Sequence[Tokens]) -> list[RowResult]:
+    """Return how each of another system's outputs went. None is known to be capped."""
     row_results = []
     for example, output in zip(file.examples, map(list, outputs), strict=True):
         edits = Levenshtein.distance(output, task.answer(example, output))
@@ -199,6 +200,7 @@ def _are_some_answer(file: DataFile, outputs: Sequence[Tokens]) -> pd.Series:
 
 
 def _scored(path: Path, seed: int, table: pd.DataFrame, file: DataFile) -> Scored:
+    """Return one seed's results on a file, with each row's group."""
     if not with_several_targets(file.examples):
         table = table.assign(any_correct=nan)
     return Scored(path, seed, [table.assign(group=file.groups or "").to_records(index=False)])

@@ -26,6 +26,8 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class SummaryTable:
+    """One accuracy for each model on each data set, or on each group of rows."""
+
     comparisons: Sequence[Comparison]  # one for each data set
     by_group: bool = False
 

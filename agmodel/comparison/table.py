@@ -62,6 +62,7 @@ class Comparison:
         return cls(tuple(kept), splits, left_out)
 
     def against(self, baseline: str) -> "Comparison":
+        """Return the comparison with the model of this name as its baseline."""
         models = sorted(self.models, key=lambda model: model.name != baseline)
         return replace(self, models=tuple(models))
 
@@ -92,6 +93,7 @@ class Comparison:
         return [one for sample in self.samples(model, split, group).values() for one in sample]
 
     def groups(self, split: str) -> list[str]:
+        """Return the labels of the groups that a test's rows are in."""
         return sorted(set(self.labels[split]) - {""})
 
     @property

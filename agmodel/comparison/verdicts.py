@@ -19,6 +19,8 @@ FEWEST_SEEDS = 3
 
 
 class Difference(NamedTuple):
+    """A model's gain over the baseline, with its 95% interval and the verdict."""
+
     mean: float
     low: float
     high: float
@@ -50,10 +52,12 @@ def verdict(gain: Interval, seeds: int) -> str:
 
 
 def accuracy_of(samples: Samples) -> Interval:
+    """Return the accuracy of a model's results, with its interval."""
     return intervals.accuracy([_as_arrays(seeds) for seeds in samples.values()])
 
 
 def difference_of(samples: Samples, baseline: Samples) -> Difference:
+    """Return the gain of some results over the baseline's, on the samples that both have."""
     shared = sorted(samples.keys() & baseline.keys())
     if not shared:
         raise InputError(

@@ -16,11 +16,15 @@ POOL = 16  # batches sorted together: enough to cut padding, few enough to stay 
 
 
 class Source(NamedTuple):
+    """A batch's sources, as a model reads them."""
+
     tokens: Tensor  # [batch, source], with the end marker
     copies: Tensor  # [batch, source]: the output that a copy of each is; PAD if there is none
 
 
 class Batch(NamedTuple):
+    """Several examples as padded tensors."""
+
     source: Source
     target: Tensor  # [batch, step]
     guidance: Tensor  # [batch, step, source]; a row of zeros where there is none

@@ -17,6 +17,8 @@ Tokens = tuple[str, ...]
 
 
 class Example(NamedTuple):
+    """A source and its target as tokens, with any links between them."""
+
     source: Tokens
     """Without the end marker, whose position is len(source)."""
     target: Tokens
@@ -26,24 +28,27 @@ class Example(NamedTuple):
 
 
 def with_several_targets(examples: Sequence[Example]) -> set[Tokens]:
+    """Return the sources that occur with more than one target."""
     last = {example.source: example.target for example in examples}
     return {example.source for example in examples if example.target != last[example.source]}
 
 
 @lru_cache(maxsize=4096)  # rows share a few patterns, so they can share the tuples too
 def guide(positions: tuple[int, ...], source_length: int) -> Links:
-    """Guidance to one position for each target token, then to the end marker."""
+    """Return guidance to one position for each target token, and then to the end marker."""
     return tuple((position,) for position in (*positions, source_length))
 
 
 @lru_cache(maxsize=4096)
 def parse_guidance(text: str, source_length: int, target_length: int) -> Links | None:
-    """Read positions (`0 1 -1`) or Pharaoh links (`0-0 1-2`)."""
+    """Read positions (`0 1 -1`) or Pharaoh links (`0-0 1-2`). Return None if there are none."""
     entries = re.findall(r"[^\s,\[\]]+", text)  # a Python list, as pandas saves it, reads too
     if GAPS.issuperset(entries):
         return None
-    linked = re.match(r"\d+[-p?]", entries[0])
-    steps = (_from_links if linked else _from_positions)(entries, target_length)
+    if re.match(r"\d+[-p?]", entries[0]):
+        steps = _from_links(entries, target_length)
+    else:
+        steps = _from_positions(entries, target_length)
     furthest = max((position for step in steps for position in step), default=None)
     if furthest is None:
         return None
@@ -52,10 +57,13 @@ def parse_guidance(text: str, source_length: int, target_length: int) -> Links |
             f"guidance points to position {furthest}, but the source has positions 0 to "
             f"{source_length - 1}, and {source_length} for its end marker."
         )
-    return (*steps, (source_length,))[: target_length + 1]
+    if len(steps) == target_length:
+        steps.append((source_length,))  # the stop step looks at the end marker
+    return tuple(steps)
 
 
 def format_guidance(guidance: Links | None) -> str:
+    """Return guidance as positions or, if a step has several, as Pharaoh links."""
     if guidance is None:
         return ""
     if all(len(step) <= 1 for step in guidance):
@@ -79,6 +87,7 @@ def _from_positions(entries: list[str], target_length: int) -> list[tuple[int, .
 
 
 def _from_links(entries: list[str], target_length: int) -> list[tuple[int, ...]]:
+    """Return each step's sure links or, where it has none, its possible ones."""
     sure: list[set[int]] = [set() for _ in range(target_length + 1)]
     possible: list[set[int]] = [set() for _ in sure]
     for entry in entries:
@@ -90,6 +99,7 @@ def _from_links(entries: list[str], target_length: int) -> list[tuple[int, ...]]
                 f"link '{entry}' points past the target's {target_length} tokens. "
                 "Links are source-target, counted from 0."
             )
-        (sure if link[2] == "-" else possible)[int(link[3])].add(int(link[1]))
+        by_step = sure if link[2] == "-" else possible
+        by_step[int(link[3])].add(int(link[1]))
     steps = [tuple(sorted(first or second)) for first, second in zip(sure, possible, strict=True)]
     return steps if steps[-1] else steps[:-1]

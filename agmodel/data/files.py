@@ -198,7 +198,9 @@ def _with_targets(
     # If most are empty the answers are withheld, and without its cell a row has lost its tab.
     if empty and empty_answers and len(empty) <= len(rows) / 2:
         place = column_places(table, options)["target"]
-        with_cell = {line for line, cells in table.records if cells[place:][:1] in ([""], [[]])}
+        with_cell = {
+            line for line, cells in table.records if place < len(cells) and cells[place] in ("", [])
+        }
         if answered := empty & with_cell:
             table.note(f"Rows whose right answer is empty: {len(answered):,}.")
         empty -= with_cell

@@ -106,7 +106,8 @@ def _heads_outputs(cells: list[str], test: DataFile, column: Column) -> bool:
     if len(cells) > 1 and plain_name(first.source) in names:
         return False
     is_tests_header = cells == test.table.header
-    return is_tests_header or bool(names - own_words & (OUTPUT_NAMES | {"source", "target"}))
+    known_names = names & (OUTPUT_NAMES | {"source", "target"})
+    return is_tests_header or bool(known_names - own_words)
 
 
 def _one_for_each_row(table: Table, test: DataFile) -> list[ParsedRow]:

@@ -9,19 +9,22 @@ Pairs = set[tuple[int, int]]
 
 
 def pairs(example: Example, links: Links) -> Pairs:
+    """Return the links as (source, target) pairs."""
     every = ((position, step) for step, linked in enumerate(links) for position in linked)
     return _within(example, set(every))
 
 
 def as_pharaoh(links: Pairs) -> str:
+    """Return the pairs as text such as 0-0 2-1, in the target's order."""
     return " ".join(f"{p}-{step}" for p, step in sorted(links, key=lambda link: link[::-1]))
 
 
 def own_links(example: Example, written: str) -> tuple[Pairs, Pairs]:
-    """A row's sure links, and those that are at least possible. `written` is its guidance cell."""
+    """Return a row's sure links, and those at least possible, from its guidance cell."""
     marked = [((int(s), int(t)), mark) for s, mark, t in LINK.findall(written)]
-    if not marked:  # positions
-        return (pairs(example, example.guidance or ()),) * 2
+    if not marked:  # it holds positions, which are all sure
+        sure = pairs(example, example.guidance or ())
+        return sure, sure
     sure = {link for link, mark in marked if mark == "-"}
     return _within(example, sure), _within(example, {link for link, _ in marked})
 
@@ -29,12 +32,17 @@ def own_links(example: Example, written: str) -> tuple[Pairs, Pairs]:
 def agreement(
     found: Sequence[Pairs], own: Sequence[tuple[Pairs, Pairs]]
 ) -> dict[str, float | None]:
-    """Alignment error rate (Och and Ney 2003), over the rows that have links of their own."""
-    rows = [(ours, *theirs) for ours, theirs in zip(found, own, strict=True) if theirs[1]]
-    proposed = sum(len(ours) for ours, _, _ in rows)
-    wanted = sum(len(sure) for _, sure, _ in rows)
-    hits = sum(len(ours & sure) for ours, sure, _ in rows)
-    allowed = sum(len(ours & possible) for ours, _, possible in rows)
+    """Return the alignment error rate (Och and Ney 2003), precision and recall.
+
+    Only rows that have links of their own count.
+    """
+    proposed = wanted = hits = allowed = 0
+    for links, (sure, possible) in zip(found, own, strict=True):
+        if possible:
+            proposed += len(links)
+            wanted += len(sure)
+            hits += len(links & sure)
+            allowed += len(links & possible)
     total = proposed + wanted
     return {
         "alignment_error_rate": 1 - (hits + allowed) / total if total else None,
@@ -44,6 +52,7 @@ def agreement(
 
 
 def _within(example: Example, links: Pairs) -> Pairs:
+    """Return the links without those of the end marker and the stop step."""
     return {
         (p, step) for p, step in links if p < len(example.source) and step < len(example.target)
     }

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Spelling(BaseModel):
+    """How the training targets write letters with accents or other marks."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     decomposed: bool = False  # every target is in NFD
@@ -15,6 +17,7 @@ class Spelling(BaseModel):
 
     @classmethod
     def of(cls, targets: Sequence[str]) -> "Spelling":
+        """Learn the spelling from the targets as they were written."""
         if all(is_normalized("NFC", target) for target in targets):
             return COMPOSED
         if all(is_normalized("NFD", target) for target in targets):
@@ -25,22 +28,34 @@ class Spelling(BaseModel):
             ways[composed][written] += count
             if composed[0] == written[0]:  # an order of marks, as in Arabic, suits any letter
                 ways[composed[1:]][written[1:]] += count
-        commonest = ((composed, counts.most_common(1)[0][0]) for composed, counts in ways.items())
-        return cls(letters=tuple(sorted(pair for pair in commonest if pair[0] != pair[1])))
+        letters = []
+        for composed, counts in sorted(ways.items()):
+            commonest, _ = counts.most_common(1)[0]
+            if commonest != composed:
+                letters.append((composed, commonest))
+        return cls(letters=tuple(letters))
 
     def __call__(self, text: str) -> str:
+        """Return the text in this spelling."""
         if self.decomposed:
             return normalize("NFD", text)
-        if not (commonest := dict(self.letters)):
+        if not self.letters:
             return text
-        letters = _letters(normalize("NFC", text))
-        return "".join(commonest.get(x) or x[0] + commonest.get(x[1:], x[1:]) for x in letters)
+        written = dict(self.letters)
+        spelled = []
+        for letter in _letters(normalize("NFC", text)):
+            base, marks = letter[0], letter[1:]
+            spelled.append(written.get(letter) or base + written.get(marks, marks))
+        return "".join(spelled)
 
 
 COMPOSED = Spelling()
 
 
 def _letters(text: str) -> Iterator[str]:
-    """Each character with the marks that follow it."""
-    starts = [i for i, character in enumerate(text) if not i or category(character)[0] != "M"]
-    return (text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=False))
+    """Yield each character with the marks that follow it."""
+    start = 0
+    for end in range(1, len(text) + 1):
+        if end == len(text) or not category(text[end]).startswith("M"):
+            yield text[start:end]
+            start = end

@@ -25,6 +25,8 @@ BETWEEN = {"words": " ", "text": " ", "characters": ""}
 
 
 class Tokenizer(BaseModel):
+    """Splits a run's sources and targets into tokens, and joins tokens into text again."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     subwords: ClassVar[bool] = False  # it can spell any text, and one text in several ways
@@ -43,7 +45,7 @@ class Tokenizer(BaseModel):
     overruled: tuple[str, ...] = Field(default=(), exclude_if=lambda header: not header)
 
     def source(self, text: str, features: str = "") -> Tokens:
-        """The features, each as `[N]`, then the text's tokens."""
+        """Return a source's tokens: its features, each as `[N]`, and then those of its text."""
         tokens = split(self.cased(text), self.source_tokens)
         if self._ends_in_marker(tokens):
             tokens = tokens[:-1]
@@ -51,12 +53,14 @@ class Tokenizer(BaseModel):
             if features.strip():
                 raise InputError("This run was trained without features, so it takes none.")
             return tokens
-        names = (" ".join(name.split()) for name in features.split(self.features_separator))
+        names = [" ".join(name.split()) for name in features.split(self.features_separator)]
+        feature_tokens = [f"[{_composed(name)}]" for name in names if name]
         # No word holds a space, so one after it keeps the word "[N]" apart from the feature.
         words = (f"{token} " if self.is_feature(token) else token for token in tokens)
-        return within_limits([*(f"[{_composed(name)}]" for name in names if name), *words])
+        return within_limits([*feature_tokens, *words])
 
     def target(self, text: str) -> Tokens:
+        """Return a target's tokens."""
         return split(self.cased(text), self.target_tokens)
 
     def cased(self, text: str) -> str:
@@ -75,16 +79,16 @@ class Tokenizer(BaseModel):
         return _gaps(tokens, self.target_tokens, self.target_spacing)
 
     def join(self, tokens: Iterable[str]) -> str:
-        """The text of an output."""
+        """Return an output's text, spelled as the training targets were."""
         return self.spelling(self.join_as_read(self.as_read(list(tokens))))
 
     def join_as_read(self, tokens: Iterable[str]) -> str:
-        """The text of a file's tokens."""
+        """Return the text of a target that is in a file's tokens."""
         tokens = list(tokens)
         return _composed(_joined(tokens, self.target_gaps(tokens)))
 
     def typed(self, source: Sequence[str]) -> tuple[str, str]:
-        """The text and the features that give this source."""
+        """Return the text and the features that a user would type for this source."""
         names = [token[1:-1] for token in source if self.is_feature(token)]
         tokens = [token.strip(" ") or token for token in source if not self.is_feature(token)]
         if self._ends_in_marker(tokens):
@@ -95,53 +99,54 @@ class Tokenizer(BaseModel):
         return self.has_features and token.startswith("[") and token.endswith("]")
 
     def features(self, source: Sequence[str]) -> list[str]:
+        """Return the source's tokens that are features."""
         return list(filter(self.is_feature, source))
 
     # For a model whose tokens are not those of its files, as in pretrained/tokenizer.py.
 
     @property
     def revision(self) -> str:
-        """Of the published model that it belongs to."""
+        """The revision of the published model that this tokenizer belongs to, if any."""
         return ""
 
     def vocabulary(self) -> list[str] | None:
-        """Of both sides, if it is not the training rows' own."""
+        """Return the tokens of both sides, or None if they come from the training rows."""
         return None
 
     def notes_on(self, rows: Sequence[Example]) -> list[str]:
-        """What a user should know about rows in the model's tokens."""
+        """Return what a user should know about these rows in the model's tokens."""
         return []
 
     def retokenized(self, row: Example) -> Example:
-        """A row of a file, in the model's tokens."""
+        """Return a file's row in the model's tokens."""
         return row
 
     def entered(self, text: str, features: str) -> Tokens:
-        """Typed text, in the model's tokens."""
+        """Return typed input in the model's tokens."""
         return self.source(text, features)
 
     def supplied(self, text: str, source: Tokens) -> Tokens:
-        """A typed output for this source, in the model's tokens."""
+        """Return a typed output for this source in the model's tokens."""
         return self.retokenized(Example((), self.target(text))).target
 
     def as_read(self, output: Sequence[str]) -> list[str]:
-        """An output, in a file's tokens."""
+        """Return an output in the tokens that reading it from a file would give."""
         return list(compress(output, self._are_read(output)))
 
     def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
-        """The links of an output's steps, between a file's tokens, as `source` is."""
+        """Return an output's links with both sides in a file's tokens, as `source` already is."""
         return tuple(compress(links, self._are_read(output)))
 
     def words(self, tokens: Sequence[str], whole: bool = True) -> list[tuple[str, range]]:
-        """Each word's text, or unless `whole` each subword's, and the places of its tokens."""
+        """Return the text of each word, or unless `whole` of each subword, with its places."""
         return [(token, range(place, place + 1)) for place, token in enumerate(tokens)]
 
     def template(self, source: Sequence[str]) -> tuple[int, int]:
-        """How many tokens before and after the input's own are those of a template."""
+        """Return how many tokens before and after the input's own belong to a template."""
         return 0, 0
 
     def _are_read(self, output: Sequence[str]) -> list[bool]:
-        """A model can write a space, which in a file is a token only between characters."""
+        """Say of each token whether a file would keep it. A space counts only between letters."""
         read = [not token.isspace() for token in output]
         if self.target_tokens == "characters" and any(read):
             first = read.index(True)
@@ -183,10 +188,13 @@ def _joined(tokens: Sequence[str], gaps: Sequence[str]) -> str:
 
 
 def escaped(token: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token).replace(" ", "␣")
+    """Return the token with its spaces and unprintable characters made visible."""
+    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token)
+    return printable.replace(" ", "␣")
 
 
 def _composed(text: str) -> str:
+    """Return the text in Unicode's composed form, NFC."""
     if SURROGATE.search(text):
         raise InputError("An escape or a stray byte stands for half a character.")
     # One normal form, so that a typed "é" finds the one that macOS saved as two characters.
@@ -194,6 +202,7 @@ def _composed(text: str) -> str:
 
 
 def within_limits(tokens: Iterable[str]) -> Tokens:
+    """Return the tokens as a tuple, or refuse them if they are too many or too long."""
     kept = tuple(map(sys.intern, islice(tokens, MAX_TOKENS + 1)))
     if len(kept) > MAX_TOKENS:
         raise InputError(f"A sequence has over {MAX_TOKENS:,} tokens, which is the limit.")

@@ -10,6 +10,8 @@ RESERVED = 3
 
 
 class Vocabulary:
+    """Numbers the tokens of one side, after the reserved numbers."""
+
     def __init__(self, tokens: Sequence[str]) -> None:
         self.tokens = list(tokens)
         self._numbers = {token: RESERVED + i for i, token in enumerate(tokens)}
@@ -21,11 +23,13 @@ class Vocabulary:
         return token in self._numbers
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
+        """Return the tokens' numbers, and then the marker."""
         return [self._numbers.get(token, UNKNOWN) for token in tokens] + [MARKER]
 
 
 def unknown_tokens(
     examples: Sequence[Example], sources: Container[str], targets: Container[str]
 ) -> int:
+    """Count the examples' tokens that the vocabulary of their side lacks."""
     unread = sum(token not in sources for example in examples for token in example.source)
     return unread + sum(token not in targets for example in examples for token in example.target)

@@ -47,6 +47,8 @@ class JobSpec(BaseModel):
 
 
 class Status(BaseModel):
+    """How far a job has come, as its process last reported."""
+
     state: Literal["starting", "queued", "running", "finished", "cancelled", "failed"]
     done: float = 0.0
     seconds_left: float | None = None
@@ -60,6 +62,8 @@ class Status(BaseModel):
 
 @dataclass(frozen=True)
 class Job:
+    """Some runs that one background process trains, and the folder that keeps track of it."""
+
     folder: Path
     spec: JobSpec
 
@@ -102,6 +106,7 @@ class Job:
         return Status(state="failed", done=status.done, error=error)
 
     def report(self, status: Status) -> None:
+        """Store the job's status, for the pages to read."""
         writer.write(self.folder / STATUS, status.model_dump_json())
 
     def start(self) -> None:
@@ -111,6 +116,7 @@ class Job:
                 self.launch()
 
     def launch(self) -> None:
+        """Start the job's process."""
         (self.folder / CANCEL).unlink(missing_ok=True)
         self.report(Status(state="starting"))
         # A clone need not be installed, so the process is told where the package is.
@@ -128,6 +134,7 @@ class Job:
             )
 
     def cancel(self) -> None:
+        """Ask the job's process to end. Its runs can be resumed."""
         with _in_turn():
             if self.is_listed:
                 (self.folder / CANCEL).touch()
@@ -139,6 +146,7 @@ class Job:
                 self.forget()
 
     def forget(self) -> None:
+        """Remove the job's folder, and those of its runs that never began."""
         shutil.rmtree(self.folder, ignore_errors=True)
         for folder in self.run_folders:
             remove_if_unused(folder)
@@ -152,6 +160,7 @@ class Job:
         self._keep([replace(plan, folder=new) if plan.folder == old else plan for plan in plans])
 
     def drop_runs(self, folders: Sequence[Path]) -> None:
+        """Take the runs in these folders out of the job."""
         self._keep([plan for plan in self.spec.plans if plan.folder not in folders])
 
     def _keep(self, plans: list[Plan]) -> None:

@@ -26,20 +26,18 @@ POLL_SECONDS = 0.5
 
 
 def on_cluster(plans: list[Plan], scheduler: str, device: str) -> Iterator[Result]:
+    """Train the plans on a Dask cluster, and yield each result as it comes."""
     with _connect(scheduler) as client:
-        futures, needed = {}, list(plugins.for_workers(plan.settings for plan in plans).values())
+        needed = list(plugins.for_workers(plan.settings for plan in plans).values())
         _send_plugins(client, needed)
+        futures = {}
         for plan in plans:
             try:
                 files.check_usable(plan.folder)
-                data = plan.files
-                sent = {
-                    Path(split, file.name): read_bytes(file)
-                    for split, path in (data.splits if data else ())
-                    for file in files_of(path, plan.settings)
-                }
-                away = replace(plan, data=data)
-                futures[client.submit(_train_away, away, sent, needed, device, pure=False)] = plan
+                away = replace(plan, data=plan.files)
+                sent = _data_to_send(away)
+                submitted = client.submit(_train_away, away, sent, needed, device, pure=False)
+                futures[submitted] = plan
             except (InputError, OSError) as error:
                 yield failure(plan, error)
         for future in _as_they_end(client, list(futures)):
@@ -51,9 +49,20 @@ def on_cluster(plans: list[Plan], scheduler: str, device: str) -> Iterator[Resul
             future.release()  # or the workers would keep every run's files to the end
 
 
+def _data_to_send(plan: Plan) -> dict[Path, bytes]:
+    """Return the content of each of a plan's data files, by the path SPLIT/NAME."""
+    paths = plan.files.paths if plan.files else {}
+    sent = {}
+    for split, path in paths.items():
+        for file in files_of(path, plan.settings):
+            sent[Path(split, file.name)] = read_bytes(file)
+    return sent
+
+
 def bring_home(plan: Plan, contents: dict[str, bytes]) -> Result:
     """Put a run's files in its folder, all or none, unless it was finished here meanwhile."""
-    with locked(folder := plan.folder):
+    folder = plan.folder
+    with locked(folder):
         files.finish_replacing(folder)
         if plan.is_finished():
             return Result(folder, "skipped")
@@ -76,8 +85,9 @@ def _connect(scheduler: str) -> "Client":
 
 
 def _send_plugins(client: "Client", modules: list[str]) -> None:
-    """Those that are single files. A package has to be installed on every machine."""
-    for module in (sys.modules[name] for name in dict.fromkeys(modules)):
+    """Send the plugins that are single files. A package has to be installed on every machine."""
+    for name in dict.fromkeys(modules):
+        module = sys.modules[name]
         try:
             if not module.__package__:
                 client.upload_file(module.__file__)
@@ -88,10 +98,11 @@ def _send_plugins(client: "Client", modules: list[str]) -> None:
 
 
 def _as_they_end(client: "Client", futures: "list[Future[Any]]") -> "Iterator[Future[Any]]":
-    """Workers may come later, as from a batch queue, so their absence is only announced."""
+    """Yield each future when it ends. Warn while there are no workers, who may yet come."""
     from distributed import as_completed
 
-    ending, had_workers = as_completed(futures), True
+    ending = as_completed(futures)
+    had_workers = True
     while not ending.is_empty():
         if ending.has_ready():
             yield next(ending)
@@ -115,7 +126,8 @@ def _train_away(
 
     plugins.load(needed)
     with tempfile.TemporaryDirectory() as scratch:
-        run, data = Path(scratch, "run"), plan.files
+        run = Path(scratch, "run")
+        data = plan.files
         if data:
             here = {split: Path(scratch, "data", split, path.name) for split, path in data.splits}
             for name, content in sent.items():

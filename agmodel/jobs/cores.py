@@ -18,12 +18,15 @@ from agmodel.training.plan import Plan
 
 
 class Result(NamedTuple):
+    """How the training of one run ended."""
+
     folder: Path
     status: Literal["trained", "skipped", "failed"]
     error: str = ""
 
 
 def failure(plan: Plan, error: BaseException) -> Result:
+    """Return the result of a run that ended in this error."""
     message = error.message if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return Result(plan.folder, "failed", message)
 

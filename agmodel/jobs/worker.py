@@ -19,6 +19,7 @@ from agmodel.training.progress import Watcher
 
 
 def work(job: Job) -> None:
+    """Wait for a free core, carry out the job, and report how it ended."""
     with ExitStack() as held:
         while not (cores := _take_cores(job, held)):
             time.sleep(POLL_SECONDS)

@@ -85,6 +85,8 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Catalog:
+    """All the models that the pages can show, and the runs that do not open."""
+
     groups: tuple[Group, ...]
     problems: tuple[Problem, ...]
 
@@ -106,6 +108,7 @@ class Catalog:
 
 
 def is_run(name: str) -> bool:
+    """Say whether the name is that of a run folder or a shipped model."""
     return name in _shipped_names() or os.path.exists(paths.expanded(name) / files.RECORD)
 
 

@@ -13,6 +13,8 @@ FORMAT_VERSION = 3
 
 
 class Score(BaseModel):
+    """The chosen checkpoint's accuracies on one split, with the oracle off or on."""
+
     name: str
     oracle: bool
     examples: int
@@ -27,6 +29,8 @@ METRICS = [name for name in Score.model_fields if name.endswith("_accuracy")]
 
 
 class DataRecord(BaseModel):
+    """What a run knows of its data, whether or not it keeps the rows."""
+
     kept: bool  # in the run's data folder; otherwise it is generated again, or not there
     name: str = ""  # of the files that were given, if any were
     fingerprint: str = ""
@@ -46,6 +50,8 @@ class DataRecord(BaseModel):
 
 
 class Record(BaseModel):
+    """The whole of run.json."""
+
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION

@@ -37,12 +37,15 @@ CUT_SHORT = "some of it is missing"
 
 @dataclass(frozen=True, eq=False)
 class StoredRun:
+    """A run folder's record, tables, attention and rows."""
+
     path: Path
     record: Record
     device: str = "cpu"
     uploaded: dict[str, list[Example]] = field(default_factory=dict)  # rows that it does not keep
 
     def file(self, name: str) -> Path:
+        """Return the path of one of the run's own files."""
         return files.home(self.path) / name
 
     @property

@@ -43,6 +43,7 @@ def batcher_of(record: Record) -> Batcher:
 
 
 def new_model(record: Record) -> Model:
+    """Return the run's model with untrained weights."""
     batcher = batcher_of(record)
     return build_model(
         record.settings, len(batcher.sources), len(batcher.targets), record.data.tokenizer
@@ -56,11 +57,13 @@ def empty_model(record: Record) -> Model:
 
 
 def new_predictor(model: Model, record: Record, task: Task) -> Predictor:
+    """Return the predictor that this kind of model decodes with."""
     make_predictor = pkgutil.resolve_name(record.settings.kind.predictor)
     return make_predictor(model, batcher_of(record), task, record.data.length_ratio)
 
 
 def save_weights(folder: Path, model: Model) -> None:
+    """Write the model's weights, in the precision that its settings ask for."""
     dtype = torch.float16 if model.settings.weights == "float16" else torch.float32
     tensors = {name: weight.to("cpu", dtype) for name, weight in model.state_dict().items()}
     write_tensors(folder / files.WEIGHTS, tensors)

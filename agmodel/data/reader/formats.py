@@ -100,7 +100,9 @@ def _by_suffix(table: Table, sample: list[str], finder: HeaderFinder) -> FileFor
     is_tabbed = all("\t" in line for line in bare)  # as spreadsheets save Unicode text
     if _most(bare, lambda line: "," in line or ";" in line):
         return "tsv" if is_tabbed else named
-    return marked_format(sample) or ("tsv" if _most(bare, _has_tab) else named)
+    if marked := marked_format(sample):
+        return marked
+    return "tsv" if _most(bare, _has_tab) else named
 
 
 def _by_content(
@@ -141,7 +143,8 @@ def _csv_delimiter(
     table: Table, sample: list[str], options: ReadOptions, finder: HeaderFinder
 ) -> str:
     """Return a comma or a semicolon, as the file's hint, its header or most of its lines say."""
-    if sample and (hint := DELIMITER_HINT.fullmatch(sample[0])):
+    first_line = sample[0] if sample else ""
+    if hint := DELIMITER_HINT.fullmatch(first_line):
         return hint[1]
     if delimiter := _header_delimiter(sample, finder):
         return delimiter

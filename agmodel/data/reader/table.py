@@ -15,6 +15,8 @@ Object = dict[str, Any]
 
 
 class ParsedRow(NamedTuple):
+    """One row's cells, and the line on which it starts."""
+
     line: int
     cells: list[Any]  # text, but in JSON Lines and Parquet
 
