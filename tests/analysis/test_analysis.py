@@ -106,9 +106,9 @@ def test_overview_and_report_give_one_verdict(task):
 @pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.generated])
 def test_each_example_on_overview_bears_out_its_words(task):
     groups = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
-    for step in summary.steps(groups):
-        _, trace = summary.example(step, summary.telling_input(groups))
-        assert summary.is_typical(step, trace), step.title
+    for highlight in summary.highlights(groups):
+        _, trace = summary.example(highlight, summary.telling_input(groups))
+        assert summary.is_typical(highlight, trace), highlight.title
 
 
 def test_the_overview_says_first_that_guidance_hurts_on_long_rewriting():

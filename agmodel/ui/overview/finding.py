@@ -12,56 +12,70 @@ MOSTLY = 0.5  # a model with a lower accuracy is said to fail
 
 
 def finding(groups: Sequence[Group]) -> str:
-    """Harm on any test comes first."""
+    """Say what guidance does on the task's main test. Harm on any other test comes first."""
     headline = groups[0].first.headline_split
     if not is_pair(groups):
-        said = [f"{group_label(group)} gets {score(group, headline):.0%}" for group in groups]
-        return f"On {as_rows(headline)}, {listed(said)} right."
-    plain, guided = groups[:2]
+        scores = [f"{group_label(group)} gets {score(group, headline):.0%}" for group in groups]
+        return f"On {as_rows(headline)}, {listed(scores)} right."
 
-    def on(split: str) -> str:
-        scores = f"{score(guided, split):.0%} right, against {score(plain, split):.0%}"
-        return f"on {as_rows(split)} ({scores} without it)"
+    baseline, guided = groups[:2]
+    main = f"{effect(baseline, guided)} {_scores_on(baseline, guided, headline)}"
+    others = [split for split in tests(baseline, guided) if split != headline]
+    harmed = [split for split in others if _verdict(baseline, guided, split) == verdicts.WORSE]
+    if not harmed:
+        return f"Guidance {main}."
+    worst = min(harmed, key=lambda split: score(guided, split))
+    return f"Guidance hurts {_scores_on(baseline, guided, worst)}, and {main}."
 
-    others = [split for split in tests(plain, guided) if split != headline]
-    harmed = [split for split in others if verdict(plain, guided, split) == verdicts.WORSE]
-    harm = [f"hurts {on(min(harmed, key=lambda split: score(guided, split)))}"] if harmed else []
-    return f"Guidance {', and '.join([*harm, f'{effect(plain, guided)} {on(headline)}'])}."
 
-
-def effect(plain: Group, guided: Group) -> str:
-    """What guidance does on the task's most telling split."""
-    split = plain.first.headline_split
-    fails = score(guided, split) < MOSTLY
-    return {
-        verdicts.BETTER: "helps too little" if fails else "helps",
+def effect(baseline: Group, guided: Group) -> str:
+    """Return the words that follow "Guidance" for its verdict on the task's main test."""
+    split = baseline.first.headline_split
+    still_fails = score(guided, split) < MOSTLY
+    words = {
+        verdicts.BETTER: "helps too little" if still_fails else "helps",
         verdicts.WORSE: "hurts",
         verdicts.NOT_SETTLED: "makes no clear difference",
         verdicts.TOO_FEW_SEEDS: f"needs {verdicts.FEWEST_SEEDS} seeds a model to be judged",
-    }.get(verdict(plain, guided, split), "cannot be judged")
-
-
-@lru_cache(maxsize=256)
-def verdict(plain: Group, guided: Group, split: str) -> str:
-    """Empty if a model has no results by row, as a run of format 1 has not."""
-    sides = [[run for run in group.runs if run.has_row_results] for group in (guided, plain)]
-    known = all(sides) and split in tests(plain, guided)
-    return verdicts.difference(sides[0], sides[1], [split]).verdict if known else ""
+    }
+    return words.get(_verdict(baseline, guided, split), "cannot be judged")
 
 
 def tests(*groups: Group) -> list[str]:
-    run, *others = (group.first for group in groups)
-    shared = (n for n in run.record.data.digests if all(n in o.record.data.digests for o in others))
-    return [n for n in shared if n not in ("train", "validation") or n == run.headline_split]
+    """Return the tests that all these models have. Validation is one if there is no other."""
+    run = groups[0].first
+    splits = list(run.record.data.digests)
+    for group in groups[1:]:
+        splits = [split for split in splits if split in group.first.record.data.digests]
+    not_tests = {"train", "validation"} - {run.headline_split}
+    return [split for split in splits if split not in not_tests]
 
 
 def score(group: Group, split: str) -> float:
+    """Return a model's sequence accuracy on a split, as the mean of its seeds."""
     scores = final_scores([group])
     return scores.sequence_accuracy[scores.split == split_label(split)].mean()
 
 
 def is_pair(groups: Sequence[Group]) -> bool:
-    """Whether the first is a baseline, and the second the same model with guidance."""
-    settings = [group.first.settings for group in groups[:2]]
-    kinds = [(each.model, each.supervision) for each in settings]
-    return kinds == [(settings[0].model, "none"), (settings[0].model, "guided")]
+    """Return whether the first is a baseline, and the second the same model with guidance."""
+    if len(groups) < 2:
+        return False
+    first, second = (group.first.settings for group in groups[:2])
+    same_model = first.model == second.model
+    return same_model and first.supervision == "none" and second.supervision == "guided"
+
+
+def _scores_on(baseline: Group, guided: Group, split: str) -> str:
+    scores = f"{score(guided, split):.0%} right, against {score(baseline, split):.0%} without it"
+    return f"on {as_rows(split)} ({scores})"
+
+
+@lru_cache(maxsize=256)
+def _verdict(baseline: Group, guided: Group, split: str) -> str:
+    """Return Compare's verdict on the guided model, or "" if a model has no results by row."""
+    baseline_runs = [run for run in baseline.runs if run.has_row_results]
+    guided_runs = [run for run in guided.runs if run.has_row_results]
+    if not baseline_runs or not guided_runs or split not in tests(baseline, guided):
+        return ""
+    return verdicts.difference(guided_runs, baseline_runs, [split]).verdict

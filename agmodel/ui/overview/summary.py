@@ -1,4 +1,4 @@
-"""The argument of Overview in up to three steps, each a number and a map that was recorded."""
+"""The up to three highlights of Overview, each a score and a map that was recorded."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,11 +14,14 @@ from agmodel.runs.identity import same_network
 from agmodel.trace import Trace
 from agmodel.ui.overview.finding import MOSTLY, effect, is_pair, score, tests
 
-FITS, MENDS = 0.9, 0.3  # an accuracy, and a gain from the oracle
+NEARLY_ALL = 0.9  # an accuracy
+LARGE_GAIN = 0.3  # in accuracy, from the oracle
 LONGER = "longer"  # the split of a recorded input that is longer than any in training
 
 
-class Step(NamedTuple):
+class Highlight(NamedTuple):
+    """One model's score on one split, under a title that says what it shows."""
+
     group: Group
     title: str
     split: str
@@ -27,103 +30,152 @@ class Step(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def steps(groups: tuple[Group, ...]) -> list[Step]:
-    """For finished groups of runs on the same data."""
+def highlights(groups: tuple[Group, ...]) -> list[Highlight]:
+    """Return what there is to see in these finished models on the same data.
+
+    For a pair that is the baseline, the guided model, and then its failure or a third model.
+    """
     if not is_pair(groups):
         return [_of_model(group) for group in groups]
-    plain, guided = groups[:2]
-    split, fit = plain.first.headline_split, score(plain, "train")
-    before, after = score(plain, split), score(guided, split)
-    if before >= MOSTLY:
-        first = "The baseline is mostly right"
+    baseline, guided, *others = groups
+    found = [_of_baseline(baseline), _of_guided(baseline, guided)]
+    if failure := _failure(guided):
+        found.append(failure)
+    elif others:
+        found.append(_of_model(others[0]))
+    return found
+
+
+def _of_baseline(baseline: Group) -> Highlight:
+    split = baseline.first.headline_split
+    accuracy = score(baseline, split)
+    training_accuracy = score(baseline, "train")
+    if accuracy >= MOSTLY:
+        title = "The baseline is mostly right"
+    elif training_accuracy >= NEARLY_ALL:
+        title = "The baseline memorises"
     else:
-        first = "The baseline memorises" if fit >= FITS else "The baseline fails"
-    second = f"Guidance {effect(plain, guided)}"
-    if second == "Guidance helps":
-        second = (
-            "Guidance shows it where to look" if after >= FITS else f"{second} on {as_rows(split)}"
-        )
-    if same_network(plain.first.record, guided.first.record):
-        how = "from the same network with guidance"
+        title = "The baseline fails"
+    about = f"right on {as_rows(split)}, and {training_accuracy:.0%} on its training rows."
+    return Highlight(baseline, title, split, accuracy, about)
+
+
+def _of_guided(baseline: Group, guided: Group) -> Highlight:
+    split = baseline.first.headline_split
+    accuracy = score(guided, split)
+    rows = as_rows(split)
+    what_it_does = effect(baseline, guided)
+    if what_it_does != "helps":
+        title = f"Guidance {what_it_does}"
+    elif accuracy >= NEARLY_ALL:
+        title = "Guidance shows it where to look"
     else:
-        how = "though other settings differ too"
-    how += ". Its links are inferred" if "train" in guided.first.record.data.inferred else ""
-    rows, mended = as_rows(split), _oracle(_scores(guided, split)) if after < MOSTLY else ""
-    third = _failure(guided) or next(map(_of_model, groups[2:]), None)
-    return [
-        Step(plain, first, split, before, f"right on {rows}, and {fit:.0%} on its training rows."),
-        Step(guided, second, split, after, f"right on {rows}, {how}. {mended}"),
-        *filter(None, [third]),
-    ]
+        title = f"Guidance helps on {rows}"
+
+    if same_network(baseline.first.record, guided.first.record):
+        sentences = [f"right on {rows}, from the same network with guidance."]
+    else:
+        sentences = [f"right on {rows}, though other settings differ too."]
+    if "train" in guided.first.record.data.inferred:
+        sentences.append("Its links are inferred.")
+    if accuracy < MOSTLY:
+        sentences.append(_with_oracle(_scores(guided, split)))
+    return Highlight(guided, title, split, accuracy, " ".join(sentences))
 
 
-def _of_model(group: Group) -> Step:
-    split, kind = group.first.headline_split, group.first.settings.kind
-    about = f"right on {as_rows(split)}. {kind.idea if kind.needs_guidance else ''}"
-    return Step(group, group_label(group), split, score(group, split), about)
+def _of_model(group: Group) -> Highlight:
+    split = group.first.headline_split
+    kind = group.first.settings.kind
+    idea = kind.idea if kind.needs_guidance else ""
+    about = f"right on {as_rows(split)}. {idea}"
+    return Highlight(group, group_label(group), split, score(group, split), about)
 
 
-def _failure(guided: Group) -> Step | None:
-    """Other inputs on which the guided model mostly fails, longer ones first."""
-    run, lengths = guided.first, recorded_lengths([guided])
-    length = run.task.showcase_length
-    found = [(LONGER, lengths[lengths.length == length])] if length else []
-    found += [(s, _scores(guided, s)) for s in tests(guided) if s != run.headline_split]
-    for split, scores in found:
-        if (own := scores.sequence_accuracy[~scores.oracle].mean()) < MOSTLY:
-            where = f"at {counted(length or 0, run.task.unit)}" if split == LONGER else "there"
-            title = f"On {'long inputs' if split == LONGER else as_rows(split)} it gets lost"
-            return Step(guided, title, split, own, f"right {where}. {_oracle(scores)}")
+def _failure(guided: Group) -> Highlight | None:
+    """Return other inputs on which the guided model mostly fails, longer ones first."""
+    run = guided.first
+    if length := run.task.showcase_length:
+        by_length = recorded_lengths([guided])
+        scores = by_length[by_length.length == length]
+        accuracy = _without_oracle(scores)
+        if accuracy < MOSTLY:
+            about = f"right at {counted(length, run.task.unit)}. {_with_oracle(scores)}"
+            return Highlight(guided, "On long inputs it gets lost", LONGER, accuracy, about)
+
+    for split in tests(guided):
+        scores = _scores(guided, split)
+        accuracy = _without_oracle(scores)
+        if split != run.headline_split and accuracy < MOSTLY:
+            title = f"On {as_rows(split)} it gets lost"
+            return Highlight(guided, title, split, accuracy, f"right there. {_with_oracle(scores)}")
     return None
 
 
 def _scores(group: Group, split: str) -> pd.DataFrame:
-    return pd.concat(run.scores for run in group.runs).query("name == @split")
+    scores = pd.concat(run.scores for run in group.runs)
+    return scores[scores["name"] == split]
 
 
-def _oracle(scores: pd.DataFrame) -> str:
+def _without_oracle(scores: pd.DataFrame) -> float:
+    return scores.sequence_accuracy[~scores.oracle].mean()
+
+
+def _with_oracle(scores: pd.DataFrame) -> str:
+    """Say what the oracle makes of these scores, if it was tried."""
     if not scores.oracle.any():
         return ""
-    own, steered = scores.groupby("oracle").sequence_accuracy.mean()
-    so = ", so looking is what fails" if steered - own >= MENDS else ""
-    return f"The oracle makes that {steered:.0%}{so}."
+    accuracy = scores.sequence_accuracy[scores.oracle].mean()
+    if accuracy - _without_oracle(scores) >= LARGE_GAIN:
+        return f"The oracle makes that {accuracy:.0%}, so looking is what fails."
+    return f"The oracle makes that {accuracy:.0%}."
 
 
 @lru_cache(maxsize=32)
 def telling_input(groups: tuple[Group, ...]) -> Recorded | None:
-    """A recorded, held-out input that each model gets right or wrong as it does most."""
+    """Return a recorded, held-out input that each model gets right or wrong as it does most."""
     run = groups[0].first
-    traces = [at_checkpoint(group.first) for group in groups]
-    usual = [score(group, run.headline_split) >= MOSTLY for group in groups]
+    traces_by_model = [at_checkpoint(group.first) for group in groups]
+    mostly_right = [score(group, run.headline_split) >= MOSTLY for group in groups]
 
-    def telling(key: Recorded) -> tuple[int, ...]:
-        trace = traces[0][key]
+    def merits(key: Recorded) -> list[int]:
+        """List what speaks for an input, the weightiest first."""
+        trace = traces_by_model[0][key]
+        is_held_out = key.split != "train"
         is_copy = run.record.data.tokenizer.join(trace.answer or ()) == key.input.text
-        disputed = run.task.is_disputed(trace.input)
-        typical = (key in t and t[key].correct == u for t, u in zip(traces, usual, strict=True))
-        split = key.split != "train", not is_copy, not disputed, key.split == run.headline_split
-        return *split, *typical, -len(key.input.text)
+        is_disputed = run.task.is_disputed(trace.input)
+        in_main_test = key.split == run.headline_split
+        found: list[int] = [is_held_out, not is_copy, not is_disputed, in_main_test]
+        for traces, is_right in zip(traces_by_model, mostly_right, strict=True):
+            found.append(key in traces and traces[key].correct == is_right)
+        shortness = -len(key.input.text)
+        return [*found, shortness]
 
-    return max(traces[0], key=telling, default=None)
-
-
-def example(step: Step, shared: Recorded | None) -> tuple[Recorded, Trace] | None:
-    """One that bears out the step's number if any does, and the shared one if that does."""
-    recorded = [
-        pair for pair in at_checkpoint(step.group.first).items() if pair[0].split == step.split
-    ]
-    return max(
-        recorded, key=lambda pair: (is_typical(step, pair[1]), pair[0] == shared), default=None
-    )
+    return max(traces_by_model[0], key=merits, default=None)
 
 
-def is_typical(step: Step, trace: Trace) -> bool:
-    return trace.correct == (step.accuracy >= MOSTLY)
+def example(highlight: Highlight, shared: Recorded | None) -> tuple[Recorded, Trace] | None:
+    """Return a recorded input that bears out the score, and the shared one if that does."""
+    traces = at_checkpoint(highlight.group.first)
+    keys = [key for key in traces if key.split == highlight.split]
+    if not keys:
+        return None
+    best = max(keys, key=lambda key: (is_typical(highlight, traces[key]), key == shared))
+    return best, traces[best]
 
 
-def worked(group: Group, key: Recorded) -> Sequence[str]:
-    """How the task's rules give this input's answer, if it has rules."""
-    run, trace = group.first, at_checkpoint(group.first)[key]
-    answer, source = trace.answer or [], trace.input
-    used = ((run.task.rule_used(source, answer[:step]), token) for step, token in enumerate(answer))
-    return [f"{rule[0]} turns {rule[1]} into {token}" for rule, token in used if rule]
+def is_typical(highlight: Highlight, trace: Trace) -> bool:
+    """Return whether the output is right or wrong as most of those behind the score are."""
+    return trace.correct == (highlight.accuracy >= MOSTLY)
+
+
+def rules_applied(group: Group, key: Recorded) -> Sequence[str]:
+    """Say, step by step, how the task's rules give this input's answer, if it has rules."""
+    run = group.first
+    trace = at_checkpoint(run)[key]
+    answer = trace.answer or []
+    applied = []
+    for step, token in enumerate(answer):
+        if rule := run.task.rule_used(trace.input, answer[:step]):
+            table, row = rule
+            applied.append(f"{table} turns {row} into {token}")
+    return applied
