@@ -154,7 +154,7 @@ class Lookup(Task):
 
 class ReversedLookup(Lookup):
     title = "Reversed lookup"
-    summary = "Lookup written right to left: the bit string comes last."
+    summary = "Read from right to left. Copy the bit string, then write each table's result."
     hint = "Type one or more tables and then a bit string, such as t2 t1 011."
 
     def write(self, bits: str, tables: Sequence[str], rng: random.Random) -> Tokens:
@@ -166,7 +166,7 @@ class ReversedLookup(Lookup):
 
 class NoisyLookup(Lookup):
     title = "Noisy lookup"
-    summary = "Lookup with up to two distractors before each table, which must be skipped."
+    summary = "Copy a bit string and write each table's result, skipping the distractors n1 to n8."
     hint = "Type a bit string and then tables, with distractors between, such as 011 n3 t1 t2."
 
     def write(self, bits: str, tables: Sequence[str], rng: random.Random) -> Tokens:

@@ -34,7 +34,11 @@ def forms(symbol: str) -> list[Tokens]:
 
 class Rewriting(Task):
     title = "Symbol rewriting"
-    summary = "Rewrite each symbol as its own three letters, in any order and either variant."
+    summary = (
+        "Rewrite each symbol as its own three letters, in any order and either variant. Training "
+        "has 5 to 10 symbols, all different. Repeat rows have one symbol several times running, "
+        "and long rows have 11 to 15 symbols."
+    )
     hint = "Type symbols from A to Z (without S) and AS to OS, such as C K AS."
     unit = "symbols"
     generated = tuple(SPLITS)

@@ -116,6 +116,21 @@ def test_the_overview_says_first_that_guidance_hurts_on_long_rewriting():
     assert said.startswith("Guidance hurts on long rows") and "helps on repeat rows" in said
 
 
+def test_the_overview_shows_a_word_that_changes_and_no_name_of_a_file():
+    names = "inflection-english-bilstm", "inflection-english-bilstm-guided"
+    groups = tuple(read_catalog().shipped(*names))
+    assert " on test rows (" in finding(groups)
+    for highlight in summary.highlights(groups):
+        key, trace = summary.example(highlight, summary.telling_input(groups))
+        assert "".join(trace.answer) != key.input.text and key.split != "train"
+
+
+@pytest.mark.parametrize(("task", "memorises"), [("lookup", True), ("rewriting", False)])
+def test_a_baseline_memorises_only_if_it_fails_on_all_new_rows(task, memorises):
+    groups = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
+    assert ("memorises" in summary.highlights(groups)[0].title) == memorises
+
+
 def test_one_of_a_unit_is_singular():
     assert [counted(count, "source tokens") for count in (1, 2)] == [
         "1 source token",

@@ -16,7 +16,7 @@ def finding(groups: Sequence[Group]) -> str:
     headline = groups[0].first.headline_split
     if not is_pair(groups):
         scores = [f"{group_label(group)} gets {score(group, headline):.0%}" for group in groups]
-        return f"On {as_rows(headline)}, {listed(scores)} right."
+        return f"On {rows_of(groups[0], headline)}, {listed(scores)} right."
 
     baseline, guided = groups[:2]
     main = f"{effect(baseline, guided)} {_scores_on(baseline, guided, headline)}"
@@ -51,6 +51,12 @@ def tests(*groups: Group) -> list[str]:
     return [split for split in splits if split not in not_tests]
 
 
+def rows_of(group: Group, split: str) -> str:
+    """Return a split's name for a sentence. A model's only test needs no file's name."""
+    is_only_test = tests(group) == [split] and split not in ("train", "validation")
+    return as_rows("test" if is_only_test else split)
+
+
 def score(group: Group, split: str) -> float:
     """Return a model's sequence accuracy on a split, as the mean of its seeds."""
     scores = final_scores([group])
@@ -68,7 +74,7 @@ def is_pair(groups: Sequence[Group]) -> bool:
 
 def _scores_on(baseline: Group, guided: Group, split: str) -> str:
     scores = f"{score(guided, split):.0%} right, against {score(baseline, split):.0%} without it"
-    return f"on {as_rows(split)} ({scores})"
+    return f"on {rows_of(baseline, split)} ({scores})"
 
 
 @lru_cache(maxsize=256)

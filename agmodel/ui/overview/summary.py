@@ -7,12 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from agmodel.analysis.inputs import Recorded, at_checkpoint
-from agmodel.analysis.labels import as_rows, counted, group_label
+from agmodel.analysis.labels import counted, group_label
 from agmodel.analysis.tables import recorded_lengths
 from agmodel.runs.catalog import Group
 from agmodel.runs.identity import same_network
 from agmodel.trace import Trace
-from agmodel.ui.overview.finding import MOSTLY, effect, is_pair, score, tests
+from agmodel.ui.overview.finding import MOSTLY, effect, is_pair, rows_of, score, tests
 
 NEARLY_ALL = 0.9  # an accuracy
 LARGE_GAIN = 0.3  # in accuracy, from the oracle
@@ -50,20 +50,24 @@ def _of_baseline(baseline: Group) -> Highlight:
     split = baseline.first.headline_split
     accuracy = score(baseline, split)
     training_accuracy = score(baseline, "train")
+    rows = rows_of(baseline, split)
+    held_out = [score(baseline, name) for name in ("validation", *tests(baseline))]
     if accuracy >= MOSTLY:
         title = "The baseline is mostly right"
+    elif max(held_out) >= MOSTLY:
+        title = f"The baseline fails on {rows}"
     elif training_accuracy >= NEARLY_ALL:
         title = "The baseline memorises"
     else:
         title = "The baseline fails"
-    about = f"right on {as_rows(split)}, and {training_accuracy:.0%} on its training rows."
+    about = f"right on {rows}, and {training_accuracy:.0%} on its training rows."
     return Highlight(baseline, title, split, accuracy, about)
 
 
 def _of_guided(baseline: Group, guided: Group) -> Highlight:
     split = baseline.first.headline_split
     accuracy = score(guided, split)
-    rows = as_rows(split)
+    rows = rows_of(guided, split)
     what_it_does = effect(baseline, guided)
     if what_it_does != "helps":
         title = f"Guidance {what_it_does}"
@@ -87,7 +91,7 @@ def _of_model(group: Group) -> Highlight:
     split = group.first.headline_split
     kind = group.first.settings.kind
     idea = kind.idea if kind.needs_guidance else ""
-    about = f"right on {as_rows(split)}. {idea}"
+    about = f"right on {rows_of(group, split)}. {idea}"
     return Highlight(group, group_label(group), split, score(group, split), about)
 
 
@@ -106,7 +110,7 @@ def _failure(guided: Group) -> Highlight | None:
         scores = _scores(guided, split)
         accuracy = _without_oracle(scores)
         if split != run.headline_split and accuracy < MOSTLY:
-            title = f"On {as_rows(split)} it gets lost"
+            title = f"On {rows_of(guided, split)} it gets lost"
             return Highlight(guided, title, split, accuracy, f"right there. {_with_oracle(scores)}")
     return None
 
@@ -141,7 +145,7 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded | None:
         """List what speaks for an input, the weightiest first."""
         trace = traces_by_model[0][key]
         is_held_out = key.split != "train"
-        is_copy = run.record.data.tokenizer.join(trace.answer or ()) == key.input.text
+        is_copy = _is_copy(groups[0], key, trace)
         is_disputed = run.task.is_disputed(trace.input)
         in_main_test = key.split == run.headline_split
         found: list[int] = [is_held_out, not is_copy, not is_disputed, in_main_test]
@@ -154,13 +158,26 @@ def telling_input(groups: tuple[Group, ...]) -> Recorded | None:
 
 
 def example(highlight: Highlight, shared: Recorded | None) -> tuple[Recorded, Trace] | None:
-    """Return a recorded input that bears out the score, and the shared one if that does."""
+    """Return a recorded input that bears out the score, and the shared one if that does.
+
+    An input that is only copied shows nothing of the task, so one of another split may stand in.
+    """
     traces = at_checkpoint(highlight.group.first)
     keys = [key for key in traces if key.split == highlight.split]
     if not keys:
         return None
+    changed = [key for key in keys if not _is_copy(highlight.group, key, traces[key])]
+    if changed:
+        keys = changed
+    elif shared and shared in traces:
+        keys = [shared]
     best = max(keys, key=lambda key: (is_typical(highlight, traces[key]), key == shared))
     return best, traces[best]
+
+
+def _is_copy(group: Group, key: Recorded, trace: Trace) -> bool:
+    answer = group.first.record.data.tokenizer.join(trace.answer or ())
+    return answer == key.input.text
 
 
 def is_typical(highlight: Highlight, trace: Trace) -> bool:

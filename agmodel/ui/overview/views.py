@@ -4,7 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from agmodel.analysis.inputs import NO_EXAMPLES, Recorded
 from agmodel.analysis.inspection import heatmap_of
-from agmodel.analysis.labels import dataset_label, lengths_told, listed, seed_shown, seeds_shown
+from agmodel.analysis.labels import (
+    as_rows,
+    dataset_label,
+    lengths_told,
+    listed,
+    seed_shown,
+    seeds_shown,
+)
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import badge, caption, joined, table, tag
@@ -26,7 +33,7 @@ def show_finding(groups: Sequence[Group], shared: Recorded | None) -> None:
     about = groups[0].first.task.summary
     task = f"The task: {about[0].lower()}{about[1:]}"
     if shared and (rules := summary.rules_applied(groups[0], shared)):
-        task = f"Here a model reads {shared.input}, and must write each result: {listed(rules)}."
+        task += f" Given {shared.input}, {listed(rules)}."
     display.finding(finding(groups), f"{GUIDANCE} {task}")
 
 
@@ -48,10 +55,12 @@ def _panel(highlight: summary.Highlight, color: str, shared: Recorded | None) ->
     if not example:
         return Panel(highlight.title, color, joined(head))
 
-    _, trace = example
+    key, trace = example
     run = highlight.group.first
     if heads := recorded(run):
         head.append(badge(heads))
+    if key.split != highlight.split:
+        head.append(badge(f"This one is from the {as_rows(key.split)}"))
     if not summary.is_typical(highlight, trace):
         outcome = "right" if trace.correct else "wrong"
         head.append(badge(f"Unlike most, this one is {outcome}"))
