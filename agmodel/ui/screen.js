@@ -8,4 +8,11 @@ export default function ({ data: { width, widths }, setStateValue }) {
     if (now !== width) setStateValue("width", (width = now));
   };
   window.onresize();
+  document.addEventListener("click", closePageMenu);
+}
+
+// On a phone the pages are listed in a sidebar, which Streamlit leaves open over the chosen one.
+function closePageMenu({ target }) {
+  if (!target.closest("[data-testid=stSidebarNavLink]")) return;
+  document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
 }
