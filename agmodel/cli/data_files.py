@@ -105,7 +105,7 @@ def data(
     """Write a task's splits as tab-separated files.
 
     Args:
-        task: lookup, lookup-reversed, lookup-noisy, rewriting, scan-jump or scan-length.
+        task: lookup, lookup-reversed, lookup-noisy, rewriting, scan-jump, scan-length or requests.
         out: The folder to write to.
         seed: Which sample of the data.
         overwrite: Replace files that are there and differ.

@@ -131,6 +131,8 @@ def _trace_output(
     _, batch = next(predictor.batches([row]))
     steps = len(output) + (ending == "stopped")
     notes = _notes_on_unseen_tokens(predictor, example)
+    if task.generated and not example.target:
+        notes.append(f"The task has no answer for this input. {task.hint}")
     if model.self_attends and not _self_attention_fits(model, row, steps):
         notes.append("At this length the self-attention is too large to keep.")
     fed = decoding

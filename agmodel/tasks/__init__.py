@@ -11,6 +11,7 @@ from agmodel.tasks.base import Task
 from agmodel.tasks.imported import Imported
 from agmodel.tasks.inflection import Inflection
 from agmodel.tasks.lookup import Lookup, NoisyLookup, ReversedLookup
+from agmodel.tasks.requests import Requests
 from agmodel.tasks.rewriting import Rewriting
 from agmodel.tasks.scan import ScanJump, ScanLength
 
@@ -21,6 +22,7 @@ TASKS: dict[str, type[Task]] = {
     "rewriting": Rewriting,
     "scan-jump": ScanJump,
     "scan-length": ScanLength,
+    "requests": Requests,
     "inflection": Inflection,
     "custom": Task,
     "imported": Imported,

@@ -28,6 +28,7 @@ class Task:
     hint = "Type tokens of the training data, separated by spaces."
     unit = "source tokens"  # what `length` counts
     credit = ""  # of a public task's files: whom to credit, and where to get them
+    tokenizer = Tokenizer()  # of its own rows; files bring theirs
     generated: tuple[str, ...] = ()  # the splits that `generate` makes
     headline = "test"  # the split that tells most, if the data has it
     by_position = False  # each step has a meaning of its own, so a map shifts no output by edits
@@ -43,7 +44,8 @@ class Task:
         self.settings = settings
         self.corpus = corpus
         self.inferred = inferred  # the splits whose guidance was inferred
-        self.tokenizer: Tokenizer = corpus.tokenizer if corpus else Tokenizer()
+        if corpus:
+            self.tokenizer = corpus.tokenizer
         self.split_names = tuple(corpus.splits) if corpus else self.generated
         self._splits = dict(corpus.splits) if corpus else {}
         self._digests: dict[tuple[str, bool], str] = {}
@@ -54,7 +56,7 @@ class Task:
         raise NotImplementedError
 
     def solve(self, source: Tokens) -> Example | None:
-        """The answer and guidance for any input, or an InputError if it is not well formed."""
+        """The answer and guidance for any input, or None if unknown. Bad input is an InputError."""
         return None
 
     def answer(self, example: Example, output: Sequence[str]) -> list[str]:
@@ -74,6 +76,12 @@ class Task:
     def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
         rows = self._probed_rows.get(length, [])
         return rng.sample(rows, min(count, len(rows)))
+
+    def showcase(self) -> list[Example]:
+        """Inputs longer than any in training, on which runs record their attention."""
+        if not self.showcase_length:
+            return []
+        return self.sample(self.showcase_length, 1, random.Random("showcase"))
 
     @property
     def probed_splits(self) -> tuple[str, ...]:

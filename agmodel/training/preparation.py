@@ -203,7 +203,8 @@ def _seen_in_training(task: Task) -> dict[str, int]:
 
 
 def _corpus_of(task: Task) -> Corpus:
-    return task.corpus or Corpus({name: task.split(name) for name in task.split_names})
+    splits = {name: task.split(name) for name in task.split_names}
+    return task.corpus or Corpus(splits, task.tokenizer)
 
 
 def _has_guidance(task: Task) -> bool:

@@ -1,7 +1,6 @@
 """What a run keeps at each evaluation: its history, some attention, and the best weights."""
 
 import math
-import random
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -121,9 +120,7 @@ def _snapshot_examples(task: Task, splits: dict[str, list[Example]]) -> list[tup
     for name, rows in splits.items():
         count = HEADLINE_EXAMPLES if name == task.headline else 1
         examples += [(name, row) for row in rows[:count]]
-    if task.showcase_length:
-        longer = task.sample(task.showcase_length, 1, random.Random("showcase"))
-        examples += [("longer", row) for row in longer]
+    examples += [("longer", row) for row in task.showcase()]
     while len(examples) > 1 and _cells(examples) > SNAPSHOT_CELLS / 2:
         del examples[0]
     return examples
