@@ -2,17 +2,20 @@
 
 import streamlit as st
 
-from agmodel.ui import choices, controls, display
+from agmodel.ui import choices, controls, display, screen
 from agmodel.ui.paper import claims, figures
 
 LISTS = {"Claims": claims.scorecard, "All claims": claims.every_claim}
+CITATION = "Hupkes et al. 2018, “Learning compositionally through attentive guidance”"
 
+on_phone = screen.width() == screen.PHONE
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Paper", anchor=False, width="content")
     section = choices.SECTION.pick(
-        st.selectbox, "Section", [*LISTS, *figures.FIGURES], label_visibility="collapsed", width=280
+        st.selectbox, "Section", [*LISTS, *figures.FIGURES], label_visibility="collapsed", width=230
     )
-    display.note("Hupkes et al. 2018, “Learning compositionally through attentive guidance”")
+    if not on_phone:
+        display.note(CITATION)
 if not any(group.shipped for group in controls.catalog().groups):
     controls.no_runs()
 if section in LISTS:
@@ -22,3 +25,5 @@ else:
     finding = figures.draw(section)
     with above:
         display.finding(finding, figures.FIGURES[section].about)
+if on_phone:  # above, it would push the chart off the screen
+    display.note(CITATION)

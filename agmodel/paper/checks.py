@@ -1,11 +1,11 @@
 """Checks on what runs measure. Each rests on a 95% interval, as every verdict of ours does."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import inf, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from agmodel.analysis.labels import counted
 from agmodel.comparison import intervals, verdicts
 from agmodel.comparison.intervals import Interval
 from agmodel.runs.run import Run
@@ -18,15 +18,19 @@ RULE = (
 )
 
 
-class Measured(NamedTuple):
-    """One number from each of several runs."""
+@dataclass(frozen=True)
+class Measured:
+    """One number from each of a model's runs."""
 
-    label: str
+    label: str  # the model's name
+    quantity: str  # such as "accuracy"
+    where: str  # such as "on held-out tables"
     values: list[float]
     seeds: int  # runs that share a seed start alike, so they count once
-    form: str = ".0%"
-    runs: Sequence[Run] = ()  # with the splits, if it is an accuracy that is known row by row
-    splits: Sequence[str] = ()
+    runs: Sequence[Run] = ()
+    splits: Sequence[str] = ()  # if it is an accuracy that is known row by row
+    is_share: bool = True  # and so is shown as a percentage
+    decimals: int = 0
 
     @property
     def mean(self) -> float:
@@ -36,35 +40,39 @@ class Measured(NamedTuple):
     def interval(self) -> Interval:
         if self.splits:
             return verdicts.accuracy(self.runs, self.splits)
-        return intervals.of_runs(self.values)
+        mean, low, high = intervals.of_runs(self.values)
+        if self.is_share and min(self.values) >= 0:  # a share of a loss can be negative
+            return Interval(mean, max(low, 0), min(high, 1))
+        return Interval(mean, low, high)
 
     def minus(self, other: "Measured") -> Interval:
+        """Return the interval of the gap to another, paired by row where both have the same."""
         if self.splits and self.splits == other.splits:
-            return Interval(*verdicts.difference(self.runs, other.runs, self.splits)[:3])
+            gap = verdicts.difference(self.runs, other.runs, self.splits)
+            return Interval(gap.mean, gap.low, gap.high)
         return intervals.between_runs(self.values, other.values)
 
     def spread(self) -> "Measured":
-        """Each run's distance from the mean, as in Levene's test."""
+        """Return each run's distance from the mean, as in Levene's test."""
         count = len(self.values)
         unbiased = sqrt(count / max(count - 1, 1))  # a run pulls the mean towards itself
         distances = [unbiased * abs(value - self.mean) for value in self.values]
-        return Measured(f"{self.label}, distance from the mean", distances, self.seeds, ".1%")
-
-    def __str__(self) -> str:
-        return f"{self.label}: {self.mean:{self.form}} ({counted(self.seeds, 'seeds')})"
+        quantity = f"distance from the mean {self.quantity}"
+        return replace(self, quantity=quantity, values=distances, splits=(), decimals=1)
 
 
 class Check(NamedTuple):
+    """Whether one figure, or the first less the second, lies between `least` and `most`."""
+
     passed: bool | None  # None: not settled
     measured: Sequence[Measured]
-    interval: Interval | None = None  # of the one figure, or of the first less the second
+    interval: Interval | None = None  # None: too few seeds
+    least: float = -inf
+    most: float = inf
 
-    def __str__(self) -> str:
-        figures = "; ".join(map(str, self.measured))
-        if not self.interval:
-            return f"{figures}. Too few seeds."
-        low, high = (f"{end:z{self.measured[0].form}}" for end in self.interval[1:])
-        return f"{figures}. {'Difference' if self.measured[1:] else 'Interval'}: {low} to {high}."
+    @property
+    def is_gap(self) -> bool:
+        return len(self.measured) > 1
 
 
 def above(measured: Measured, bound: float) -> Check:
@@ -76,6 +84,7 @@ def below(measured: Measured, bound: float) -> Check:
 
 
 def ahead(first: Measured, second: Measured, by: float = 0.0, at_most: float = inf) -> Check:
+    """Check that the first exceeds the second by over `by`, and by under `at_most`."""
     return _settle([first, second], by, at_most)
 
 
@@ -84,6 +93,7 @@ def alike(first: Measured, second: Measured, within: float) -> Check:
 
 
 def verdict(checks: Sequence[Check]) -> str:
+    """Return the verdict on a claim that has these checks."""
     outcomes = {check.passed for check in checks}
     if not outcomes:
         return "not measured"
@@ -92,11 +102,25 @@ def verdict(checks: Sequence[Check]) -> str:
     return "not settled" if None in outcomes else "holds"
 
 
-def _settle(sides: list[Measured], start: float, end: float) -> Check:
-    """Whether all of the interval lies between start and end, or none of it."""
+def deciding(checks: Sequence[Check]) -> Check:
+    """Return the first check that fails, or else is not settled, or else the narrowest pass."""
+
+    def room_to_spare(check: Check) -> float:
+        assert check.interval  # a check that passes has one
+        return min(check.interval.low - check.least, check.most - check.interval.high)
+
+    failed = [check for check in checks if check.passed is False]
+    unsettled = [check for check in checks if check.passed is None]
+    against = failed + unsettled
+    return against[0] if against else min(checks, key=room_to_spare)
+
+
+def _settle(sides: list[Measured], least: float, most: float) -> Check:
+    """Return a check that is settled if all of the interval lies between the bounds, or none."""
     if any(side.seeds < verdicts.FEWEST_SEEDS for side in sides):
-        return Check(None, sides)
-    interval = sides[0].minus(sides[1]) if sides[1:] else sides[0].interval
-    inside = start < interval.low and interval.high < end
-    outside = interval.high <= start or end <= interval.low  # so a tie is no win
-    return Check(inside if inside or outside else None, sides, interval)
+        return Check(None, sides, None, least, most)
+    interval = sides[0].minus(sides[1]) if len(sides) > 1 else sides[0].interval
+    inside = least < interval.low and interval.high < most
+    outside = interval.high <= least or most <= interval.low  # so a tie is no win
+    passed = inside if inside or outside else None
+    return Check(passed, sides, interval, least, most)

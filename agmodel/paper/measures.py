@@ -1,7 +1,7 @@
 """What the paper's claims measure on shipped runs. Nothing here needs weights."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import log2
 from statistics import fmean
@@ -9,13 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.analysis.labels import group_label, split_label
+from agmodel.analysis.labels import as_rows, group_label
 from agmodel.paper.checks import Measured
 from agmodel.runs.catalog import Catalog
 from agmodel.runs.pooling import pool
 from agmodel.runs.run import Run
 
 ACCURACY, ATTENTION = "sequence_accuracy", "attention_accuracy"
+QUANTITIES = {ACCURACY: "accuracy", ATTENTION: "attention accuracy"}
 
 
 class NotMeasured(Exception):
@@ -31,15 +32,19 @@ class Runs:
 
     @classmethod
     def shipped(cls, catalog: Catalog, name: str) -> "Runs":
+        """Return the runs of the shipped experiment with this name."""
         groups = catalog.shipped(name)
         if not groups:
             raise NotMeasured
         return cls(group_label(groups[0]), groups[0].runs)
 
     def where(self, label: str, **settings: Any) -> "Runs":
-        chosen = [
-            r for r in self.runs if all(getattr(r.settings, k) == v for k, v in settings.items())
-        ]
+        """Return the runs that have these settings, under a new label."""
+
+        def matches(run: Run) -> bool:
+            return all(getattr(run.settings, name) == value for name, value in settings.items())
+
+        chosen = [run for run in self.runs if matches(run)]
         if not chosen:
             raise NotMeasured
         return Runs(label, chosen)
@@ -48,68 +53,88 @@ class Runs:
         """Return a grid's points, each with its seeds."""
         return [Runs(self.label, seeds) for seeds in pool(self.runs)]
 
-    def each(self, what: str, measure: Callable[[Run], float], form: str = ".0%") -> Measured:
-        seeds = len({run.settings.seed for run in self.runs})
-        return Measured(f"{self.label}, {what}", [measure(run) for run in self.runs], seeds, form)
-
     def score(self, *splits: str, measure: str = ACCURACY) -> Measured:
-        """The mean over splits."""
-        what = _described(_named(splits), measure)
-        measured = self.each(what, lambda run: fmean(_scores(run, splits, measure)))
+        """Measure each run's mean score over the splits."""
+
+        def of(run: Run) -> float:
+            return fmean(_scores(run, splits, measure))
+
+        measured = self._each(QUANTITIES[measure], _on(splits), of)
         by_row = measure == ACCURACY and "train" not in splits
         if by_row and all(run.has_row_results for run in self.runs):
-            return measured._replace(runs=self.runs, splits=splits)
+            return replace(measured, splits=splits)
         return measured
 
     def worst(self, *splits: str) -> Measured:
-        return self.each("worst test set", lambda run: min(_scores(run, splits)))
+        """Measure each run's lowest accuracy among the splits."""
+
+        def of(run: Run) -> float:
+            return min(_scores(run, splits))
+
+        return self._each("accuracy", "on the worst test set", of)
 
     def at_length(self, length: int, measure: str = ACCURACY, oracle: bool = False) -> Measured:
+        """Measure each run's score on inputs of this many tables."""
+
         def of(run: Run) -> float:
             table = run.lengths[run.lengths.oracle] if oracle else run.unsteered(run.lengths)
             return float(table.set_index("length")[measure][length])
 
-        return self.each(
-            _described(f"{length} tables", measure) + (", oracle on" if oracle else ""), of
-        )
+        measured = self._each(QUANTITIES[measure], f"at {length} tables", of)
+        return replace(measured, label=f"{self.label}, oracle on") if oracle else measured
 
     def entropy(self, *splits: str) -> Measured:
-        """The mean over the steps of the examples that each checkpoint recorded."""
+        """Measure the mean entropy over the steps of the examples that a checkpoint recorded."""
 
         def of(run: Run) -> float:
-            shots = (s for s in run.snapshots if s.step == run.record.best_step)
-            return fmean(bits(row) for s in shots if s.split in splits for row in s.trace.attention)
+            shots = [shot for shot in run.snapshots if shot.step == run.record.best_step]
+            traces = [shot.trace for shot in shots if shot.split in splits]
+            return fmean(bits(row) for trace in traces for row in trace.attention)
 
-        return self.each(f"bits of entropy on {_named(splits)}", of, ".2f")
+        measured = self._each("entropy of attention (bits)", _on(splits), of)
+        return replace(measured, is_share=False, decimals=2)
 
     def rise_in_loss(self, split: str) -> Measured:
-        """From the lowest task loss to the last."""
+        """Measure the rise from the lowest task loss to the last."""
 
         def of(run: Run) -> float:
             losses = _curve(run, split, "task_loss")
             return float(losses.iloc[-1] - losses.min())
 
-        return self.each("rise in loss", of, ".2f")
+        measured = self._each("rise in task loss", _on([split]), of)
+        return replace(measured, is_share=False, decimals=2)
 
     def later_fall(self, split: str) -> Measured:
-        """The share of a split's task loss that goes after the training loss has settled."""
+        """Measure the share of a split's task loss that goes after training loss has settled."""
 
         def of(run: Run) -> float:
-            training, losses = (_curve(run, name, "task_loss") for name in ("train", split))
-            settled = _first_step(training <= 0.05 * training.iloc[0])
+            training_losses = _curve(run, "train", "task_loss")
+            settled = _first_step(training_losses <= 0.05 * training_losses.iloc[0])
+            losses = _curve(run, split, "task_loss")
             return float(1 - losses.iloc[-1] / losses[settled])
 
-        return self.each(f"later fall on {_named([split])}", of)
+        return self._each("later fall in task loss", _on([split]), of)
 
     def step_of_reaching(self, accuracy: float, split: str) -> Measured:
+        """Measure the training step of the first evaluation with this accuracy."""
+
         def of(run: Run) -> float:
             return _first_step(_curve(run, split, ACCURACY) >= accuracy)
 
-        return self.each(f"step of reaching {accuracy:.0%}", of, ".0f")
+        measured = self._each(f"first step at {accuracy:.0%} accuracy", _on([split]), of)
+        return replace(measured, is_share=False)
+
+    def _each(self, quantity: str, where: str, measure: Callable[[Run], float]) -> Measured:
+        """Take a measure of each run. The label says if the runs decode with the oracle."""
+        values = [measure(run) for run in self.runs]
+        seeds = len({run.settings.seed for run in self.runs})
+        is_steered = all(run.needs_oracle for run in self.runs)
+        label = f"{self.label}, oracle on" if is_steered else self.label
+        return Measured(label, quantity, where, values, seeds, self.runs)
 
 
 def bits(weights: Sequence[float]) -> float:
-    """The entropy of one step's attention. Stored weights are rounded, so may not sum to 1."""
+    """Return the entropy of one step's attention, whose rounded weights may not sum to 1."""
     total = sum(weights)
     return sum(weight / total * log2(total / weight) for weight in weights if weight)
 
@@ -128,13 +153,9 @@ def _curve(run: Run, split: str, column: str) -> pd.Series:
 
 
 def _first_step(reached: pd.Series) -> int:
-    """A run that never gets there counts as getting there at its last step."""
+    """Return the first step at which this is true, or the last step if it never is."""
     return int(min(reached.index[reached], default=reached.index[-1]))
 
 
-def _named(splits: Sequence[str]) -> str:
-    return split_label(splits[0]).lower() if len(splits) == 1 else f"{len(splits)} test sets"
-
-
-def _described(what: str, measure: str) -> str:
-    return ("attention accuracy on " if measure == ATTENTION else "") + what
+def _on(splits: Sequence[str]) -> str:
+    return f"on {as_rows(splits[0])}" if len(splits) == 1 else f"on {len(splits)} test sets"

@@ -6,6 +6,8 @@ from agmodel.charts.markup import Html, joined, tag
 
 GLOSSARY = {
     "baseline": "A model that learns from the answers alone, and is never told where to look.",
+    "paper's baseline": "The unguided network that the paper chose as its best. It has other "
+    "sizes than the guided one.",
     "oracle": "Gives a model the right attention as it writes, in place of its own.",
     "seed": "One training run. Another seed starts from other random weights, and may end "
     "elsewhere.",
@@ -35,10 +37,16 @@ _TERM = re.compile(rf"(?<![\w-])((?:{'|'.join(GLOSSARY)})s?\b)", re.IGNORECASE |
 
 
 def explained(text: str) -> Html:
-    """The text, with the first use of each term marked to show its meaning."""
-    unexplained, parts = dict(_MEANINGS), []
+    """Return the text as HTML, with the first use of each term marked to show its meaning."""
+    unexplained = dict(_MEANINGS)
+    parts: list[str] = []
     for part in filter(None, _TERM.split(text)):
         term = part.lower()
         meaning = unexplained.pop(term, "") or unexplained.pop(term.removesuffix("s"), "")
-        parts.append(tag("dfn", part, data_means=meaning, tabindex=0) if meaning else part)
-    return joined(part if part != " " else Html(" ") for part in parts)
+        if meaning:
+            parts.append(tag("dfn", part, data_means=meaning, tabindex=0))
+        elif part == " ":  # between two terms, and not to be drawn as a token that is a space
+            parts.append(Html(" "))
+        else:
+            parts.append(part)
+    return joined(parts)

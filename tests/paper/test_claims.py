@@ -1,17 +1,19 @@
+import json
 from dataclasses import replace
 
 import pytest
 
 from agmodel import paper
 from agmodel.comparison.existing_runs import compare_runs
-from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, verdict
+from agmodel.paper import evidence
+from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, deciding, verdict
 from agmodel.paper.measures import ATTENTION, Runs, bits
 from agmodel.runs.catalog import Catalog, Group, read_catalog
 from tests.ui.test_pages import charts, visit, words
 
 
 def measured(*values):
-    return Measured("Score", list(values), seeds=len(values))
+    return Measured("Guided", "loss", "on test rows", list(values), len(values), is_share=False)
 
 
 def scoring(name, *scores, seeds=(1, 2, 3)):
@@ -123,10 +125,25 @@ def test_entropy_is_in_bits_and_forgives_rounding():
     assert [bits(row) for row in ([0, 1], [0.49, 0, 0.49], [0.25] * 4)] == [0, 1, 2]
 
 
-def test_a_check_shows_its_figure_its_seeds_and_its_interval():
-    assert str(above(measured(0.5, 0.6, 0.7), 0)) == "Score: 60% (3 seeds). Interval: 35% to 85%."
-    assert str(above(measured(0.5), 0)) == "Score: 50% (1 seed). Too few seeds."
+def test_an_end_of_an_interval_is_never_rounded_onto_its_bound():
+    check = above(replace(measured(0.07, 0.08, 0.094), decimals=2), 0.05)
+    assert "0.051 to 0.111, and the claim needs it over 0.050" in evidence.reasoning(check)
+
+
+def test_spread_is_each_runs_distance_from_the_mean():
     assert measured(0.4, 0.6).spread().values == pytest.approx([0.1 * 2**0.5] * 2)
+
+
+def test_every_chart_and_sentence_is_its_verdicts_evidence():
+    catalog = read_catalog()
+    for claim in paper.CLAIMS:
+        checks = paper.judge(catalog, claim).checks
+        for check, (_, rows) in zip(checks, evidence.table(checks).groupby("check"), strict=True):
+            assert list(rows.value) == [value for side in check.measured for value in side.values]
+            row = rows.iloc[0]
+            assert (row.least < row.low and row.high < row.most) == bool(check.passed)
+            assert all(side.label in evidence.figures(check) for side in check.measured)
+        assert bool(deciding(checks).passed) == (verdict(checks) == "holds")
 
 
 def test_every_section_of_the_paper_page():
@@ -140,12 +157,9 @@ def test_every_section_of_the_paper_page():
         assert not app.exception and not app.info and charts(app), section
 
 
-def test_a_claim_opens_its_chart():
+def test_a_claim_opens_a_chart_of_only_the_runs_that_it_was_judged_on():
     app = visit("paper", section="All claims")
     app.button(f"chart-{len(paper.CLAIMS)}").click().run()
-    assert app.radio[0].value == len(paper.CLAIMS) and charts(app)
-
-
-def test_a_claim_that_does_not_hold_says_which_check_failed():
-    said = words(visit("paper", claim=str(len(paper.CLAIMS))))
-    assert "over 90% at 10 and 20 tables. Found: Oracle-trained, 10 tables" in said
+    traces = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+    assert {trace["name"] for trace in traces if "name" in trace} == {"Oracle-trained, oracle on"}
+    assert "at 10 tables for Oracle-trained, oracle on" in words(app)
