@@ -3,17 +3,18 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from agmodel.paper import attention, lookup, rewriting, terms
+from agmodel.paper import attention, lookup, rewriting
 from agmodel.paper.checks import Check, verdict
 from agmodel.paper.measures import NotMeasured, Runs
 from agmodel.paper.terms import Claim, Setup
 from agmodel.runs.catalog import Catalog
 
-_ORDER = [module.__name__ for module in (lookup, rewriting, attention)]  # the paper's
-CLAIMS = sorted(terms.CLAIMS, key=lambda claim: _ORDER.index(claim.checks.__module__))
+CLAIMS = [*lookup.claims, *rewriting.claims, *attention.claims]
 
 
 class Finding(NamedTuple):
+    """A claim's verdict in one setup, and the checks that it rests on."""
+
     setup: Setup
     verdict: str
     checks: list[Check]
@@ -21,11 +22,15 @@ class Finding(NamedTuple):
 
 @lru_cache(maxsize=256)
 def judge(catalog: Catalog, claim: Claim, setup: Setup | None = None) -> Finding:
-    """By default in the setup that is nearest to the paper's."""
+    """Run a claim's checks in a setup, by default the one that is nearest to the paper's."""
     setup = setup or claim.setups[0]
     roles = {"baseline": setup.baseline, "guided": setup.guided}
+
+    def runs(name: str) -> Runs:
+        return Runs.shipped(catalog, roles.get(name, name))
+
     try:
-        checks = claim.checks(lambda name: Runs.shipped(catalog, roles.get(name, name)))
+        checks = claim.checks(runs)
     except NotMeasured:
         checks = []
     return Finding(setup, verdict(checks), checks)

@@ -1,7 +1,6 @@
 """What a claim is made of: the test sets, the shipped runs that it is judged on, and its checks."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from agmodel.paper.checks import Check
@@ -17,43 +16,51 @@ class Setup(NamedTuple):
     """The shipped experiments that stand for the paper's baseline and its guided model."""
 
     label: str
-    baseline: str
+    baseline: str = ""
     guided: str = ""
 
 
-PAPERS_LOOKUP = Setup("In the paper's setting", "lookup-baseline-paper", "lookup-guided")
 SAME_NETWORK = "With the guided network as the baseline"
+
+PAPERS_LOOKUP = Setup("In the paper's setting", "lookup-baseline-paper", "lookup-guided")
 STOP_TOKEN = Setup("With a stop token", "lookup-baseline-stop-token", "lookup-guided-stop-token")
-LOOKUP = PAPERS_LOOKUP, Setup(SAME_NETWORK, "lookup-baseline", "lookup-guided"), STOP_TOKEN
-LOOKUP_BASELINES = *LOOKUP, Setup("For 100 epochs at batch 1", "lookup-baseline-authors")
-LOOKUP_GUIDED, LOOKUP_ALONE = (PAPERS_LOOKUP, STOP_TOKEN), (PAPERS_LOOKUP,)
+LOOKUP = (PAPERS_LOOKUP, Setup(SAME_NETWORK, "lookup-baseline", "lookup-guided"), STOP_TOKEN)
+LOOKUP_BASELINES = (*LOOKUP, Setup("For 100 epochs at batch 1", "lookup-baseline-authors"))
+LOOKUP_GUIDED = (PAPERS_LOOKUP, STOP_TOKEN)
+LOOKUP_ALONE = (PAPERS_LOOKUP,)
 GRID = (Setup("In a smaller grid than the paper's", "lookup-grid"),)
-REWRITING = (
-    Setup("On a shorter budget than the paper's", "rewriting-baseline-paper", "rewriting-guided"),
-    Setup(SAME_NETWORK, "rewriting-baseline", "rewriting-guided"),
+
+# Every claim and figure on rewriting takes its runs from these lines.
+SHORT_REWRITING = Setup(
+    "On a shorter budget than the paper's", "rewriting-baseline-paper", "rewriting-guided"
 )
-REWRITING_ALONE = REWRITING[:1]
+SAME_NETWORK_REWRITING = Setup(SAME_NETWORK, "rewriting-baseline", "rewriting-guided")
+ORACLE_REWRITING = "rewriting-oracle"
+PAPERS_REWRITING = SHORT_REWRITING  # the nearest to the paper's, which gives the verdicts
+REWRITING = (PAPERS_REWRITING, SAME_NETWORK_REWRITING)
+REWRITING_ALONE = (PAPERS_REWRITING,)
+BOTH_TASKS = (Setup("In the paper's setting, with a shorter budget on rewriting"),)
 
 Shipped = Callable[[str], Runs]  # by an experiment's name, or by "baseline" or "guided"
 MakeChecks = Callable[[Shipped], list[Check]]
 
 
 class Claim(NamedTuple):
-    figure: str  # that bears on it
+    """One statement of the paper, and how we judge it."""
+
+    figure: str  # the section of the Paper page that shows the same runs
     statement: str
-    rule: str
+    rule: str  # the checks, in words
     setups: tuple[Setup, ...]  # the first is nearest to the paper's, and gives the verdict
     checks: MakeChecks
     is_main: bool
 
 
-CLAIMS: list[Claim] = []
+class Claims(list[Claim]):
+    """The claims of one section of the paper, in its order."""
 
-
-def claim(
-    figure: str, statement: str, rule: str, setups: tuple[Setup, ...], is_main: bool = False
-) -> Callable[[MakeChecks], None]:
-    return lambda checks: CLAIMS.append(Claim(figure, statement, rule, setups, checks, is_main))
-
-
-main_claim = partial(claim, is_main=True)
+    def add(
+        self, figure: str, statement: str, rule: str, setups: tuple[Setup, ...], main: bool = False
+    ) -> Callable[[MakeChecks], None]:
+        """Return a decorator that adds the claim whose checks a function makes."""
+        return lambda checks: self.append(Claim(figure, statement, rule, setups, checks, main))

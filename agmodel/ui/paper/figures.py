@@ -15,7 +15,7 @@ from agmodel.charts import curves
 from agmodel.charts.bars import score_bars
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.paper.measures import ACCURACY, ATTENTION
-from agmodel.paper.terms import HELD_OUT, TABLES, TESTS
+from agmodel.paper.terms import HELD_OUT, ORACLE_REWRITING, PAPERS_REWRITING, TABLES, TESTS
 from agmodel.runs.catalog import Group
 from agmodel.ui import controls, display, snapshots
 
@@ -26,44 +26,55 @@ MAPS = "Each row is a step: what it wrote, and where it looked. Each map is from
 
 
 class Figure(NamedTuple):
+    """A section of the page. `draw` takes models and a file's name, and returns its finding."""
+
     runs: str  # the shipped experiments, with spaces between
-    draw: Callable[[list[Group], str], str]  # under this name; returns what it shows, in words
-    about: str
+    draw: Callable[[list[Group], str], str]
+    about: str  # how to read it
 
 
 def _bars(groups: list[Group], name: str, splits: Sequence[str] = LOOKUP_TESTS) -> str:
-    scores = _on(final_scores(groups), splits)
+    """Draw each model's accuracy on these splits."""
+    scores = _on_splits(final_scores(groups), splits)
     display.show_figure(score_bars(scores, ACCURACY), scores, name, main=True)
     return _widest_gap(scores, ACCURACY, "gets {:.0%} right")
 
 
 def _maps(groups: list[Group], name: str, split: str) -> str:
-    snapshots.show_recorded(groups, snapshots.recorded_inputs(groups[0], split)[0], None, name)
-    scores = _on(final_scores(groups), [split])
+    """Draw each model's attention on one recorded input of a split."""
+    example = snapshots.recorded_inputs(groups[0], split)[0]
+    snapshots.show_recorded(groups, example, None, name)
+    scores = _on_splits(final_scores(groups), [split])
     return _widest_gap(scores, ATTENTION, "looks at the right place in {:.0%} of its steps")
 
 
 def _learning(
     groups: list[Group], name: str, splits: Sequence[str], measure: str = ACCURACY
 ) -> str:
-    history = _on(histories(groups), splits)
-    if is_grid := groups[0].is_grid:
+    """Draw learning curves, and return the finding on the last of the splits."""
+    history = _on_splits(histories(groups), splits)
+    is_grid = groups[0].is_grid
+    if is_grid:
         history = history.assign(run=history.supervision.map(SUPERVISIONS).str.capitalize())
     figure = curves.learning_curves(history, measure, singles=is_grid)
     display.show_figure(figure, history, name, main=True)
-    return learning.finding(_on(history, splits[-1:]), measure)
+    return learning.finding(_on_splits(history, splits[-1:]), measure)
 
 
 def _by_length(groups: list[Group], name: str, oracle: bool = False) -> str:
-    tables = [rows[rows.oracle == oracle] for rows in (recorded_lengths([g]) for g in groups)]
+    """Draw accuracy against the number of tables in the input."""
+    recorded = [recorded_lengths([group]) for group in groups]
+    tables = [rows[rows.oracle == oracle] for rows in recorded]
     table = pd.concat(tables)
     display.show_figure(curves.length_curves(table, "tables", (1, 2)), table, name, main=True)
-    return ("With the oracle on, " if oracle else "") + lengths.finding(tables, "tables")
+    finding = lengths.finding(tables, "tables")
+    return f"With the oracle on, {finding}" if oracle else finding
 
 
 def _by_share(groups: list[Group], name: str) -> str:
+    """Draw accuracy against the share of training rows that have guidance."""
     shares = {run.path.name: run.settings.guidance_share for run in groups[0].runs}
-    scores = _on(final_scores(groups), [TABLES])
+    scores = _on_splits(final_scores(groups), [TABLES])
     scores = scores.assign(share=scores.folder.map(shares), run="Guided")
     figure = curves.setting_curves(scores, "share", "Rows with guidance", ACCURACY)
     display.show_figure(figure, scores, name, main=True)
@@ -74,23 +85,29 @@ def _by_share(groups: list[Group], name: str) -> str:
     )
 
 
-def _on(table: pd.DataFrame, splits: Sequence[str]) -> pd.DataFrame:
+def _on_splits(table: pd.DataFrame, splits: Sequence[str]) -> pd.DataFrame:
     return table[table.split.isin([split_label(split) for split in splits])]
 
 
 def _widest_gap(scores: pd.DataFrame, measure: str, does: str) -> str:
+    """Return a sentence on the split where the models differ most, or where one model is worst.
+
+    `does` is what a model does, with a place for its score.
+    """
     means = scores.groupby(["split", "run"], sort=False)[measure].mean().unstack()
     if len(means.columns) == 1:
-        worst = means.iloc[:, 0].idxmin()
-        return f"At worst, on {as_rows(str(worst))}, it {does.format(means.iloc[:, 0].min())}."
-    split = str((means.max(axis=1) - means.min(axis=1)).idxmax())
+        by_split = means.iloc[:, 0]
+        worst = str(by_split.idxmin())
+        return f"At worst, on {as_rows(worst)}, it {does.format(by_split.min())}."
+    gaps = means.max(axis=1) - means.min(axis=1)
+    split = str(gaps.idxmax())
     row = means.loc[split]
     best = f"{row.idxmax()} {does.format(row.max())}"
     return f"On {as_rows(split)}, {best}, and {row.idxmin()} {row.min():.0%}."
 
 
 LOOKUP = "lookup-baseline-paper lookup-baseline lookup-guided"
-REWRITING = "rewriting-baseline-paper rewriting-baseline rewriting-guided"
+REWRITING = f"{PAPERS_REWRITING.baseline} {PAPERS_REWRITING.guided}"
 FIGURES = {
     "Figure 4": Figure(
         "lookup-grid",
@@ -109,7 +126,7 @@ FIGURES = {
     "Sparse attention": Figure("lookup-baseline lookup-gumbel lookup-guided", _bars, WHISKERS),
     "Longer inputs": Figure("lookup-guided lookup-baseline", _by_length, BANDS),
     "Oracle guidance": Figure(
-        "lookup-oracle rewriting-oracle", partial(_bars, splits=HELD_OUT + TESTS), WHISKERS
+        f"lookup-oracle {ORACLE_REWRITING}", partial(_bars, splits=HELD_OUT + TESTS), WHISKERS
     ),
     "Oracle on longer inputs": Figure(
         "lookup-oracle lookup-guided", partial(_by_length, oracle=True), BANDS
@@ -135,12 +152,13 @@ FIGURES = {
 
 
 def draw(name: str) -> str:
-    """Returns what the figure shows, in words."""
+    """Draw a figure, and return what it shows in words."""
     shipped = {group.name: group for group in controls.catalog().groups if group.shipped}
-    names = (
-        found for each in FIGURES[name].runs.split() for found in fnmatch.filter(shipped, each)
-    )
-    if not (groups := [shipped[found] for found in names]):
+    groups = []
+    for pattern in FIGURES[name].runs.split():
+        groups += [shipped[found] for found in fnmatch.filter(shipped, pattern)]
+    if not groups:
         st.info("The runs for this figure are not here.")
         st.stop()
-    return FIGURES[name].draw(groups, name.lower().replace(" ", "-"))
+    file_name = name.lower().replace(" ", "-")
+    return FIGURES[name].draw(groups, file_name)
