@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from agmodel.runs.run import Run
 
 IN_EXAMPLE = ["source", "features", "answer", "output", "error", "unread"]
-NO_LINKS = "These rows have no links, so the words that were never read are not known."
+NO_LINKS = (
+    "These rows have no links, so the words that were never read are not known. "
+    "A run trained with --guidance learn has links for its own files."
+)
 
 
 def diagnose(
