@@ -5,9 +5,11 @@
 Runs without weights or rows are passed over, and what a run has rightly recorded stays.
 """
 
+import json
 import sys
 from pathlib import Path
 
+from agmodel import writer
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
 from agmodel.runs.run import Run
@@ -24,10 +26,15 @@ def record_lengths(run: Run) -> list[int]:
     missing = [length for length in run.task.lengths() if length not in known]
     if missing:
         rows = kept + at_lengths(run.predictor, missing)
-        record = run.record.model_copy(update={"probes": len(rows), "probed_splits": list(splits)})
+        # The rest of run.json stays as training wrote it, so that a commit shows only what is new.
+        fields = json.loads(run.file(files.RECORD).read_bytes())
+        fields["probes"] = len(rows)
+        if splits:
+            fields["probed_splits"] = list(splits)
+        record = json.dumps(fields, indent=1, ensure_ascii=False) + "\n"
         with locked(run.path):
             write_table(run.file(files.LENGTHS), rows, LENGTH_COLUMNS)
-            files.write_record(run.path, record)
+            writer.write(run.file(files.RECORD), record)
     return missing
 
 
