@@ -31,11 +31,13 @@ PAGES = {
 
 
 def no_training() -> None:
+    """Stand in for the Train page on a read-only server, for links that lead there."""
     st.title("Train", anchor=False)
     st.info("This server is read-only, so it takes no files and trains nothing.")
 
 
 def main() -> None:
+    """Draw the menu of pages, and run the page that the visitor is on."""
     st.set_page_config("Attentive guidance", "🎯", layout="wide")
     pages = [
         st.Page(paths.page(name), title=title, url_path=name)
@@ -51,7 +53,8 @@ def main() -> None:
     url_state.keep_room_for_notices()
     try:
         plugins.load(plugins.in_environment())
-        catalog = st.session_state["catalog"] = read_catalog()
+        catalog = read_catalog()
+        st.session_state["catalog"] = catalog
         for problem in catalog.problems:
             url_state.notice(problem.message)
         page.run()

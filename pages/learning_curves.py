@@ -18,29 +18,33 @@ controls.require(groups)
 history = histories(groups)
 measures = learning.measures(groups, history)
 measure = choices.MEASURE.among(measures, measures[0], "Measure")
-names = list(dict.fromkeys(name for group in groups for name in group.first.record.data.digests))
-splits = choices.SPLITS.several(names, "Splits") or [learning.telling_split(groups, history)]
-shown = history[history.split.isin([split_label(name) for name in splits])]
+all_splits = [name for group in groups for name in group.first.record.data.digests]
+all_splits = list(dict.fromkeys(all_splits))
+splits = choices.SPLITS.several(all_splits, "Splits") or [learning.telling_split(groups, history)]
+split_labels = [split_label(name) for name in splits]
+shown = history[history.split.isin(split_labels)]
 singles = choices.SINGLES.is_on()
 
-reading = "Thin lines are the single seeds." if singles else lines_shown(shown)
-reading += learning.sample_note(groups, splits)
+how_to_read = "Thin lines are the single seeds." if singles else lines_shown(shown)
+how_to_read += learning.sample_note(groups, splits)
 for group in groups:
-    if shown[shown.run == group_label(group)][measure].isna().all():
-        reading += f" {group_label(group)} has no line, since it did not record this."
-display.finding(learning.finding(shown, measure), reading)
+    line = shown[shown.run == group_label(group)]
+    if line[measure].isna().all():
+        how_to_read += f" {group_label(group)} has no line, since it did not record this."
+display.finding(learning.finding(shown, measure), how_to_read)
 
 inputs = snapshots.recorded_inputs(groups[0], splits[0])
 is_long = bool(inputs) and len(str(inputs[0].input)) > SHORT
 left, right = st.columns([4, 7] if is_long else 2, gap="medium")
 with left:
     figure = learning_curves(shown, measure, singles, snapshots.frames(groups))
-    row = display.show_figure(figure, shown, "learning-curves", main=not splits[1:])
-with (menu := row.popover("Other curves", key="curves-menu", on_change="rerun")):
-    if menu.open:
+    row = display.show_figure(figure, shown, "learning-curves", main=len(splits) == 1)
+menu = row.popover("Other curves", key="curves-menu", on_change="rerun")
+if menu.open:
+    with menu:
         choices.MEASURE.pick(st.selectbox, "Measure", measures, format_func=MEASURES.__getitem__)
         choices.SPLITS.pick_several(
-            "Splits", names, format_func=split_label, placeholder=split_label(splits[0])
+            "Splits", all_splits, format_func=split_label, placeholder=split_label(splits[0])
         )
         choices.SINGLES.toggle("Single seeds")
         if inputs:
@@ -52,15 +56,17 @@ with right:
     else:
         display.note(NO_EXAMPLES)
 
-with (details := choices.ALL_SPLITS.expander("Every split, and the final scores")):
-    if details.open:
+details = choices.ALL_SPLITS.expander("Every split, and the final scores")
+if details.open:
+    with details:
         rows = max(group.first.settings.kind.sampled_rows for group in groups)
         display.note(
             "Only validation chooses the checkpoint. Other splits are watched, "
             f"on up to {rows} rows each."
         )
         display.show_figure(learning_curves(history, measure, singles), history, "every-split")
-        if len(scores := final_scores(groups)):
+        scores = final_scores(groups)
+        if len(scores):
             measure = measure if measure in scores else measures[0]
             inferred = measure in OF_LINKS and scores.inferred.any()
             caution = " Some are scored against inferred links." if inferred else ""

@@ -22,12 +22,13 @@ FONTS = {screen.PHONE: 13, screen.LAPTOP: FONT, screen.PROJECTOR: 20}
 
 
 def finding(sentence: str, how_to_read: str = "") -> None:
-    """A page's conclusion, in plain text."""
+    """Show a page's conclusion, and under it how to read the page. Both are plain text."""
     below = [tag("p", explained(how_to_read), kind="note")] if how_to_read else []
     st.html(tag("div", tag("p", explained(sentence), kind="finding"), *below))
 
 
 def note(text: str) -> None:
+    """Show a line of small print, with its terms explained."""
     if text:
         st.html(tag("p", explained(text), kind="note"))
 
@@ -39,7 +40,10 @@ def show_figure(
     on_pick: Callable[[dict[str, Any]], None] | None = None,
     main: bool = False,
 ) -> DeltaGenerator:
-    """A page's `main` figure fills the first screen. Returns the row under it, for its controls."""
+    """Show a figure with its downloads, and return the row under it, which has room for controls.
+
+    A page's `main` figure fills the first screen. `on_pick` is given a point that was clicked.
+    """
     config = {
         "displayModeBar": True,
         "displaylogo": False,
@@ -55,10 +59,12 @@ def show_figure(
     events: Any = {"on_select": picked, "selection_mode": "points"} if on_pick else {}
     narrow = screen.width() == screen.PHONE
     figure = fitted(figure, FONTS[screen.width()], narrow)
-    place = st.container(key=f"main-chart-{name}") if main and not narrow else st
-    height: Any = "content" if place is st else "stretch"
+    fills_screen = main and not narrow
+    place = st.container(key=f"main-chart-{name}") if fills_screen else st
+    height: Any = "stretch" if fills_screen else "content"
     place.plotly_chart(figure, height=height, theme=None, config=config, key=name, **events)
-    with (row := st.container(horizontal=True, vertical_alignment="center")):
+    row = st.container(horizontal=True, vertical_alignment="center")
+    with row:
         offer_csv(data, name)
     return row
 
@@ -68,5 +74,6 @@ def offer_csv(data: pd.DataFrame, name: str) -> None:
 
 
 def download(file: str, make: Callable[[], bytes], key: str) -> None:
+    """Draw a button that makes a file and saves it. Its label is the file's suffix."""
     label = file.rpartition(".")[2].upper()
     st.download_button(label, make, file, key=key, on_click="ignore", **DOWNLOAD_LOOK)

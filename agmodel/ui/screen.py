@@ -10,14 +10,18 @@ from agmodel.ui.url_state import DECLARED
 
 PHONE, LAPTOP, PROJECTOR = 0, 736, 1664  # the least widths, in pixels, as in screen.css
 
-_css, _js = (Path(__file__).with_suffix(s).read_text(encoding="utf-8") for s in (".css", ".js"))
+_css = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+_js = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _component = st.components.v2.component(
     "screen", css=_css + TERMS_CSS, js=_js, isolate_styles=False
 )
 
 
 def take_report() -> None:
-    """Not a callback, which is lost when the next click cuts its run short."""
+    """Set the choice that the browser last reported, such as a player's frame.
+
+    A callback would be lost when the next click cuts its run short.
+    """
     choice = _reported().get("choice")
     if choice and choice != st.session_state.get("reported-choice"):
         DECLARED[choice["name"]].set(choice["value"])
@@ -25,12 +29,13 @@ def take_report() -> None:
 
 
 def watch() -> None:
+    """Put the script that makes the reports, and the styles, on the page."""
     data = {"width": width(), "widths": [PHONE, LAPTOP, PROJECTOR]}
     _component(key="screen", data=data, on_width_change=_nothing, on_choice_change=_nothing)
 
 
 def width() -> int:
-    """The kind of screen. Until the browser says otherwise it is a laptop's."""
+    """Return PHONE, LAPTOP or PROJECTOR. Until the browser has reported, it is LAPTOP."""
     return int(_reported().get("width", LAPTOP))
 
 
@@ -39,4 +44,4 @@ def _reported() -> Any:
 
 
 def _nothing() -> None:
-    """A component reports only the values that have a callback."""
+    """Do nothing. A component reports only the values that have a callback."""

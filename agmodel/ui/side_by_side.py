@@ -24,6 +24,7 @@ from agmodel.ui.text import plain
 from agmodel.ui.url_state import Choice
 
 EVENTS = ("cell", "heads", "action")
+LONGEST_PART = 60  # bytes, of a file's name
 
 _script = viewer.JS + Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _component = st.components.v2.component(
@@ -32,6 +33,8 @@ _component = st.components.v2.component(
 
 
 class Panel(NamedTuple):
+    """One run's column: a title, some remarks, and a heatmap or another body."""
+
     title: str
     color: str = GREEN
     head: Html = Html()
@@ -42,6 +45,8 @@ class Panel(NamedTuple):
 
 
 class Player(NamedTuple):
+    """A slider with Back, Play and Next, which moves through frames in the browser."""
+
     choice: Choice  # holds the value of the frame on show
     label: str
     values: Sequence[int]
@@ -50,8 +55,10 @@ class Player(NamedTuple):
 
     @property
     def frame(self) -> int:
+        """The index of the frame on show: the last whose value the URL has reached."""
         wanted = self.choice.number(self.start)
-        return max(sum(value <= wanted for value in self.values) - 1, 0)
+        reached = sum(value <= wanted for value in self.values)
+        return max(reached - 1, 0)
 
 
 def show(
@@ -62,14 +69,16 @@ def show(
     compact: bool = False,
     **options: Any,
 ) -> None:
-    """A `compact` view has no downloads, and no numbers on its maps. See `show_html` for more."""
-    sections = (
-        viewer.section(p.title, p.color, p.head, p.body or _map_of(p.heatmap)) for p in panels
-    )
+    """Show panels in a row, with their downloads. The options are those of `show_html`.
+
+    A `compact` row has no downloads, and no numbers on its maps.
+    """
+    sections = [_section(panel) for panel in panels]
     row = tag("div", *sections, kind="panels compact" if compact else "panels")
     show_html(name, *above, row, *below, **options)
-    if not compact and (saved := [panel for panel in panels if panel.heatmap or panel.files]):
-        _downloads(name, saved)
+    with_files = [panel for panel in panels if panel.heatmap or panel.files]
+    if with_files and not compact:
+        _downloads(name, with_files)
 
 
 def show_html(
@@ -79,7 +88,9 @@ def show_html(
     player: Player | None = None,
     on: Mapping[str, Callable[..., None]] = {},
 ) -> None:
-    """A map grows to the foot of the first screen, but takes at most `height` of a screen.
+    """Show HTML in the viewer of heatmaps.
+
+    A map grows to the foot of the first screen, but takes at most `height` of a screen.
 
     `on` has a function for any of the EVENTS: a "cell" with its panel, step and position; "heads"
     with a run and their names; and the "action" that a button names.
@@ -91,8 +102,8 @@ def show_html(
 
     data = {"html": joined(parts), "clickable": "cell" in on, "share": height}
     if player:
-        choice, values = player.choice.name, list(player.values)
-        data["player"] = player._asdict() | {"choice": choice, "values": values}
+        as_json = {"choice": player.choice.name, "values": list(player.values)}
+        data["player"] = player._asdict() | as_json
     handlers: dict[str, Any] = {f"on_{event}_change": partial(handle, event) for event in EVENTS}
     _component(key=name, data=data, **handlers)
 
@@ -102,8 +113,9 @@ def show_table(name: str, rows: pd.DataFrame) -> None:
 
 
 def outcome_badges(trace: Trace) -> Html:
-    """Right or wrong, and how."""
-    step, cut_off = trace.first_error, badge("Cut off", "orange") if trace.capped else Html()
+    """Return badges that say whether an output is right, or how it is wrong."""
+    step = trace.first_error
+    cut_off = badge("Cut off", "orange") if trace.capped else Html()
     if trace.correct is None:  # a text that is only continued seldom ends by itself
         return cut_off if trace.prompt is None else Html()
     if step is None:
@@ -117,23 +129,38 @@ def outcome_badges(trace: Trace) -> Html:
 
 
 def file_stem(*parts: str) -> str:
-    """Each part is cut by itself, so that a long input leaves room for what follows it."""
-    words = (re.sub(r"\W+", "-", part).encode()[:60].decode(errors="ignore") for part in parts)
-    return "-".join(filter(None, (word.strip("-") for word in words))).lower()
+    """Join the parts into a file's name. Each is cut by itself, to leave room for the next."""
+    pieces = []
+    for part in parts:
+        hyphenated = re.sub(r"\W+", "-", part)
+        shortened = hyphenated.encode()[:LONGEST_PART].decode(errors="ignore")
+        pieces.append(shortened.strip("-"))
+    return "-".join(filter(None, pieces)).lower()
 
 
-def _map_of(heatmap: Heatmap | None) -> Html:
-    return heatmap_html(heatmap) if heatmap else Html()
+def _section(panel: Panel) -> Html:
+    body = panel.body or Html()
+    if panel.heatmap and not body:
+        body = heatmap_html(panel.heatmap)
+    return viewer.section(panel.title, panel.color, panel.head, body)
 
 
 @st.fragment
 def _downloads(name: str, panels: Sequence[Panel]) -> None:
     menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
-    for index, panel in enumerate(panels if menu.open else ()):
-        heatmap, captions, files = panel.heatmap, [panel.title, *panel.captions], panel.files
+    if not menu.open:
+        return
+    for index, panel in enumerate(panels):
+        heatmap = panel.heatmap
+        captions = [panel.title, *panel.captions]
+        files = dict(panel.files)
         if heatmap:
-            files = {s: partial(map_file, heatmap, s, captions, panel.color) for s in MAP_FORMATS}
-        stem = file_stem(*captions, heatmap.heads.name if heatmap and heatmap.heads else "")
+            files = {
+                suffix: partial(map_file, heatmap, suffix, captions, panel.color)
+                for suffix in MAP_FORMATS
+            }
+        heads = heatmap.heads.name if heatmap and heatmap.heads else ""
+        stem = file_stem(*captions, heads)
         menu.markdown(f"**{plain(panel.title)}**")
         with menu.container(horizontal=True):
             for suffix, make in files.items():

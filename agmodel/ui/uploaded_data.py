@@ -17,16 +17,19 @@ from agmodel.ui.text import complain, plain
 
 
 def added_to(group: Group) -> Group:
+    """Return the group with the rows that this visitor has uploaded for its first run."""
     uploaded = _uploaded().get(_key(group.first))
     return replace(group, runs=(uploaded, *group.runs[1:])) if uploaded else group
 
 
 def lacking(groups: Sequence[Group]) -> list[str]:
-    """The splits whose rows some of these runs do not have."""
-    runs = [group.first for group in groups if not group.first.has_rows]
-    return list(
-        dict.fromkeys(s for run in runs for s in run.record.data.digests if s not in run.uploaded)
-    )
+    """Return the splits whose rows some of these runs do not have."""
+    splits = []
+    for group in groups:
+        run = group.first
+        if not run.has_rows:
+            splits += [split for split in run.record.data.digests if split not in run.uploaded]
+    return list(dict.fromkeys(splits))
 
 
 def ask(available: Sequence[Group], purpose: str) -> None:
@@ -46,7 +49,8 @@ def ask(available: Sequence[Group], purpose: str) -> None:
     )
     taken = st.session_state.setdefault("taken-files", set())
     before = len(taken)
-    for file in (file for file in files if file.file_id not in taken):
+    new_files = [file for file in files if file.file_id not in taken]
+    for file in new_files:
         try:
             _add(available, file.name, file.getvalue())
             taken.add(file.file_id)
@@ -59,8 +63,10 @@ def ask(available: Sequence[Group], purpose: str) -> None:
 def _add(groups: Sequence[Group], name: str, content: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = uploader.write((name, content), Path(folder))
-        for run in (added_to(group).first for group in groups if not group.first.has_rows):
-            _uploaded()[_key(run)] = run.with_files(path)
+        for group in groups:
+            if not group.first.has_rows:
+                run = added_to(group).first
+                _uploaded()[_key(run)] = run.with_files(path)
 
 
 def _key(run: Run) -> tuple[Path, str, int]:

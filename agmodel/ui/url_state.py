@@ -13,6 +13,7 @@ T = TypeVar("T")
 D = TypeVar("D")
 Query = dict[str, list[str]]
 
+MOST_DIGITS = 18  # so that a number fits in 64 bits
 DECLARED: dict[str, "Choice"] = {}
 
 
@@ -28,7 +29,7 @@ class Choice:
 
     @property
     def key(self) -> str:
-        """Of its widget."""
+        """The key of the widget that shows this choice."""
         return f"choice-{self.name}"
 
     @property
@@ -44,29 +45,37 @@ class Choice:
 
     def number(self, default: int) -> int:
         text = self.text or ""
-        return int(text) if text.isdecimal() and len(text) < 19 else default
+        is_number = text.isdecimal() and len(text) <= MOST_DIGITS
+        return int(text) if is_number else default
 
     def among(self, options: Iterable[T], default: D, what: str) -> T | D:
-        """The option that the URL names. If there is no such option, the page says so."""
+        """Return the option that the URL names. If there is no such option, the page says so."""
         found = [option for option in options if str(option) == self.text]
         if self.text and not found:
             notice(f"{what}: '{self.text[:80]}' is not on offer here, so the default is shown.")
         return found[0] if found else default
 
     def several(self, options: Sequence[str], what: str) -> list[str]:
-        chosen = [value for value in dict.fromkeys(self.values or ()) if value in options]
-        if len(chosen) < len(set(self.values or ())):
+        """Return the options that the URL names. If it names others too, the page says so."""
+        named = dict.fromkeys(self.values or ())
+        chosen = [value for value in named if value in options]
+        if len(chosen) < len(named):
             notice(f"{what}: this link names one that is not on offer here.")
         return chosen
 
     def set(self, value: object, was: object = None) -> None:
-        """None is the default. A return to what it `was` brings back what lay within that."""
-        state, aside = query(), st.session_state.setdefault("set-aside", {})
-        before, values = _written(was) or self.values, _written(value)
+        """Change the choice, or with None go back to the default.
+
+        The choices within it are set aside, and come back with the value that it `was`.
+        """
+        state = query()
+        before = _as_url_values(was) or self.values
+        values = _as_url_values(value)
         if values != before:
+            set_aside = st.session_state.setdefault("set-aside", {})
             inner = [name for name in state if DECLARED[name]._lies_within(self)]
-            aside[self.name, str(before)] = {name: state.pop(name) for name in inner}
-            state.update(aside.pop((self.name, str(values)), {}))
+            set_aside[self.name, str(before)] = {name: state.pop(name) for name in inner}
+            state.update(set_aside.pop((self.name, str(values)), {}))
         if values:
             state[self.name] = values
         else:
@@ -80,23 +89,27 @@ class Choice:
         takes_value: bool = False,
         one_click: bool = False,
     ) -> dict[str, Any]:
-        """Arguments that make a widget show a value and change the choice; `unset` needs no URL.
+        """Return the arguments that make a widget show a value and change this choice.
+
+        The value `unset` stays out of the URL, and `then` is called after each change.
 
         A widget that `takes_value`, as a text box or a toggle does, has no options that could
         change under it. So it is told its value only when it holds another. One that changes at
         `one_click` is always told: that click may also close a menu, whose rerun has the old value.
         """
-        sent, drawn_within = st.session_state.setdefault("sent", {}), self._outer_values()
+        sent_by_browser = st.session_state.setdefault("sent", {})
+        outer_when_drawn = self._outer_values()
 
         def changed() -> None:
             # After quick changes to an outer choice, the browser reports a value that is outdated.
-            if self._outer_values() == drawn_within:
-                value = sent[self.key] = st.session_state[self.key]
+            if self._outer_values() == outer_when_drawn:
+                value = st.session_state[self.key]
+                sent_by_browser[self.key] = value
                 self.set(None if value == unset else value, was=shown)
                 then()
 
         # Sending the browser its own value back would undo a key press that it has had since.
-        just_sent = self.key in sent and sent.pop(self.key) == shown
+        just_sent = self.key in sent_by_browser and sent_by_browser.pop(self.key) == shown
         arguments = {"key": self.key, "on_change": changed}
         if takes_value and st.session_state.get(self.key, shown) == shown:
             return arguments | {"value": shown}
@@ -112,7 +125,7 @@ class Choice:
         default: T | None = None,
         **arguments: Any,
     ) -> T:
-        """One of the options, by default the first, from a widget such as st.selectbox."""
+        """Draw a widget such as st.selectbox, and return its option: by default the first."""
         chosen = self.among(options, options[0] if default is None else default, label)
         one_click = widget == st.segmented_control
         widget(label, options, **arguments, **self.bound(chosen, one_click=one_click))
@@ -121,8 +134,9 @@ class Choice:
     def pick_view(
         self, offered: Sequence[str], titles: Mapping[str, str], label: str = "View"
     ) -> str:
-        look: dict[str, Any] = {"required": True, "wrap": True, "label_visibility": "collapsed"}
-        return self.pick(st.segmented_control, label, offered, format_func=titles.get, **look)
+        """Draw a row of buttons, one for each view, and return the chosen view."""
+        style: dict[str, Any] = {"required": True, "wrap": True, "label_visibility": "collapsed"}
+        return self.pick(st.segmented_control, label, offered, format_func=titles.get, **style)
 
     def pick_or_none(self, label: str, options: Sequence[T], **arguments: Any) -> T | None:
         chosen = self.among(options, None, label)
@@ -139,36 +153,44 @@ class Choice:
         return self.is_on()
 
     def expander(self, label: str) -> Any:
-        """Its content need only be made when it is `open`."""
+        """Draw an expander. Its content need only be made when it is `open`."""
         return st.expander(label, self.is_on(), **self.bound(self.is_on(), unset=False))
 
     def _outer_values(self) -> list[list[str] | None]:
         return [outer.values for outer in DECLARED.values() if self._lies_within(outer)]
 
     def _lies_within(self, other: "Choice") -> bool:
+        """Return whether a change of the other choice sets this one aside."""
         return any(outer == other or outer._lies_within(other) for outer in self.within)
 
 
 def query() -> Query:
+    """Return the visitor's choices, by their names in the URL."""
     return st.session_state["url-state"]
 
 
 def keep_in_url() -> None:
-    """A link, a reload and Back set the state. At all other times the state sets the URL.
+    """Write the choices into the URL, or read them from it after a link, a reload or Back.
 
     Call it before st.navigation, or a change of page leaves a bare URL in the history.
     """
     context = get_script_run_ctx()
-    if "url-state" not in st.session_state or (context and context.is_history_navigation):
-        st.session_state["url-state"], st.session_state["in-url"] = _read_url(), _read_url()
+    is_new_visit = "url-state" not in st.session_state
+    went_back = context is not None and context.is_history_navigation
+    if is_new_visit or went_back:
+        st.session_state["url-state"] = _read_url()
+        st.session_state["in-url"] = _read_url()
     # After two quick clicks the browser reports a URL that the last write has already replaced.
-    if not query() == _read_url() == st.session_state["in-url"]:
+    last_written = st.session_state["in-url"]
+    if query() != _read_url() or query() != last_written:
         st.query_params.from_dict(query())
         st.session_state["in-url"] = dict(query())
 
 
 def keep_room_for_notices() -> None:
-    st.session_state["notices"], st.session_state["noticed"] = st.container(), []
+    """Keep a place at the top of the page for what `notice` has to say."""
+    st.session_state["notices"] = st.container()
+    st.session_state["noticed"] = []
 
 
 def notice(text: str) -> None:
@@ -182,9 +204,11 @@ def _read_url() -> Query:
     return {name: st.query_params.get_all(name) for name in st.query_params if name in DECLARED}
 
 
-def _written(value: object) -> list[str] | None:
+def _as_url_values(value: object) -> list[str] | None:
     if value is None:
         return None
     if isinstance(value, list):
         return [str(part) for part in value] or [""]
-    return [str(int(value) if isinstance(value, bool) else value)]
+    if isinstance(value, bool):
+        return ["1" if value else "0"]
+    return [str(value)]

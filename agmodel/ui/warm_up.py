@@ -8,17 +8,20 @@ import streamlit as st
 
 DELAY = 3  # seconds, in which the server is free to send the first page's scripts
 
-_loading, _loaded = threading.Lock(), threading.Event()
+_loading = threading.Lock()
+_loaded = threading.Event()
 
 
 @cache
 def start() -> None:
+    """Begin to load torch in the background, once for the whole server."""
     timer = threading.Timer(DELAY, _load)
     timer.daemon = True
     timer.start()
 
 
 def wait() -> None:
+    """Show a spinner until torch is loaded."""
     if not _loaded.is_set():
         with st.spinner("Loading the models"):
             _load()

@@ -21,7 +21,8 @@ from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
 
 POLL_SECONDS = 1
-DISMISSED, LINGER_SECONDS = "dismissed-jobs", 5
+LINGER_SECONDS = 5  # for which a dismissed job keeps its row
+DISMISSED = "dismissed-jobs"  # in the session's state: each job, and when it was dismissed
 STATES = {
     "starting": "starting",
     "queued": "waiting for a free core",
@@ -33,12 +34,14 @@ STATES = {
 
 
 def show() -> None:
-    """A click never brings another action under the pointer, where a double click would meet it.
+    """Draw the jobs, and draw them again every second while one is active.
 
+    A click must not bring another action under the pointer, where a double click would meet it.
     So each button has a place of its own, and a dismissed job's row stays for a while.
     """
-    dismissed, now = st.session_state.get(DISMISSED, []), time.monotonic()
-    st.session_state[DISMISSED] = [(job, t) for job, t in dismissed if now - t < LINGER_SECONDS]
+    dismissed = st.session_state.get(DISMISSED, [])
+    earliest = time.monotonic() - LINGER_SECONDS
+    st.session_state[DISMISSED] = [(job, when) for job, when in dismissed if when > earliest]
     busy = any(status.active for _, status in list_jobs())
     st.fragment(_jobs, run_every=POLL_SECONDS if busy else None)(busy)
 
@@ -57,14 +60,22 @@ def _jobs(was_busy: bool) -> None:
         with st.container():
             _job_row(*rows[latest])
         with st.container():
-            groups = _models_of(jobs[-1][0].run_folders if jobs else [])
-            if groups and groups[0].first.record.imported:
-                _offer_attention(groups)
-            elif groups:
-                _live(groups)
+            if jobs:
+                latest_listed, _ = jobs[-1]
+                _results(latest_listed)
         for folder in earlier:
             with st.container():
                 _job_row(*rows[folder])
+
+
+def _results(job: Job) -> None:
+    groups = _models_of(job.run_folders)
+    if not groups:
+        return
+    if groups[0].first.record.imported:
+        _offer_attention(groups)
+    else:
+        _curves_and_maps(groups)
 
 
 def _models_of(folders: list[Path]) -> list[Group]:
@@ -85,15 +96,17 @@ def _models_of(folders: list[Path]) -> list[Group]:
 
 
 def _job_row(job: Job, status: Status | None) -> None:
-    """A dismissed job has no status."""
+    """Draw a job's progress and its buttons. A dismissed job has no status."""
     bar, buttons = st.columns([2, 1], vertical_alignment="center")
     first, *others = job.run_folders
     name = f"**{plain(first.name)}**" + (f" and {len(others)} more" if others else "")
     bar.progress(status.done if status else 0.0, f"{name}: {_state(status)}")
+    active = status is not None and status.active
     idle = status is not None and not status.active
-    actions: dict[str, tuple[Callable[[], None], object]] = {
-        "Cancel": (job.cancel, status and status.active),
-        "Resume": (job.start, idle and status and status.state != "finished"),
+    finished = status is not None and status.state == "finished"
+    actions: dict[str, tuple[Callable[[], None], bool]] = {
+        "Cancel": (job.cancel, active),
+        "Resume": (job.start, idle and not finished),
         "Dismiss": (partial(_dismiss, job), idle),
     }
     with buttons.container(horizontal=True, horizontal_alignment="right"):
@@ -119,11 +132,13 @@ def _dismiss(job: Job) -> None:
     st.session_state[DISMISSED].append((job, time.monotonic()))
 
 
-def _live(groups: list[Group]) -> None:
-    """Of the split that is meant to tell the models apart."""
-    history, first = histories(groups), groups[0].first
+def _curves_and_maps(groups: list[Group]) -> None:
+    """Show how the models do so far, on the split that is meant to tell them apart."""
+    history = histories(groups)
+    first = groups[0].first
     shown = history[history.split == split_label(first.headline_split)]
-    shown = shown if len(shown) else history
+    if shown.empty:
+        shown = history
     finished = all(run.record.finished for group in groups for run in group.runs)
     display.finding(learning.finding(shown, "sequence_accuracy", finished))
     left, right = st.columns(2, gap="medium")
@@ -131,8 +146,8 @@ def _live(groups: list[Group]) -> None:
         figure = learning_curves(shown, "sequence_accuracy", last_step=first.record.total_steps)
         row = display.show_figure(figure, history, "live-curves", main=True)
     with right:
-        for key in recorded_inputs(groups[0])[:1]:
-            show_recorded(groups, key, int(history.step.max()), "live-attention")
+        if inputs := recorded_inputs(groups[0]):
+            show_recorded(groups, inputs[0], int(history.step.max()), "live-attention")
     with row:
         if st.button("Open on Compare", icon=":material/balance:", disabled=not finished):
             views.open_page(groups)
@@ -143,12 +158,11 @@ def _live(groups: list[Group]) -> None:
 
 def _offer_attention(groups: list[Group]) -> None:
     if st.button("Open on Attention", icon=":material/grid_on:"):
-        controls.open_on_attention(groups, recorded_inputs(groups[0])[0][1])
+        controls.open_on_attention(groups, recorded_inputs(groups[0])[0].input)
 
 
 def _scores(groups: list[Group]) -> None:
     side_by_side.show_table("final-scores", score_table(final_scores(groups), "sequence_accuracy"))
     notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
-    display.note(
-        " ".join([f"Sequence accuracy. {seeds_shown(groups)}", *map(without_flags, notes)])
-    )
+    sentences = ["Sequence accuracy.", seeds_shown(groups), *map(without_flags, notes)]
+    display.note(" ".join(sentences))

@@ -15,12 +15,17 @@ from agmodel.ui import choices, controls, url_state
 from agmodel.ui.fields import without_flags
 from agmodel.ui.text import complain, plain
 
-CHOSEN, PROBLEM, IMPORTS = "own-run", "own-run-problem", "own-run-imports"
+# Keys in the session's state.
+CHOSEN = "own-run"
+PROBLEM = "own-run-problem"
+IMPORTS = "own-run-imports"
 
 
 def show() -> None:
-    catalog, root = controls.catalog(), paths.user_runs().absolute()
-    problems = {p.folder: p.message for p in catalog.problems if p.folder.is_relative_to(root)}
+    """Draw the menu of the user's runs that are not in training, with the actions on one."""
+    catalog = controls.catalog()
+    root = paths.user_runs().absolute()
+    problems = {folder: why for folder, why in catalog.problems if folder.is_relative_to(root)}
     ids = {run.path: run.record.id for run in catalog.own_runs}
     ids |= {folder: manage.id_of(folder) for folder in problems}
     busy = {folder for job, status in list_jobs() if status.active for folder in job.run_folders}
@@ -125,7 +130,7 @@ def _follow(was: Path, now: Path | None) -> None:
     after = next(filter(None, holders), None)
 
     old_keys = {own_key(name) for name in (before.name, *before.aliases)}
-    if after:
+    if after:  # its other names still lead to it
         old_keys &= {before.key, own_key(_name(was))}
     chosen_keys = set(choices.RUNS.values or ())
     is_shown = before.dataset == choices.TASK.text or old_keys & chosen_keys
@@ -157,7 +162,7 @@ def _name(folder: Path) -> str:
 
 
 def _label(name: str, problem: str | None) -> str:
-    """A whole run may not open either: it can be of a newer format, or of a user's own model."""
+    """Return a run's name in the menu. One of a newer format does not open, but is not damaged."""
     if not problem:
         return name
     return f"{name} (damaged)" if " is damaged. " in problem else f"{name} (does not open here)"
