@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agmodel.models.layers import linear
-from agmodel.models.tied_matrix import TiedMatrix
+from agmodel.models.reused_matrix import ReusedMatrix
 
 Scorer = Callable[[Tensor], Tensor]  # query [batch, hidden] to scores [batch, source]
 
 
 class DotScore(nn.Module):
     def forward(self, states: Tensor) -> Scorer:
-        keys = TiedMatrix(states)
+        keys = ReusedMatrix(states)
         return lambda query: keys(query.unsqueeze(1)).squeeze(1)
 
 
@@ -28,7 +28,7 @@ class MlpScore(nn.Module):
         self.energy = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, states: Tensor) -> Scorer:
-        keys, project = self.key(states).type_as(states), TiedMatrix(self.query.weight)
+        keys, project = self.key(states).type_as(states), ReusedMatrix(self.query.weight)
         energy = self.energy.weight[0]
         # A new sum at each step of a long decoding leaves gigabytes of gaps in the heap.
         room = None if torch.is_grad_enabled() else torch.empty_like(keys)

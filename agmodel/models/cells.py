@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from agmodel.models.layers import linear
-from agmodel.models.tied_matrix import TiedMatrix
+from agmodel.models.reused_matrix import ReusedMatrix
 
 
 class State(NamedTuple):
@@ -38,7 +38,7 @@ class Cell(nn.Module):
         return State(zero, zero[:, : self.store])
 
     def begin(self) -> Update:
-        recurrent, bias = TiedMatrix(self.recurrent.weight), self.recurrent.bias
+        recurrent, bias = ReusedMatrix(self.recurrent.weight), self.recurrent.bias
 
         def step(projected: Tensor, state: State | None) -> State:
             if state is None:  # a zero state needs no product

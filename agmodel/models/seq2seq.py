@@ -18,8 +18,8 @@ from agmodel.models.attention import DotScore, MlpScore, Scorer, gumbel, log_wei
 from agmodel.models.base import Decoding, Model, Step, only_head
 from agmodel.models.cells import Cell, State, Update
 from agmodel.models.layers import embedding, in_bfloat16, linear
+from agmodel.models.reused_matrix import ReusedMatrix
 from agmodel.models.state_swap import StatePool
-from agmodel.models.tied_matrix import TiedMatrix
 
 LARGE_STATE = 128 * 256  # batch × hidden, from which training multiplies by weights in bfloat16
 
@@ -30,10 +30,10 @@ class Memory(NamedTuple):
     score: Scorer
     cell: Update
     tokens: Tensor  # every target token, projected for the cell
-    values: TiedMatrix
-    projected_values: TiedMatrix | None  # for attention before the cell
-    from_focus: TiedMatrix | None
-    output: TiedMatrix
+    values: ReusedMatrix
+    projected_values: ReusedMatrix | None  # for attention before the cell
+    from_focus: ReusedMatrix | None
+    output: ReusedMatrix
     swap_chances: Tensor | None  # for each row, in training with state swapping
 
 
@@ -111,16 +111,16 @@ class Seq2Seq(Model):
             score=self.score(states),
             cell=self.cell.begin(),
             tokens=self.from_token(self.embedding.weight).type_as(states),
-            values=TiedMatrix(states.mT),
+            values=ReusedMatrix(states.mT),
             projected_values=self._project_values(states) if self.pre_rnn else None,
-            from_focus=TiedMatrix(self.from_focus.weight) if self.full_focus else None,
-            output=TiedMatrix(self.output.weight),
+            from_focus=ReusedMatrix(self.from_focus.weight) if self.full_focus else None,
+            output=ReusedMatrix(self.output.weight),
             swap_chances=swap_chances,
         )
 
-    def _project_values(self, states: Tensor) -> TiedMatrix:
+    def _project_values(self, states: Tensor) -> ReusedMatrix:
         """Project all states once, as a weighted mean of projections is the projected context."""
-        return TiedMatrix(self.from_context(states).type_as(states).mT)
+        return ReusedMatrix(self.from_context(states).type_as(states).mT)
 
     def start(self, memory: Memory) -> State:
         return memory.last
@@ -155,5 +155,5 @@ class Seq2Seq(Model):
         return log_attention.exp()
 
 
-def _read(values: TiedMatrix, attention: Tensor) -> Tensor:
+def _read(values: ReusedMatrix, attention: Tensor) -> Tensor:
     return values(attention.unsqueeze(1)).squeeze(1)

@@ -9,7 +9,7 @@ from agmodel.data.example import Example
 from agmodel.data.vocabulary import PAD, Vocabulary
 from agmodel.models import build_model
 from agmodel.models.losses import guidance_loss, task_loss
-from agmodel.models.tied_matrix import TiedMatrix
+from agmodel.models.reused_matrix import ReusedMatrix
 from benchmarks.textbook import Textbook
 
 ROWS = [
@@ -143,7 +143,7 @@ def test_the_writer_forgets_when_attention_moves(reset):
 
 def test_a_pass_that_does_not_reach_a_reused_matrix_leaves_nothing_behind():
     matrix, x = torch.randn(3, 3, requires_grad=True), torch.randn(2, 3, requires_grad=True)
-    reused = TiedMatrix(matrix)
+    reused = ReusedMatrix(matrix)
     first = reused(x)
     second = reused(first)
     torch.autograd.grad(second.sum(), x, retain_graph=True)

@@ -13,8 +13,8 @@ from torch import Tensor
 Notes = list[tuple[Tensor, Tensor]]
 
 
-class TiedMatrix:
-    """`TiedMatrix(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them.
+class ReusedMatrix:
+    """`ReusedMatrix(matrix)(x)` is `x @ matrix.mT`, for a matrix or a batch of them.
 
     A single matrix that is tied under autocast keeps that precision for its products. A batch of
     matrices does not, since products with one row each are slower in bfloat16.
