@@ -15,49 +15,61 @@ from agmodel.models.reused_matrix import ReusedMatrix
 
 
 class State(NamedTuple):
-    hidden: Tensor
-    store: Tensor  # an LSTM's; in a GRU it has no width
+    """The state of a recurrent cell, for each row of a batch."""
+
+    hidden: Tensor  # [batch, hidden]
+    cell: Tensor  # an LSTM's cell state [batch, hidden]; in a GRU it has no width
 
 
-Update = Callable[[Tensor, State | None], State]
+Recurrence = Callable[[Tensor, State | None], State]  # from a projected input to the next state
 
 
-class Cell(nn.Module):
+class RecurrentCell(nn.Module):
+    """A cell of the kind "gru" or "lstm". It holds the recurrent weights alone."""
+
     def __init__(self, kind: str, hidden: int) -> None:
         super().__init__()
+        is_lstm = kind == "lstm"
         self.hidden = hidden
-        self.update, gates, self.store = {"gru": (_gru, 3, 0), "lstm": (_lstm, 4, hidden)}[kind]
+        self.cell_state_width = hidden if is_lstm else 0
+        self.next_state = _lstm if is_lstm else _gru
+        gates = 4 if is_lstm else 3
         self.recurrent = linear(hidden, gates * hidden, fan_in=hidden)
 
-    def projection(self, inputs: int, bias: bool = True) -> nn.Linear:
-        """A layer that makes this cell's input."""
+    def input_projection(self, inputs: int, bias: bool = True) -> nn.Linear:
+        """Return a new layer that projects vectors of `inputs` numbers for this cell."""
         return linear(inputs, self.recurrent.out_features, fan_in=self.hidden, bias=bias)
 
-    def zero(self, projected: Tensor) -> State:
-        zero = projected.new_zeros(len(projected), self.hidden)
-        return State(zero, zero[:, : self.store])
+    def zero_state(self, projected: Tensor) -> State:
+        """Return a state of zeros for each row of a projected input."""
+        zeros = projected.new_zeros(len(projected), self.hidden)
+        return State(zeros, zeros[:, : self.cell_state_width])
 
-    def begin(self) -> Update:
-        recurrent, bias = ReusedMatrix(self.recurrent.weight), self.recurrent.bias
+    def recurrence(self) -> Recurrence:
+        """Return the function that takes the steps of one batch. A state of None is all zeros."""
+        recurrent = ReusedMatrix(self.recurrent.weight)
+        bias = self.recurrent.bias
 
         def step(projected: Tensor, state: State | None) -> State:
             if state is None:  # a zero state needs no product
-                return self.update(projected, bias, self.zero(projected))
-            return self.update(projected, recurrent(state.hidden) + bias, state)
+                return self.next_state(projected, bias, self.zero_state(projected))
+            return self.next_state(projected, recurrent(state.hidden) + bias, state)
 
         return step
 
 
 def _gru(projected: Tensor, recurrent: Tensor, state: State) -> State:
-    widths = [2 * state.hidden.size(-1), state.hidden.size(-1)]
-    gates, candidate = projected.split(widths, -1)
-    recurrent_gates, recurrent_candidate = recurrent.split(widths, -1)
-    reset, keep = torch.sigmoid(gates + recurrent_gates).chunk(2, -1)
-    candidate = torch.tanh(candidate + reset * recurrent_candidate)
-    return State(torch.lerp(candidate, state.hidden, keep), state.store)
+    """Return a GRU's next state, from the projections of its input and of its hidden state."""
+    hidden = state.hidden.size(-1)
+    input_gates, input_candidate = projected.split([2 * hidden, hidden], -1)
+    recurrent_gates, recurrent_candidate = recurrent.split([2 * hidden, hidden], -1)
+    reset_gate, update_gate = torch.sigmoid(input_gates + recurrent_gates).chunk(2, -1)
+    candidate = torch.tanh(input_candidate + reset_gate * recurrent_candidate)
+    return State(torch.lerp(candidate, state.hidden, update_gate), state.cell)
 
 
 def _lstm(projected: Tensor, recurrent: Tensor, state: State) -> State:
-    write, keep, candidate, read = (projected + recurrent).chunk(4, -1)
-    store = keep.sigmoid() * state.store + write.sigmoid() * candidate.tanh()
-    return State(read.sigmoid() * store.tanh(), store)
+    """Return an LSTM's next state, from the projections of its input and of its hidden state."""
+    input_gate, forget_gate, candidate, output_gate = (projected + recurrent).chunk(4, -1)
+    cell = forget_gate.sigmoid() * state.cell + input_gate.sigmoid() * candidate.tanh()
+    return State(output_gate.sigmoid() * cell.tanh(), cell)

@@ -20,21 +20,23 @@ class StatePool(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.states: Tensor | None = None  # [POOL_SIZE, hidden + store]
+        self.states: Tensor | None = None  # [POOL_SIZE, hidden + cell state]
 
-    def swap(self, state: State, chances: Tensor | None) -> State:
-        """Each row's state, or by that row's chance [batch] one from the pool."""
-        if chances is None or self.states is None:
+    def swap(self, state: State, probabilities: Tensor | None) -> State:
+        """Return the state, with each row replaced from the pool with its probability [batch]."""
+        if probabilities is None or self.states is None:
             return state
         own = torch.cat(state, dim=-1)
-        drawn = self.states[torch.randint(len(self.states), chances.shape)].to(own.device)
-        swapped = (torch.rand_like(chances) < chances).unsqueeze(-1)
-        widths = [part.size(-1) for part in state]
-        return State(*torch.where(swapped, drawn, own).split(widths, dim=-1))
+        picks = torch.randint(len(self.states), probabilities.shape)
+        drawn = self.states[picks].to(own.device)
+        is_swapped = (torch.rand_like(probabilities) < probabilities).unsqueeze(-1)
+        mixed = torch.where(is_swapped, drawn, own)
+        hidden, cell = mixed.split([state.hidden.size(-1), state.cell.size(-1)], dim=-1)
+        return State(hidden, cell)
 
-    def add(self, state: State, chances: Tensor | None) -> None:
-        """Only of rows that swap. Those of the others are never more steps deep than a row."""
-        if chances is not None and chances.any():
-            new = torch.cat(state, dim=-1).detach()[chances > 0].cpu()
+    def add(self, state: State, probabilities: Tensor | None) -> None:
+        """Add the states of the rows that swap. Other rows' states are never many steps deep."""
+        if probabilities is not None and probabilities.any():
+            new = torch.cat(state, dim=-1).detach()[probabilities > 0].cpu()
             states = new if self.states is None else torch.cat([self.states, new])
             self.states = states[-POOL_SIZE:]

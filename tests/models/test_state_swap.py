@@ -21,7 +21,7 @@ def test_only_rows_with_a_chance_get_an_earlier_state_and_no_gradient_comes_with
     swapped = pool.swap(State(own, 2 * own), chances)
     swapped.hidden.sum().backward()
     assert swapped.hidden[::2].eq(1).all() and swapped.hidden[1::2].eq(0).all()
-    assert torch.equal(swapped.store, 2 * swapped.hidden)
+    assert torch.equal(swapped.cell, 2 * swapped.hidden)
     assert torch.equal(own.grad[:, 0], 1 - chances)
     assert len(pool.states) == POOL_SIZE
 
