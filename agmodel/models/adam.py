@@ -6,31 +6,35 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-MOMENTS = "exp_avg", "exp_avg_sq"
-
 
 class Adam:
+    """Adam with decoupled weight decay. `state` has each weight's moments, under torch's names."""
+
     def __init__(
         self, weights: Iterable[Tensor], rate: float, beta2: float = 0.999, decay: float = 0.0
     ) -> None:
         self.weights = [weight for weight in weights if weight.requires_grad]
-        self.rate, self.beta2, self.decay = rate, beta2, decay
-        self.state = [
-            {name: torch.zeros_like(weight) for name in MOMENTS} | {"step": weight.new_zeros(())}
-            for weight in self.weights
-        ]
+        self.rate = rate
+        self.beta2 = beta2
+        self.decay = decay
+        self.state = [_initial_state(weight) for weight in self.weights]
 
     @torch.no_grad()
     def step(self) -> None:
         """Move the weights that have a gradient."""
-        moved = [
-            (weight, weight.grad, *(state[name] for name in MOMENTS), state["step"])
-            for weight, state in zip(self.weights, self.state, strict=True)
-            if weight.grad is not None
-        ]
-        weights, gradients, means, squares, steps = map(list, zip(*moved, strict=True))
+        weights, gradients, states = [], [], []
+        for weight, state in zip(self.weights, self.state, strict=True):
+            if weight.grad is not None:
+                weights.append(weight)
+                gradients.append(weight.grad)
+                states.append(state)
         adamw(
-            *(weights, gradients, means, squares, [], steps),
+            params=weights,
+            grads=gradients,
+            exp_avgs=[state["exp_avg"] for state in states],
+            exp_avg_sqs=[state["exp_avg_sq"] for state in states],
+            max_exp_avg_sqs=[],
+            state_steps=[state["step"] for state in states],
             fused=True,
             amsgrad=False,
             beta1=0.9,
@@ -40,3 +44,11 @@ class Adam:
             eps=1e-8,
             maximize=False,
         )
+
+
+def _initial_state(weight: Tensor) -> dict[str, Tensor]:
+    return {
+        "exp_avg": torch.zeros_like(weight),
+        "exp_avg_sq": torch.zeros_like(weight),
+        "step": weight.new_zeros(()),
+    }

@@ -18,10 +18,12 @@ class Memory(NamedTuple):
 
 
 class State(NamedTuple):
-    history: Tensor
+    history: Tensor  # the decoder LSTM's state
 
 
 class BiLstm(ParallelModel):
+    """A bidirectional encoder, and an LSTM decoder with scaled dot-product attention."""
+
     def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
         self.encoder = Encoder(settings, sources)
@@ -31,7 +33,8 @@ class BiLstm(ParallelModel):
 
     def encode(self, source: Source) -> Memory:
         encoded = self.encoder(source)
-        return Memory(encoded, self.key(encoded.states).mT * 2 / self.settings.hidden**0.5)
+        keys = self.key(encoded.states).mT
+        return Memory(encoded, keys * 2 / self.settings.hidden**0.5)
 
     def start(self, memory: Memory) -> State:
         return State(self.history.start(memory.encoded))
@@ -43,7 +46,8 @@ class BiLstm(ParallelModel):
         # The decoder keeps its place by reading where its last token stands in the source (Gu et
         # al. 2016). That needs no earlier attention, so training takes all steps at once.
         places = encoded.places_of(previous)
-        copied_from = places / places.sum(-1, keepdim=True).clamp(min=1) @ encoded.states
+        place_weights = places / places.sum(-1, keepdim=True).clamp(min=1)
+        copied_from = place_weights @ encoded.states
         history, last = self.history(encoded, state.history, previous, copied_from)
         log_attention = log_weights(history @ memory.keys, encoded.padding)
         attention = override(log_attention.exp(), only_head(given))

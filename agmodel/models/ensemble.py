@@ -12,7 +12,7 @@ from agmodel.models.base import Model, Step, only_head
 
 
 class Ensemble(Model):
-    """It has one head, which stands for the guided heads of all its members."""
+    """An ensemble with one head, which stands for the guided heads of all its members."""
 
     def __init__(self, members: Sequence[Model]) -> None:
         super().__init__(members[0].settings)
@@ -32,18 +32,23 @@ class Ensemble(Model):
         return source, [member.encode(source) for member in self.members]
 
     def start(self, memory: Any) -> list[Any]:
-        return [member.start(own) for member, own in zip(self.members, memory[1], strict=True)]
+        _, memories = memory
+        return [member.start(own) for member, own in zip(self.members, memories, strict=True)]
 
     def step(
         self, memory: Any, state: Any, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, list[Any]]:
-        (source, memories), rows, results, states = memory, only_head(given), [], []
-        for member, own, before in zip(self.members, memories, state, strict=True):
-            heads = None if rows is None else member.to_heads(rows)
-            step, after = member.step(own, before, previous, heads)
-            looks = map(member.over_heads, (step.log_attention.exp(), step.attention))
-            results.append((member.log_chances(source, step.logits), *looks))
-            states.append(after)
-        chances, wanted, used = map(torch.stack, zip(*results, strict=True))
-        logits = chances.logsumexp(0) - math.log(len(chances))
-        return Step.of_one_head(logits, wanted.mean(0).log(), used.mean(0)), states
+        source, memories = memory
+        given = only_head(given)
+        log_probabilities, own_attention, used_attention, next_states = [], [], [], []
+        for member, member_memory, member_state in zip(self.members, memories, state, strict=True):
+            member_given = None if given is None else member.to_heads(given)
+            step, next_state = member.step(member_memory, member_state, previous, member_given)
+            log_probabilities.append(member.log_chances(source, step.logits))
+            own_attention.append(member.over_heads(step.log_attention.exp()))
+            used_attention.append(member.over_heads(step.attention))
+            next_states.append(next_state)
+        logits = torch.stack(log_probabilities).logsumexp(0) - math.log(len(self.members))
+        log_attention = torch.stack(own_attention).mean(0).log()
+        attention = torch.stack(used_attention).mean(0)
+        return Step.of_one_head(logits, log_attention, attention), next_states

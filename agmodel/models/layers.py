@@ -1,4 +1,4 @@
-"""Plain layers that act as torch's do, at less cost."""
+"""Layers that act as torch's do at less cost, and the choice of precision for training."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ _BFLOAT16_ALLOWED = ContextVar("bfloat16_allowed", default=True)
 
 
 def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Linear:
-    """One block of a layer with `fan_in` inputs in all, initialised as the whole layer would be."""
+    """Return one block of a layer with `fan_in` inputs in all, initialised as the whole is."""
     layer = nn.Linear(inputs, outputs, bias)
     for parameter in layer.parameters():
         nn.init.uniform_(parameter, -(fan_in**-0.5), fan_in**-0.5)
@@ -20,41 +20,54 @@ def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Line
 
 
 def embedding(tokens: int, width: int) -> nn.Embedding:
-    """Initialised as nn.Embedding is, except on the meta device, where that takes seconds."""
+    """Return an embedding with torch's usual initial weights."""
     table = torch.empty(tokens, width)
-    return nn.Embedding.from_pretrained(table if table.is_meta else table.normal_(), freeze=False)
+    if not table.is_meta:  # on the meta device, drawing them takes seconds
+        table.normal_()
+    return embedding_from(table)
+
+
+def embedding_from(table: Tensor) -> nn.Embedding:
+    """Return a trainable embedding that starts from a table [token, width]."""
+    return nn.Embedding.from_pretrained(table, freeze=False)
 
 
 class Dropout(nn.Dropout):
-    """Drawing is most of its cost on a CPU, so each random number decides four values."""
+    """Dropout that splits each random 64-bit number in four, since drawing is most of its cost."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and self.p):
             return input
-        drawn = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        drawn = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64)
+        drawn.random_(-(2**63), None)  # over the whole range, so that every bit is random
         quarters = drawn.view(torch.int16)[: input.numel()].view(input.shape)
-        kept = torch.ge(quarters, int(self.p * 2**16) - 2**15, out=input.new_empty(input.shape))
+        threshold = int(self.p * 2**16) - 2**15  # a share p of all int16 values is below it
+        kept = torch.ge(quarters, threshold, out=input.new_empty(input.shape))
         return input * kept.mul_(1 / (1 - self.p))
 
 
 class Lstm(nn.LSTM):
+    """An LSTM over [batch, step, width] that trains in bfloat16 where it can."""
+
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__(inputs, hidden, batch_first=True)
 
     def forward(self, input: Any, hx: Any = None) -> Any:
-        with _quickly(self, input):
+        with _training_precision(self, input):
             outputs, last = super().forward(input, hx)
         return outputs.to(input.dtype), tuple(part.to(input.dtype) for part in last)
 
 
 class WideLinear(nn.Linear):
+    """A linear layer over [batch, step, width] that trains in bfloat16 where it can."""
+
     def forward(self, input: Tensor) -> Tensor:
-        with _quickly(self, input):
+        with _training_precision(self, input):
             return super().forward(input).to(input.dtype)
 
 
-def _quickly(layer: nn.Module, steps: Tensor) -> torch.autocast:
-    """bfloat16 for an update on the CPU, unless a single step leaves too little to gain.
+def _training_precision(layer: nn.Module, steps: Tensor) -> torch.autocast:
+    """Compute in bfloat16 when training on the CPU, unless a single step leaves little to gain.
 
     It is for the costliest layers alone: a kernel is kept for each layer and shape of batch, and
     those of a whole model take hundreds of megabytes.

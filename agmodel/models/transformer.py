@@ -30,13 +30,18 @@ class State(NamedTuple):
 
 
 class Transformer(ParallelModel):
+    """An encoder-decoder Transformer. Guidance acts on its cross-attention."""
+
     settings: TransformerSettings
     self_attends = True
 
     def __init__(self, settings: TransformerSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
-        self.layers, self.heads, hidden = settings.layers, settings.heads, settings.hidden
-        self.source, self.target = Embedder(settings, sources), Embedder(settings, targets)
+        hidden = settings.hidden
+        self.layers = settings.layers
+        self.heads = settings.heads
+        self.source = Embedder(settings, sources)
+        self.target = Embedder(settings, targets)
         # With the batch second, torch's encoder decodes without holding source x source weights.
         self.encoder = nn.ModuleList(
             nn.TransformerEncoderLayer(
@@ -54,14 +59,12 @@ class Transformer(ParallelModel):
         return self.settings.guided_among(self.layers, self.heads)
 
     def encode(self, source: Source, watched: bool = False) -> Memory:
-        states, padding = self.source(source.tokens, first=0).transpose(0, 1), source.tokens == PAD
+        states = self.source(source.tokens, first=0).transpose(0, 1)
+        padding = source.tokens == PAD
         maps = []
         for layer in cast(list[nn.TransformerEncoderLayer], self.encoder):
             if watched:
-                read = layer.norm1(states)
-                maps.append(
-                    layer.self_attn(read, read, read, padding, average_attn_weights=False)[1]
-                )
+                maps.append(_encoder_self_attention(layer, states, padding))
             states = layer(states, src_key_padding_mask=padding)
         states = self.encoder_norm(states.transpose(0, 1))
         projected = [project(states).contiguous() for project in self.projections]
@@ -71,31 +74,37 @@ class Transformer(ParallelModel):
         return self.encode(source, watched=True)
 
     def start(self, memory: Memory) -> State:
-        return State(torch.stack([layer[..., :0, :] for layer in memory.projected], dim=1))
+        empty_caches = [keys_and_values[..., :0, :] for keys_and_values in memory.projected]
+        return State(torch.stack(empty_caches, dim=1))
 
     def steps(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
-        """All steps from the first, or one step after those in the cache."""
-        states, results = self.target(previous, first=state.cache.size(-2)), []
-        maps = []
-        for n, layer in enumerate(cast(list[DecoderLayer], self.decoder)):
+        """Take all steps from the first, or one step after those in the cache."""
+        states = self.target(previous, first=state.cache.size(-2))
+        caches, log_attentions, attentions, maps = [], [], [], []
+        for index, layer in enumerate(cast(list[DecoderLayer], self.decoder)):
             if memory.watched:
                 maps.append(layer.self_attention(states))
-            rows = None if given is None else given[:, :, n].transpose(1, 2)
-            states, *result = layer(
-                states, state.cache[:, n], memory.projected[n], memory.padding, rows
+            layer_given = None if given is None else given[:, :, index].transpose(1, 2)
+            states, cache, log_attention, attention = layer(
+                states, state.cache[:, index], memory.projected[index], memory.padding, layer_given
             )
-            results.append(result)
-        cache, own, used = (torch.stack(parts, dim=1) for parts in zip(*results, strict=True))
-        sides = {"source": memory.watched, "output": maps}
-        watched = {side: torch.stack(layers, dim=1) for side, layers in sides.items() if layers}
-        step = Step(self.output(states), own.movedim(3, 1), used.movedim(3, 1), watched)
-        return step, State(cache)
+            caches.append(cache)
+            log_attentions.append(log_attention)
+            attentions.append(attention)
+        self_attention = {}
+        if memory.watched:
+            self_attention["source"] = torch.stack(memory.watched, dim=1)
+            self_attention["output"] = torch.stack(maps, dim=1)
+        step = Step(
+            self.output(states), _by_step(log_attentions), _by_step(attentions), self_attention
+        )
+        return step, State(torch.stack(caches, dim=1))
 
 
 class Embedder(nn.Module):
-    """Tokens with their positions, as sinusoids, which unlike a table never run out."""
+    """Embeds tokens and adds sinusoidal positions, which unlike a table never run out."""
 
     def __init__(self, settings: TransformerSettings, tokens: int) -> None:
         super().__init__()
@@ -105,16 +114,21 @@ class Embedder(nn.Module):
         self.dropout = Dropout(settings.dropout)
 
     def forward(self, tokens: Tensor, first: int) -> Tensor:
+        """Return vectors for tokens [batch, position] whose positions count from `first`."""
         vectors = self.widen(self.embedding(tokens))
         positions = torch.arange(first, first + tokens.size(1), device=tokens.device)
         index = torch.arange(vectors.size(-1), device=tokens.device)
         angles = positions[:, None] / 10_000 ** (index // 2 * 2 / len(index))
-        placed: Tensor = self.dropout(vectors + angles.sin().where(index % 2 == 0, angles.cos()))
-        return placed
+        sinusoids = torch.where(index % 2 == 0, angles.sin(), angles.cos())
+        embedded: Tensor = self.dropout(vectors + sinusoids)
+        return embedded
 
 
 class Projection(nn.Linear):
-    """From [batch, position, hidden] to [batch, part, head, position, head width]."""
+    """Projects states to `parts` of queries, keys and values, each split into heads.
+
+    It takes [batch, position, hidden], and returns [batch, part, head, position, head width].
+    """
 
     def __init__(self, settings: TransformerSettings, parts: int) -> None:
         super().__init__(settings.hidden, parts * settings.hidden)
@@ -125,12 +139,16 @@ class Projection(nn.Linear):
 
 
 class DecoderLayer(nn.Module):
+    """Causal self-attention, cross-attention to the source, and a feed-forward network."""
+
     def __init__(self, settings: TransformerSettings) -> None:
         super().__init__()
-        hidden, wide = settings.hidden, settings.widening * settings.hidden
-        self.own = nn.Sequential(nn.LayerNorm(hidden), Projection(settings, 3))
+        hidden = settings.hidden
+        wide = settings.widening * hidden
+        self.own = nn.Sequential(nn.LayerNorm(hidden), Projection(settings, 3))  # self-attention
         self.query = nn.Sequential(nn.LayerNorm(hidden), Projection(settings, 1))
-        self.from_steps, self.from_source = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
+        self.from_steps = nn.Linear(hidden, hidden)  # the output projection of self-attention
+        self.from_source = nn.Linear(hidden, hidden)  # and that of cross-attention
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(hidden), nn.Linear(hidden, wide), nn.ReLU(), nn.Linear(wide, hidden)
         )
@@ -139,28 +157,56 @@ class DecoderLayer(nn.Module):
     def forward(
         self, states: Tensor, cache: Tensor, source: Tensor, padding: Tensor, given: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The states, the longer cache, and a Step's attention as [batch, head, step, source]."""
-        own = self.own(states)
-        queries, cache = own[:, 0], torch.cat([cache, own[:, 1:]], dim=-2)
-        read = scaled_dot_product_attention(
+        """Return the new states, the longer cache, and the cross-attention.
+
+        As in a Step, that is the layer's own log attention and the attention that it used, here
+        [batch, head, step, source]. `source` holds the source's keys and values.
+        """
+        projected = self.own(states)
+        queries = projected[:, 0]
+        cache = torch.cat([cache, projected[:, 1:]], dim=-2)
+        context = scaled_dot_product_attention(
             queries, cache[:, 0], cache[:, 1], is_causal=states.size(1) > 1
         )
-        states = states + self.dropout(self.from_steps(_joined(read)))
+        states = states + self.dropout(self.from_steps(_join_heads(context)))
 
-        queries, (keys, values) = self.query(states)[:, 0], source.unbind(1)
-        log_attention = log_weights(queries @ keys.mT / keys.size(-1) ** 0.5, padding)
+        queries = self.query(states)[:, 0]
+        keys, values = source.unbind(1)
+        log_attention = log_weights(_scaled_scores(queries, keys), padding)
         attention = override(log_attention.exp(), given)
-        states = states + self.dropout(self.from_source(_joined(attention @ values)))
+        states = states + self.dropout(self.from_source(_join_heads(attention @ values)))
 
-        return states + self.dropout(self.feed_forward(states)), cache, log_attention, attention
+        states = states + self.dropout(self.feed_forward(states))
+        return states, cache, log_attention, attention
 
     def self_attention(self, states: Tensor) -> Tensor:
-        """The weights [batch, head, step, step], which `forward` never has to hold."""
+        """Return the weights [batch, head, step, step], which `forward` never has to hold."""
         queries, keys, _ = self.own(states).unbind(1)
-        scores = queries @ keys.mT / keys.size(-1) ** 0.5
-        return log_weights(scores, torch.ones_like(scores[0, 0], dtype=torch.bool).triu(1)).exp()
+        scores = _scaled_scores(queries, keys)
+        is_future = torch.ones_like(scores[0, 0], dtype=torch.bool).triu(1)
+        return log_weights(scores, is_future).exp()
 
 
-def _joined(heads: Tensor) -> Tensor:
-    """From [batch, head, step, head width] to [batch, step, hidden]."""
+def _encoder_self_attention(
+    layer: nn.TransformerEncoderLayer, states: Tensor, padding: Tensor
+) -> Tensor:
+    """Return the weights [batch, head, source, source] that the layer gives to these states."""
+    normed = layer.norm1(states)
+    weights: Tensor
+    _, weights = layer.self_attn(normed, normed, normed, padding, average_attn_weights=False)
+    return weights
+
+
+def _scaled_scores(queries: Tensor, keys: Tensor) -> Tensor:
+    scores: Tensor = queries @ keys.mT / keys.size(-1) ** 0.5
+    return scores
+
+
+def _join_heads(heads: Tensor) -> Tensor:
+    """Turn [batch, head, step, head width] into [batch, step, hidden]."""
     return heads.transpose(1, 2).flatten(2)
+
+
+def _by_step(layers: list[Tensor]) -> Tensor:
+    """Stack each layer's [batch, head, step, source] into [batch, step, layer, head, source]."""
+    return torch.stack(layers, dim=1).movedim(3, 1)
