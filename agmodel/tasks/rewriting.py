@@ -4,6 +4,7 @@ import itertools
 import random
 from collections.abc import Sequence
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from agmodel.data.example import Example, Tokens, guide
 from agmodel.errors import InputError
@@ -11,28 +12,39 @@ from agmodel.tasks.base import Task
 
 SYMBOLS = (*"ABCDEFGHIJKLMNOPQRTUVWXYZ", *(f"{letter}S" for letter in "ABCDEFGHIJKLMNO"))
 
-# rows, fewest and most symbols, share of rows with repeats
+
+class Split(NamedTuple):
+    """How the rows of a split are drawn."""
+
+    rows: int
+    fewest_symbols: int
+    most_symbols: int
+    repeat_share: float  # of rows in which a symbol comes several times running
+
+
 SPLITS = {
-    "train": (100_000, 5, 10, 0.0),
-    "validation": (1000, 3, 12, 0.5),
-    "standard": (2000, 5, 10, 0.0),
-    "repeat": (2000, 5, 10, 1.0),
-    "short": (2000, 1, 4, 0.0),
-    "long": (2000, 11, 15, 0.0),
+    "train": Split(100_000, 5, 10, 0.0),
+    "validation": Split(1000, 3, 12, 0.5),
+    "standard": Split(2000, 5, 10, 0.0),
+    "repeat": Split(2000, 5, 10, 1.0),
+    "short": Split(2000, 1, 4, 0.0),
+    "long": Split(2000, 11, 15, 0.0),
 }
 
 
 @cache
 def forms(symbol: str) -> list[Tokens]:
-    """The 48 right ways to rewrite a symbol."""
+    """Return the 48 right ways to rewrite a symbol."""
     number = SYMBOLS.index(symbol) + 1
-    variants = [[f"{letter}{number}_{variant}" for variant in "12"] for letter in "ABC"]
+    variants = [(f"{letter}{number}_1", f"{letter}{number}_2") for letter in "ABC"]
     return [
         form for order in itertools.permutations(variants) for form in itertools.product(*order)
     ]
 
 
 class Rewriting(Task):
+    """Rewriting each symbol as three tokens. Any of a symbol's `forms` is right."""
+
     title = "Symbol rewriting"
     summary = (
         "Rewrite each symbol as its own three letters, in any order and either variant. Training "
@@ -45,20 +57,23 @@ class Rewriting(Task):
     headline = "repeat"
 
     def generate(self, split: str) -> list[Example]:
-        count, fewest, most, repeats = SPLITS[split]
+        wanted = SPLITS[split]
         rng = self.rng(split)
         rows: list[Example] = []
-        while len(rows) < count:
-            draw = _with_runs if rng.random() < repeats else _distinct
-            source = draw(rng.randint(fewest, most), rng)
+        while len(rows) < wanted.rows:
+            draw = _with_runs if rng.random() < wanted.repeat_share else _distinct
+            source = draw(rng.randint(wanted.fewest_symbols, wanted.most_symbols), rng)
             if split == "train" or not self._is_trained(source):
                 rows.append(_rewrite(source, rng))
         return rows
 
     def _is_trained(self, source: Tokens) -> bool:
-        """Training's rows take seconds to make, and most tests cannot meet one."""
-        _, fewest, most, _ = SPLITS["train"]
-        return fewest <= len(source) == len(set(source)) <= most and source in self._trained
+        """Return whether a training row has this source."""
+        train = SPLITS["train"]
+        has_trained_length = train.fewest_symbols <= len(source) <= train.most_symbols
+        is_distinct = len(set(source)) == len(source)
+        # Training's rows take seconds to make, and most sources are ruled out without them.
+        return has_trained_length and is_distinct and source in self._trained
 
     @cached_property
     def _trained(self) -> set[Tokens]:
@@ -86,18 +101,25 @@ class Rewriting(Task):
 
 
 def _nearest_form(symbol: str, written: Tokens) -> Tokens:
+    """Return the form of the symbol that agrees longest with what was written."""
     if written in forms(symbol):
         return written
-    return max(forms(symbol), key=lambda form: list(map(str.__eq__, form, written)))
+
+    def matches(form: Tokens) -> list[bool]:
+        return [right == token for right, token in zip(form, written, strict=False)]
+
+    return max(forms(symbol), key=matches)
 
 
 def _rewrite(source: Tokens, rng: random.Random) -> Example:
+    """Return a row with a random form of each symbol. Each token is guided to its symbol."""
     target = tuple(token for symbol in source for token in rng.choice(forms(symbol)))
-    return Example(source, target, guide(tuple(i // 3 for i in range(len(target))), len(source)))
+    positions = tuple(step // 3 for step in range(len(target)))
+    return Example(source, target, guide(positions, len(source)))
 
 
 def _distinct(length: int, rng: random.Random) -> Tokens:
-    """Symbols that come again only once all forty are used."""
+    """Draw symbols that come again only once all forty are used."""
     source: list[str] = []
     while len(source) < length:
         source += rng.sample(SYMBOLS, min(length - len(source), len(SYMBOLS)))
@@ -105,10 +127,11 @@ def _distinct(length: int, rng: random.Random) -> Tokens:
 
 
 def _with_runs(length: int, rng: random.Random) -> Tokens:
-    """Symbols with at least one unbroken run of 2 to 6."""
+    """Draw symbols with at least one unbroken run of 2 to 6."""
     runs = [min(rng.randint(2, 6), length)]
     while sum(runs) < length:
-        runs.append(min(rng.choice((1, rng.randint(2, 6))), length - sum(runs)))
+        run = rng.choice((1, rng.randint(2, 6)))
+        runs.append(min(run, length - sum(runs)))
     rng.shuffle(runs)
     symbols = rng.sample(SYMBOLS, len(runs))
     return tuple(symbol for symbol, run in zip(symbols, runs, strict=True) for _ in range(run))

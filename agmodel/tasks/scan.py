@@ -11,10 +11,13 @@ VERBS = ("walk", "look", "run", "jump")
 DIRECTIONS = ("left", "right")
 REPEATS = {(): 1, ("twice",): 2, ("thrice",): 3}
 VALIDATION_SHARE = 0.05
+VERB_ACTIONS = {verb: f"I_{verb.upper()}" for verb in VERBS}
+TURN_ACTIONS = {direction: f"I_TURN_{direction.upper()}" for direction in DIRECTIONS}
+ACTIONS = VERB_ACTIONS | TURN_ACTIONS
 
 
 def _phrases() -> dict[Tokens, list[int]]:
-    """Each phrase, with the position of the word behind each of its actions."""
+    """Return each phrase, with the position of the word behind each of its actions."""
     simple: dict[Tokens, list[int]] = {(verb,): [0] for verb in VERBS}
     for verb, direction in itertools.product((*VERBS, "turn"), DIRECTIONS):
         act = [] if verb == "turn" else [0]
@@ -30,22 +33,26 @@ def _phrases() -> dict[Tokens, list[int]]:
 
 @cache
 def commands() -> dict[Tokens, Example]:
-    """All 20,910 commands."""
+    """Return all 20,910 commands, each with its row."""
     phrases = _phrases()
-    orders = dict(phrases)
-    for (first, early), (second, late) in itertools.product(phrases.items(), repeat=2):
-        late = [len(first) + 1 + position for position in late]
-        orders[(*first, "and", *second)] = early + late
-        orders[(*first, "after", *second)] = late + early
-    actions = {verb: f"I_{verb.upper()}" for verb in VERBS}
-    actions |= {direction: f"I_TURN_{direction.upper()}" for direction in DIRECTIONS}
-    return {
-        words: Example(words, tuple(actions[words[p]] for p in order), guide((*order,), len(words)))
-        for words, order in orders.items()
-    }
+    positions = dict(phrases)
+    for first, second in itertools.product(phrases, repeat=2):
+        in_first = phrases[first]
+        in_second = [len(first) + 1 + position for position in phrases[second]]
+        positions[(*first, "and", *second)] = in_first + in_second
+        positions[(*first, "after", *second)] = in_second + in_first
+    return {words: _example(words, positions[words]) for words in positions}
+
+
+def _example(words: Tokens, positions: list[int]) -> Example:
+    """Return a command's row, from the position of the word behind each action."""
+    actions = tuple(ACTIONS[words[position]] for position in positions)
+    return Example(words, actions, guide(tuple(positions), len(words)))
 
 
 class Scan(Task):
+    """Turning commands into actions. A subclass says which commands make its test."""
+
     hint = (
         "Type a verb (walk, look, run, jump), perhaps with left or right, opposite or around "
         "before that, and twice or thrice after; turn needs a direction. Join two with and or "
@@ -73,6 +80,7 @@ class Scan(Task):
 
     @cached_property
     def _training_side(self) -> list[Example]:
+        """The rows outside the test, shuffled, which training and validation share."""
         rows = [example for example in commands().values() if not self.is_test(example)]
         self.rng("splits").shuffle(rows)
         # Single words go last, away from validation: they are the only bare use of each verb.
@@ -89,7 +97,8 @@ class ScanJump(Scan):
     def generate(self, split: str) -> list[Example]:
         rows = super().generate(split)
         if split == "train":  # bare jump makes up a tenth of the training side
-            rows += [commands()["jump",]] * (len(self._training_side) // 9 - 1)
+            jump = commands()[("jump",)]
+            rows += [jump] * (len(self._training_side) // 9 - 1)
         return rows
 
 
@@ -102,5 +111,5 @@ class ScanLength(Scan):
 
     @property
     def probed_splits(self) -> tuple[str, ...]:
-        """Validation gives the trained lengths, of which the test has none."""
+        """All held-out splits, since only validation has the trained lengths."""
         return self._held_out()
