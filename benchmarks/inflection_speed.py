@@ -19,7 +19,7 @@ TRAIN = ["train", "custom-transducer"]
 
 
 def measure(words: list[str], size: str, code: Path = paths.APP) -> tuple[float, float, float]:
-    """Seconds, CPU seconds and the largest process's megabytes, from the command to its end."""
+    """Run a command, and return its seconds, CPU seconds and largest process's megabytes."""
     command = [
         sys.executable,
         "-m",
@@ -34,7 +34,8 @@ def measure(words: list[str], size: str, code: Path = paths.APP) -> tuple[float,
     else:
         command += [f"--{s}-file={paths.APP}/downloads/german-{name}" for s, name in files.items()]
     with tempfile.TemporaryDirectory() as scratch:
-        started, command = time.monotonic(), [*command, f"--out={scratch}/out", "--device=cpu"]
+        command += [f"--out={scratch}/out", "--device=cpu"]
+        started = time.monotonic()
         process = subprocess.Popen(command, cwd=code, stdout=sys.stderr)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -43,6 +44,7 @@ def measure(words: list[str], size: str, code: Path = paths.APP) -> tuple[float,
 
 
 def earlier() -> tuple[float, float, float]:
+    """Measure training with the code of the earlier release."""
     with tempfile.TemporaryDirectory() as code:
         archive = Path(code, "code.tar")
         git = ["git", "archive", f"--output={archive}", EARLIER, "agmodel"]

@@ -138,7 +138,9 @@ def timed(page: Page, action: Action, turn: int) -> float:
 
 
 def cpu_timed(server: real.Server, page: Page) -> Timer:
-    tools, process = page.context.new_cdp_session(page), psutil.Process(server.pid)
+    """Return a timer that counts the CPU milliseconds of the page and of its server."""
+    tools = page.context.new_cdp_session(page)
+    process = psutil.Process(server.pid)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
     def spent() -> float:
@@ -154,7 +156,10 @@ def cpu_timed(server: real.Server, page: Page) -> Timer:
 
 
 def warm(browser: Browser, case: Case, servers: list[real.Server], cpu: bool) -> list[float]:
-    """The two pages take turns, so that a busy moment slows both."""
+    """Return an action's median milliseconds on the bare page and on ours.
+
+    The two pages take turns, so that a busy moment slows both.
+    """
     alike = case.action if case.action in (change_task, flip_oracle) else new_input
     bare = opened(browser, f"{servers[0].url}/?library={case.library}&control={alike.__name__}")
     ours = opened(browser, f"{servers[1].url}/{case.page}".removesuffix("overview"))
@@ -169,8 +174,9 @@ def warm(browser: Browser, case: Case, servers: list[real.Server], cpu: bool) ->
 
 
 def frames(browser: Browser, url: str) -> tuple[float, float, int]:
-    """The median and the slowest frame of a page's player, and the messages that it sent."""
-    page, sent = real.new_page(browser), []
+    """Return the median and slowest frame of a page's player, and the messages that it sent."""
+    page = real.new_page(browser)
+    sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda _: sent.append(1)))
     page.goto(url)
     real.settle(page)
@@ -182,7 +188,7 @@ def frames(browser: Browser, url: str) -> tuple[float, float, int]:
 
 
 def first_paint(browser: Browser, runs: Path, bare: bool) -> float:
-    """From a new server's first request to its first chart."""
+    """Return the milliseconds from a new server's first request to its first chart."""
     with real.serve(runs, BARE if bare else real.DASHBOARD) as server:
         page = opened(browser, server.url)
         page.wait_for_function("marks.drawn")

@@ -23,8 +23,9 @@ assert page.title and not page.exception and not page.warning
 
 
 def measure(arguments: list[str], runs: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes of a Python process."""
-    began, environment = time.perf_counter(), os.environ | {"AGMODEL_RUNS": str(runs)}
+    """Run a Python process, and return its seconds and peak megabytes."""
+    environment = os.environ | {"AGMODEL_RUNS": str(runs)}
+    began = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *arguments], cwd=paths.APP, env=environment, stdout=subprocess.DEVNULL
     )
@@ -35,7 +36,9 @@ def measure(arguments: list[str], runs: Path) -> tuple[float, float]:
 
 
 def write_rows(folder: Path, count: int) -> Path:
-    rng, words = random.Random(0), [f"w{n}" for n in range(1000)]
+    """Write a training file whose targets reverse their sources, and return its path."""
+    rng = random.Random(0)
+    words = [f"w{n}" for n in range(1000)]
     with (folder / "train.tsv").open("w", encoding="utf-8") as file:
         for _ in range(count):
             source = rng.choices(words, k=6)

@@ -24,7 +24,7 @@ ENSEMBLE = " (ensemble)"  # after a split's name, in rows that stand with a reci
 
 
 def recipe_name(folder: str) -> str:
-    """A run's folder under its sweep's, without the seed."""
+    """Return a run's folder under its sweep's, without the seed."""
     return re.sub(r"[/_]seed-\d+$", "", folder)
 
 
@@ -35,7 +35,9 @@ def rows_of(name: str, run: Run) -> pd.DataFrame:
 
 
 def ensemble_rows(name: str, runs: list[Run]) -> pd.DataFrame:
-    scores, first = ensemble(runs).evaluate().query("name != 'train'"), runs[0]
+    """Return the held-out scores of the runs as one ensemble, under the first run's seed."""
+    first = runs[0]
+    scores = ensemble(runs).evaluate().query("name != 'train'")
     scores = scores.assign(run=name, seed=first.settings.seed, device=first.record.device)
     return scores.assign(split=scores.name + ENSEMBLE)[COLUMNS]
 
@@ -46,7 +48,8 @@ def read(sweep: str, folder: Path = EXPERIMENTS) -> pd.DataFrame:
 
 def store(spec: Path, out: Path, ensembles: bool = False) -> list[str]:
     """Write the scores of the sweep's finished runs, and name them. Other runs keep their rows."""
-    plans, path = read_grid(spec), spec.with_suffix(".csv")
+    plans = read_grid(spec)
+    path = spec.with_suffix(".csv")
     finished = [plan.folder.as_posix() for plan in plans if plan.under(out).is_finished()]
     if not finished:
         raise InputError(f"{out} holds no finished run of {spec}.")
@@ -68,7 +71,7 @@ def store(spec: Path, out: Path, ensembles: bool = False) -> list[str]:
 
 
 def mean_and_seeds(shares: pd.Series) -> str:
-    """In per cent."""
+    """Return the mean in per cent, and after it each seed's score if there are several."""
     known = 100 * shares.dropna()
     if len(known) < 2:
         return f"{known.iloc[0]:.1f}" if len(known) else "–"
@@ -76,7 +79,7 @@ def mean_and_seeds(shares: pd.Series) -> str:
 
 
 def table(sweep: str, runs: str = "*", measure: str = "sequence_accuracy") -> pd.DataFrame:
-    """A row for each recipe of a sweep whose name fits `runs`, and a column for each split."""
+    """Return a row for each recipe whose name fits `runs`, with a column for each split."""
     rows = read(sweep)
     rows = rows[[fnmatch(name, runs) for name in rows.run]]
     if rows.empty:

@@ -41,13 +41,15 @@ def with_lengths(
 
 
 def by_seed(chosen: list[Group]) -> pd.DataFrame:
-    """On held-out tables. The run that ships with weights is in bold."""
+    """Return each run's score on held-out tables. The one that ships with weights is in bold."""
 
     def cell(group: Group, run: Run) -> str:
         score = 100 * run.unsteered(run.scores).set_index("name")[SEQUENCE]["heldout_tables"]
         return f"**{score:.1f}**" if run is group.first else f"{score:.1f}"
 
-    rows = {group_label(g): {run.settings.seed: cell(g, run) for run in g.runs} for g in chosen}
+    rows = {}
+    for group in chosen:
+        rows[group_label(group)] = {run.settings.seed: cell(group, run) for run in group.runs}
     return pd.DataFrame(rows).sort_index().T.rename_axis("Seed").reset_index()
 
 
@@ -55,10 +57,12 @@ def scan(split: str) -> pd.DataFrame:
     chosen = groups(f"scan-{split}")
 
     def column(name: str, oracle: bool) -> list[str]:
-        picked = [pd.concat(run.scores for run in group.runs) for group in chosen]
-        return [
-            mean_and_range(s[(s.name == name) & (s.oracle == oracle)][SEQUENCE]) for s in picked
-        ]
+        cells = []
+        for group in chosen:
+            scores = pd.concat(run.scores for run in group.runs)
+            scores = scores[(scores.name == name) & (scores.oracle == oracle)]
+            cells.append(mean_and_range(scores[SEQUENCE]))
+        return cells
 
     columns = {"Validation": column("validation", False), "Test, oracle on": column("test", True)}
     return by_split(chosen).assign(**columns)[
@@ -69,12 +73,10 @@ def scan(split: str) -> pd.DataFrame:
 def by_share() -> pd.DataFrame:
     (sweep,) = groups("lookup", "guidance-share")
     shares = sorted({run.settings.guidance_share for run in sweep.runs})
-    chosen = [
-        Group(
-            f"{share:.0%}", tuple(r for r in sweep.runs if r.settings.guidance_share == share), True
-        )
-        for share in shares
-    ]
+    chosen = []
+    for share in shares:
+        runs = tuple(run for run in sweep.runs if run.settings.guidance_share == share)
+        chosen.append(Group(f"{share:.0%}", runs, shipped=True))
     return by_split(chosen)[["Model", "Runs", TABLES]].rename(
         columns={"Model": "Rows with guidance"}
     )
