@@ -1,6 +1,8 @@
-"""Time a training step against the textbook model: `python -m benchmarks.training_speed`.
+"""Time a training step: `python -m benchmarks.training_speed`.
 
-Both train on one thread in this process, taking turns, on the same rows. Run it on an idle machine.
+The step is set against the textbook model's, and against its limit: the time that its matrix
+products would take at the best rate that torch reaches on large matrices, in the step's precision.
+All are measured in turns, in CPU time on one thread. A busy machine still slows them unequally.
 """
 
 import random
@@ -8,15 +10,18 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from agmodel.config import Settings, preset
 from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.batches import Batch, Batcher, epoch_batches
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import Vocabulary
-from agmodel.models import build_model
+from agmodel.models.layers import has_bfloat16
+from agmodel.models.seq2seq import Seq2Seq
 from agmodel.tasks import make_task
 from agmodel.training.update import make_optimizer, update
 from benchmarks.measured import TINY, publish
@@ -25,10 +30,37 @@ from benchmarks.textbook import Textbook, textbook_update
 # preset, batch size, steps a round
 CASES = [("lookup-guided", 1, 24), ("lookup-guided", 32, 7), ("rewriting-guided", 128, 8)]
 ROUNDS = 1 if TINY else 3
+MATRIX_SIZES = [256] if TINY else [512, 1024, 2048]  # of the products that give the best rate
+CPU = torch.device("cpu")
 
 
-def compare(settings: Settings, steps: int) -> tuple[float, float]:
-    """Median milliseconds a step, for the textbook and for agmodel."""
+class Timing(NamedTuple):
+    textbook_ms: float
+    agmodel_ms: float
+    operations: float  # floating-point operations in the products of a step
+    precision: torch.dtype
+    best_rate: float  # operations a second, in large products of that precision
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def best_rate(precision: torch.dtype) -> float:
+    """Return the most floating-point operations a second that a large product reaches."""
+    rates = []
+    for size in MATRIX_SIZES:
+        matrix = torch.randn(size, size).to(precision)
+        for other in matrix, matrix.T:
+            seconds = cpu_seconds(partial(torch.mm, matrix, other))
+            rates.append(2 * size**3 / seconds)
+    return max(rates)
+
+
+def measure(settings: Settings, steps: int) -> Timing:
+    """Return the median times of a step, with what its limit follows from."""
     assert isinstance(settings, Seq2SeqSettings)
     size = settings.batch_size
     rows = make_task(settings).subset("train", steps * size)
@@ -36,30 +68,60 @@ def compare(settings: Settings, steps: int) -> tuple[float, float]:
     targets = Vocabulary(sorted({token for row in rows for token in row.target}))
     batcher = Batcher(sources, targets, settings.stop_token)
     textbook = Textbook(settings, len(sources), len(targets))
-    model = build_model(settings, len(sources), len(targets))
-    slow = partial(textbook_update, textbook, torch.optim.Adam(textbook.parameters()))
-    fast = partial(update, model, make_optimizer(model))
+    model = Seq2Seq(settings, len(sources), len(targets))
+    textbook_step = partial(textbook_update, textbook, torch.optim.Adam(textbook.parameters()))
+    agmodel_step = partial(update, model, make_optimizer(model))
+    textbook_batches = epoch_batches(rows, size, False, random.Random(0))
+    agmodel_batches = epoch_batches(rows, size, settings.batch_by_length, random.Random(0))
+    precision = torch.bfloat16 if model.is_large and has_bfloat16(CPU) else torch.float32
 
-    def timed(step: Callable[[Batch], object], batches: list[list[Example]]) -> float:
-        start = time.perf_counter()
+    def train(step: Callable[[Batch], object], batches: list[list[Example]]) -> None:
         for examples in batches:
-            step(batcher(examples, torch.device("cpu")))
-        return 1000 * (time.perf_counter() - start) / len(batches)
+            step(batcher(examples, CPU))
 
-    plain = epoch_batches(rows, size, False, random.Random(0))
-    ours = epoch_batches(rows, size, settings.batch_by_length, random.Random(0))
-    timed(slow, plain[:1]), timed(fast, ours[:1])  # the first step makes Adam's state
-    rounds = [(timed(slow, plain), timed(fast, ours)) for _ in range(ROUNDS)]
-    return statistics.median(r[0] for r in rounds), statistics.median(r[1] for r in rounds)
+    def milliseconds(step: Callable[[Batch], object], batches: list[list[Example]]) -> float:
+        return 1000 * cpu_seconds(partial(train, step, batches)) / len(batches)
+
+    # These first steps also make Adam's state and the kernels, which are not to be timed.
+    train(textbook_step, textbook_batches[:1])
+    with FlopCounterMode(display=False) as counter:
+        train(agmodel_step, agmodel_batches)
+    textbook_times, agmodel_times, rates = [], [], []
+    for _ in range(ROUNDS):
+        textbook_times.append(milliseconds(textbook_step, textbook_batches))
+        agmodel_times.append(milliseconds(agmodel_step, agmodel_batches))
+        rates.append(best_rate(precision))
+    return Timing(
+        textbook_ms=statistics.median(textbook_times),
+        agmodel_ms=statistics.median(agmodel_times),
+        operations=counter.get_total_flops() / len(agmodel_batches),
+        precision=precision,
+        best_rate=max(rates),
+    )
+
+
+def cells(timing: Timing) -> dict[str, str]:
+    """Return a row of the table, by column."""
+    limit_ms = 1000 * timing.operations / timing.best_rate
+    precision = str(timing.precision).removeprefix("torch.")
+    return {
+        "Textbook, ms": f"{timing.textbook_ms:.0f}",
+        "agmodel, ms": f"{timing.agmodel_ms:.0f}",
+        "Speed-up": f"{timing.textbook_ms / timing.agmodel_ms:.1f}×",
+        "Best GFLOP/s": f"{timing.best_rate / 1e9:.0f}, {precision}",
+        "Limit, ms": f"{limit_ms:.1f}",
+        "Step ÷ limit": f"{timing.agmodel_ms / limit_ms:.1f}",
+    }
 
 
 def main() -> None:
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # as in training
     rows = []
     for name, size, steps in CASES:
-        slow, fast = compare(preset(name).changed(batch_size=size), 1 if TINY else steps)
-        rows.append([f"`{name}`, batch {size}", round(slow), round(fast), f"{slow / fast:.1f}×"])
-    publish("training speed", ["Setting", "Textbook, ms", "agmodel, ms", "Ratio"], rows)
+        timing = measure(preset(name).changed(batch_size=size), 1 if TINY else steps)
+        rows.append({"Setting": f"`{name}`, batch {size}"} | cells(timing))
+    publish("training speed", list(rows[0]), [list(row.values()) for row in rows])
 
 
 if __name__ == "__main__":
