@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/streamlit run dashboard.py
 
+# In the order of their files, so that the slow browser tests do not start last.
 test: .venv/installed
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 test-pretrained: .venv/installed
 	$(BIN)/pip install -c requirements-pretrained.txt -c requirements.txt -e ".[pretrained]"

@@ -23,7 +23,7 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def url(tmp_path_factory, awkward_run, many_heads):
     runs = tmp_path_factory.mktemp("served")
     for run in awkward_run, many_heads:

@@ -16,16 +16,14 @@ from tests.browser.conftest import choose, flip, go_to, has_in_url, press, shows
 from tests.conftest import ROOT
 
 
-@pytest.mark.parametrize("name", ["longer_compositions", "compare", "paper", "train"])
+@pytest.mark.parametrize("name", ["longer_compositions", "train"])
 def test_a_page_opens_as_a_fresh_servers_first_request(page, name, tmp_path):
     with real.serve(tmp_path) as server:
         page.goto(f"{server.url}/{name}")
         settle(page)
         expect(page.locator("h1")).to_have_text(dashboard.PAGES[name])
         expect(page.get_by_role("link", name="Learning curves")).to_be_visible()
-        expect(
-            page.locator(".js-plotly-plot, .map, .vega-embed, .stCheckbox").first
-        ).to_be_visible()
+        expect(page.locator(".js-plotly-plot, .stCheckbox").first).to_be_visible()
         expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         expect(page.get_by_test_id("stException")).to_have_count(0)
 

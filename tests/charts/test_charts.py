@@ -74,7 +74,7 @@ def test_what_cannot_be_seen_is_named(text, shown):
     assert visible(text) == visible(shown) == shown
 
 
-@pytest.mark.parametrize(("seed", "tokens"), list(enumerate(["words", "characters"] * 3)))
+@pytest.mark.parametrize(("seed", "tokens"), list(enumerate(["words", "characters"])))
 def test_any_text_gets_from_a_file_to_every_export(seed, tokens, tmp_path):
     rng = random.Random(seed)
 

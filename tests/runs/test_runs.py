@@ -9,7 +9,7 @@ import agmodel
 from agmodel import paths
 from agmodel.config import presets
 from agmodel.errors import InputError
-from agmodel.inference.metrics import score
+from agmodel.inference.metrics import outcomes, score
 from agmodel.jobs.grid import read_grid
 from agmodel.runs import archives, manage
 from agmodel.runs import folder as files
@@ -17,6 +17,7 @@ from agmodel.runs.catalog import read_catalog
 from agmodel.steering import Steering
 from tests.conftest import ROOT, SHARED, needs_public_data, train_tiny, write_data
 
+SAMPLE = 200  # rows
 WITH_WEIGHTS = [
     name
     for name in presets()
@@ -47,11 +48,21 @@ def test_shipped_weights_reproduce_their_recorded_scores(name):
     run = agmodel.load(name)
     assert run.settings == presets()[name].changed(weights="float16", seed=run.settings.seed)
 
+    steering = run.steering(Steering())
     for recorded in run.record.scores:
-        if recorded.name != "train" and recorded.oracle == run.needs_oracle:
-            measured = score(run.predictor, run.split(recorded.name), run.steering(Steering()))
-            # Another processor may round a few near ties the other way.
+        if recorded.name == "train" or recorded.oracle != run.needs_oracle:
+            continue
+        rows = run.split(recorded.name)
+        # Another processor may round a few near ties the other way.
+        if len(rows) <= SAMPLE:
+            measured = score(run.predictor, rows, steering)
             assert measured == pytest.approx(recorded.model_dump(include=set(measured)), abs=0.006)
+        else:  # the score follows from the recorded rows, and a sample of those is decoded
+            right = run.row_results.query("split == @recorded.name").correct
+            assert right.mean() == pytest.approx(recorded.sequence_accuracy, abs=1e-4)
+            stride = len(rows) // SAMPLE
+            decoded = outcomes(run.predictor, rows[::stride], steering)
+            assert (right.iloc[::stride] != [outcome.correct for outcome in decoded]).sum() <= 2
 
 
 def test_every_shipped_run_comes_from_an_experiment_file():

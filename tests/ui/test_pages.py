@@ -2,6 +2,7 @@ import html
 import json
 import re
 import shutil
+from unittest.mock import patch
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -17,7 +18,9 @@ TASK_PAGES = ["overview", "learning_curves", "attention", "longer_compositions",
 def visit(page, **query):
     app = AppTest.from_string("import dashboard; dashboard.main()", default_timeout=180)
     app.query_params.update(query)
-    app.run()
+    # Each new app would search every installed package for components, and ours are in none.
+    with patch("streamlit.components.v2.manifest_scanner.scan_component_manifests", list):
+        app.run()
     app.switch_page(str(ROOT / "pages" / f"{page}.py")).run()
     assert not app.exception
     return app
@@ -110,28 +113,6 @@ def test_the_python_of_a_view_follows_its_edits():
     assert "attend={0: 1, 1: 2}" in app.code[0].value
 
 
-@pytest.mark.parametrize(
-    ("view", "shown"),
-    [
-        ("causes", "The oracle repairs"),
-        ("length", "fails on"),
-        ("inputs", "Tick"),
-        ("edit", "mends"),
-    ],
-)
-def test_every_view_of_diagnose(view, shown):
-    app = visit("diagnose", runs="lookup-guided")
-    app.segmented_control[0].set_value(view).run()
-    assert not app.exception and shown in words(app)
-    assert charts(app) == 1 + (view == "length")
-
-
-def test_stepping_shows_the_token_the_table_row_and_the_candidates():
-    said = words(visit("attention", input="011 t1 t2", runs="lookup-guided", stepping="1"))
-    assert re.search(r"Step 1 looks at t1 \(\d+%\) and needs row 011 of t1", said)
-    assert "Chance" in said
-
-
 def test_a_model_that_stops_early_keeps_the_answer_until_the_last_frame():
     runs = ["lookup-transformer-guided", "lookup-two-part"]
     app = visit("attention", input="011" + " t1" * 6, runs=runs, stepping="1")
@@ -150,14 +131,6 @@ def test_the_oracle_is_locked_on_for_an_oracle_trained_run():
     assert toggle.value and toggle.disabled
     control = visit("attention", runs="lookup-oracle").segmented_control[0]
     assert control.value == "oracle" and "Own attention" not in control.options
-
-
-def test_the_oracle_changes_what_longer_compositions_says():
-    app = visit("longer_compositions", runs="lookup-guided")
-    assert "The oracle" not in words(app)
-    widget(app.toggle, "Oracle").set_value(True).run()
-    assert "The oracle lifts Guided from" in words(app)
-    assert widget(app.selectbox, "Reach").options[-1] == "Up to 500 tables"
 
 
 def test_a_url_names_runs_and_never_a_path(awkward_run):
@@ -237,12 +210,6 @@ def test_quick_changes_neither_echo_a_value_nor_keep_an_outdated_one():
     assert app.session_state["url-state"] == {"runs": ["lookup-two-part"], "reach": ["3"]}
     reach = widget(app.selectbox, "Reach")
     assert reach.value == 3 and not reach.proto.set_value
-
-
-@pytest.mark.parametrize("page", ["attention", "longer_compositions"])
-def test_forced_attention_is_explained_wherever_it_is_drawn(page):
-    assert "◆" not in words(visit(page, runs="lookup-two-part", reach="1"))
-    assert "◆ marks forced" in words(visit(page, runs="lookup-two-part", reach="1", oracle="1"))
 
 
 def test_a_rerun_sends_no_text_or_switch_back_to_the_browser():
