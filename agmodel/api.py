@@ -1,5 +1,6 @@
 """The functions that a program starts from."""
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from agmodel.config.recipes import USUAL_MODELS
 from agmodel.data.corpus import DataFiles, Place
 from agmodel.errors import InputError
 from agmodel.paths import expanded
-from agmodel.pretrained.settings import run_name
+from agmodel.pretrained.settings import import_settings, run_name
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.folder import NEXT, read_record
 from agmodel.runs.lock import remove_if_unused
@@ -76,13 +77,20 @@ def import_model(
     from agmodel.pretrained import importing
     from agmodel.training.progress import progress_bars
 
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(
+            "import_model takes a model's name on the Hugging Face Hub or its folder, not a "
+            f"{type(name).__name__}. Write the model and its tokenizer to one folder with their "
+            "save_pretrained, and give that folder."
+        )
+    chosen = import_settings(str(name), **settings)
     with ExitStack() as stack:
         if out:
             folder = expanded(out)
         else:
             stack.callback(remove_if_unused, folder := new_folder(run_name(str(name))))
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
-        return importing.import_model(str(name), folder, watch, **settings)
+        return importing.import_model(chosen, folder, watch)
 
 
 def compare(

@@ -59,6 +59,7 @@ def import_(
     out: Path | None = None,
     source_language: str = "",
     target_language: str = "",
+    chat_template: bool = True,
 ) -> None:
     """Make a run of a pretrained model such as T5 or GPT-2. It holds no copy of the model.
 
@@ -67,9 +68,14 @@ def import_(
         out: The run folder. By default a new one under ./runs or AGMODEL_RUNS.
         source_language: For a multilingual model, its code for what it reads, such as eng_Latn.
         target_language: For a multilingual model, its code for what it writes.
+        chat_template: Put a language model's prompt in its chat template, if it has one.
     """
     run = agmodel.import_model(
-        model, out=out, source_language=source_language, target_language=target_language
+        model,
+        out=out,
+        source_language=source_language,
+        target_language=target_language,
+        chat_template=chat_template,
     )
     trace = run.snapshots[0].trace
     tokenizer = run.record.data.tokenizer

@@ -31,7 +31,7 @@ def work(job: Job) -> None:
             if isinstance(first, PretrainedSettings) and first.task == IMPORTED:
                 from agmodel.pretrained.importing import import_model
 
-                import_model(first.pretrained, plans[0].folder, watch, **first.languages)
+                import_model(first, plans[0].folder, watch)
             else:
                 train_all(plans, cores, watch=watch)
             job.report(Status(state="finished", done=1))

@@ -9,7 +9,13 @@ from typing import Any
 
 from agmodel import paths
 from agmodel.errors import InputError
-from agmodel.pretrained.loading import check_languages, checked_config, no_safetensors
+from agmodel.messages import Setting
+from agmodel.pretrained.loading import (
+    check_languages,
+    checked_config,
+    no_safetensors,
+    render_chat_template,
+)
 from agmodel.pretrained.revision import CONFIG, FILES, PublishedModel, check_extra
 from agmodel.pretrained.settings import PretrainedSettings
 
@@ -19,17 +25,20 @@ Progress = Callable[[int, int], None]  # megabytes done, and the total
 
 
 def fetch_for(settings: PretrainedSettings, progress: Progress) -> PublishedModel:
-    """The model that a run starts from."""
-    published = fetch(settings.pretrained, progress).model_copy(update=settings.languages)
+    """Return the model that a run starts from, with its languages and its chat template."""
+    choices = settings.languages | {"uses_chat_template": settings.chat_template}
+    published = fetch(settings.pretrained, progress).model_copy(update=choices)
     check_languages(published)
-    return published
+    return published.model_copy(update={"chat": render_chat_template(published)})
 
 
 def fetch(wanted: str, progress: Progress) -> PublishedModel:
-    """A folder, a name on the Hub, or NAME@REVISION. Weights come only if the model can be used."""
+    """Return the model in a folder, or download NAME or NAME@REVISION from the Hub."""
     check_extra()
-    if not (wanted := wanted.strip()):
-        raise InputError(f"Name the pretrained model or its folder, as in --pretrained {EXAMPLE}.")
+    wanted = wanted.strip()
+    if not wanted:
+        example = Setting("pretrained", EXAMPLE)
+        raise InputError("Name the pretrained model or its folder, as in ", example, ".")
     path = paths.expanded(wanted)
     if path.is_file():
         raise InputError(f"{path} is a file. Give the model's folder, which holds its {CONFIG}.")
@@ -39,6 +48,7 @@ def fetch(wanted: str, progress: Progress) -> PublishedModel:
         checked_config(path, wanted)
         return PublishedModel.of_folder(path)
     name, _, revision = wanted.partition("@")
+    # The weights come only if the configuration shows that the model can be used.
     checked_config(_download(name, revision, [CONFIG], lambda *_: None), name)
     folder = _download(name, revision, [*FILES, "chat_template.jinja"], progress)
     if not any(folder.glob("*.safetensors")):
@@ -64,7 +74,7 @@ def _download(name: str, revision: str, files: list[str], progress: Progress) ->
 
 
 def _converted(name: str) -> str:
-    """The revision that has the model's weights as safetensors, if one can be found."""
+    """Return the revision that has the model's weights as safetensors, if one can be found."""
     from huggingface_hub import HfApi
 
     with suppress(Exception):  # as for a download
@@ -76,6 +86,7 @@ def _converted(name: str) -> str:
 
 
 def _why_not(name: str, revision: str, error: Exception) -> str:
+    """Return a message that names the cause of a failed download."""
     from huggingface_hub import errors, is_offline_mode
 
     answers = (getattr(each, "response", None) for each in (error, error.__cause__))
@@ -114,21 +125,23 @@ def _why_not(name: str, revision: str, error: Exception) -> str:
 
 
 def _reporting_to(progress: Progress) -> Any:
-    """A progress bar's class, as the Hub's client takes it."""
+    """Return a class of progress bars for the Hub's client, which report and draw nothing."""
     from tqdm import tqdm
 
-    in_turn, reported = threading.Lock(), [0]
+    lock = threading.Lock()
+    reported = 0
 
     class Bar(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
 
         def update(self, n: float | None = 1) -> None:
+            nonlocal reported
             super().update(n)
             done = int(self.n) // 10**6
-            with in_turn:  # several bars count the same bytes, from several threads
-                if self.unit == "B" and done > reported[0]:
-                    reported[0] = done
+            with lock:  # several bars count the same bytes, from several threads
+                if self.unit == "B" and done > reported:
+                    reported = done
                     progress(done, max(int(self.total or 0) // 10**6, done))
 
     return Bar

@@ -4,19 +4,19 @@ import hashlib
 import json
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.inference.tracing import trace
+from agmodel.messages import Setting
 from agmodel.pretrained.download import fetch_for
 from agmodel.pretrained.revision import CONFIG
-from agmodel.pretrained.settings import PretrainedSettings, import_settings
+from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs import folder as files
 from agmodel.runs.lock import locked
-from agmodel.runs.record import DataRecord
+from agmodel.runs.record import DataRecord, Record
 from agmodel.runs.run import Run
 from agmodel.runs.snapshots import Snapshot, write_snapshots
 from agmodel.runs.stored import HISTORY_COLUMNS, LENGTH_COLUMNS
@@ -34,40 +34,45 @@ QUESTION = "Anna gave Tom a basket. Who has the basket now?"
 LENGTH_RATIO = 3  # lets an output be six times as long as its input
 
 
-def import_model(
-    name: str, folder: Path, watch: Watcher, source_language: str = "", target_language: str = ""
-) -> Run:
-    languages = {"source_language": source_language, "target_language": target_language}
-    settings = cast(PretrainedSettings, import_settings(name).changed(**languages))
+def import_model(settings: PretrainedSettings, folder: Path, watch: Watcher) -> Run:
+    """Fetch the model that the settings name, and write a run with one example of its attention."""
     files.check_usable(folder)
     with locked(folder):
         if (folder / files.RECORD).exists() and not _is_cut_short(folder):
-            raise InputError(f"{folder} already holds a run. Choose another --out.")
+            raise InputError(f"{folder} already holds a run. Choose another ", Setting("out"), ".")
         published = fetch_for(settings, partial(watch.progress, DOWNLOADING))
         tokenizer = SubwordTokenizer(pretrained=published, dot_is_marker=False)
-        data = DataRecord(
-            kept=True,
-            name=published.title,
-            fingerprint=hashlib.sha256(published.revision.encode()).hexdigest()[:6],
-            digests={},
-            tokenizer=tokenizer,
-            length_ratio=LENGTH_RATIO,
-            trained_lengths=(0, 0),
-            notes=[],
-            source_vocabulary=[],
-            target_vocabulary=[],
-        )
-        record = new_record(settings, "", data, steps=0).model_copy(update={"finished": True})
-        model = new_model(record).eval()
-        predictor = new_predictor(model, record, make_task(settings, Corpus({}, tokenizer)))
-        example = Example(tokenizer.entered(_first_input(tokenizer), ""), ())
-        shot = Snapshot(step=0, split="example", trace=trace(predictor, example, Steering()))
-        files.write_record(folder, record.model_copy(update={"finished": False}))
+        record = new_record(settings, "", _no_data(tokenizer), steps=0)
+        snapshot = _first_snapshot(record, tokenizer)
+        files.write_record(folder, record)
         write_table(folder / files.HISTORY, [], HISTORY_COLUMNS)
         write_table(folder / files.LENGTHS, [], LENGTH_COLUMNS)
-        write_snapshots(folder / files.SNAPSHOTS, [shot])
-        files.write_record(folder, record)
+        write_snapshots(folder / files.SNAPSHOTS, [snapshot])
+        files.write_record(folder, record.model_copy(update={"finished": True}))
     return Run.open(folder)
+
+
+def _no_data(tokenizer: SubwordTokenizer) -> DataRecord:
+    """Return the record of a data set without rows, which is named after the model."""
+    return DataRecord(
+        kept=True,
+        name=tokenizer.pretrained.title,
+        fingerprint=hashlib.sha256(tokenizer.pretrained.revision.encode()).hexdigest()[:6],
+        digests={},
+        tokenizer=tokenizer,
+        length_ratio=LENGTH_RATIO,
+        trained_lengths=(0, 0),
+        notes=[],
+        source_vocabulary=[],
+        target_vocabulary=[],
+    )
+
+
+def _first_snapshot(record: Record, tokenizer: SubwordTokenizer) -> Snapshot:
+    task = make_task(record.settings, Corpus({}, tokenizer))
+    predictor = new_predictor(new_model(record).eval(), record, task)
+    example = Example(tokenizer.entered(_first_input(tokenizer), ""), ())
+    return Snapshot(step=0, split="example", trace=trace(predictor, example, Steering()))
 
 
 def _is_cut_short(folder: Path) -> bool:
@@ -76,9 +81,12 @@ def _is_cut_short(folder: Path) -> bool:
 
 
 def _first_input(tokenizer: SubwordTokenizer) -> str:
-    """T5 and its kin list the prompts that they were trained with."""
+    """Return an input that suits the model."""
     if tokenizer.pieces.decoder_only:
-        return QUESTION if any(tokenizer.template(tokenizer.entered(QUESTION, ""))) else PROMPT
+        return QUESTION if tokenizer.pretrained.chat else PROMPT
+    # T5 and its kin list the prefixes that they were trained with.
     config = json.loads((tokenizer.pretrained.folder() / CONFIG).read_bytes())
-    tasks = (config.get("task_specific_params") or {}).items()
-    return next((t.get("prefix", "") for name, t in tasks if "translation" in name), "") + SENTENCE
+    for name, task in (config.get("task_specific_params") or {}).items():
+        if "translation" in name:
+            return task.get("prefix", "") + SENTENCE
+    return SENTENCE

@@ -10,17 +10,20 @@ from typing import Any
 import psutil
 
 from agmodel.errors import InputError, unknown
-from agmodel.pretrained.revision import CONFIG, PublishedModel, plain_errors
+from agmodel.messages import Setting
+from agmodel.pretrained.revision import CONFIG, PublishedModel, Template, plain_errors
 
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 GB = 2**30
 BYTES_PER_WEIGHT = 5  # four for the weight, and room to decode
+RECURRENT_LAYERS = {"linear_attention", "conv", "hybrid", "hybrid_sliding"}  # as configs say
+PLACEHOLDER = "{prompt}"
 
 _ONE_AT_A_TIME = threading.RLock()  # the library changes global state while it imports and loads
 
 
 def checked_config(folder: Path, name: str) -> Any:
-    """The model's configuration, or an InputError that says why it cannot be used here."""
+    """Return the model's configuration, or raise an InputError that says why it is unusable."""
     with _quietly(name):
         import torch
         from transformers import CONFIG_MAPPING, AutoConfig
@@ -32,9 +35,12 @@ def checked_config(folder: Path, name: str) -> Any:
         if fields.get("quantization_config"):
             raise InputError(f"{name} is quantized. Use the model with plain weights.")
         config = AutoConfig.from_pretrained(folder, attn_implementation="eager", **SAFELY)
+        auto_class = _auto_class(config, name)
+        _check_layers(config, name)
         with torch.device("meta"):
-            shell = _kind(config, name).from_config(config, trust_remote_code=False)
-    needed, free = BYTES_PER_WEIGHT * shell.num_parameters(), psutil.virtual_memory().available
+            shell = auto_class.from_config(config, trust_remote_code=False)
+    needed = BYTES_PER_WEIGHT * shell.num_parameters()
+    free = psutil.virtual_memory().available
     if needed > free:
         raise InputError(
             f"{name} is too large: its {shell.num_parameters():,} weights need about "
@@ -44,14 +50,14 @@ def checked_config(folder: Path, name: str) -> Any:
 
 
 def load_network(published: PublishedModel, attention: str) -> Any:
-    """`attention` names the function that replaces its own, and must give the same results."""
+    """Load the network with the attention function of this name, which must equal its own."""
     folder = published.folder()
     config = checked_config(folder, published.name)
     with _quietly(published.name):
         import torch
 
         _check_weights(folder, config, published.name)
-        network, loaded = _kind(config, published.name).from_pretrained(
+        network, loaded = _auto_class(config, published.name).from_pretrained(
             folder,
             dtype=torch.float32,
             attn_implementation="eager",
@@ -66,7 +72,8 @@ def load_network(published: PublishedModel, attention: str) -> Any:
             )
         tokens = torch.arange(3, 7)[None]
         inputs = {"decoder_input_ids": tokens} if config.is_encoder_decoder else {}
-        own = network.requires_grad_(False)(input_ids=tokens, **inputs).logits
+        network.requires_grad_(False)
+        own = network(input_ids=tokens, **inputs).logits
         network.set_attn_implementation(attention)
         ours = network(input_ids=tokens, **inputs).logits
     if not torch.allclose(ours, own, rtol=1e-3, atol=1e-3):
@@ -75,7 +82,7 @@ def load_network(published: PublishedModel, attention: str) -> Any:
 
 
 def load_tokenizer(published: PublishedModel) -> tuple[Any, int, bool]:
-    """With the model's number of outputs, which may exceed its pieces; and if it is a decoder."""
+    """Return the tokenizer, the model's number of outputs, and whether it is decoder-only."""
     tokenizer, config = _published_tokenizer(published)
     if _languages(tokenizer):
         with _quietly(published.name):
@@ -87,7 +94,7 @@ def load_tokenizer(published: PublishedModel) -> tuple[Any, int, bool]:
 
 
 def check_languages(published: PublishedModel) -> None:
-    """The library would take any text for English, and an unknown code for <unk>."""
+    """Refuse missing or unknown language codes, which the library takes for English or <unk>."""
     known = _languages(_published_tokenizer(published)[0])
     named = published.source_language, published.target_language
     if not known and any(named):
@@ -97,20 +104,60 @@ def check_languages(published: PublishedModel) -> None:
         )
     if known and not all(named):
         raise InputError(
-            f"{published.title} is multilingual. Name a source and a target language "
-            f"(--source-language, --target-language) by its codes: {' '.join(known)}."
+            f"{published.title} is multilingual. Give ",
+            Setting("source_language"),
+            " and ",
+            Setting("target_language"),
+            f" by its codes: {' '.join(known)}.",
         )
-    for code in named if known else ():
-        if code not in known:
+    for code in named:
+        if code and code not in known:
             raise unknown("language", code, known)
 
 
-def _kind(config: Any, name: str) -> Any:
-    """The library's class that loads it. An encoder such as BERT has one for generation too."""
+def render_chat_template(published: PublishedModel) -> Template | None:
+    """Return what a language model's chat template puts around a prompt today, if it has one."""
+    tokenizer, config = _published_tokenizer(published)
+    if config.is_encoder_decoder or not (tokenizer.chat_template and published.uses_chat_template):
+        return None
+
+    def rendered(prompt: str) -> str:
+        turn = [{"role": "user", "content": prompt}]
+        with plain_errors(published.name):
+            return tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+
+    whole = rendered(PLACEHOLDER)
+    before, found, after = whole.partition(PLACEHOLDER)
+    if not found:
+        raise InputError(
+            f"The chat template of {published.title} leaves out the prompt. Turn it off with ",
+            Setting("no_chat_template"),
+            ".",
+        )
+    trims = len(rendered(f" {PLACEHOLDER} ")) == len(whole)
+    return Template(before=before, after=after, trims=trims)
+
+
+def _check_layers(config: Any, name: str) -> None:
+    """Refuse a model that carries a state from token to token in place of attention."""
+    decoder = config.get_text_config(decoder=True)
+    kinds = set(getattr(decoder, "layer_types", None) or ())
+    has_heads = config.is_encoder_decoder or hasattr(decoder, "num_attention_heads")
+    if kinds & RECURRENT_LAYERS or not has_heads:
+        raise InputError(
+            f"{name} ({config.model_type}) is a state-space or hybrid model: it has layers that "
+            "carry a state from token to token, which no map can show. agmodel needs plain "
+            "attention in every layer, as in GPT-2, Llama or T5."
+        )
+
+
+def _auto_class(config: Any, name: str) -> Any:
+    """Return the library's class that loads this kind of model."""
     import transformers as library
 
     if config.is_encoder_decoder:
         return library.AutoModelForSeq2SeqLM
+    # An encoder such as BERT has a class for generation too.
     fills_gaps = type(config) in library.MODEL_FOR_MASKED_LM_MAPPING
     if fills_gaps or type(config) not in library.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(
@@ -121,6 +168,7 @@ def _kind(config: Any, name: str) -> Any:
 
 
 def _languages(tokenizer: Any) -> list[str]:
+    """Return the language codes of a multilingual tokenizer, and none for any other."""
     if not hasattr(tokenizer, "set_tgt_lang_special_tokens"):
         return []
     extra = set(tokenizer.all_special_tokens) - set(tokenizer.special_tokens_map.values())
@@ -134,7 +182,9 @@ def _published_tokenizer(published: PublishedModel) -> tuple[Any, Any]:
 
         config = AutoConfig.from_pretrained(folder, **SAFELY)
         tokenizer = AutoTokenizer.from_pretrained(folder, **SAFELY)
-    if not any((folder / name).exists() for name in [*tokenizer.vocab_files_names.values()] or "."):
+    # Without its files the library makes an empty tokenizer. One of bytes needs no files.
+    own_files = list(tokenizer.vocab_files_names.values())
+    if own_files and not any((folder / name).exists() for name in [*own_files, "tokenizer.json"]):
         raise InputError(f"{published.name} has no tokenizer. Save one beside the model.")
     if getattr(tokenizer, "separate_vocabs", False):
         raise InputError(f"{published.name} has a vocabulary for each side, and agmodel needs one.")
@@ -142,6 +192,7 @@ def _published_tokenizer(published: PublishedModel) -> tuple[Any, Any]:
 
 
 def no_safetensors(name: str, converted: str = "") -> InputError:
+    """Return the error for such a model. `converted` is a revision that does have them."""
     advice = (
         f"The Hub has converted them: give {name}@{converted} as the model."
         if converted
@@ -152,7 +203,7 @@ def no_safetensors(name: str, converted: str = "") -> InputError:
 
 
 def _check_weights(folder: Path, config: Any, name: str) -> None:
-    """A configuration, an index or an adapter could each lead the library to a pickle."""
+    """Refuse a configuration, an index or an adapter that could lead the library to a pickle."""
     index = folder / "model.safetensors.index.json"
     files = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
     files = {*files, getattr(config, "transformers_weights", None) or "model.safetensors"}
@@ -164,14 +215,19 @@ def _check_weights(folder: Path, config: Any, name: str) -> None:
 
 @contextmanager
 def _quietly(name: str) -> Iterator[None]:
+    """Use the library one thread at a time, without its logs and bars, and with plain errors."""
     with _ONE_AT_A_TIME, plain_errors(name):
         from transformers import logging
 
         level = logging.get_verbosity()
-        hook = logging.set_tqdm_hook(lambda bar, a, k: bar(*a, **k | {"disable": True}))
+        hook = logging.set_tqdm_hook(_hidden_bar)
         logging.set_verbosity_error()
         try:
             yield
         finally:
             logging.set_verbosity(level)
             logging.set_tqdm_hook(hook)
+
+
+def _hidden_bar(make_bar: Any, arguments: Any, options: dict[str, Any]) -> Any:
+    return make_bar(*arguments, **options | {"disable": True})

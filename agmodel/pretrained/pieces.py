@@ -9,59 +9,90 @@ from typing import NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 from agmodel.errors import InputError
-from agmodel.pretrained.loading import load_tokenizer
-from agmodel.pretrained.revision import PublishedModel, plain_errors
+from agmodel.pretrained.loading import load_tokenizer, render_chat_template
+from agmodel.pretrained.revision import PublishedModel, Template
 from agmodel.pretrained.spans import Offsets, decoded_offsets, with_spaces
 
 SPACE = "▁"  # as SentencePiece writes it
 NOWHERE = range(0)
-PLACE = "{prompt}"
+BROKEN = "\N{REPLACEMENT CHARACTER}"  # what a part of a character is spelled as
+CONTINUED = "…"  # the label of a piece that goes on with the character before it
+MOST_PARTS = 8  # the most pieces that are joined to make whole characters
 
 
 class Encoded(NamedTuple):
+    """A text and its pieces."""
+
     text: str
     pieces: list[str]
-    found: list[range] | None
+    known_spans: list[range] | None  # None if the tokenizer does not tell them
 
     @property
     def spans(self) -> list[range]:
         """The characters of the text that each piece stands for."""
-        if self.found is None:
+        if self.known_spans is None:
             raise InputError(
                 f"The model's tokenizer changes '{self.text[:100]}' and does not say where, so "
                 "links cannot be carried over to its subwords."
             )
-        return self.found
+        return self.known_spans
 
     def between(self, before: list[str], after: list[str]) -> "Encoded":
-        """With pieces that stand for no text."""
-        if (found := self.found) is not None:
-            found = [NOWHERE] * len(before) + found + [NOWHERE] * len(after)
-        return Encoded(self.text, before + self.pieces + after, found)
+        """Add pieces that stand for no text at both ends."""
+        spans = self.known_spans
+        if spans is not None:
+            spans = [NOWHERE] * len(before) + spans + [NOWHERE] * len(after)
+        return Encoded(self.text, before + self.pieces + after, spans)
 
-    def of(self, text: str, start: int) -> "Encoded":
-        """With spans in the part of its text that begins at `start`."""
-        moved = (range(span.start - start, span.stop - start) for span in self.found or ())
-        found = [range(max(span.start, 0), min(span.stop, len(text))) for span in moved]
-        return Encoded(text, self.pieces, self.found and found)
+    def within(self, text: str, start: int) -> "Encoded":
+        """Count the spans within `text`, the part of the whole text that begins at `start`."""
+        if self.known_spans is None:
+            return Encoded(text, self.pieces, None)
+        spans = [
+            range(max(span.start - start, 0), min(span.stop - start, len(text)))
+            for span in self.known_spans
+        ]
+        return Encoded(text, self.pieces, spans)
+
+    def without_first(self, count: int) -> "Encoded":
+        spans = None if self.known_spans is None else self.known_spans[count:]
+        return Encoded(self.text, self.pieces[count:], spans)
+
+    def spelling_out(self, markers: set[str]) -> "Encoded":
+        """Replace each of these pieces by its letters."""
+        pieces: list[str] = []
+        origins: list[int] = []
+        for place, piece in enumerate(self.pieces):
+            parts = list(piece) if piece in markers else [piece]
+            pieces += parts
+            origins += [place] * len(parts)
+        if self.known_spans is None:
+            return Encoded(self.text, pieces, None)
+        return Encoded(self.text, pieces, [self.known_spans[place] for place in origins])
 
 
 class Pieces:
+    """Splits text as one published model does, and spells its pieces as text."""
+
     def __init__(self, published: PublishedModel) -> None:
-        library, outputs, self.decoder_only = load_tokenizer(published)
-        self._library, self._in_turn = library, threading.Lock()  # it has a mode for each side
-        (before, after), (opening, closing) = self._added("text"), self._added("text_target")
-        self.stop, self._chats = library.eos_token_id or 0, False
-        self.open_ended = self.decoder_only and not published.prompt_end
-        self._head, self._tail = "", published.prompt_end  # around every prompt
-        if self.decoder_only:
-            opening, closing, after = [], [], []
-            if library.chat_template:
-                before, self._chats = [], True
-                with plain_errors(published.name):
-                    self._head, _, self._tail = self._as_chat(PLACE).partition(PLACE)
-        self.end = after[-1] if after else None  # it stands for the source's end marker
+        library, output_count, self.decoder_only = load_tokenizer(published)
+        self._library = library
+        self._lock = threading.Lock()  # the library's tokenizer has a mode for each side
+        self.stop: int = library.eos_token_id or 0
         self.unknown: int = library.unk_token_id or 0
+        self.open_ended = self.decoder_only and not published.prompt_end
+
+        # The numbers that the tokenizer puts around every source, and around every target.
+        before, after = self._added("text")
+        opening, closing = self._added("text_target")
+        self._template = Template(before="", after=published.prompt_end)
+        if self.decoder_only:
+            after, opening, closing = [], [], []
+            if chat := published.chat or render_chat_template(published):
+                self._template = chat
+                before = []  # the template has its own
+        self.end = after[-1] if after else None  # it stands for the source's end marker
+
         # The target language is the decoder's start for mBART, and its first output for others.
         self.start = self.language = None
         if published.target_language:
@@ -70,12 +101,14 @@ class Pieces:
                 self.start = code
             else:
                 self.language, opening = code, [code]
+
         names = {number: name for name, number in library.get_vocab().items()}
-        names |= {n: library.convert_ids_to_tokens(n) for n in before + after + opening + closing}
-        self.names: list[str] = [names.get(n, f"<unused {n}>") for n in range(outputs)]
-        self._before, self._after, self._opening = (
-            [names[number] for number in numbers] for numbers in (before, after[:-1], opening)
-        )
+        for number in before + after + opening + closing:
+            names[number] = library.convert_ids_to_tokens(number)
+        self.names: list[str] = [names.get(n, f"<unused {n}>") for n in range(output_count)]
+        self._before = [names[number] for number in before]
+        self._after = [names[number] for number in after[:-1]]
+        self._opening = [names[number] for number in opening]
         self._special = {*library.all_special_tokens, *self._before, *self._opening}
         self._plain = set(names.values()) - self._special
         self._markers = {library.bos_token, library.pad_token, *self._opening} - {None}
@@ -86,108 +119,162 @@ class Pieces:
             if library.tokenize(f"a {piece}") == [*library.tokenize("a"), piece]
         }
 
+    @property
+    def are_legible(self) -> bool:
+        """Whether maps show the pieces as they are, which suits an encoder's SentencePiece."""
+        return not self.decoder_only and SPACE in self._plain
+
+    # From text to pieces.
+
     def source(self, text: str) -> Encoded:
-        whole = self._as_chat(text) if self._chats else text + self._tail
-        encoded = self._encoded("text", whole).of(text, len(self._head))
+        """Split an input, with its template and all that the tokenizer adds but the end marker."""
+        before, after = self._template.before, self._template.after
+        own_text = text.strip() if self._template.trims else text
+        encoded = self._encoded("text", before + own_text + after).within(text, len(before))
         return encoded.between(self._before, self._after)
 
     def template(self, source: Sequence[str]) -> tuple[int, int]:
-        head, tail = (self._encoded("text", part).pieces for part in (self._head, self._tail))
-        return Prefix.similarity(head, source), Postfix.similarity(tail, source)
+        """Return how many pieces at each end of a source are those of the template."""
+        before = self._encoded("text", self._template.before).pieces
+        after = self._encoded("text", self._template.after).pieces
+        return Prefix.similarity(before, source), Postfix.similarity(after, source)
 
-    def target(self, text: str, prompt: Sequence[str] = ("a",)) -> Encoded:
-        """A marker such as </s> is spelled out, since the model cannot write it as text."""
+    def target(self, text: str, new_word: bool = True) -> Encoded:
+        """Split an output. Where it continues a prompt, `new_word` puts a space before a word.
+
+        A marker such as </s> is spelled out, since the model cannot write it as text.
+        """
         markers = self._markers | {self._library.eos_token}
-        literal = any(piece in text for piece in {*markers, self._library.unk_token} if piece)
-        # A text that goes on from a prompt is split as it would be after one.
-        lead = "a" if self.decoder_only else ""
-        if self.decoder_only and text[:1].isalnum():
-            lead = "\n" if self._tail or self._spelled(prompt[-1:])[-1:].isspace() else "a "
-        skipped = len(self._encoded("text_target", lead.rstrip(" ")).pieces)
-        _, pieces, found = self._encoded("text_target", lead + text, literal).of(text, len(lead))
-        pieces, found = pieces[skipped:], found and found[skipped:]
-        letters = [list(piece) if piece in markers else [piece] for piece in pieces]
-        found = found and [span for span, some in zip(found, letters, strict=True) for _ in some]
-        return Encoded(text, [*itertools.chain(*letters)], found).between(self._opening, [])
+        has_marker = any(piece in text for piece in {*markers, self._library.unk_token} if piece)
+        lead = self._lead(text, new_word)
+        lead_pieces = self._encoded("text_target", lead.rstrip(" ")).pieces
+        encoded = self._encoded("text_target", lead + text, split_special=has_marker)
+        encoded = encoded.within(text, len(lead)).without_first(len(lead_pieces))
+        return encoded.spelling_out(markers).between(self._opening, [])
 
     def output(self, pieces: Sequence[str], text: str) -> Encoded:
-        """What the model wrote, found in its text. The tokenizer might split that another way."""
+        """Find what the model wrote in its text, which the tokenizer might split another way."""
         offsets = decoded_offsets(self._written(pieces), text, self._spelled)
-        spans = iter(with_spaces(offsets or []))
-        found = [NOWHERE if piece in self._markers else next(spans, NOWHERE) for piece in pieces]
-        return Encoded(text, list(pieces), None if offsets is None else found)
+        if offsets is None:
+            return Encoded(text, list(pieces), None)
+        written = iter(with_spaces(offsets))
+        spans = [NOWHERE if piece in self._markers else next(written, NOWHERE) for piece in pieces]
+        return Encoded(text, list(pieces), spans)
 
-    def output_text(self, pieces: Sequence[str]) -> str:
-        return self._spelled(self._written(pieces)).strip()
-
-    def source_text(self, pieces: Sequence[str]) -> str:
-        head, tail = self.template(pieces) if self.decoder_only else (0, 0)
-        own = pieces[len(self._before) + head : len(pieces) - len(self._after) - tail]
-        return self._spelled(own).strip()
-
-    def words(self, pieces: Sequence[str], whole: bool) -> list[tuple[str, range]]:
-        """Each word's text and the places of its pieces. A special piece stands alone."""
-        starts = [
-            place
-            for place, piece in enumerate(pieces)
-            if not (place and whole)
-            or self._spelled([piece])[:1].isspace()
-            or not self._special.isdisjoint(pieces[place - 1 : place + 1])
-        ]
-        spans = itertools.pairwise([*starts, len(pieces)])
-        texts = ((self._spelled(pieces[a:b]), range(a, b)) for a, b in spans)
-        return [
-            ((text.strip() or text.strip(" ") or pieces[s[0]]) if whole else text, s)
-            for text, s in texts
-        ]
-
-    def _as_chat(self, text: str) -> str:
-        turn = [{"role": "user", "content": text}]
-        return self._library.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+    def _lead(self, text: str, new_word: bool) -> str:
+        """Return a stand-in for the prompt, after which an output is split as it would be there."""
+        if not self.decoder_only:
+            return ""
+        if not text[:1].isalnum():
+            return "a"
+        if new_word and not self._template.after:
+            return "a "
+        return "\n"  # unlike a letter, it merges with no word
 
     def _added(self, side: str) -> tuple[list[int], list[int]]:
-        """What the tokenizer puts before and after every text."""
+        """Return what the tokenizer puts before and after every text."""
         whole = self._library(**{side: "a"}).input_ids
         own = self._library(**{side: "a"}, add_special_tokens=False).input_ids
         first = whole.index(own[0])
         return whole[:first], whole[first + len(own) :]
 
     def _encoded(self, side: str, text: str, split_special: bool = False) -> Encoded:
-        library, options = self._library, {"split_special_tokens": split_special}
-        offsets: Offsets | None
-        with self._in_turn:
+        pieces, offsets = self._tokenize(side, text, split_special)
+        if offsets is None:
+            return Encoded(text, pieces, None)
+        spans = with_spaces(offsets)
+        for place, span in enumerate(spans):
+            # Text without a piece stays itself, so that an output of <unk> is never taken for it.
+            if pieces[place] == self._library.unk_token:
+                own = text[span.start : span.stop].replace(" ", SPACE)
+                if own and own not in self._plain:
+                    pieces[place] = own
+        return Encoded(text, pieces, spans)
+
+    def _tokenize(
+        self, side: str, text: str, split_special: bool
+    ) -> tuple[list[str], Offsets | None]:
+        """Return the library's pieces, and where they lie in the text if that can be told."""
+        library = self._library
+        with self._lock:
             encoded = library(
-                **{side: text} | options,
+                **{side: text},
+                split_special_tokens=split_special,
                 add_special_tokens=False,
                 return_offsets_mapping=library.is_fast,
                 verbose=False,
             )
             pieces = library.convert_ids_to_tokens(encoded.input_ids)
             if library.is_fast:
-                pairs = zip(pieces, encoded.offset_mapping, strict=True)
-                offsets = [(a, a if piece == SPACE else b) for piece, (a, b) in pairs]
-            else:  # only `tokenize` tells what an unknown piece stands for
-                if side == "text_target" and hasattr(library, "_switch_to_target_mode"):
-                    library._switch_to_target_mode()
-                offsets = decoded_offsets(library.tokenize(text, **options), text, self._spelled)
-        if offsets is None:
-            return Encoded(text, pieces, None)
-        spans = with_spaces(offsets)
-        for place, span in enumerate(spans):
-            # Text without a piece stays itself, so that an output of <unk> is never taken for it.
-            if pieces[place] == library.unk_token:
-                own = text[span.start : span.stop].replace(" ", SPACE)
-                pieces[place] = own if own and own not in self._plain else pieces[place]
-        return Encoded(text, pieces, spans)
+                offsets = []
+                for piece, (start, stop) in zip(pieces, encoded.offset_mapping, strict=True):
+                    offsets.append((start, start if piece == SPACE else stop))
+                return pieces, offsets
+            if side == "text_target" and hasattr(library, "_switch_to_target_mode"):
+                library._switch_to_target_mode()
+            # Only `tokenize` tells what an unknown piece stands for.
+            as_written = library.tokenize(text, split_special_tokens=split_special)
+            return pieces, decoded_offsets(as_written, text, self._spelled)
+
+    # From pieces to text.
+
+    def output_text(self, pieces: Sequence[str]) -> str:
+        return self._spelled(self._written(pieces)).strip()
+
+    def source_text(self, pieces: Sequence[str]) -> str:
+        """Return the input's own text, without its template."""
+        before, after = self.template(pieces) if self.decoder_only else (0, 0)
+        start = len(self._before) + before
+        stop = len(pieces) - len(self._after) - after
+        return self._spelled(pieces[start:stop]).strip()
+
+    def words(self, pieces: Sequence[str]) -> list[tuple[str, range]]:
+        """Return each word's text and the places of its pieces. A special piece stands alone."""
+        starts = [place for place in range(len(pieces)) if self._starts_word(pieces, place)]
+        words = []
+        for start, stop in itertools.pairwise([*starts, len(pieces)]):
+            text = self._spelled(pieces[start:stop])
+            words.append((text.strip() or text.strip(" ") or pieces[start], range(start, stop)))
+        return words
+
+    def subwords(self, pieces: Sequence[str]) -> list[tuple[str, range]]:
+        """Return each piece's text and its place. Pieces that share a character count as one."""
+        subwords = []
+        start = 0
+        while start < len(pieces):
+            stop = self._end_of_character(pieces, start)
+            subwords.append((self._spelled(pieces[start:stop]), range(start, stop)))
+            start = stop
+        return subwords
+
+    def labels(self, pieces: Sequence[str]) -> list[str]:
+        """Return a label for each piece: its text, with a character that is split shown once."""
+        labels = []
+        for text, places in self.subwords(pieces):
+            labels += [text, *[CONTINUED] * (len(places) - 1)]
+        return labels
+
+    def _starts_word(self, pieces: Sequence[str], place: int) -> bool:
+        if place == 0 or self._spelled([pieces[place]])[:1].isspace():
+            return True
+        return pieces[place - 1] in self._special or pieces[place] in self._special
+
+    def _end_of_character(self, pieces: Sequence[str], start: int) -> int:
+        """Return the place after the fewest pieces from `start` that spell whole characters."""
+        for stop in range(start + 1, min(start + MOST_PARTS, len(pieces)) + 1):
+            text = self._spelled(pieces[start:stop])
+            if text and BROKEN not in text:
+                return stop
+        return start + 1
 
     def _written(self, pieces: Sequence[str]) -> list[str]:
         return [piece for piece in pieces if piece not in self._markers]
 
     def _spelled(self, pieces: Sequence[str]) -> str:
-        """Not by the library's `decode`, which takes out spaces before punctuation."""
+        """Return the pieces' text. The library's `decode` would drop spaces before punctuation."""
         parts = []
-        for plain, run in itertools.groupby(pieces, self._plain.__contains__):
-            if plain:  # between two letters, where no space is trimmed
+        for are_plain, run in itertools.groupby(pieces, self._plain.__contains__):
+            if are_plain:  # between two letters, where no space is trimmed
                 parts.append(self._library.convert_tokens_to_string(["a", *run, "a"])[1:-1])
             else:
                 parts += [f" {p}" if p in self._spaced else p.replace(SPACE, " ") for p in run]

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any, cast
 
 from pydantic import Field
 
@@ -20,6 +21,8 @@ class PretrainedSettings(HeadsSettings):
     """For a multilingual model, its code for the language that it reads, such as en or eng_Latn."""
     target_language: str = ""
     """For a multilingual model, its code for the language that it writes."""
+    chat_template: bool = True
+    """Put a language model's prompt in its chat template. Turn this off for a base model."""
     lora_rank: int = Field(default=16, ge=1, le=256)
     """The rank of the LoRA adapter that is trained beside each linear layer."""
 
@@ -40,13 +43,16 @@ MODELS["pretrained"] = ModelKind(
 )
 
 
-def import_settings(name: str) -> Settings:
-    return Settings().changed(
+def import_settings(name: str, **changes: Any) -> PretrainedSettings:
+    """Return the settings of a run that uses this model as it was published."""
+    settings = Settings().changed(
         model="pretrained", pretrained=name, task=IMPORTED, guidance_weight=0, weights="none"
     )
+    return cast(PretrainedSettings, settings.changed(**changes))
 
 
 def run_name(name: str) -> str:
-    return (
-        re.sub(r"[^\w.-]+", "-", Path(name.partition("@")[0]).name)[:60].strip(".-") or "imported"
-    )
+    """Return a name for the folder of the run that imports this model."""
+    title = Path(name.partition("@")[0]).name
+    safe_title = re.sub(r"[^\w.-]+", "-", title)[:60].strip(".-")
+    return safe_title or "imported"

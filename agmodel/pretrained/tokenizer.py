@@ -1,7 +1,7 @@
 """Rows in a pretrained model's subwords, with their links carried over from the file's tokens."""
 
-import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from agmodel.data.example import Example, Tokens
@@ -10,7 +10,7 @@ from agmodel.links import Links
 from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
 
-FEATURES_THEN_TEXT = re.compile(r"((?:\[[^\]]*\] )*)(.*)", re.DOTALL)
+LEADING_FEATURE = re.compile(r"\[([^\]]*)\] ")
 
 
 class SubwordTokenizer(Tokenizer):
@@ -33,7 +33,9 @@ class SubwordTokenizer(Tokenizer):
 
     def notes_on(self, rows: Sequence[Example]) -> list[str]:
         known = set(self.pieces.names)
-        if not (lacking := list(filter(None, (set(row.target) - known for row in rows)))):
+        by_row = [set(row.target) - known for row in rows]
+        lacking = [tokens for tokens in by_row if tokens]
+        if not lacking:
             return []
         some = " ".join(sorted(set().union(*lacking))[:10])
         return [
@@ -42,35 +44,42 @@ class SubwordTokenizer(Tokenizer):
         ]
 
     def retokenized(self, row: Example) -> Example:
-        (text, spans), (answer, answer_spans) = self._laid_out(row.source, row.target)
-        source, target = self.pieces.source(text), self.pieces.target(answer)
-        spelled = Example(within_limits(source.pieces), within_limits(answer and target.pieces))
+        text, token_spans = self._source_as_text(row.source)
+        answer, answer_spans = self._target_as_text(row.target)
+        source = self.pieces.source(text)
+        target = self.pieces.target(answer)
+        target_pieces = target.pieces if answer else []
+        in_pieces = Example(within_limits(source.pieces), within_limits(target_pieces))
         if not row.guidance:
-            return spelled
-        read = [*_overlaps(spans, source.spans), [len(source.pieces) - (self.pieces.end is None)]]
-        written = [*_overlaps(target.spans, answer_spans), [len(row.target)]]
-        return spelled._replace(guidance=_carried(row.guidance, written, read))
+            return in_pieces
+        # Without an end marker of its own, the source's last piece stands for one.
+        end_marker = len(source.pieces) - (self.pieces.end is None)
+        new_positions = [*_overlaps(token_spans, source.spans), [end_marker]]
+        old_steps = [*_overlaps(target.spans, answer_spans), [len(row.target)]]
+        return in_pieces._replace(guidance=_carried(row.guidance, old_steps, new_positions))
 
     def entered(self, text: str, features: str) -> Tokens:
         tokens = self.source(text, features)
+        if not tokens:
+            return ()
         is_respelled = self.has_features or self.lowercase or self.source_tokens == "text"
-        if is_respelled or not tokens or self._ends_in_marker(text.split()):
-            return self.retokenized(Example(tokens, ())).source if tokens else ()
+        if is_respelled or self._ends_in_marker(text.split()):
+            return self.retokenized(Example(tokens, ())).source
         # To the letter: a space may be a piece.
         return within_limits(self.pieces.source(text).pieces)
 
     def supplied(self, text: str, source: Tokens) -> Tokens:
-        """The continuation of a text is taken to the letter."""
+        """Split a typed output. The continuation of a text is taken to the letter."""
         if not self.pieces.open_ended:
             return super().supplied(text, source)
-        return within_limits(self.pieces.target(text, source).pieces)
+        return within_limits(self.pieces.target(text, new_word=False).pieces)
 
     def links_as_read(self, source: Tokens, output: Sequence[str], links: Links) -> Links:
-        (text, spans), (answer, answer_spans) = self._laid_out(source, self.as_read(output))
-        read = [*_overlaps(self.pieces.source(text).spans, spans), [len(source)]]
-        return _carried(
-            links, _overlaps(answer_spans, self.pieces.output(output, answer).spans), read
-        )
+        text, token_spans = self._source_as_text(source)
+        written, written_spans = self._target_as_text(self.as_read(output))
+        new_positions = [*_overlaps(self.pieces.source(text).spans, token_spans), [len(source)]]
+        old_steps = _overlaps(written_spans, self.pieces.output(output, written).spans)
+        return _carried(links, old_steps, new_positions)
 
     def as_read(self, output: Sequence[str]) -> list[str]:
         text = self.cased(self.pieces.output_text(output))
@@ -84,49 +93,71 @@ class SubwordTokenizer(Tokenizer):
         return self.spelling(self.cased(self.pieces.output_text(list(tokens))))
 
     def words(self, tokens: Sequence[str], whole: bool = True) -> list[tuple[str, range]]:
-        return self.pieces.words(tokens, whole)
+        return self.pieces.words(tokens) if whole else self.pieces.subwords(tokens)
 
     def template(self, source: Sequence[str]) -> tuple[int, int]:
         return self.pieces.template(source)
 
     def typed(self, source: Sequence[str]) -> tuple[str, str]:
         text = self.pieces.source_text(source)
-        parts = FEATURES_THEN_TEXT.fullmatch(text) if self.has_features else None
-        names = re.findall(r"\[([^\]]*)\]", parts[1]) if parts else []
-        text = parts[2] if parts else text
-        text = f"{text} ." if self._ends_in_marker(text.split()) else text
+        names = []
+        if self.has_features:
+            while feature := LEADING_FEATURE.match(text):
+                names.append(feature[1])
+                text = text[feature.end() :]
+        if self._ends_in_marker(text.split()):
+            text += " ."
         return text, self.features_separator.join(names)
 
     def features(self, source: Sequence[str]) -> list[str]:
-        names = self.typed(source)[1].split(self.features_separator) if self.has_features else []
-        return [f"[{name}]" for name in names if name]
+        if not self.has_features:
+            return []
+        _, features = self.typed(source)
+        return [f"[{name}]" for name in features.split(self.features_separator) if name]
 
-    def _laid_out(self, source: Tokens, target: Sequence[str]) -> list[tuple[str, list[range]]]:
-        """Each side as text, and where each token lies in it, with the space before it."""
+    def _source_as_text(self, source: Tokens) -> tuple[str, list[range]]:
         features = sum(map(self.is_feature, source))
-        source_gaps = self.source_gaps(source[features:])
+        gaps = self.source_gaps(source[features:])
         if features:
-            source_gaps = ["", *[" "] * features, *source_gaps[1:]]
-        sides = []
-        for tokens, gaps in (source, source_gaps), (target, self.target_gaps(target)):
-            parts = [gap + token for gap, token in zip(gaps, tokens, strict=False)]
-            ends = itertools.accumulate(map(len, parts), initial=0)
-            sides.append(("".join(parts), list(itertools.starmap(range, itertools.pairwise(ends)))))
-        return sides
+            gaps = ["", *[" "] * features, *gaps[1:]]
+        return _as_text(source, gaps)
+
+    def _target_as_text(self, target: Sequence[str]) -> tuple[str, list[range]]:
+        return _as_text(target, self.target_gaps(target))
+
+
+def _as_text(tokens: Sequence[str], gaps: Sequence[str]) -> tuple[str, list[range]]:
+    """Return a file's tokens as text, and where each lies in it, with the gap before it."""
+    text = ""
+    spans = []
+    for gap, token in zip(gaps, tokens, strict=False):
+        start = len(text)
+        text += gap + token
+        spans.append(range(start, len(text)))
+    return text, spans
 
 
 def _overlaps(spans: Sequence[range], others: Sequence[range]) -> list[list[int]]:
-    """For each span, the places of the others that share a character with it."""
-    owners: dict[int, list[int]] = {}
+    """Return for each span the places of the others that share a character with it."""
+    owners = defaultdict(list)
     for place, other in enumerate(others):
         for character in other:
-            owners.setdefault(character, []).append(place)
-    return [sorted({p for character in span for p in owners.get(character, ())}) for span in spans]
+            owners[character].append(place)
+    overlaps = []
+    for span in spans:
+        places = {place for character in span for place in owners[character]}
+        overlaps.append(sorted(places))
+    return overlaps
 
 
-def _carried(links: Links, steps: list[list[int]], positions: list[list[int]]) -> Links:
-    """`steps` has the old steps of each new one, and `positions` the new ones of each old one."""
-    return tuple(
-        tuple(sorted({new for step in old for p in links[step] for new in positions[p]}))
-        for old in steps
-    )
+def _carried(links: Links, old_steps: list[list[int]], new_positions: list[list[int]]) -> Links:
+    """Carry links over to another tokenization.
+
+    `old_steps` has the old steps of each new one, and `new_positions` the new ones of each old one.
+    """
+    carried = []
+    for steps in old_steps:
+        linked = [position for step in steps for position in links[step]]
+        positions = {new for old in linked for new in new_positions[old]}
+        carried.append(tuple(sorted(positions)))
+    return tuple(carried)

@@ -1,5 +1,9 @@
 """Decoder-only models: a tiny random one with grouped queries, and GPT-2."""
 
+import re
+from datetime import datetime
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +14,7 @@ from agmodel import cli
 from agmodel.analysis.inspection import heatmap_of
 from agmodel.errors import InputError
 from agmodel.inference.predictions import predictions
+from agmodel.pretrained.pieces import pieces_of
 from agmodel.steering import Steering
 from benchmarks import browser as real
 from tests.browser.conftest import flip, press, shows
@@ -33,6 +38,8 @@ def llama(folder, template=None, **rules):
     config = LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.3, eos_token_id=2, **sizes)
     network = LlamaForCausalLM(config).eval()
     network.generation_config.update(**rules)
+    for path in list(folder.iterdir()):  # so that it holds only what save_pretrained writes
+        path.unlink()
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return network, tokenizer
@@ -82,7 +89,7 @@ def test_alone_or_in_a_batch_it_writes_what_the_library_generates(tmp_path, opti
     assert [one.output for one in together] == [run.predict(text).output for text in texts]
 
 
-def test_the_map_is_the_librarys_staircase(made):
+def test_the_map_is_the_librarys_causal_attention(made):
     run, network, tokenizer = made
     trace = run.predict(TEXT, max_length=4)
     assert (
@@ -149,6 +156,36 @@ def test_a_chat_template_is_folded(tmp_path):
     assert run.task.tokenizer.typed(trace.input)[0] == TEXT
 
 
+def test_a_run_keeps_a_template_as_it_was_on_its_first_day(tmp_path, monkeypatch):
+    from transformers.utils import chat_template_utils
+
+    run = imported(tmp_path, template="{{ strftime_now('%Y') }}" + TEMPLATE)[0]
+    source = run.example(TEXT).source
+    monkeypatch.setattr(chat_template_utils, "datetime", Mock(now=lambda: datetime(1999, 1, 1)))
+    pieces_of.cache_clear()
+    assert agmodel.load(run.path).example(TEXT).source == source
+    later = agmodel.import_model(tmp_path / "llama", out=tmp_path / "later", progress=False)
+    assert later.example(TEXT).source[:4] == tuple("1999") != source[:4]
+
+
+def test_the_template_can_be_turned_off(tmp_path):
+    _, tokenizer = llama(tmp_path / "llama", template=TEMPLATE)
+    out = tmp_path / "run"
+    cli.main(["import", str(tmp_path / "llama"), "--out", str(out), "--no-chat-template"])
+    assert list(agmodel.load(out).example(TEXT).source) == tokenizer.tokenize(TEXT)
+
+
+def test_every_map_spells_bytes_as_text_and_a_split_character_once(run):
+    trace = run.predict("the Zoë", target=" ë")
+    assert trace.input[-2:] == ("Ã", "«")
+    for heatmap in trace.heatmap(), trace.within("source").heatmap(), heatmap_of(run, trace):
+        columns = "".join(heatmap.source[position] for position in heatmap.positions)
+        assert columns.replace("…", "").startswith("the Zoë")
+    written = [row.wrote for row in trace.within("output").heatmap().rows]
+    assert written == [" ", "ë", "…"]
+    assert not re.search("[ĠÃ«�]", trace.as_file("map.html").decode())
+
+
 def test_guidance_moves_its_heads_to_the_links_and_every_page_shows_it(
     run, animals, runs_folder, capsys
 ):
@@ -165,17 +202,33 @@ def test_guidance_moves_its_heads_to_the_links_and_every_page_shows_it(
         assert not visit(page, runs="my-tuned").error
 
 
-def test_three_clicks_make_gpt2_say_the_other_name(tmp_path):
+@pytest.fixture(scope="module")
+def gpt2(tmp_path_factory):
     """Downloads 550 MB, once."""
+    out = tmp_path_factory.mktemp("runs") / "gpt2"
+    return agmodel.import_model("openai-community/gpt2", out=out, progress=False)
+
+
+def test_a_supplied_output_goes_on_with_a_word_or_begins_one(gpt2):
+    prompt = "The war lasted from the year 1637 to the year 16"
+    own = gpt2.predict(prompt, max_length=1)
+    supplied = gpt2.predict(prompt, target=own.text)
+    assert supplied.output == own.output and own.text.isdigit()
+    assert supplied.log_probability == pytest.approx(own.log_probability, abs=1e-3)
+    assert gpt2.predict(prompt, target=" 42").output == ["Ġ42"]
+    name = gpt2.predict("Tom handed the basket to", target="Anna")
+    assert name.output == ["ĠAnna"] and name.notes == ["Your output was fed as “␣Anna”."]
+
+
+def test_three_clicks_make_gpt2_say_the_other_name(gpt2):
     if not real.CHROMIUM:
         pytest.skip("there is no Chromium on the PATH")
-    agmodel.import_model("openai-community/gpt2", out=tmp_path / "gpt2", progress=False)
-    with real.serve(tmp_path) as server, real.chromium() as browser:
+    with real.serve(gpt2.path.parent) as server, real.chromium() as browser:
         page = real.new_page(browser)
         page.goto(f"{server.url}/attention?runs=my-gpt2")
         shows(page, "writes “Anna”")
         flip(page, "Which heads matter?")
-        shows(page, "Head 10.7 looks at the output's place in the input, but hinders it")
+        shows(page, "Head 10.7 looks at “Anna” in the input, but hinders it")
         press(page, "heads that carry it")
         expect(page.locator(".shown")).to_contain_text("9.9")
         page.locator(".tokens").get_by_title("Position 3:").click()

@@ -48,6 +48,25 @@ def test_an_encoder_only_model(folder, runs_folder):
     assert "writes no text" in refusal(folder, runs_folder)
 
 
+@pytest.mark.parametrize("kind", ["lfm2", "qwen3_5", "mamba", "falcon_h1", "rwkv", "xlstm"])
+def test_a_hybrid_or_state_space_model_from_its_config_alone(kind, tmp_path, runs_folder):
+    config = {"model_type": kind, "num_hidden_layers": 4}
+    if kind == "lfm2":
+        config["full_attn_idxs"] = [2]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert "is a state-space or hybrid model" in refusal(tmp_path, runs_folder)
+
+
+def test_a_model_object_in_place_of_its_folder(runs_folder):
+    assert re.search("not a Linear.*save_pretrained", refusal(torch.nn.Linear(1, 1), runs_folder))
+
+
+def test_a_folder_without_a_tokenizer(folder, runs_folder):
+    for path in [*folder.glob("tokenizer*"), folder / "vocab.json", folder / "merges.txt"]:
+        path.unlink()
+    assert "has no tokenizer" in refusal(folder, runs_folder)
+
+
 def test_a_model_too_large_for_memory(folder, runs_folder):
     configure(folder, d_model=2**19)
     assert "is too large" in refusal(folder, runs_folder)

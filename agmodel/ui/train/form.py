@@ -12,8 +12,6 @@ from agmodel.config.recipes import USUAL_MODELS
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
 from agmodel.jobs.background import submit
-from agmodel.pretrained.revision import check_extra
-from agmodel.pretrained.settings import PretrainedSettings
 from agmodel.runs import identity
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS
@@ -66,14 +64,7 @@ def show() -> None:
         family = choice.task if _offered(choice.task) else "custom"
         suffixes = _choose_models(family)
         recipes = {suffix: preset(f"{family}-{suffix}") for suffix in suffixes}
-        pretrained = [
-            suffix for suffix in suffixes if isinstance(recipes[suffix], PretrainedSettings)
-        ]
-        if pretrained:
-            label = "Model to fine-tune"
-            model = {"pretrained": import_form.choose_model(label)}
-            model |= import_form.choose_languages(label)
-            recipes |= {suffix: recipes[suffix].changed(**model) for suffix in pretrained}
+        recipes = import_form.with_chosen_model(recipes)
         changes = _choose_settings()
         _note_unused(recipes, changes)
     with right:
@@ -218,8 +209,7 @@ def _runs(
     seeds = changes.pop("seeds", FEWEST_SEEDS)
     for suffix, recipe in recipes.items():
         settings = recipe.changed(**choice.changes | changes)
-        if isinstance(settings, PretrainedSettings):
-            check_extra()
+        import_form.check_installed(settings)
         if unguided and settings.supervision in ("guided", "oracle"):
             raise InputError(
                 "These rows have no guidance. Choose how to infer it, or train only a baseline."
