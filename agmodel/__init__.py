@@ -7,6 +7,9 @@ trace = agmodel.load("lookup-guided").predict("000 t1 t2")
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import agmodel.pretrained.settings  # noqa: F401  (it registers its model, as a plugin does)
+from agmodel.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from agmodel.api import compare, import_model, load, train
     from agmodel.errors import InputError
@@ -14,7 +17,6 @@ if TYPE_CHECKING:
     from agmodel.runs.run import Run
     from agmodel.trace import Trace, show
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "Run", "Trace", "compare", "import_model", "load", "train"]
 __all__ += ["align", "guidance_loss", "show", "subword_links"]  # for anyone's own model
 

@@ -1,7 +1,6 @@
 """Settings, the registry of models, and the presets that name common settings."""
 
-import agmodel.pretrained.settings  # noqa: F401  (it fills the registry)
-from agmodel.config import models, tasks  # noqa: F401  (so do these)
+from agmodel.config import models, tasks  # noqa: F401  (they fill the registries)
 from agmodel.config.reading import ReadOptions
 from agmodel.config.recipes import preset, presets, resolve
 from agmodel.config.settings import MODELS, TASK_SETTINGS, ModelKind, Settings

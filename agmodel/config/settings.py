@@ -35,8 +35,8 @@ class ModelKind:
     copies: bool = False  # it can write a source token, even one that training never saw
     limit: str = ""  # why it may not fit even its training rows, and what to try then
     tokenizer: str = ""  # "module:function", for a model whose tokens are not its files'
+    tokenizer_class: str = "agmodel.data.tokenizer:Tokenizer"  # of what that function returns
     predictor: str = "agmodel.inference.predictor:Predictor"  # or a function that returns one
-    download: str = ""  # "module:function", which fetches what the model needs before workers start
     large: bool = False  # it has many weights that no setting sizes, and no run holds
     sampled_rows: int = 200  # decoded for a curve or a repair; fewer if decoding is slow
 

@@ -102,7 +102,7 @@ class Tokenizer(BaseModel):
         """Return the source's tokens that are features."""
         return list(filter(self.is_feature, source))
 
-    # For a model whose tokens are not those of its files, as in pretrained/tokenizer.py.
+    # For a model whose tokens are not those of its files, such as subwords.
 
     @property
     def revision(self) -> str:

@@ -37,6 +37,7 @@ MODELS["pretrained"] = ModelKind(
     settings=PretrainedSettings,
     network="agmodel.pretrained.auto_model:AutoModel",
     tokenizer="agmodel.pretrained.preparation:tokenizer_for",
+    tokenizer_class="agmodel.pretrained.tokenizer:SubwordTokenizer",
     predictor="agmodel.pretrained.predictors:predictor_for",
     large=True,
     sampled_rows=40,

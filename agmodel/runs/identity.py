@@ -76,7 +76,7 @@ def repeats(record: Record, settings: Settings, data: DataRecord) -> bool:
         return same_files
     same_rows = _pair_digests(record.data, tests=True) == _pair_digests(data, tests=True)
     same_links = not given_links(record) or record.data.digests["train"] == data.digests["train"]
-    # A pretrained model's rows are spelled anew, so there only the same files vouch for the links.
+    # Rows in subwords have new links, so for those only the same files vouch for the links.
     return same_rows and (same_links or same_files)
 
 

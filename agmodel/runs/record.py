@@ -1,13 +1,14 @@
 """The content of run.json: who a run is, how it was made, and how it scored."""
 
+import pkgutil
 from collections.abc import Sequence
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from agmodel.config.settings import StoredSettings
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.messages import Message
-from agmodel.pretrained.tokenizer import SubwordTokenizer
 
 FORMAT_VERSION = 3
 
@@ -36,7 +37,7 @@ class DataRecord(BaseModel):
     fingerprint: str = ""
     digests: dict[str, str]  # by split, in order
     pair_digests: dict[str, str] = {}  # the same without guidance
-    tokenizer: SubwordTokenizer | Tokenizer = Field(union_mode="left_to_right")
+    tokenizer: SerializeAsAny[Tokenizer]
     guidance: str = "given"  # where it came from: a value of the setting, but never auto
     inferred: list[str] = []  # the splits with guidance that the data did not give
     feature_sets: list[str] = []  # as typed, the commonest in training first
@@ -45,7 +46,7 @@ class DataRecord(BaseModel):
     length_ratio: float = Field(gt=0, le=1000)
     trained_lengths: tuple[int, int]
     notes: list[Message]
-    source_vocabulary: list[str]  # of the training rows; a pretrained model knows more
+    source_vocabulary: list[str]  # of the training rows; a tokenizer may have its own
     target_vocabulary: list[str]
 
 
@@ -72,11 +73,20 @@ class Record(BaseModel):
     probed_splits: list[str] = []  # the splits on which they were measured
     data: DataRecord
 
+    @field_validator("data", mode="before")
+    @classmethod
+    def _with_own_tokenizer(cls, data: Any, info: ValidationInfo) -> Any:
+        """Read a stored tokenizer as the class that the run's kind of model uses."""
+        if not (isinstance(data, dict) and "settings" in info.data):
+            return data
+        tokenizer_class = pkgutil.resolve_name(info.data["settings"].kind.tokenizer_class)
+        return data | {"tokenizer": tokenizer_class.model_validate(data.get("tokenizer"))}
+
     def has_probed(self, splits: Sequence[str]) -> bool:
         """Tell whether lengths.csv was measured on these splits. No splits means drawn inputs."""
         return not splits or set(splits) == set(self.probed_splits)
 
     @property
     def imported(self) -> bool:
-        """Whether it is a pretrained model as published, with no data and no weights of its own."""
+        """Whether it is a model as it was published, with no data and no weights of its own."""
         return not self.data.digests

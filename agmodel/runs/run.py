@@ -60,8 +60,8 @@ class Run(LoadedRun):
         They act on `heads`, a list of (layer, head), by default the guided ones.
 
         `target` is an output to feed to the model, in place of its own. `max_length` is the most
-        tokens to write, and `n_best` fills the trace's `hypotheses`. No head of a pretrained model
-        looks at the positions in `block`. With a list of inputs, `features` may be a list too.
+        tokens to write, and `n_best` fills the trace's `hypotheses`. No head looks at the
+        positions in `block`, if the model can block. For a list of inputs, `features` may be one.
         """
         from agmodel.inference.tracing import trace, traces
 

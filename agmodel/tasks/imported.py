@@ -1,4 +1,4 @@
-"""What a pretrained model does as it was published. There are no rows, and so no known answers."""
+"""What an imported model does as it was published. There are no rows, and so no known answers."""
 
 from agmodel.tasks.base import Task
 

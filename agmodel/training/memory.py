@@ -38,7 +38,7 @@ PER_PASSING = 3  # for each byte alive at once: itself, its gradient, and one be
 def check_memory(settings: Settings, task: Task) -> None:
     """Refuse a run whose weights, longest decoding and largest batch would pass the limit.
 
-    A pretrained model's frozen weights come on top. Loading checks those against free memory.
+    Frozen weights come on top. Loading checks those against free memory.
     """
     rows = task.split("train")
     record = new_record(settings, "", describe_data(task, "given"), 0)

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from importlib.metadata import version
 
-from agmodel import __version__, plugins
+from agmodel import plugins
 from agmodel.config import Settings, presets
 from agmodel.data.ceiling import ceiling_notes
 from agmodel.data.corpus import Corpus, read_corpus
@@ -23,6 +23,7 @@ from agmodel.messages import Message, Setting
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task
+from agmodel.version import __version__
 
 FEATURE_SETS = 500  # the most that a run records
 ROWS_A_PASS = 10_000  # more rows do not lengthen the fewest epochs
