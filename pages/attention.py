@@ -5,9 +5,9 @@ import streamlit as st
 from agmodel.analysis.as_python import as_python
 from agmodel.analysis.inspection import has_subwords, heatmap_of
 from agmodel.analysis.labels import seed_shown
+from agmodel.analysis.run_heads import has_several
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
-from agmodel.heads.findings import has_several
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, pretrained, side_by_side
@@ -15,17 +15,20 @@ from agmodel.ui.attention import continuation, edits, head_choice, head_panel, i
 from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
-usual, groups = inputs.usual_input(available), controls.choose_runs(available)
+default = inputs.default_input(available)
+groups = controls.choose_runs(available)
 controls.require(groups)
 row = st.container(horizontal=True, vertical_alignment="center")
 with row:
-    typed = inputs.input_boxes(available[0].first, usual)
-    inputs.example_picker(groups, available, usual)
-if not (typed.text or usual.text):
+    typed = inputs.input_boxes(available[0].first, default)
+    inputs.example_picker(groups, available, default)
+if not (typed.text or default.text):
     st.info("Type an input. This model keeps no row of its data, so it has no example to show.")
     st.stop()
 
-examples, refusals, decoded = {}, {}, dict[Group, decodings.Decoded]()
+examples = {}
+refusals = {}
+decoded: dict[Group, decodings.Decoded] = {}
 for group in groups:
     try:
         examples[group] = inputs.example_of(group.first, typed)
@@ -72,6 +75,7 @@ colors = {
 
 
 def panel(group: Group, color: str) -> side_by_side.Panel:
+    """Return what the page shows of one model."""
     if group in refusals:
         return decodings.refusal(group, color, refusals[group])
     if side:
@@ -83,8 +87,10 @@ def panel(group: Group, color: str) -> side_by_side.Panel:
 
 
 def click(place: int, step: int, position: int) -> None:
+    """Block or edit, after a click on a cell of the panel at `place`."""
     head_choice.keep(decoded)
-    prompt, heatmap = decoded[groups[place]].trace.prompt, panels[place].heatmap
+    prompt = decoded[groups[place]].trace.prompt
+    heatmap = panels[place].heatmap
     if blocking and heatmap:
         edits.toggle_block(heatmap.pieces_at(position))
     elif prompt is None or position < prompt + step:  # a step cannot look at what comes after it
@@ -92,6 +98,7 @@ def click(place: int, step: int, position: int) -> None:
 
 
 def act(action: str) -> None:
+    """Do what a button in a panel names."""
     match action.split():
         case ["pick", step]:
             choices.STEP.set(step)
@@ -120,12 +127,17 @@ side_by_side.show(
     on={"heads": head_choice.choose, "action": act} | ({} if side else {"cell": click}),
 )
 
-ranked, split = {}, ""
-if several and (ranking := choices.RANKING.expander("Which heads matter?")).open:
-    ranked = {group: each for group, each in decoded.items() if group in several}
-    with ranking:
-        split = head_panel.show(ranked, colors) if ranked else ""
+ranked = {}
+split = ""
+if several:
+    ranking = choices.RANKING.expander("Which heads matter?")
+    if ranking.open:
+        ranked = {group: each for group, each in decoded.items() if group in several}
+    if ranked:
+        with ranking:
+            split = head_panel.show(ranked, colors)
 
-if (python := choices.PYTHON.expander("This view in Python")).open:
+python = choices.PYTHON.expander("This view in Python")
+if python.open:
     steerings = {group: each.steering for group, each in decoded.items()}
     python.code(as_python(steerings, typed, options, side, ranked, split), wrap_lines=True)

@@ -1,6 +1,7 @@
 """Looking at one input: its traces and their maps, and whether training saw it."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,6 +34,14 @@ class Options(NamedTuple):
 
 
 DEFAULT_OPTIONS = Options()
+Progress = Callable[[int, int], object]  # told how much is done, and of how much
+
+
+@dataclass(frozen=True)
+class OutsideCacheKey:
+    """Carries a progress callback into a cached function. All instances are equal."""
+
+    progress: Progress | None = field(compare=False)
 
 
 def example_of(run: Run, typed: Typed) -> Example:

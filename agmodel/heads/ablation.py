@@ -20,7 +20,7 @@ CHUNK_CELLS = 2**23  # in the logits, attention and states of one pass; this bou
 
 
 class Measured(NamedTuple):
-    """Of one example. Probabilities are of the whole answer, as logarithms."""
+    """The measures of one example. Probabilities are of the whole answer, as logarithms."""
 
     intact: Tensor  # []
     head_uniform: Tensor  # [layer, head]
@@ -30,7 +30,7 @@ class Measured(NamedTuple):
 
 
 def trials(model: Model) -> Tensor:
-    """[trial, layer, head]: the heads to make uniform. None, then each head, then each layer."""
+    """Return the heads to make uniform, as [trial, layer, head]: none, each one, and each layer."""
     each_head = torch.eye(model.layers * model.heads).view(-1, model.layers, model.heads)
     each_layer = torch.eye(model.layers)[..., None].expand(-1, -1, model.heads)
     return torch.cat([torch.zeros_like(each_head[:1]), each_head, each_layer])
@@ -43,38 +43,46 @@ def measure(
     stops: bool = True,
     progress: Progress | None = None,
 ) -> list[Measured]:
-    """Answers that were cut off have no `stops`. `progress` counts the trials of each batch."""
-    model, found = predictor.model, {}
+    """Measure every head on each example. `progress` counts the trials of each batch.
+
+    `stops` says whether the stop token counts as part of an answer; not if that was cut off.
+    """
+    model = predictor.model
+    counts_stop = stops and predictor.batcher.stop_token
+    found = {}
     for places, batch in predictor.batches(examples):
         if predictor.batcher.stop_token and not stops:
             batch = batch._replace(target=batch.target[:, :-1], guidance=batch.guidance[:, :-1])
         last_step = batch.target.size(1) - 1
         positions = [predictor.visible_positions(examples[place], last_step) for place in places]
-        steps = [len(examples[p].target) + (stops and predictor.batcher.stop_token) for p in places]
-        chances, attention = _try_all(predictor, batch, positions, steps, progress)
+        steps = [len(examples[place].target) + counts_stop for place in places]
+        by_trial, attention = _try_all(predictor, batch, positions, steps, progress)
         for row, place in enumerate(places):
-            intact, heads, layers = chances[row].split(
+            intact, heads, layers = by_trial[row].split(
                 [1, model.layers * model.heads, model.layers]
             )
-            looked, guidance = attention[row, : steps[row]], batch.guidance[row, : steps[row]]
+            own_attention = attention[row, : steps[row]]
+            guidance = batch.guidance[row, : steps[row]].cpu()
             found[place] = Measured(
                 intact[0],
                 heads.view(model.layers, model.heads),
                 layers,
-                agreement(looked, guidance.cpu()),
-                tracking(looked),
+                agreement(own_attention, guidance),
+                tracking(own_attention),
             )
     return [found[place] for place in range(len(examples))]
 
 
 def agreement(attention: Tensor, guidance: Tensor) -> Tensor:
-    """The share of each head's attention that lies on the links, over the steps that have any."""
+    """Return the share of each head's attention that lies on the links, over the guided steps."""
     linked = guidance > 0
-    return (attention * linked[:, None, None]).sum((0, -1)) / linked.any(-1).sum()
+    on_links = (attention * linked[:, None, None]).sum((0, -1))
+    guided_steps = linked.any(-1).sum()
+    return on_links / guided_steps
 
 
 def tracking(attention: Tensor) -> Tensor:
-    """The share of each head's attention that lies elsewhere at one step than at another.
+    """Return the share of each head's attention that lies elsewhere at one step than at another.
 
     It is 0 for a head that rests, whether on one token or on all, and 1 if no two steps overlap.
     """
@@ -92,31 +100,46 @@ def _try_all(
     steps: list[int],
     progress: Progress | None,
 ) -> tuple[Tensor, Tensor]:
-    """The answers' log probabilities [row, trial], and attention with no head made uniform."""
-    model, device = predictor.model, batch.target.device
-    flattened, (rows, length, width) = trials(model).to(device), batch.guidance.shape
-    real, counted = _first(positions, max(positions)).to(device), _first(steps, length).to(device)
-    uniform = real / real.sum(-1, keepdim=True)
+    """Return the answers' log probabilities [row, trial], and the attention with no trial's change.
 
-    cells = length * (len(predictor.batcher.targets) + 3 * flattened[0].numel() * width)
-    cells += (width + length) * (4 * model.settings.hidden + model.heads * (width + length))
-    cells += (width + length) * model.cache_width
-    pairs = torch.cartesian_prod(torch.arange(rows), torch.arange(len(flattened))).to(device)
-    chances: list[Tensor] = []
+    `positions` has how many positions each row can look at, and `steps` how many steps count.
+    """
+    model = predictor.model
+    device = batch.target.device
+    rows, length, _ = batch.guidance.shape
+    uniform_heads = trials(model).to(device)
+    is_visible = _first_places(positions, max(positions)).to(device)
+    is_counted = _first_places(steps, length).to(device)
+    uniform = is_visible / is_visible.sum(-1, keepdim=True)
+
+    pairs = torch.cartesian_prod(torch.arange(rows), torch.arange(len(uniform_heads))).to(device)
+    log_probabilities: list[Tensor] = []
     attention = []
-    for chunk in pairs.split(max(CHUNK_CELLS // cells, 1)):
+    for chunk in pairs.split(_chunk_size(predictor, batch)):
         if progress:
-            progress(sum(map(len, chances)), len(pairs))
+            progress(sum(map(len, log_probabilities)), len(pairs))
         row, trial = chunk.T
-        given = flattened[trial, None, :, :, None] * uniform[row, None, None, None]
-        source, target = Source(*(part[row] for part in batch.source)), batch.target[row]
+        given = uniform_heads[trial, None, :, :, None] * uniform[row, None, None, None]
+        source = Source(*(part[row] for part in batch.source))
+        target = batch.target[row]
         decoding = model(source, length, target, given.expand(-1, length, -1, -1, -1))
         by_step = decoding.logits.log_softmax(-1).gather(-1, target[..., None])[..., 0]
-        chances.append(by_step.where(counted[row], 0).cpu().double().sum(-1))
+        log_probabilities.append(by_step.where(is_counted[row], 0).cpu().double().sum(-1))
         attention.append(decoding.attention[trial == 0].cpu())
-    return torch.cat(chances).view(rows, -1), torch.cat(attention)
+    return torch.cat(log_probabilities).view(rows, -1), torch.cat(attention)
 
 
-def _first(counts: list[int], size: int) -> Tensor:
-    """[row, size], true in the first so many places of each row."""
+def _chunk_size(predictor: Predictor, batch: Batch) -> int:
+    """Return how many trials on the rows of this batch fit in memory together."""
+    model = predictor.model
+    _, steps, positions = batch.guidance.shape
+    tokens = positions + steps
+    logits = steps * len(predictor.batcher.targets)
+    attention = 3 * steps * model.layers * model.heads * positions
+    states = tokens * (4 * model.settings.hidden + model.heads * tokens + model.cache_width)
+    return max(CHUNK_CELLS // (logits + attention + states), 1)
+
+
+def _first_places(counts: list[int], size: int) -> Tensor:
+    """Return a mask [row, size] that is true in the first so many places of each row."""
     return torch.arange(size) < torch.tensor(counts)[:, None]

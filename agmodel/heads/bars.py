@@ -20,15 +20,16 @@ ROW_HEIGHT, BAR_WIDTH, LINE = 18, 200, 120
 
 
 def ranking_html(table: pd.DataFrame, chosen: Heads) -> Html:
+    """Return the two rankings as lists of buttons, with the chosen heads pressed."""
     lists = (_list(table, by, title, chosen) for by, title in findings.titles(table).items())
     return tag("div", *lists, kind="rankings")
 
 
 def ranking_chart(table: pd.DataFrame, captions: Sequence[str]) -> Spec:
-    """The first caption is the title."""
+    """Return the two rankings as a picture that stands alone. The first caption is its title."""
     import altair as alt
 
-    def bars(by: str, title: str) -> Any:
+    def bar_chart(by: str, title: str) -> Any:
         scale = alt.Scale(domain=_extent(table, by), nice=False)
         axis = alt.Axis(format="%", orient="top", tickCount=4)
         chart = alt.Chart(alt.InlineData(_bars(table, by))).encode(
@@ -36,14 +37,16 @@ def ranking_chart(table: pd.DataFrame, captions: Sequence[str]) -> Spec:
         )
         x = alt.X("length:Q", scale=scale, axis=axis, title=title)
         words = chart.mark_text(align="left", x=BAR_WIDTH + 8).encode(text="words:N")
-        layers = chart.mark_bar().encode(x, alt.Color("color:N", scale=None)) + words
-        return layers.properties(width=BAR_WIDTH, height=alt.Step(ROW_HEIGHT))
+        bars = chart.mark_bar().encode(x, alt.Color("color:N", scale=None))
+        return (bars + words).properties(width=BAR_WIDTH, height=alt.Step(ROW_HEIGHT))
 
-    told = [*captions[1:], findings.finding(table), findings.reading(table)]
-    told.append(f"{LAYERS}: " + ", ".join(f"{fall} ({n})" for n, fall in _layer_falls(table)))
-    told += ["Stars: guided heads"] if table.guided.any() else []
-    lines = [line for text in told for line in textwrap.wrap(text, LINE, max_lines=4)]
-    chart = alt.hconcat(*(bars(*pair) for pair in findings.titles(table).items()))
+    by_layer = ", ".join(f"{fall} ({layer})" for layer, fall in enumerate(_layer_falls(table)))
+    notes = [*captions[1:], findings.finding(table), findings.method_note(table)]
+    notes.append(f"{LAYERS}: {by_layer}")
+    if table.guided.any():
+        notes.append("Stars: guided heads")
+    lines = [line for note in notes for line in textwrap.wrap(note, LINE, max_lines=4)]
+    chart = alt.hconcat(*(bar_chart(by, title) for by, title in findings.titles(table).items()))
     title = {"text": captions[0], "subtitle": lines, "anchor": "start", "offset": 12}
     return chart.to_dict(validate=False) | {"title": title}
 
@@ -52,35 +55,39 @@ def _list(table: pd.DataFrame, by: str, title: str, chosen: Heads) -> Html:
     low, high = _extent(table, by)
 
     def button(bar: dict[str, Any]) -> Html:
-        left, width = (min(bar["length"], 0) - low), abs(bar["length"])
-        place = f"margin-left:{left / (high - low):.1%};width:{width / (high - low):.1%}"
+        left = (min(bar["length"], 0) - low) / (high - low)
+        width = abs(bar["length"]) / (high - low)
+        style = f"margin-left:{left:.1%};width:{width:.1%};background:{bar['color']}"
         return head_button(
             (bar["layer"], bar["head"]),
             bar["guided"],
             chosen,
-            tag("span", tag("span", style=f"{place};background:{bar['color']}"), kind="bar"),
+            tag("span", tag("span", style=style), kind="bar"),
             tag("span", bar["value"], kind="value"),
             tag("span", bar["verdict"], kind="verdict"),
         )
 
     buttons = map(button, _bars(table, by))
     rows = tag("div", *buttons, kind="scroll", role="group", aria_label=title, data_across=1)
-    layers = _layers(table, chosen) if by == "fall" else Html()
+    layers = _layer_buttons(table, chosen) if by == "fall" else Html()
     return tag("div", tag("p", tag("b", title)), rows, layers, kind="ranking")
 
 
-def _layers(table: pd.DataFrame, chosen: Heads) -> Html:
-    heads, falls = table["head"].nunique(), _layer_falls(table)
-    buttons = (layer_button(n, heads, chosen, tag("b", n), f": {fall}") for n, fall in falls)
+def _layer_buttons(table: pd.DataFrame, chosen: Heads) -> Html:
+    heads = table["head"].nunique()
+    buttons = [
+        layer_button(layer, heads, chosen, tag("b", layer), f": {fall}")
+        for layer, fall in enumerate(_layer_falls(table))
+    ]
     return tag("p", LAYERS, *buttons, kind="tools")
 
 
-def _layer_falls(table: pd.DataFrame) -> list[tuple[int, str]]:
-    return list(enumerate(map(_percent, table.groupby("layer").layer_fall.first())))
+def _layer_falls(table: pd.DataFrame) -> list[str]:
+    return [_percent(fall) for fall in table.groupby("layer").layer_fall.first()]
 
 
 def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
-    """Highest first. A probability can rise without limit, so its bar ends where it doubles."""
+    """Return what each head's bar shows, highest first."""
     table = table.assign(verdict=findings.verdicts(table))
     return [
         {
@@ -89,7 +96,7 @@ def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
             "guided": row["guided"],
             "verdict": row["verdict"],
             "label": name(row["layer"], row["head"]) + (" ★" if row["guided"] else ""),
-            "length": max(row[by], -1),
+            "length": max(row[by], -1),  # a rise has no limit, so its bar ends at a doubling
             "value": _percent(row[by]),
             "words": f"{_percent(row[by])}  {row['verdict']}",
             "color": COLORS.get(row["effect"], MISLEADING if row["misleads"] else PLAIN),
@@ -99,13 +106,17 @@ def _bars(table: pd.DataFrame, by: str) -> list[dict[str, Any]]:
 
 
 def _percent(share: float) -> str:
-    """A fall below −100% is given as the factor by which the probability rises."""
-    if share <= -1:
-        return f"×{1 - share:.{0 if share < -9 else 1}f}" if share > -999 else "×999+"
-    return f"{round(100 * share)}%".replace("-", "−")
+    """Return a share as text. A fall below −100% is the factor by which the probability rises."""
+    if share > -1:
+        return f"{round(100 * share)}%".replace("-", "−")
+    factor = 1 - share
+    if factor >= 1000:
+        return "×999+"
+    return f"×{factor:.0f}" if factor > 10 else f"×{factor:.1f}"
 
 
 def _extent(table: pd.DataFrame, by: str) -> list[float]:
-    """Never so short that changes which count as nothing would fill it."""
-    low, high = float(table[by].min()), float(table[by].max())
-    return [min(max(low, -1), 0), max(high, 0.5) if by == "fall" else 1]
+    """Return the ends of an axis, which changes that count as nothing never fill."""
+    lowest = max(float(table[by].min()), -1)
+    highest = max(float(table[by].max()), 0.5) if by == "fall" else 1
+    return [min(lowest, 0), highest]

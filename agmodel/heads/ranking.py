@@ -28,17 +28,18 @@ def of_input(
     target: str | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """For `target`, or else the answer, or else the model's own output.
-
-    A text that is only continued has no natural end, so its next token stands for it.
-    """
+    """Rank the heads for `target`, or else for the answer, or else for the model's own output."""
     known = bool(example.target) and target is None
     if target is None:
         predictor = predictor.for_ranking()
     trace = tracing.trace(predictor, example, Steering(), target=target)
-    output = tuple(trace.answer or () if known else trace.output)
-    links = trace.guidance if known else None
-    copies = () if links else _copies(example.source, output)
+    if known:
+        output = tuple(trace.answer or ())
+        links = trace.guidance
+    else:
+        output = tuple(trace.output)
+        links = None
+    copies = () if links else _copy_links(example.source, output)
     row = Example(example.source, output, links or copies or None)
     stops = known or trace.ending == "stopped"
     table = ranking(predictor, [row], measure(predictor, [row], stops, progress))
@@ -46,13 +47,16 @@ def of_input(
     return table.assign(own_output=not known, inferred=inferred, copied=bool(copies))
 
 
-def _copies(source: Tokens, output: Tokens) -> Links:
-    """If all of an output stands in the source, as a name may, a step should look at its token."""
-    links = tuple(tuple(p for p, read in enumerate(source) if read == token) for token in output)
-    return links if all(links) else ()
+def _copy_links(source: Tokens, output: Tokens) -> Links:
+    """Link each step to its own token in the source, if all of the output stands there."""
+    links = []
+    for token in output:
+        links.append(tuple(position for position, read in enumerate(source) if read == token))
+    return tuple(links) if all(links) else ()
 
 
 def of_rows(predictor: Predictor, rows: Sequence[Example], count: int | None) -> pd.DataFrame:
+    """Rank the heads over a sample of these rows."""
     examples = sample(predictor, rows, count)
     return ranking(predictor, examples, measure(predictor, examples))
 
@@ -60,7 +64,10 @@ def of_rows(predictor: Predictor, rows: Sequence[Example], count: int | None) ->
 def sample(
     predictor: Predictor, rows: Sequence[Example], count: int | None = None
 ) -> tuple[Example, ...]:
-    """By default as many as the model's cost allows. A smaller sample is part of a larger one."""
+    """Draw `count` rows, by default as many as the model's cost allows.
+
+    A smaller sample is part of a larger one.
+    """
     if count is None:
         weights = sum(weight.numel() for weight in predictor.model.parameters())
         tokens = fmean(len(row.source) + len(row.target) + 2 for row in rows)
@@ -74,12 +81,13 @@ def sample(
 def ranking(
     predictor: Predictor, examples: Sequence[Example], measured: Sequence[Measured]
 ) -> pd.DataFrame:
-    """Means over the examples, with the head whose loss costs most first."""
-    model, each = predictor.model, Measured(*map(torch.stack, zip(*measured, strict=True)))
+    """Return the table of means over the examples, with the head that matters most first."""
+    model = predictor.model
+    each = Measured(*map(torch.stack, zip(*measured, strict=True)))
     # As logarithms, so that a fall shows even where the probabilities are too small for a float.
-    intact, head_uniform, layer_uniform = (
-        (chances.logsumexp(0) - math.log(len(examples))).numpy() for chances in each[:3]
-    )
+    intact = _log_mean(each.intact)
+    head_uniform = _log_mean(each.head_uniform)
+    layer_uniform = _log_mean(each.layer_uniform)
     heads = list(np.ndindex(model.layers, model.heads))
     guided = model.guided_heads if model.settings.supervision == "guided" else ()
     table = pd.DataFrame(heads, columns=["layer", "head"]).assign(
@@ -95,3 +103,8 @@ def ranking(
         inferred=any(map(predictor.task.is_inferred, examples)),
     )
     return table.sort_values("fall", ascending=False, kind="stable", ignore_index=True)
+
+
+def _log_mean(log_probabilities: torch.Tensor) -> np.ndarray:
+    """Return the logarithm of the mean probability over the first axis."""
+    return (log_probabilities.logsumexp(0) - math.log(len(log_probabilities))).numpy()

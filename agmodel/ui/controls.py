@@ -8,8 +8,8 @@ from streamlit.delta_generator import DeltaGenerator
 from agmodel import paths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import dataset_labels, group_label
+from agmodel.analysis.run_heads import may_have_several
 from agmodel.charts.style import Palette, palettes_of
-from agmodel.heads.findings import may_have_several
 from agmodel.runs.catalog import Catalog, Group, own_key
 from agmodel.tasks import TASKS
 from agmodel.ui import choices, pretrained, screen, uploaded_data, url_state, warm_up

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from agmodel.analysis import inspection
+from agmodel.analysis import inspection, run_heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
 from agmodel.analysis.labels import group_label
@@ -97,10 +97,10 @@ def refusal(group: Group, color: str, error: object) -> Panel:
 def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
     _, steering, _, trace, before = decoded
     heatmap = inspection.heatmap_of(run, trace, view.words)
-    if findings.has_several(run):
-        chosen = steering.heads or findings.usual(run)
-        name = findings.described(run, steering.heads)
-        heatmap = replace(heatmap, heads=AllHeads(trace.heads, name, chosen, findings.guided(run)))
+    if run_heads.has_several(run):
+        chosen = steering.heads or run_heads.default(run)
+        name = run_heads.described(run, steering.heads)
+        heatmap = replace(heatmap, heads=AllHeads(trace.heads, name, chosen, run_heads.guided(run)))
     if view.hidden:
         return heatmap.without_outputs()
     return heatmap.with_changes(inspection.heatmap_of(run, before, view.words))
@@ -148,7 +148,7 @@ def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]
 
 
 def _chance(log_probability: float) -> str:
-    return findings.chance(math.exp(log_probability))
+    return findings.as_percent(math.exp(log_probability))
 
 
 def _pair(token: str, rest: str, marked: bool = False) -> Html:

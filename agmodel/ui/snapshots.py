@@ -7,9 +7,9 @@ from functools import lru_cache
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
 from agmodel.analysis.inspection import MERGED, has_subwords, heatmap_of
 from agmodel.analysis.labels import group_label, seed_shown
+from agmodel.analysis.run_heads import recorded
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import Html, badge, caption, during, joined, tag
-from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group
 from agmodel.trace import Trace
 from agmodel.ui import choices, controls, side_by_side

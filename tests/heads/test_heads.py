@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import torch
 
-from agmodel.analysis import inspection
+from agmodel.analysis import inspection, run_heads
 from agmodel.charts.export import convert
 from agmodel.charts.head_grid import MOST_CELLS, beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
@@ -121,7 +121,7 @@ def test_it_finds_the_head_that_is_known_to_matter(copied, guided):
 def test_without_guidance_it_tells_heads_that_track_from_those_that_rest(copied):
     table = copied(None)
     assert table.sort_values("head").tracking.tolist() == pytest.approx([0, 1, 1, 1])
-    assert table.agreement.isna().all() and "no guidance" in findings.reading(table)
+    assert table.agreement.isna().all() and "no guidance" in findings.method_note(table)
     assert findings.verdicts(table)[table["head"] == 2].item() == "Tracks, changes nothing"
 
 
@@ -129,8 +129,8 @@ def test_a_layer_can_matter_when_none_of_its_heads_does():
     table = pd.DataFrame({"layer": 0, "head": [0, 1], "fall": [0.01, 0.0], "layer_fall": 0.75})
     table = table.assign(agreement=0.9, probability=0.8, own_output=False, copied=False)
     assert findings.finding(findings.judged(table)) == (
-        "No head alone holds up the answer's probability of 80.0%. Making all of layer 0 uniform "
-        "takes it from 80.0% to 20.0%."
+        "No head alone holds up the probability of the answer, which is 80.0%. Making all of "
+        "layer 0 uniform takes it from 80.0% to 20.0%."
     )
 
 
@@ -138,7 +138,7 @@ def test_a_ranking_tells_its_progress_and_is_not_made_twice(many_heads, monkeypa
     monkeypatch.setattr(ablation, "CHUNK_CELLS", 1)
     told = []
     for _ in range(2):
-        findings.ranked_on(
+        run_heads.ranked_on(
             many_heads, many_heads.example("111 t3"), lambda *done: told.append(done)
         )
     assert told == [(trial, 1 + 8 + 2) for trial in range(11)]
@@ -147,17 +147,17 @@ def test_a_ranking_tells_its_progress_and_is_not_made_twice(many_heads, monkeypa
 def test_an_unknown_answer_is_the_models_own_output(many_heads):
     source = many_heads.example("011 t1 t2").source
     trace = tracing.trace(many_heads.predictor, Example(source, ()), Steering())
-    table = findings.ranked_on(many_heads, Example(source, ()))
+    table = run_heads.ranked_on(many_heads, Example(source, ()))
     written, _ = plain_chance(many_heads, Example(source, tuple(trace.output)), [])
     assert trace.ending == "stopped" and table.probability[0] == pytest.approx(written, rel=1e-4)
-    assert "the output's" in findings.finding(table) and "own output" in findings.reading(table)
+    assert "the output" in findings.finding(table) and "own output" in findings.method_note(table)
 
 
 def test_a_split_is_sampled_by_cost_and_the_page_gets_the_same_table(many_heads, monkeypatch):
     monkeypatch.setattr(ranking, "BUDGET", 3e7)
     table, told = many_heads.rank_heads(split="train"), []
     assert 2 < table.rows[0] < 50
-    shown = findings.ranked_over(many_heads, "train", lambda *progress: told.append(progress))
+    shown = run_heads.ranked_over(many_heads, "train", lambda *progress: told.append(progress))
     pd.testing.assert_frame_equal(shown[table.columns], table, atol=1e-4)
     assert told[0] == (0, table.rows[0]) and len(told) > 2
     assert many_heads.rank_heads(split="train", rows=60).rows[0] == 60

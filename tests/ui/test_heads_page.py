@@ -82,7 +82,7 @@ def test_the_ranking_says_what_its_rows_say(attention, many_heads):
         ("validation", many_heads.rank_heads(split="validation")),
     ):
         app.selectbox(key="choice-rank_over").set_value(query).run()
-        by_fall = stages(app).split("Fall in the answer")[-1]
+        by_fall = stages(app).split("Fall in the probability")[-1]
         listed = re.findall(r'title="Head (\d)\.(\d)', by_fall)
         assert np.array(listed, int).tolist() == table[["layer", "head"]].to_numpy().tolist()
     rows = table.rows[0]

@@ -2,9 +2,10 @@
 
 from agmodel.analysis.inspection import spelled
 from agmodel.analysis.labels import group_label
+from agmodel.charts.head_grid import DARKER
 from agmodel.charts.heatmap import Heatmap, Row
 from agmodel.charts.markup import Html, joined, tag
-from agmodel.heads.findings import chance
+from agmodel.heads.findings import as_percent
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.trace import Trace
@@ -14,74 +15,81 @@ from agmodel.ui.side_by_side import Panel
 
 
 def picked(trace: Trace) -> int:
+    """Return the step whose token the visitor has picked."""
     return min(choices.STEP.number(0), len(trace.steps) - 1)
 
 
 def above_the_map(panel: Panel, place: int, run: Run, decoded: Decoded) -> Panel:
-    """A click on a word that was read acts as one on its cell, in the panel at `place`."""
+    """Add the lines of text to the panel at `place`. A click on a word acts as one on its cell."""
     trace, heatmap = decoded.trace, panel.heatmap
     if trace.prompt is None or not heatmap:
         return panel
-    row = next(row for row in heatmap.rows if row.last_step >= picked(trace))
-    read = (
-        _read(heatmap, row, position, place, position in decoded.steering.block)
-        for position in heatmap.positions
-        if position < trace.prompt + row.step
-    )
-    written = (
-        tag("button", r.wrote.strip(" ") or r.wrote, **_picking(r, r is row)) for r in heatmap.rows
-    )
-    lines = {"Writes": written, "Looks at": read, "Likeliest": _likeliest(run, decoded, row.step)}
-    parts = (
-        joined([tag("small", name), tag("p", *line, kind="scroll")]) for name, line in lines.items()
-    )
+    picked_row = next(row for row in heatmap.rows if row.last_step >= picked(trace))
+    visible = [p for p in heatmap.positions if p < trace.prompt + picked_row.step]
+    block = decoded.steering.block
+    lines = {
+        "Writes": [_written_token(row, row is picked_row) for row in heatmap.rows],
+        "Looks at": [_read_token(heatmap, picked_row, p, place, p in block) for p in visible],
+        "Likeliest": _likeliest(run, decoded, picked_row.step),
+    }
+    parts = []
+    for name, tokens in lines.items():
+        parts += [tag("small", name), tag("p", *tokens, kind="scroll")]
     return panel._replace(body=joined([tag("div", *parts, kind="tokens"), panel.body]))
 
 
 def finding(group: Group, decoded: Decoded, condition: str) -> str:
-    """Of the picked token, or of the first that steering has changed."""
+    """Say what the first step that steering has changed writes, or else the picked step."""
     trace, before = decoded.trace, decoded.before
     pairs = enumerate(zip(trace.steps, before.steps, strict=False))
     step = next((step for step, (now, was) in pairs if now != was), picked(trace))
 
     def written(one: Trace) -> str:
         token, probability = one.candidates[step][0]
-        return f"“{spelled(group.first, token)}” ({chance(probability)})"
+        return f"“{spelled(group.first, token)}” ({as_percent(probability)})"
 
     steered = condition and step < len(before.steps)
     was = f", where it wrote {written(before)}" if steered else ""
     return f"{condition}{group_label(group)} writes {written(trace)} at step {step}{was}."
 
 
-def _picking(row: Row, is_picked: bool) -> dict[str, str]:
-    return {"data_action": f"pick {row.step}", "aria_pressed": str(is_picked).lower()}
+def _written_token(row: Row, is_picked: bool) -> Html:
+    text = row.wrote.strip(" ") or row.wrote
+    return tag("button", text, data_action=f"pick {row.step}", aria_pressed=str(is_picked).lower())
 
 
-def _read(heatmap: Heatmap, row: Row, position: int, place: int, blocked: bool) -> Html:
-    text, weight = heatmap.source[position], row.weights[position]
-    apart = position == heatmap.positions[0]
+def _read_token(heatmap: Heatmap, row: Row, position: int, place: int, blocked: bool) -> Html:
+    """Return a token, shaded by the row's attention. The first one shows its share instead."""
+    text = heatmap.source[position]
+    weight = row.weights[position]
+    title = f"Position {position}: {weight:.1%}"
+    if position == heatmap.grey_column:
+        shade = 0.0
+        share = tag("small", f" {weight:.0%}", kind="badge gray")
+        title += ". Idle heads rest here"
+    else:
+        shade = heatmap.shade(row, position) ** DARKER
+        share = Html()
     return tag(
         "button",
         text.strip(" ") or text,
-        tag("small", f" {weight:.0%}", kind="badge gray") if apart else "",
+        share,
         kind="blocked" if blocked else None,
-        style=f"--shade:{0 if apart else heatmap.shade(row, position) ** 0.7:.0%}",
-        title=f"Position {position}: {weight:.1%}{'. Idle heads rest here' if apart else ''}",
+        style=f"--shade:{shade:.0%}",
+        title=title,
         data_action=f"cell {place} {row.step} {position}",
     )
 
 
 def _likeliest(run: Run, decoded: Decoded, step: int) -> list[Html]:
-    """With the chances without steering, if the text so far is the same."""
+    """Return a step's likeliest tokens, and their unsteered probabilities if those compare."""
     trace, before = decoded.trace, decoded.before
-    comparable = trace != before and before.steps[:step] == trace.steps[:step]
-    was = dict(before.candidates[step]) if comparable and step < len(before.steps) else {}
-    return [
-        tag(
-            "span",
-            tag("b", spelled(run, token)),
-            f" {chance(now)}" + (f", was {chance(was[token])}" if token in was else ""),
-            kind="badge gray",
-        )
-        for token, now in trace.candidates[step]
-    ]
+    same_so_far = step < len(before.steps) and before.steps[:step] == trace.steps[:step]
+    was = dict(before.candidates[step]) if same_so_far and trace != before else {}
+    badges = []
+    for token, probability in trace.candidates[step]:
+        figures = f" {as_percent(probability)}"
+        if token in was:
+            figures += f", was {as_percent(was[token])}"
+        badges.append(tag("span", tag("b", spelled(run, token)), figures, kind="badge gray"))
+    return badges

@@ -10,20 +10,24 @@ from agmodel.ui import choices
 
 
 def current() -> tuple[tuple[int, int], ...]:
-    """Each edited step and the position of its last click, with the latest edit last."""
-    clicks = _clicks()
-    latest = {step: (order, position) for order, (step, position) in enumerate(clicks)}
-    return tuple(clicks[order] for order, _ in sorted(latest.values()))
+    """Return each edited step and the position of its last click, with the latest edit last."""
+    positions: dict[int, int] = {}
+    for step, position in _clicks():
+        positions.pop(step, None)  # so that it moves to the end
+        positions[step] = position
+    return tuple(positions.items())
 
 
 def edited_source(examples: Mapping[Group, Example]) -> Tokens | None:
-    """Edits count these tokens, and so act only on runs that split the input in this way."""
+    """Return the tokens that the edits count. They act only on runs that split the input so."""
     group = _edited_run(examples)
     return examples[group].source if group else None
 
 
 def add(examples: Mapping[Group, Example], group: Group, step: int, position: int) -> None:
-    if (edited := _edited_run(examples)) and examples[group].source != examples[edited].source:
+    """Record a click on a cell of this group's map."""
+    edited = _edited_run(examples)
+    if edited and examples[group].source != examples[edited].source:
         choices.EDITED_RUN.set(group.key, was=edited.key)
     if (step, position) not in current():
         _keep([*_clicks(), (step, position)])
@@ -41,6 +45,7 @@ def toggle_block(positions: Sequence[int]) -> None:
 
 
 def take_back(action: str) -> None:
+    """Take back the last click for "Undo", and all of them for "Reset"."""
     if action == "Undo" and blocked() and (choices.BLOCKING.is_on() or not _clicks()):
         toggle_block(blocked()[-1:])
     elif action == "Undo":
@@ -51,8 +56,11 @@ def take_back(action: str) -> None:
 
 
 def tools(blocking: bool) -> list[Html]:
+    """Return the hint on what a click does, and the buttons that take clicks back."""
     disabled = None if _clicks() or blocked() else ""
-    buttons = (tag("button", a, data_action=a, disabled=disabled) for a in ("Undo", "Reset"))
+    buttons = [
+        tag("button", action, data_action=action, disabled=disabled) for action in ("Undo", "Reset")
+    ]
     effect = "keep all heads from looking there" if blocking else "make that step look there"
     return [tag("span", f"Click a cell to {effect}", kind="hint"), *buttons]
 

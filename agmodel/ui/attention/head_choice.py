@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from agmodel.analysis import run_heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import Options, trace_of
 from agmodel.analysis.labels import group_label
@@ -14,7 +15,6 @@ from agmodel.charts.heatmap import AllHeads
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import joined, tag
 from agmodel.data.example import Example
-from agmodel.heads import findings
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, decodings, url_state
@@ -25,15 +25,19 @@ EVERY_RUN = ""
 
 
 def with_heads(group: Group, example: Example, steering: Steering, options: Options) -> Steering:
-    """An imported model's usual heads blur into one another, so it opens on one that tracks."""
-    run, asked = group.first, _asked()
-    names = asked.get(group.key, asked.get(EVERY_RUN, "") if findings.has_several(run) else "")
-    heads = _found(group, names, findings.shape(run))
+    """Return the steering with the heads that the URL chooses for this group.
+
+    An imported model's default heads blur into one another, so it opens on one that tracks.
+    """
+    run = group.first
+    asked = _asked()
+    for_every_run = asked.get(EVERY_RUN, "") if run_heads.has_several(run) else ""
+    heads = _found(group, asked.get(group.key, for_every_run), run_heads.shape(run))
     if not heads and run.record.imported and steering == Steering():
         trace = trace_of(run, example, steering, options)
         # Among written tokens, the best tracker is a head that only looks at the one before.
-        heads = (findings.best_tracker(trace),) if trace.prompt is None else ()
-    return replace(steering, heads=() if list(heads) == findings.usual(run) else heads)
+        heads = (run_heads.best_tracker(trace),) if trace.prompt is None else ()
+    return replace(steering, heads=() if list(heads) == run_heads.default(run) else heads)
 
 
 def keep(decoded: Mapping[Group, Decoded]) -> None:
@@ -44,7 +48,7 @@ def keep(decoded: Mapping[Group, Decoded]) -> None:
 
 
 def choose(run: str, names: str) -> None:
-    """With no names, the run goes back to its usual heads."""
+    """Put these heads of a run in the URL. With no names, it goes back to its default heads."""
     asked = _asked() | {run: names}
     if not names and EVERY_RUN not in asked:
         del asked[run]
@@ -58,39 +62,42 @@ def notice_if_unused(several: Sequence[Group]) -> None:
 
 
 def with_offers(panel: Panel, group: Group, decoded: Decoded) -> Panel:
-    """If the edits change nothing in the chosen heads, it offers those in which they would."""
-    run, (example, steering, options, trace, before) = group.first, decoded
+    """If the edits change nothing in the chosen heads, offer the heads in which they would."""
+    run = group.first
+    example, steering, options, trace, before = decoded
     idle = steering.edits and trace.output == before.output and not options.target
-    if not (idle and findings.has_several(run)):
+    if not (idle and run_heads.has_several(run)):
         return panel
-    acting = findings.where_edits_act(run, example, steering, options, tuple(trace.output))
+    acting = run_heads.where_edits_act(run, example, steering, options, tuple(trace.output))
     buttons = [chooser(heads, (), label) for label, heads in acting.items()]
     words = "The edit would act in: " if buttons else "The edit would act in no whole layer either."
-    return panel._replace(
-        head=joined([panel.head, choosing(group.key, tag("span", words), *buttons)])
-    )
+    offer = choosing(group.key, tag("span", words), *buttons)
+    return panel._replace(head=joined([panel.head, offer]))
 
 
 def self_attention(group: Group, color: str, decoded: Decoded, side: str, view: View) -> Panel:
-    """Its heads are other heads than those that edits act on, and are chosen apart."""
+    """Return the panel of one side's self-attention, whose heads are chosen apart from others."""
     if view.hidden and side == "output":
         return decodings.refusal(group, color, "Its output is hidden.")
     if side not in decoded.trace.self_attention:
         return decodings.refusal(group, color, "It has no self-attention to show here.")
-    key, weights = f"{group.key}/{side}", decoded.trace.self_attention[side]
-    heads = _found(group, _asked().get(key, ""), weights.shape[:2])
-    heads = heads or tuple(np.ndindex(weights.shape[:2]))
-    shown = findings.mean_of(heads, *weights.shape[:2])
-    trace = replace(decoded.trace.within(side), attention=np.mean([weights[h] for h in heads], 0))
+    key = f"{group.key}/{side}"
+    weights = decoded.trace.self_attention[side]
+    shape = weights.shape[:2]
+    heads = _found(group, _asked().get(key, ""), shape) or tuple(np.ndindex(shape))
+    shown = run_heads.mean_of(heads, *shape)
+    mean = np.mean([weights[head] for head in heads], axis=0)
+    trace = replace(decoded.trace.within(side), attention=mean)
     heatmap = replace(trace.heatmap(), output=(), heads=AllHeads(weights, shown, heads))
     body = heatmap_html(heatmap)
-    body = beside_heads(body, heatmap, key) if view.all_heads else body
+    if view.all_heads:
+        body = beside_heads(body, heatmap, key)
     captions = [str(typed(group.first, decoded.example.source)), f"Self-attention of the {side}"]
     return Panel(group_label(group), color, tag("span", shown), heatmap, captions, body)
 
 
 def legend(groups: Sequence[Group]) -> str:
-    guided = any(findings.guided(group.first) for group in groups)
+    guided = any(run_heads.guided(group.first) for group in groups)
     stars = ", and ★ marks guided heads" if guided else ""
     return (
         f"The small maps are heads, named layer.head{stars}. Click one, or a layer, to make it the "
@@ -99,17 +106,19 @@ def legend(groups: Sequence[Group]) -> str:
 
 
 def _asked() -> dict[str, str]:
+    """Return the names of heads that the URL has, by run."""
     parts = (value.rpartition(":") for value in choices.HEADS.values or ())
     return {run: names for run, _, names in parts}
 
 
 def _found(group: Group, text: str, shape: tuple[int, int]) -> tuple[tuple[int, int], ...]:
-    """The page says which of these names are not there."""
+    """Return the heads that the text names, and let the page say which of them are not there."""
     offered = {name(layer, head): (layer, head) for layer, head in np.ndindex(shape)}
     names = re.findall(r"[^\s,]+", text)
     found = sorted({offered[each] for each in names if each in offered})
     if missing := [each for each in names if each not in offered]:
-        shown, last = "rest are" if found else "default is", list(offered)[-1]
+        shown = "rest are" if found else "default is"
+        last = list(offered)[-1]
         url_state.notice(
             f"{group_label(group)} has no head {', '.join(missing)[:80]}, so the {shown} shown. "
             + (f"Its heads go from 0.0 to {last}." if len(offered) > 1 else "It has one head.")

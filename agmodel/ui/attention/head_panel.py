@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
+from agmodel.analysis import run_heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.labels import counted, group_label, split_label
 from agmodel.analysis.samples import shared_splits
@@ -22,7 +24,7 @@ from agmodel.ui.side_by_side import Panel
 from agmodel.ui.text import plain
 
 THIS_INPUT = ""
-READING = (
+HOW_TO_READ = (
     "The fall is the share of the probability that is lost when that head alone is made uniform; "
     f"under {findings.NOTHING:.0%} counts as nothing, and under {findings.LITTLE:.0%} as little. A "
     "negative fall is a rise, and ×2 a rise to double. Heads that share a job can each be spared, "
@@ -32,7 +34,7 @@ READING = (
 
 
 def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
-    """Returns the split that it ranks over, or THIS_INPUT."""
+    """Draw the rankings, and return the split that they are over, or THIS_INPUT."""
     splits = shared_splits(decoded)
     split = choices.RANKED_OVER.among(splits, THIS_INPUT, "Rank over")
     if splits:
@@ -43,32 +45,42 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
             width=260,
             **choices.RANKED_OVER.bound(split, unset=THIS_INPUT),
         )
-    status, panels = st.empty(), []
-    for group, (example, steering, options, *_) in decoded.items():
-        run, label = group.first, group_label(group)
-        if split:
-            table = findings.ranked_over(run, split, partial(_show_progress, status, label, "rows"))
-            rows = f"{table.rows[0]:,} of {counted(len(run.task.split(split)), 'rows')}"
-            scope = f"{split_label(split)}: means over {rows}"
-        else:
-            progress = partial(_show_progress, status, label, "trials")
-            table = findings.ranked_on(run, example, progress, options.target)
-            scope = str(typed(run, example.source))
-        head = [tag("p", findings.finding(table), kind="finding"), caption(scope if split else "")]
-        chosen, offer = steering.heads or findings.usual(run), Html()
-        if carriers := findings.carriers(table):
-            offer = chooser(
-                carriers, (), f"Choose the {counted(len(carriers), 'heads')} that carry it"
-            )
-        lists = choosing(group.key, offer, ranking_html(table, chosen))
-        body = joined([lists, caption(findings.reading(table))])
-        svg = partial(_picture, table, [label, scope])
-        files = {"csv": partial(to_csv, table), "svg": svg}
-        captions = ["heads", scope]
-        panels.append(Panel(label, colors[group], joined(head), None, captions, body, files))
+    status = st.empty()
+    panels = [_panel(group, colors[group], each, split, status) for group, each in decoded.items()]
     status.empty()
-    side_by_side.show("head-ranking", panels, caption(READING), on={"heads": choose})
+    side_by_side.show("head-ranking", panels, caption(HOW_TO_READ), on={"heads": choose})
     return split
+
+
+def _panel(group: Group, color: str, decoded: Decoded, split: str, status: Any) -> Panel:
+    """Return one run's ranking. Its progress shows in `status` meanwhile."""
+    run = group.first
+    label = group_label(group)
+    progress = partial(_show_progress, status, label, "rows" if split else "trials")
+    if split:
+        table = run_heads.ranked_over(run, split, progress)
+        rows = f"{table.rows[0]:,} of {counted(len(run.task.split(split)), 'rows')}"
+        scope = f"{split_label(split)}: means over {rows}"
+    else:
+        table = run_heads.ranked_on(run, decoded.example, progress, decoded.options.target)
+        scope = str(typed(run, decoded.example.source))
+
+    finding = tag("p", findings.finding(table), kind="finding")
+    head = joined([finding, caption(scope if split else "")])
+    chosen = decoded.steering.heads or run_heads.default(run)
+    lists = choosing(group.key, _offer_of_carriers(table), ranking_html(table, chosen))
+    body = joined([lists, caption(findings.method_note(table))])
+    files = {"csv": partial(to_csv, table), "svg": partial(_picture, table, [label, scope])}
+    return Panel(label, color, head, None, ["heads", scope], body, files)
+
+
+def _offer_of_carriers(table: pd.DataFrame) -> Html:
+    """Return a button that chooses the heads that carry a copied token, if there are any."""
+    carriers = findings.carriers(table)
+    if not carriers:
+        return Html()
+    label = f"Choose the {counted(len(carriers), 'heads')} that carry it"
+    return chooser(carriers, (), label)
 
 
 def _show_progress(status: Any, label: str, unit: str, done: int, total: int) -> None:
@@ -76,5 +88,5 @@ def _show_progress(status: Any, label: str, unit: str, done: int, total: int) ->
     status.progress(done / total, plain(text))
 
 
-def _picture(table: Any, captions: list[str]) -> bytes:
+def _picture(table: pd.DataFrame, captions: list[str]) -> bytes:
     return convert(ranking_chart(table, captions), "svg")

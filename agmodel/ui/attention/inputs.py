@@ -33,34 +33,37 @@ SIDES = {
 }
 
 
-def usual_input(available: Sequence[Group]) -> Typed:
-    """A run that cannot spell its inputs on this machine leaves the choice to the others."""
+def default_input(available: Sequence[Group]) -> Typed:
+    """Return the input that the page opens on, from runs whose tokenizer is on this machine."""
     groups = controls.usual_groups(available)
     for group in groups:
         try:
             pretrained.load(group.first, weights=False)
         except InputError:
             if others := [other for other in available if other != group]:
-                return usual_input(others)
+                return default_input(others)
             raise
     example = telling_input(tuple(groups))
     return example.input if example else Typed("")
 
 
 def example_of(run: Run, text: Typed) -> Example:
+    """Return the example for a typed input, unless it is too long to draw."""
     pretrained.load(run)
     example = inspection.example_of(run, text)
     pretrained.check_length(run, example)
     return example
 
 
-def input_boxes(run: Run, usual: Typed) -> Typed:
-    text = usual.text if choices.INPUT.text is None else choices.INPUT.text
+def input_boxes(run: Run, default: Typed) -> Typed:
+    """Draw the box for the input, and one for features if the run has any, and return both."""
+    text = default.text if choices.INPUT.text is None else choices.INPUT.text
     bound = choices.INPUT.bound(text, takes_value=True)
     st.text_input("Input", icon=":material/keyboard:", label_visibility="collapsed", **bound)
-    if not (known := run.record.data.feature_sets):
+    known = run.record.data.feature_sets
+    if not known:
         return Typed(text)
-    features = usual.features if choices.FEATURES.text is None else choices.FEATURES.text
+    features = default.features if choices.FEATURES.text is None else choices.FEATURES.text
     st.selectbox(
         "Features",
         known if features in known else [features, *known],
@@ -73,9 +76,10 @@ def input_boxes(run: Run, usual: Typed) -> Typed:
     return Typed(text, features)
 
 
-def example_picker(groups: Sequence[Group], available: Sequence[Group], usual: Typed) -> None:
+def example_picker(groups: Sequence[Group], available: Sequence[Group], default: Typed) -> None:
+    """Draw the menu of example inputs."""
     if groups[0].first.record.imported:  # it has one example, and no answers
-        st.button("Sample input", on_click=choices.INPUT.set, args=[None], help=plain(usual))
+        st.button("Sample input", on_click=choices.INPUT.set, args=[None], help=plain(default))
         return
     picker = st.popover("Examples", key="picker", on_change="rerun")
     if not picker.open:
@@ -93,12 +97,13 @@ def example_picker(groups: Sequence[Group], available: Sequence[Group], usual: T
 
 
 def _pick_input(run: Run) -> None:
-    """From a split that the visitor chooses or, without rows, from what the run recorded."""
-    split, splits = "", run.task.split_names
+    """Offer the inputs of a split that the visitor chooses, or else those that the run recorded."""
+    splits = run.task.split_names
+    split = ""
     if splits:
-        usual = run.headline_split if run.headline_split in splits else splits[-1]
+        default = run.headline_split if run.headline_split in splits else splits[-1]
         split = choices.PICKED_SPLIT.pick(
-            st.selectbox, "Split", splits, usual, format_func=split_label
+            st.selectbox, "Split", splits, default, format_func=split_label
         )
     wanted = choices.PICKED_OUTCOME.pick(
         st.segmented_control, "Outcome", ["Any", "Right", "Wrong"], required=True
@@ -116,28 +121,35 @@ def _pick_input(run: Run) -> None:
 
 
 def _offered(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int]:
-    """The inputs with this outcome, and how many were tried. Any outcome needs no decoding."""
+    """Return the inputs that are right, or wrong, or with None all; and how many were tried."""
     if not split:
         traces = at_checkpoint(run)
-        return [k.input for k, t in traces.items() if right in (None, t.correct)], len(traces)
-    count = OFFERED if right is None else run.settings.kind.sampled_rows
-    rows = samples.distinct_inputs(run, split, count)
-    kept = (
-        rows if right is None else [o.example for o in unsteered(run, rows) if o.correct == right]
-    )
+        inputs = [key.input for key, trace in traces.items() if right in (None, trace.correct)]
+        return inputs, len(traces)
+    if right is None:  # this needs no decoding
+        rows = samples.distinct_inputs(run, split, OFFERED)
+        kept = list(rows)
+    else:
+        rows = samples.distinct_inputs(run, split, run.settings.kind.sampled_rows)
+        kept = [outcome.example for outcome in unsteered(run, rows) if outcome.correct == right]
     return [typed(run, example.source) for example in kept], len(rows)
 
 
 def choose_control(
     examples: Mapping[Group, Example], then: Callable[[], None]
 ) -> tuple[Control, str]:
-    """With what to say of it. The URL has `oracle`, which other pages share, or `control`."""
+    """Draw the choice of attention, and return it with a note on it.
+
+    The URL has `oracle`, which other pages share, or `control`. `then` is called on a change.
+    """
     runs = [group.first for group, example in examples.items() if example.guidance]
     guided = bool(runs or not examples)  # a typo leaves the control as it was
     locked = bool(runs) and all(group.first.needs_oracle for group in examples)
-    offered: list[Control] = list(CONTROLS)[locked:] if guided else ["own", "uniform"]
-    usual: Control = "oracle" if guided and choices.ORACLE.is_on() else offered[0]
-    control = choices.CONTROL.among(offered, usual, "Attention")
+    offered: list[Control] = list(CONTROLS) if guided else ["own", "uniform"]
+    if locked:
+        offered.remove("own")
+    default: Control = "oracle" if guided and choices.ORACLE.is_on() else offered[0]
+    control = choices.CONTROL.among(offered, default, "Attention")
 
     def changed() -> None:
         oracle = choices.CONTROL.text == "oracle"
@@ -162,12 +174,14 @@ def choose_control(
 
 
 def more_options(has_heads: bool) -> tuple[Options, str]:
-    """How to decode, and the side whose self-attention to show, if any."""
+    """Draw the More menu, and return how to decode and the side whose self-attention to show."""
     side = choices.SELF_ATTENTION.among(SIDES, "", "Map")
     n_best = choices.N_BEST.among(N_BEST, 0, "Likeliest outputs")
-    target, max_length = choices.TARGET.text or None, choices.MAX_LENGTH.number(0) or None
+    target = choices.TARGET.text or None
+    max_length = choices.MAX_LENGTH.number(0) or None
     label = "More, in use" if side or n_best or target or max_length else "More"
-    if (menu := st.popover(label, key="more", on_change="rerun")).open:
+    menu = st.popover(label, key="more", on_change="rerun")
+    if menu.open:
         typing = choices.TARGET.bound(target or "", unset="", takes_value=True)
         menu.text_input("Your own output", placeholder="In place of the model's", **typing)
         listing = choices.N_BEST.bound(n_best, unset=0)

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.inspection import provenance, spelled
 from agmodel.analysis.labels import group_label, listed
 from agmodel.charts.markup import Html, badge, tag
-from agmodel.heads.findings import chance
+from agmodel.heads.findings import as_percent
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui.attention import continuation
 from agmodel.ui.decodings import Decoded, View
 
+MOST_NAMED = 3  # models, in one clause
 CONDITIONS = {
     "own": "",
     "oracle": "With the oracle, ",
@@ -22,67 +24,104 @@ CONDITIONS = {
 
 
 def finding(decoded: Mapping[Group, Decoded], steering: Steering, view: View, side: str) -> str:
-    traces = {group_label(group): each.trace for group, each in decoded.items()}
-    (name, trace), first = next(iter(traces.items())), next(iter(decoded.values()))
+    """Return the page's headline."""
     if side:
-        return (
-            f"Each row shows where one token of the {side.replace('source', 'input')} looks in it."
-        )
+        where = "input" if side == "source" else side
+        return f"Each row shows where one token of the {where} looks in it."
     if view.hidden or view.player:
         return "Each step looks at the input, and then writes. What will it write?"
-    condition = CONDITIONS[steering.control]
-    if edited := [each for each in decoded.values() if each.steering.edits]:
-        *earlier, (step, position) = steering.edits
-        looking = f"step {step} looking at “{_token(decoded, edited[0], position)}”"
-        condition = f"With {f'{len(earlier) + 1} steps edited' if earlier else looking}, "
-    elif steering.block:
-        latest, count = _token(decoded, first, steering.block[-1]), len(steering.block)
-        condition = f"With {f'{count} tokens' if count > 1 else f'“{latest}”'} blocked, "
+    group, first = next(iter(decoded.items()))
+    condition = _condition(decoded, steering)
+    has_answer = first.trace.correct is not None
+    is_edited = any(each.steering.edits for each in decoded.values())
     if first.options.target:
-        log_chance, name = max((t.log_probability or 0, name) for name, t in traces.items())
-        most = ", the most of these models" if len(traces) > 1 else ""
-        return (
-            f"{condition}{name} gives your output a chance of {chance(math.exp(log_chance))}{most}."
-        )
-    if trace.prompt is not None and trace.correct is None:
-        return continuation.finding(next(iter(decoded)), first, condition)
-    if edited or (condition and trace.correct is None):
-        changed = [group_label(g) for g, d in decoded.items() if d.trace.output != d.before.output]
-        same = [name for name in traces if name not in changed]
-        parts = _do(changed, "write", "something else"), _do(same, "write", "the same as before")
-    elif trace.correct is not None:
-        right, wrong = ([n for n, t in traces.items() if t.correct is has] for has in (True, False))
-        where = f" at step {traces[wrong[0]].first_error}" if len(wrong) == 1 else ""
-        parts = _do(right, "get", "this input right"), _do(wrong, "make", f"a mistake{where}")
-    else:
-        share = sum(map(max, trace.attention)) / len(trace.attention)
-        return f"On average, a step of {name} puts {share:.0%} of this attention on one token."
-    return condition + ", and ".join(filter(None, parts)) + "."
+        return condition + _on_supplied_output(decoded)
+    if first.trace.prompt is not None and not has_answer:
+        return continuation.finding(group, first, condition)
+    if is_edited or (condition and not has_answer):
+        return condition + _on_changes(decoded)
+    if has_answer:
+        return condition + _on_outcomes(decoded)
+    share = fmean(map(max, first.trace.attention))
+    name = group_label(group)
+    return f"On average, a step of {name} puts {share:.0%} of this attention on one token."
 
 
 def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: View, *tools: Html) -> Html:
-    runs = [(group.first, each) for group, each in decoded.items()]
-    answers = [run.record.data.tokenizer.join(a) for run, d in runs if (a := d.trace.answer)]
-    remarks = list(dict.fromkeys(provenance(run, each.example) for run, each in runs))
+    """Return the line with the input, its answer, whether training saw it, and the tools."""
+    answers = []
+    remarks = []
+    for group, each in decoded.items():
+        if each.trace.answer:
+            answers.append(group.first.record.data.tokenizer.join(each.trace.answer))
+        remarks.append(provenance(group.first, each.example))
     parts: list[object] = [typed]
-    if answers and not view.hidden:
-        last = view.player.values[-1] if view.player else None
-        parts.append(tag("span", " → ", tag("b", answers[-1]), data_from=last))
-        remarks.append("One of several right answers" if len(set(answers)) > 1 else "")
-    remarks.append("" if answers else "The answer is not known")
-    line = tag("p", *parts, *map(badge, filter(None, remarks)), kind="scroll")
-    return tag("div", line, *tools, kind="strip")
+    if not answers:
+        remarks.append("The answer is not known")
+    elif not view.hidden:
+        last_frame = view.player.values[-1] if view.player else None
+        parts.append(tag("span", " → ", tag("b", answers[-1]), data_from=last_frame))
+        if len(set(answers)) > 1:
+            remarks.append("One of several right answers")
+    badges = [badge(remark) for remark in dict.fromkeys(remarks) if remark]
+    return tag("div", tag("p", *parts, *badges, kind="scroll"), *tools, kind="strip")
 
 
-def _token(decoded: Mapping[Group, Decoded], one: Decoded, position: int) -> str:
-    """An output that has changed may no longer reach the position."""
-    run, source = next(g.first for g in decoded if decoded[g] is one), one.trace.source
-    return spelled(run, source[position]) if source[position:] else str(position)
+def _condition(decoded: Mapping[Group, Decoded], steering: Steering) -> str:
+    """Return the start of a sentence that says how attention was steered, if it was."""
+    edited = [group for group, each in decoded.items() if each.steering.edits]
+    if edited and len(steering.edits) > 1:
+        return f"With {len(steering.edits)} steps edited, "
+    if edited:
+        ((step, position),) = steering.edits
+        return f"With step {step} looking at “{_token(edited[0], decoded, position)}”, "
+    if len(steering.block) > 1:
+        return f"With {len(steering.block)} tokens blocked, "
+    if steering.block:
+        return f"With “{_token(next(iter(decoded)), decoded, steering.block[0])}” blocked, "
+    return CONDITIONS[steering.control]
 
 
-def _do(names: Sequence[str], verb: str, what: str) -> str:
-    if len(names) == 1:
-        return f"{names[0]} {verb}s {what}"
-    return (
-        f"{f'{len(names)} models' if names[3:] else listed(names)} {verb} {what}" if names else ""
+def _token(group: Group, decoded: Mapping[Group, Decoded], position: int) -> str:
+    """Return the text at a position, or its number if a changed output no longer reaches it."""
+    source = decoded[group].trace.source
+    return spelled(group.first, source[position]) if position < len(source) else str(position)
+
+
+def _on_supplied_output(decoded: Mapping[Group, Decoded]) -> str:
+    best = max(decoded, key=lambda group: decoded[group].trace.log_probability or 0)
+    probability = as_percent(math.exp(decoded[best].trace.log_probability or 0))
+    most = ", the most of these models" if len(decoded) > 1 else ""
+    return f"{group_label(best)} gives your output a chance of {probability}{most}."
+
+
+def _on_changes(decoded: Mapping[Group, Decoded]) -> str:
+    changed = [group for group, each in decoded.items() if each.trace.output != each.before.output]
+    same = [group for group in decoded if group not in changed]
+    return _sentence(
+        _clause(changed, "write", "something else"), _clause(same, "write", "the same as before")
     )
+
+
+def _on_outcomes(decoded: Mapping[Group, Decoded]) -> str:
+    right = [group for group, each in decoded.items() if each.trace.correct]
+    wrong = [group for group, each in decoded.items() if each.trace.correct is False]
+    where = f" at step {decoded[wrong[0]].trace.first_error}" if len(wrong) == 1 else ""
+    return _sentence(
+        _clause(right, "get", "this input right"), _clause(wrong, "make", f"a mistake{where}")
+    )
+
+
+def _clause(groups: Sequence[Group], verb: str, rest: str) -> str:
+    """Return a clause with these models as its subject, or nothing if there are none."""
+    names = [group_label(group) for group in groups]
+    if not names:
+        return ""
+    if len(names) == 1:
+        return f"{names[0]} {verb}s {rest}"
+    subject = listed(names) if len(names) <= MOST_NAMED else f"{len(names)} models"
+    return f"{subject} {verb} {rest}"
+
+
+def _sentence(*clauses: str) -> str:
+    return ", and ".join(filter(None, clauses)) + "."

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from agmodel.analysis import diagnosis, failure_slices, mistakes, repairs
+from agmodel.analysis import diagnosis, failure_slices, mistakes, repairs, run_heads
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label
 from agmodel.charts.bars import cause_bars
 from agmodel.charts.markup import Html, caption, joined, table, tag
 from agmodel.charts.output_lengths import length_counts, output_lengths
 from agmodel.data.example import Example
-from agmodel.heads import findings
 from agmodel.inference.diagnosis import CAUSES, KIND_LABELS
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
@@ -147,8 +146,8 @@ def _causes(model: Diagnosed) -> Html:
     notes = [repairs.finding(failed)]
     if (failed.has_links & ~failed.truly_guided).any():
         notes.append("The repairs follow links that were inferred from the answers.")
-    if findings.has_several(run):
-        notes.append(f"Looks and repairs are those of the {findings.usual_name(run)} alone.")
+    if run_heads.has_several(run):
+        notes.append(f"Looks and repairs are those of the {run_heads.default_name(run)} alone.")
     causes = table(["Cause", "Failures", "The oracle repairs", "One step repairs"], rows)
     return joined([causes, caption(" ".join(notes))])
 

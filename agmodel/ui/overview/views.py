@@ -12,11 +12,11 @@ from agmodel.analysis.labels import (
     seed_shown,
     seeds_shown,
 )
+from agmodel.analysis.run_heads import recorded
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import badge, caption, joined, table, tag
 from agmodel.charts.viewer import legend
-from agmodel.heads.findings import recorded
 from agmodel.runs.catalog import Group
 from agmodel.ui import controls, display, side_by_side
 from agmodel.ui.glossary import GLOSSARY, explained
