@@ -19,7 +19,8 @@ def picture(chart: dict[str, Any], suffix: str) -> bytes:
     if suffix == "svg":
         return vl_convert.vegalite_to_svg(chart).encode()
     if suffix == "png":
-        longest_side = max(chart.get("width", 1), chart.get("height", 1))
+        sides = [chart.get("width"), chart.get("height")]  # one may be given by its step
+        longest_side = max((side for side in sides if isinstance(side, int | float)), default=1)
         return vl_convert.vegalite_to_png(chart, scale=min(PNG_SCALE, LONGEST_PNG / longest_side))
     return vl_convert.vegalite_to_pdf(chart)
 

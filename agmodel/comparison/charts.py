@@ -60,8 +60,8 @@ def summary_chart(scores: pd.DataFrame) -> Spec:
     x = alt.X("sequence_accuracy:Q", title=title).axis(format=".0%", tickCount=5)
     legend = alt.Legend(title=None, orient="top", direction="vertical", labelLimit=0)
     rows = alt.Chart().encode(
-        y=alt.Y("part:N", sort=None, title=None).scale(paddingInner=0.3, paddingOuter=0.15),
-        yOffset=alt.YOffset("label:N", sort=labels),
+        y=alt.Y("part:N", sort=None, title=None).scale(paddingInner=0, paddingOuter=0),
+        yOffset=alt.YOffset("label:N", sort=labels).scale(paddingOuter=0.75),
         color=alt.Color("label:N", legend=legend).scale(domain=labels, range=colors),
     )
     intervals = rows.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q")

@@ -126,10 +126,11 @@ def findings_by_data_set(comparisons: Sequence[Comparison]) -> str:
     """Return the findings on one data set, or more briefly on each of several."""
     if len(comparisons) == 1:
         return findings(comparisons[0])
-    sections = [
-        f"## {escaped(comparison.data_name)}\n\n{findings(comparison, with_settings=False)}"
-        for comparison in comparisons
-    ]
+    sections = []
+    for comparison in comparisons:
+        found = findings(comparison, with_settings=False)
+        if found.strip():
+            sections.append(f"## {escaped(comparison.data_name)}\n\n{found}")
     return "\n".join(sections)
 
 

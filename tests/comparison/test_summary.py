@@ -94,3 +94,10 @@ def test_the_figure_has_the_tables_names_and_replaces_no_file(folders, printed, 
     assert all(f">{name}<" in figure.read_text() for name in ("mail", "characters", "guided"))
     with pytest.raises(SystemExit, match="exists"):
         printed(*folders, "--figure", figure)
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_the_figure_is_drawn_in_each_format(folders, printed, tmp_path, suffix, start):
+    figure = tmp_path / f"figure.{suffix}"
+    printed(*folders, "--figure", figure)
+    assert figure.read_bytes().startswith(start)
