@@ -211,7 +211,8 @@ def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) ->
         names.remove(winner)
         loser = choices.WRONG_MODEL.pick(st.selectbox, "Wrong", names, width=260)
     (right, group), (wrong, _) = by_name[winner], by_name[loser]
-    *_, run, own_split = slices.on_one_sample(comparison, right, wrong, split)[0][0]
+    winners_seeds, _ = slices.on_one_sample(comparison, right, wrong, split)
+    run, own_split = winners_seeds[0].run, winners_seeds[0].split
     if not (run and run.has_rows):
         run = uploaded_data.added_to(group).first
         own_split = own_name(run, split, comparison.runs)
