@@ -15,6 +15,7 @@ from agmodel.config.models import TwoPartSettings
 from agmodel.config.tasks import LookupSettings
 from agmodel.runs import folder as files
 from agmodel.runs.pooling import pool
+from agmodel.runs.record import FORMAT_VERSION
 from tests.conftest import ROOT, train_tiny, train_until_the_disk_is_full, write_data
 
 FIXTURES = ROOT / "tests"
@@ -25,7 +26,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
 def test_a_folder_opens_whole_and_is_not_rewritten(name, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "renamed")
     before, run = contents(folder), agmodel.load(folder)
@@ -36,6 +37,11 @@ def test_a_folder_opens_whole_and_is_not_rewritten(name, tmp_path):
     assert run.row_results.correct.tolist() == [True] * 3 * (name != "format_1")
     assert run.record.id == agmodel.load(FIXTURES / name).record.id
     assert contents(folder) == before
+
+
+def test_the_current_format_has_a_fixture():
+    record = json.loads((FIXTURES / f"format_{FORMAT_VERSION}" / files.RECORD).read_bytes())
+    assert record["format_version"] == FORMAT_VERSION
 
 
 def test_format_1_keeps_every_setting_that_applies_and_all_its_attention():
