@@ -183,11 +183,18 @@ def _example(row: RowText, tokenizer: Tokenizer, table: Table) -> Example:
     source = tokenizer.source(row.source, row.features)
     target = tokenizer.target(row.target)
     if all(map(tokenizer.is_feature, source)):
-        raise InputError(f"the source is missing. {ROW_SHAPE}")
+        raise InputError(_missing("source", table))
     try:
         return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
     except InputError as error:
         raise InputError(error.message, advice.likely_cause(row, tokenizer, table)) from None
+
+
+def _missing(role: str, table: Table) -> str:
+    """Return why a row without its source or target is rejected."""
+    if table.delimiter and not table.header:
+        return f"the {role} is missing. {ROW_SHAPE}"
+    return f"the {role} is missing."
 
 
 def _with_targets(
@@ -205,7 +212,7 @@ def _with_targets(
             table.note(f"Rows whose right answer is empty: {len(answered):,}.")
         empty -= with_cell
     for line in empty:
-        table.reject(line, f"the target is missing. {ROW_SHAPE}")
+        table.reject(line, _missing("target", table))
     return [row for row in rows if row.line not in empty]
 
 

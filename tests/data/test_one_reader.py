@@ -83,6 +83,7 @@ def test_the_flag_then_the_suffix_then_the_content(write, name, text, options, f
         ("a.tsv", "a,b\n", "no tab between the columns.*--input-format csv"),
         ("a.txt", "f(a,b)\ng(c,d)\n", "reads as one text"),
         ("a.jsonl", "a\tb\n", "not a JSON object.*--input-format"),
+        ("a.jsonl", '{"source": "", "target": "b"}\n', r"line 1: the source is missing\.$"),
         ("a.xlsx", "a\tb\n", "formats that are read are"),
         ("a.txt", "# text = Cats\n1\tCats\tcat\n", "CoNLL-U.*formats that are read are"),
         ("a.tsv", "1\ta\tx\n2\tb\ty\n", "--source-column 2 --target-column 3"),

@@ -91,7 +91,7 @@ def test_groups_in_the_sources_column_never_shift_the_others(guided, tmp_path):
 def test_arguments_of_the_wrong_kind_get_a_message(guided):
     for call, message in (
         (lambda: guided.predict("011 t1", features=["N"]), "must be text"),
-        (lambda: guided.predict(["011", "t1"]), "must be text"),
+        (lambda: guided.predict(["011 t1", 7]), "index 1: .* must be text"),
         (lambda: guided.predict("t1 " * 1001), "A sequence has over 1,000 tokens"),
         (lambda: guided.evaluate(["a", "b"]), "is not the name of a file"),
         (lambda: guided.evaluate("a", group_column=3.1), 'as text, such as "3.1"'),
