@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from agmodel.config import Settings, resolve
-from agmodel.config.recipes import USUAL_MODELS
-from agmodel.data.corpus import DataFiles, Place
+from agmodel.config.recipes import DEFAULT_MODELS
+from agmodel.data.splits import DataFiles, Place
 from agmodel.errors import InputError
 from agmodel.paths import expanded
 from agmodel.pretrained.settings import import_settings, run_name
@@ -45,22 +45,28 @@ def train(
     from agmodel.training.plan import Plan
     from agmodel.training.progress import progress_bars
 
-    chosen, start = resolve(preset, **settings), Path(preset).stem
-    given = DataFiles.of(data, train_file, validation_file, test_file)
-    name = "-".join([start, *([given.name] if given else []), f"seed{chosen.seed}"])
+    chosen = resolve(preset, **settings)
+    preset_name = Path(preset).stem
+    files = DataFiles.of(data, train_file, validation_file, test_file)
+    model_name = f"{preset_name}-{files.name}" if files else preset_name
+    name = f"{model_name}-seed{chosen.seed}"
     with ExitStack() as stack:
-        if out or resume or overwrite:
-            folder = expanded(out) if out else default_folder(name, reuse=True)
+        if out:
+            folder = expanded(out)
+        elif resume or overwrite:
+            folder = default_folder(name, reuse=True)
         else:
-            stack.callback(remove_if_unused, folder := new_folder(name))
-        if resume and start == preset:
-            chosen = _as_begun(folder, start, chosen, settings)
+            folder = new_folder(name)
+            stack.callback(remove_if_unused, folder)
+        if resume and preset_name == preset:  # and not a file of settings
+            chosen = _as_begun(folder, preset_name, chosen, settings)
+        plan = Plan(folder, chosen, preset_name, files)
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
-        return pipeline.train(Plan(folder, chosen, start, given), resume, overwrite, device, watch)
+        return pipeline.train(plan, resume, overwrite, device, watch)
 
 
 def _as_begun(folder: Path, preset: str, now: Settings, changes: dict[str, Any]) -> Settings:
-    """A run goes on as it began, though a later release has changed its preset."""
+    """Return the settings that a run began with, though a release has changed its preset since."""
     with suppress(InputError):
         record = read_record(folder)
         saved = record.settings
@@ -88,7 +94,8 @@ def import_model(
         if out:
             folder = expanded(out)
         else:
-            stack.callback(remove_if_unused, folder := new_folder(run_name(str(name))))
+            folder = new_folder(run_name(str(name)))
+            stack.callback(remove_if_unused, folder)
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
         return importing.import_model(chosen, folder, watch)
 
@@ -99,7 +106,7 @@ def compare(
     train_file: Place | None = None,
     validation_file: Place | None = None,
     test_file: Place | Sequence[Place] = (),
-    models: Sequence[Place] = USUAL_MODELS,
+    models: Sequence[Place] = DEFAULT_MODELS,
     seeds: int = 3,
     ensemble: bool = False,
     out: Place | None = None,

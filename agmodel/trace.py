@@ -20,6 +20,8 @@ Ending = Literal["stopped", "capped", "length-given"]
 
 
 class Hypothesis(NamedTuple):
+    """One of the likeliest outputs, with its score."""
+
     text: str
     log_probability: float
 
@@ -119,7 +121,7 @@ class Trace:
         return first_difference(self.output, self.answer)
 
     def looked_at(self, step: int) -> int:
-        """Return the source position on which this step put most weight."""
+        """Return the source position that has a step's largest weight."""
         row = self.attention[step]
         return row.index(max(row))
 

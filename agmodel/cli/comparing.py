@@ -9,16 +9,16 @@ from tyro.conf import Positional, UseAppendAction, arg
 
 from agmodel import writer
 from agmodel.cli.flags import (
-    AS_USUAL,
+    DEFAULT_READING,
     Changes,
     DecodingDevice,
     Device,
     Json,
     ReadingArguments,
-    given,
+    overrides_of,
 )
 from agmodel.cli.printing import aside
-from agmodel.config.recipes import USUAL_MODELS
+from agmodel.config.recipes import DEFAULT_MODELS
 from agmodel.errors import InputError
 from agmodel.paths import expanded
 
@@ -35,7 +35,7 @@ def compare(
     train_file: Path | None = None,
     validation_file: Path | None = None,
     test_file: tuple[Path, ...] = (),
-    models: tuple[str, ...] = USUAL_MODELS,
+    models: tuple[str, ...] = DEFAULT_MODELS,
     seeds: int = 3,
     ensemble: bool = False,
     out: Path | None = None,
@@ -75,7 +75,7 @@ def compare(
         scheduler,
         device,
         True,
-        given(settings),
+        overrides_of(settings),
         overwrite,
         ensemble,
     )
@@ -100,7 +100,7 @@ def report(
     device: DecodingDevice = "auto",
     prediction_column: str | None = None,
     *,
-    reading: ReadingArguments = AS_USUAL,
+    reading: ReadingArguments = DEFAULT_READING,
 ) -> None:
     """Compare runs that exist, and other systems' outputs. Runs that differ only in seed pool.
 
@@ -125,7 +125,7 @@ def report(
     outputs = [_name_and_file(text) for text in chain(*predictions)]
     if figure:
         _check_figure(figure, [*tests, *(path for _, path in outputs)], overwrite)
-    read_options = given(reading)
+    read_options = overrides_of(reading)
     if prediction_column is not None:
         if not outputs:
             raise InputError("--prediction-column needs files of --predictions to read.")

@@ -9,7 +9,14 @@ from rich.console import Console
 from tyro.conf import Positional, arg
 
 from agmodel import writer
-from agmodel.cli.flags import AS_USUAL, Json, Overwrite, ReadingArguments, given, reading_of
+from agmodel.cli.flags import (
+    DEFAULT_READING,
+    Json,
+    Overwrite,
+    ReadingArguments,
+    overrides_of,
+    reading_of,
+)
 from agmodel.cli.outputs import STDOUT, check_outputs, deliver, with_parallel_files
 from agmodel.cli.printing import aside, console
 from agmodel.config import Settings, presets
@@ -27,10 +34,10 @@ def check(
     file: Annotated[Positional[Path], arg(metavar="FILE")],
     json: Json = False,
     *,
-    reading: ReadingArguments = AS_USUAL,
+    reading: ReadingArguments = DEFAULT_READING,
 ) -> None:
     """Read a data file and say what is in it."""
-    summary = read_file(file, reading_of(reading), given=given(reading)).summary()
+    summary = read_file(file, reading_of(reading), overrides=overrides_of(reading)).summary()
     if json:
         print(jsonlib.dumps(summary))
         return
@@ -49,7 +56,7 @@ def align(
     json: Json = False,
     overwrite: Overwrite = False,
     *,
-    reading: ReadingArguments = AS_USUAL,
+    reading: ReadingArguments = DEFAULT_READING,
 ) -> None:
     """Learn links from a file's pairs. If it has links of its own, score against them."""
     out = None if out == STDOUT else out

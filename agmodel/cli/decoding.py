@@ -21,7 +21,7 @@ from agmodel.cli.flags import (
     Oracle,
     Overwrite,
     RunName,
-    given,
+    overrides_of,
 )
 from agmodel.cli.outputs import STDOUT, check_outputs, deliver, with_parallel_files
 from agmodel.cli.printing import console, print_scores
@@ -60,7 +60,9 @@ def evaluate(
     reading: FileArguments = AS_TRAINED,
 ) -> None:
     """Score a run on data files, or on its own splits."""
-    scores = agmodel.load(run, device).evaluate(*files, oracle=oracle, beam=beam, **given(reading))
+    scores = agmodel.load(run, device).evaluate(
+        *files, oracle=oracle, beam=beam, **overrides_of(reading)
+    )
     if json:
         print(scores.to_json(orient="records", double_precision=15))
     else:
@@ -101,7 +103,7 @@ def predict(
     if input:
         is_misused = features or save or target is not None or (json and n_best is None)
     else:
-        is_misused = not more or out or alignments or given(reading)
+        is_misused = not more or out or alignments or overrides_of(reading)
     if is_misused:
         raise InputError(
             "Give one input in quotes, perhaps with --features, --target, --save and --json; or "
@@ -116,10 +118,10 @@ def predict(
     run_files = [member.file(name) for member in members for name in writer.RUN_FILES]
     if input:
         out = out or STDOUT
-        data_files = with_parallel_files(input, loaded.reading(given(reading)))
+        data_files = with_parallel_files(input, loaded.reading(overrides_of(reading)))
         check_outputs([out, alignments], data_files + run_files, overwrite)
         search = Search(oracle, beam, n_best, max_length)
-        predict_file(loaded, input, out, alignments, search, given(reading))
+        predict_file(loaded, input, out, alignments, search, overrides_of(reading))
         return
     if save:
         map_format(save)  # refuses a wrong suffix before anything is printed

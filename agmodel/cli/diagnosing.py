@@ -7,7 +7,7 @@ from rich.table import Table
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel.cli.flags import AS_TRAINED, DecodingDevice, FileArguments, Json, RunName, given
+from agmodel.cli.flags import AS_TRAINED, DecodingDevice, FileArguments, Json, RunName, overrides_of
 from agmodel.cli.printing import console
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def diagnose(
     """Say how a run's outputs go wrong, with an example."""
     from agmodel.runs.evaluation import rows_to_diagnose
 
-    loaded, name, rows = rows_to_diagnose(agmodel.load(run, device), file, given(reading))
+    loaded, name, rows = rows_to_diagnose(agmodel.load(run, device), file, overrides_of(reading))
     report = _report(loaded, name, tuple(rows))
     if json:
         print(jsonlib.dumps(report))

@@ -47,15 +47,15 @@ ReadingFlags = _as_flags(ReadOptions.model_fields)
 ReadingArguments = Annotated[ReadingFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
 FileFlags = _as_flags({name: ReadOptions.model_fields[name] for name in OF_A_FILE})
 FileArguments = Annotated[FileFlags, arg(prefix_name=False, name="")]  # type: ignore[valid-type]
-AS_USUAL = ReadingFlags()
+DEFAULT_READING = ReadingFlags()
 AS_TRAINED = FileFlags()
 
 
-def given(flags: Any) -> dict[str, Any]:
+def overrides_of(flags: Any) -> dict[str, Any]:
     """Return the values of the flags that were given, by their settings' names."""
     return flags.model_dump(exclude_none=True)
 
 
 def reading_of(flags: Any) -> ReadOptions:
     """Return the default way to read a file, changed by these flags."""
-    return Settings().changed(**given(flags))
+    return Settings().changed(**overrides_of(flags))

@@ -7,7 +7,7 @@ from typing import Annotated
 from tyro.conf import Positional, arg
 
 import agmodel
-from agmodel.cli.flags import Changes, Device, given
+from agmodel.cli.flags import Changes, Device, overrides_of
 from agmodel.cli.printing import console, print_scores
 from agmodel.errors import InputError
 
@@ -48,7 +48,7 @@ def train(
         train_file=train_file,
         validation_file=validation_file,
         test_file=test_file,
-        **given(settings),
+        **overrides_of(settings),
     )
     print_scores(run.unsteered(run.scores).drop(columns="oracle"))
     console.print(f"Saved in {run.path}, with the checkpoint of step {run.record.best_step}.")

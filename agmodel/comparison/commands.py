@@ -12,8 +12,8 @@ from agmodel.comparison.models import ensemble_of, named_models
 from agmodel.comparison.report_folder import ReportFolder, file_names
 from agmodel.comparison.table import Comparison
 from agmodel.config import Settings
-from agmodel.data.corpus import NOT_TESTS, DataFiles
 from agmodel.data.file_names import files_of
+from agmodel.data.splits import NOT_TESTS, DataFiles
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.tasks import task_type

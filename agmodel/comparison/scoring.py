@@ -99,7 +99,7 @@ def _read(run: Run | None, path: Path, overrides: dict[str, Any]) -> DataFile:
     """Read a test file. How text is split belongs to a run, so that may only be repeated."""
     if run is None:
         options = Settings().changed(**overrides)
-        return read_file(path, options, given=overrides, empty_answers=True)
+        return read_file(path, options, overrides=overrides, empty_answers=True)
     own = dict(run.settings)
     own |= {f"{side}_tokens": run.settings.splitting(side) for side in ("source", "target")}
     anew = {

@@ -11,7 +11,7 @@ from agmodel.paths import expanded
 
 PRESETS_FILE = Path(__file__).parent.with_name("presets.toml")
 # What a comparison trains unless it is given other presets.
-USUAL_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")
+DEFAULT_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

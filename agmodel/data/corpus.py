@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from agmodel.config.reading import DEFAULT_OPTIONS, ReadOptions
 from agmodel.data.example import Example, Tokens
 from agmodel.data.files import read_file
-from agmodel.data.splits import NOT_TESTS, DataFiles, Place  # noqa: F401
+from agmodel.data.splits import DataFiles
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.errors import InputError
 

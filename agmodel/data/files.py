@@ -73,7 +73,7 @@ def read_file(
     path: Path,
     options: ReadOptions = DEFAULT_OPTIONS,
     tokenizer: Tokenizer | None = None,
-    given: Container[str] = (),
+    overrides: Container[str] = (),
     *,
     gaps: bool = False,
     empty_answers: bool = False,
@@ -85,7 +85,7 @@ def read_file(
         path: The file, or one of several parallel files.
         options: How to read it.
         tokenizer: That of the training file. Without one, this file decides it.
-        given: The options that were chosen for this very file, which no header overrides.
+        overrides: The options that were chosen for this very file, which no header overrides.
         gaps: Pass over rows that lack a source or a target.
         empty_answers: Take an empty target cell for the right answer, as a test may.
         dot_is_marker: A final dot is known to be the end marker, whatever the rows look like.
@@ -93,7 +93,7 @@ def read_file(
     table = read_table(path, options, with_parallel=True)
     advice.check_has_columns(table)
     if tokenizer:
-        options = fitted_to_run(options, table, tokenizer, given)
+        options = fitted_to_run(options, table, tokenizer, overrides)
     advice.check_first_row(table, options)
     rows = table_rows(table, options)
     if gaps:
@@ -116,7 +116,7 @@ def read_file(
         raise InputError(f"{path.name} has no features. Check ", Setting("features_column"), ".")
     if is_training_file and options.guidance_column and not any(row.guidance for row in rows):
         raise InputError(f"{path.name} has no guidance in column {options.guidance_column!r}.")
-    if "group_column" in given and not any(row.group for row in rows):
+    if "group_column" in overrides and not any(row.group for row in rows):
         raise InputError(f"{path.name} has no groups in column {options.group_column}.")
     advice.note_doubts(table, examples, tokenizer)
     if is_training_file:
@@ -125,12 +125,12 @@ def read_file(
 
 
 def fitted_to_run(
-    options: ReadOptions, table: Table, tokenizer: Tokenizer, given: Container[str]
+    options: ReadOptions, table: Table, tokenizer: Tokenizer, overrides: Container[str]
 ) -> ReadOptions:
     """Let a later file's header overrule a run's columns, unless training overruled that header."""
     if tuple(table.header) == tokenizer.overruled:
         return options
-    return fitted(options, table.header, given)
+    return fitted(options, table.header, overrides)
 
 
 def tokenized(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agmodel.config.settings import StoredSettings
-from agmodel.data.corpus import DataFiles
+from agmodel.data.splits import DataFiles
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.runs.record import Record

@@ -5,7 +5,8 @@ import pickle
 import pytest
 
 from agmodel.config import ReadOptions, Settings
-from agmodel.data.corpus import DataFiles, read_corpus
+from agmodel.data.corpus import read_corpus
+from agmodel.data.splits import DataFiles
 from agmodel.data.uploads import Upload
 from agmodel.errors import InputError
 from agmodel.training.preparation import read_task

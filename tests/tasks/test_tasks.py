@@ -5,9 +5,10 @@ from collections import Counter
 import pytest
 
 from agmodel.config import Settings, preset
-from agmodel.data.corpus import DataFiles, read_corpus
+from agmodel.data.corpus import read_corpus
 from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, read_file
+from agmodel.data.splits import DataFiles
 from agmodel.errors import InputError
 from agmodel.tasks import TASKS, make_task
 from tests.conftest import SHARED, needs_public_data, train_tiny, write_data

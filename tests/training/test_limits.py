@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from agmodel.config import MODELS, Settings
-from agmodel.data.corpus import DataFiles
 from agmodel.data.example import Example
+from agmodel.data.splits import DataFiles
 from agmodel.data.vocabulary import Vocabulary
 from agmodel.errors import InputError
 from agmodel.runs.weights import batcher_of, new_model

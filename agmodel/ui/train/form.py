@@ -8,7 +8,7 @@ import streamlit as st
 
 from agmodel.comparison.verdicts import FEWEST_SEEDS
 from agmodel.config import MODELS, Settings, preset, presets
-from agmodel.config.recipes import USUAL_MODELS
+from agmodel.config.recipes import DEFAULT_MODELS
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
 from agmodel.jobs.background import submit
@@ -92,7 +92,7 @@ def _choose_models(task: str) -> list[str]:
     """The usual few are ticked, and the others are folded away."""
     offered = _offered(task)
     usual = (
-        [suffix for suffix in offered if f"{task}-{suffix}" in USUAL_MODELS]
+        [suffix for suffix in offered if f"{task}-{suffix}" in DEFAULT_MODELS]
         or [suffix for suffix in offered if suffix in ("baseline", "guided")]
         or list(offered)[:2]
     )
