@@ -10,7 +10,7 @@ from agmodel.charts.markup import caption
 from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
-from agmodel.ui import choices, controls, decodings, display, pretrained, side_by_side
+from agmodel.ui import choices, controls, decodings, display, side_by_side, subwords
 from agmodel.ui.attention import continuation, edits, head_choice, head_panel, inputs, summary
 from agmodel.ui.text import complain
 
@@ -35,12 +35,12 @@ for group in groups:
     except InputError as error:
         refusals[group] = error
 several = [group for group in examples if has_several(group.first)]
-subwords = any(has_subwords(group.first) for group in groups)
+any_subwords = any(has_subwords(group.first) for group in groups)
 with row:
     control, about_control = inputs.choose_control(examples, lambda: head_choice.keep(decoded))
     stepping = choices.STEPPING.toggle("Step through")
     hidden = choices.HIDE.toggle("Hide the answer")
-    words = subwords and choices.WORDS.toggle("Whole words")
+    words = any_subwords and choices.WORDS.toggle("Whole words")
     all_heads = bool(several) and choices.ALL_HEADS.toggle("All heads")
     can_block = any(group.first.predictor.model.can_block for group in examples)
     blocking = can_block and choices.BLOCKING.toggle("Block")
@@ -50,7 +50,7 @@ steering = Steering(control, edits.current(), block=edits.blocked() if can_block
 edited = edits.edited_source(examples)
 for group, example in examples.items():
     try:
-        with row, pretrained.under_way(group.first, "Decoding"):
+        with row, subwords.under_way(group.first, "Decoding"):
             wanted = steering if example.source == edited else Steering(control)
             wanted = head_choice.with_heads(group, example, wanted, options)
             decoded[group] = decodings.decode(group.first, example, wanted, options)
@@ -113,7 +113,7 @@ notes = [
     "" if side else side_by_side.legend([each.heatmap for each in panels]),
     about_control,
     head_choice.legend(several) if all_heads else "",
-    pretrained.legend(words) if subwords and not side else "",
+    subwords.legend(words) if any_subwords and not side else "",
     seed_shown(groups) if any(group.runs[1:] for group in groups) else "",
     groups[0].first.task.credit,
 ]

@@ -12,7 +12,7 @@ from agmodel.analysis.run_heads import may_have_several
 from agmodel.charts.style import Palette, palettes_of
 from agmodel.runs.catalog import Catalog, Group, own_key
 from agmodel.tasks import TASKS
-from agmodel.ui import choices, pretrained, screen, uploaded_data, url_state, warm_up
+from agmodel.ui import choices, screen, subwords, uploaded_data, url_state, warm_up
 from agmodel.ui.glossary import GLOSSARY
 from agmodel.ui.text import complain
 
@@ -115,7 +115,7 @@ def require(groups: Sequence[Group], weights: bool = False) -> None:
     if not groups:
         st.info("Choose one or more models.")
         st.stop()
-    pretrained.prepare(groups, weights)
+    subwords.prepare(groups, weights)
 
 
 def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -> tuple[bool, str]:

@@ -8,7 +8,7 @@ import pytest
 import agmodel
 from agmodel.inference.predictor import Predictor
 from agmodel.pretrained.pieces import pieces_of
-from agmodel.ui import pretrained
+from agmodel.ui import subwords
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import fine_tune
 from tests.ui.test_pages import charts, stages, visit, widget, words
@@ -90,8 +90,8 @@ def test_the_training_player_merges_words_too(tuned, runs_folder):
 def test_text_that_is_too_long_gets_a_message(attention, imported):
     app = attention(imported, input="the cat " * 50)
     assert "has positions for" in app.error[0].value
-    widget(app.text_input, "Input").set_value("a " * (pretrained.LONGEST + 1)).run()
-    assert f"draws at most {pretrained.LONGEST}" in app.error[0].value and not app.exception
+    widget(app.text_input, "Input").set_value("a " * (subwords.LONGEST + 1)).run()
+    assert f"draws at most {subwords.LONGEST}" in app.error[0].value and not app.exception
 
 
 def test_a_model_that_is_gone_is_named_and_spoils_no_other(tiny_models, animals, runs_folder):

@@ -14,7 +14,7 @@ from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Control
-from agmodel.ui import choices, controls, pretrained, uploaded_data
+from agmodel.ui import choices, controls, subwords, uploaded_data
 from agmodel.ui.overview.summary import telling_input
 from agmodel.ui.text import complain, plain
 
@@ -38,7 +38,7 @@ def default_input(available: Sequence[Group]) -> Typed:
     groups = controls.usual_groups(available)
     for group in groups:
         try:
-            pretrained.load(group.first, weights=False)
+            subwords.load(group.first, weights=False)
         except InputError:
             if others := [other for other in available if other != group]:
                 return default_input(others)
@@ -49,9 +49,9 @@ def default_input(available: Sequence[Group]) -> Typed:
 
 def example_of(run: Run, text: Typed) -> Example:
     """Return the example for a typed input, unless it is too long to draw."""
-    pretrained.load(run)
+    subwords.load(run)
     example = inspection.example_of(run, text)
-    pretrained.check_length(run, example)
+    subwords.check_length(run, example)
     return example
 
 
@@ -108,7 +108,7 @@ def _pick_input(run: Run) -> None:
     wanted = choices.PICKED_OUTCOME.pick(
         st.segmented_control, "Outcome", ["Any", "Right", "Wrong"], required=True
     )
-    with pretrained.under_way(run, "Trying the examples"):
+    with subwords.under_way(run, "Trying the examples"):
         inputs, tried = _offered(run, split, None if wanted == "Any" else wanted == "Right")
 
     def pick() -> None:

@@ -1,4 +1,4 @@
-"""A pretrained model on a page: it is slow to load and to decode, and may not be on the machine."""
+"""A model of subwords on a page: it is slow to load and to decode, and may not be here at all."""
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -8,7 +8,6 @@ import streamlit as st
 from agmodel.analysis.inspection import has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.pretrained.tokenizer import SubwordTokenizer
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui.text import plain
@@ -17,15 +16,15 @@ LONGEST = 256  # subwords; a trace grows with the square of this, for each of ma
 
 
 def under_way(run: Run, work: str) -> AbstractContextManager[object]:
-    """Other models are too quick to need a spinner."""
+    """Return a spinner for this work, unless the model is too quick to need one."""
     return st.spinner(plain(work)) if has_subwords(run) else nullcontext()
 
 
 def load(run: Run, weights: bool = True) -> None:
-    """Even the first tokenizer takes seconds, as it imports the library."""
-    if isinstance(tokenizer := run.record.data.tokenizer, SubwordTokenizer):
-        with under_way(run, f"Loading {tokenizer.pretrained.title}"):
-            _ = run.predictor if weights else tokenizer.vocabulary()
+    """Load the model, or only its tokenizer, which takes seconds too as it imports the library."""
+    if has_subwords(run):
+        with under_way(run, "Loading the model"):
+            _ = run.predictor if weights else run.record.data.tokenizer.vocabulary()
 
 
 def prepare(groups: Iterable[Group], weights: bool = False) -> None:
@@ -36,6 +35,7 @@ def prepare(groups: Iterable[Group], weights: bool = False) -> None:
 
 
 def legend(words: bool) -> str:
+    """Say how to read a map of subwords, or of the words that they were merged into."""
     if not words:
         return "Rows and columns are the model's own subwords, which Whole words merges."
     return (
@@ -45,7 +45,7 @@ def legend(words: bool) -> str:
 
 
 def check_length(run: Run, example: Example) -> None:
-    """A row of the run's own files is shown whatever its length."""
+    """Refuse an input that is too long to draw, unless it is a row of the run's own files."""
     if has_subwords(run) and not example.target and len(example.source) > LONGEST:
         raise InputError(
             f"This input has {len(example.source):,} subwords, and the page draws at most "
