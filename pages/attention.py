@@ -42,7 +42,7 @@ with row:
     hidden = choices.HIDE.toggle("Hide the answer")
     words = any_subwords and choices.WORDS.toggle("Whole words")
     all_heads = bool(several) and choices.ALL_HEADS.toggle("All heads")
-    can_block = any(group.first.predictor.model.can_block for group in examples)
+    can_block = any(group.first.predictor.can_block for group in examples)
     blocking = can_block and choices.BLOCKING.toggle("Block")
     options, side = inputs.more_options(bool(several))
 

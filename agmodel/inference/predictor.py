@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from numbers import Integral
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -16,7 +16,7 @@ from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
 from agmodel.inference.beam import Beam, beam_search
 from agmodel.links import Links
-from agmodel.models.base import BLOCKED, Decoding, Model
+from agmodel.models.base import Decoding, Model
 from agmodel.steering import Steering
 from agmodel.tasks.base import Task
 from agmodel.trace import Ending, Trace
@@ -95,7 +95,8 @@ class Predictor:
         if steering.under(self.model.settings.supervision).needs_guidance and not example.guidance:
             raise InputError("This input has no guidance for the oracle to follow.")
         self._check_edits(example, steering)
-        self._check_block(example, steering)
+        if steering.block and not self.can_block:
+            raise InputError("Only a model from Hugging Face can have positions blocked.")
         layers, heads = self.model.layers, self.model.heads
         for layer, head in steering.heads:
             if layer not in range(layers) or head not in range(heads):
@@ -115,16 +116,6 @@ class Predictor:
                     f"to {steps - 1} and positions 0 to {positions - 1}."
                 )
 
-    def _check_block(self, example: Example, steering: Steering) -> None:
-        blocked = set(steering.block)
-        if blocked and not self.model.can_block:
-            raise InputError("Only a model from Hugging Face can have positions blocked.")
-        positions = self.visible_positions(example, self._steerable_steps(example) - 1)
-        if not blocked <= set(range(positions)):
-            raise InputError(f"Only positions from 0 to {positions - 1} can be blocked.")
-        if blocked >= set(range(self.visible_positions(example, 0))):
-            raise InputError("Blocking all of the input would leave nothing to look at.")
-
     def links(self, example: Example, steering: Steering) -> Links:
         """Return the positions at which the steering makes each step look."""
         steering = steering.under(self.model.settings.supervision)
@@ -138,18 +129,13 @@ class Predictor:
     ) -> Tensor | None:
         """Return the attention that each row's steering gives, as a model takes it."""
         links = [self.links(example, steering) for example, steering in rows]
-        blocks = [list(steering.block) for _, steering in rows]
-        if not (any(links) or any(blocks)):
+        if not any(links):
             return None
-        last_position = max(chain(*blocks, *chain(*links)), default=0)
+        last_position = max(chain(*chain(*links)), default=0)
         positions = max(batch.source.tokens.size(1), last_position + 1)
         attention = attention_rows(links, steps, positions).to(batch.target.device)
         heads = [steering.heads for _, steering in rows]
-        given = torch.stack(list(map(self.model.to_heads, attention, heads)))
-        for row, block in zip(given, blocks, strict=True):
-            is_forced = row[..., block] > 0
-            row[..., block] = row[..., block].where(is_forced, BLOCKED)
-        return given
+        return torch.stack(list(map(self.model.to_heads, attention, heads)))
 
     # Decoding.
 
@@ -245,6 +231,8 @@ class Predictor:
         return output
 
     # What the predictor of a kind of model may define anew.
+
+    can_block: ClassVar[bool] = False  # whether `given` follows a steering's block
 
     @property
     def ends_with_stop(self) -> bool:

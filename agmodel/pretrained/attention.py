@@ -9,9 +9,9 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from agmodel.models.attention import override
-from agmodel.models.base import BLOCKED
 
 NAME = "agmodel"
+BLOCKED = -1.0  # in given attention: a position not to look at
 LOG_OF_ZERO = -1e9  # the log attention on padding; finite, so that a mean over heads is too
 
 

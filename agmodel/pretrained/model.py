@@ -29,7 +29,7 @@ Rules = Callable[[Tensor, Tensor], Tensor]  # from the tokens so far and logits 
 class PretrainedModel(Model):
     """A network of the library, with its tokens numbered from RESERVED on and MARKER as its end."""
 
-    self_attends = can_block = True
+    self_attends = True
 
     def __init__(
         self, settings: PretrainedSettings, published: PublishedModel, adapted: bool

@@ -1,16 +1,22 @@
 """Decoding with a pretrained model: what differs from the predictor of any other model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Self, cast
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from agmodel.data.batches import Batcher
+from agmodel.data.batches import Batch, Batcher
 from agmodel.data.example import Example, Tokens
+from agmodel.errors import InputError
 from agmodel.inference.predictor import Predictor
 from agmodel.links import END
 from agmodel.models.base import Model
+from agmodel.pretrained.attention import BLOCKED
 from agmodel.pretrained.language_model import CAUSAL, LanguageModel
 from agmodel.pretrained.pieces import Pieces
 from agmodel.pretrained.tokenizer import SubwordTokenizer
@@ -28,11 +34,40 @@ def predictor_for(model: Model, batcher: Batcher, task: Task, length_ratio: floa
 
 
 class SubwordPredictor(Predictor):
-    """Its traces say how to spell their pieces, which may be bytes."""
+    """It can block positions, and its traces say how to spell their pieces, which may be bytes."""
+
+    can_block = True
 
     @property
     def pieces(self) -> Pieces:
         return cast(SubwordTokenizer, self.task.tokenizer).pieces
+
+    def check(self, example: Example, steering: Steering) -> None:
+        super().check(example, steering)
+        blocked = set(steering.block)
+        positions = self.visible_positions(example, self._steerable_steps(example) - 1)
+        if not blocked <= set(range(positions)):
+            raise InputError(f"Only positions from 0 to {positions - 1} can be blocked.")
+        if blocked >= set(range(self.visible_positions(example, 0))):
+            raise InputError("Blocking all of the input would leave nothing to look at.")
+
+    def given(
+        self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
+    ) -> Tensor | None:
+        """Mark each row's blocked positions too, except where a step is made to look there."""
+        given = super().given(batch, rows, steps)
+        blocks = [list(steering.block) for _, steering in rows]
+        if not any(blocks):
+            return given
+        if given is None:
+            shape = len(rows), steps, self.model.layers, self.model.heads
+            given = torch.zeros(*shape, batch.source.tokens.size(1), device=batch.target.device)
+        lacking_positions = max(chain(*blocks)) + 1 - given.size(-1)
+        given = pad(given, (0, max(lacking_positions, 0)))
+        for row, block in zip(given, blocks, strict=True):
+            is_forced = row[..., block] > 0
+            row[..., block] = row[..., block].where(is_forced, BLOCKED)
+        return given
 
     def finish_trace(self, trace: Trace, steering: Steering) -> Trace:
         if self.pieces.are_legible:
