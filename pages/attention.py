@@ -50,10 +50,10 @@ steering = Steering(control, edits.current(), block=edits.blocked() if can_block
 edited = edits.edited_source(examples)
 for group, example in examples.items():
     try:
-        with row, subwords.under_way(group.first, "Decoding"):
+        with row, subwords.decoding(group.first) as progress:
             wanted = steering if example.source == edited else Steering(control)
-            wanted = head_choice.with_heads(group, example, wanted, options)
-            decoded[group] = decodings.decode(group.first, example, wanted, options)
+            wanted = head_choice.with_heads(group, example, wanted, options, progress)
+            decoded[group] = decodings.decode(group.first, example, wanted, options, progress)
     except InputError as error:
         refusals[group] = error
 if not decoded:

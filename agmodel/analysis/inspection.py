@@ -67,10 +67,12 @@ def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
     return None
 
 
-def _decode(run: Run, example: Example, steering: Steering, options: Options) -> Trace:
+def _decode(
+    run: Run, example: Example, steering: Steering, options: Options, outside: OutsideCacheKey
+) -> Trace:
     from agmodel.inference import tracing
 
-    predictor = run.predictor.limited(options.max_length)
+    predictor = replace(run.predictor.limited(options.max_length), on_search_step=outside.progress)
     trace = tracing.trace(predictor, example, steering, 1, options.target, options.n_best)
     recorded = _recorded(run, example)
     return replace(trace, inferred=recorded[1].inferred) if recorded else trace
@@ -81,12 +83,16 @@ _long_traces = lru_cache(maxsize=6)(_decode)
 
 
 def trace_of(
-    run: Run, example: Example, steering: Steering, options: Options = DEFAULT_OPTIONS
+    run: Run,
+    example: Example,
+    steering: Steering,
+    options: Options = DEFAULT_OPTIONS,
+    progress: Progress | None = None,
 ) -> Trace:
-    """Decode an example, or return its trace from a cache."""
+    """Decode an example, or return its trace from a cache. `progress` counts n-best steps."""
     # Heads that nothing acts on only change the view, and so need no decoding of their own.
     if steering.heads and run.steering(steering) == Steering(heads=steering.heads):
-        trace = trace_of(run, example, Steering(), options)
+        trace = trace_of(run, example, Steering(), options, progress)
         rows = [trace.heads[layer][head] for layer, head in steering.heads]
         return replace(trace, attention=np.mean(rows, axis=0).tolist())
     model = run.predictor.model
@@ -94,7 +100,7 @@ def trace_of(
     length = max(len(example.source), supplied_tokens, options.max_length or 0)
     is_large = length > LONG or model.layers * model.heads * length**2 > MANY_WEIGHTS
     cached = _long_traces if is_large else _short_traces
-    return cached(run, example, steering, options)
+    return cached(run, example, steering, options, OutsideCacheKey(progress))
 
 
 def has_subwords(run: Run) -> bool:

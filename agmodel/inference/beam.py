@@ -1,5 +1,6 @@
 """Beam search, for any model."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -45,11 +46,13 @@ def search(
     given: Tensor | None,
     at_least: int = 1,
     wait_for: int = 1,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Beam:
     """Search until the best `wait_for` outputs have ended. Scores only fall, so those are final.
 
     An output that has ended stays in the beam at its score. As in greedy decoding, it goes on with
-    its best tokens, so that all rows have `at_least` steps.
+    its best tokens, so that all rows have `at_least` steps. `progress` counts steps, and may raise
+    to end the search.
     """
     rows = torch.arange(len(caps), device=caps.device)
     owner = rows.repeat_interleave(width)  # the row of each hypothesis
@@ -62,7 +65,10 @@ def search(
     ended = torch.zeros_like(owner, dtype=torch.bool)
     tokens = owner.new_empty(len(owner), 0)
     stops = ended.new_empty(len(owner), 0)
-    for index in range(max(int(caps.max()), at_least)):
+    most_steps = max(int(caps.max()), at_least)
+    for index in range(most_steps):
+        if progress:
+            progress(index, most_steps)
         attention = None if given is None else given[owner, index]
         step, state = model.step(memory, state, previous, attention)
         log_probabilities = model.log_chances(source, step.logits)

@@ -101,7 +101,15 @@ def _beams(
         caps = [max(predictor.steps(r, steering) - predictor.batcher.stop_token, 1) for r in rows]
         given = predictor.given(batch, [(row, steering) for row in rows], max(caps))
         limits = torch.tensor(caps, device=batch.target.device)
-        beam = search(predictor.model, batch.source, width, limits, given, wait_for=width)
+        beam = search(
+            predictor.model,
+            batch.source,
+            width,
+            limits,
+            given,
+            wait_for=width,
+            progress=predictor.on_search_step,
+        )
 
         owners = [index // width for index in range(len(rows) * width)]
         owning_rows = [rows[owner] for owner in owners]

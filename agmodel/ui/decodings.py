@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agmodel.analysis import inspection, run_heads
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
+from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options, Progress
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
@@ -43,14 +43,20 @@ PLAIN = View()
 
 
 def decode(
-    run: Run, example: Example, wanted: Steering, options: Options = DEFAULT_OPTIONS
+    run: Run,
+    example: Example,
+    wanted: Steering,
+    options: Options = DEFAULT_OPTIONS,
+    progress: Progress | None = None,
 ) -> Decoded:
-    """A run that has no guidance for the input keeps its own attention."""
+    """Decode with and without the steering. Without guidance, a run keeps its own attention."""
     lacks_guidance = wanted.needs_guidance and not example.guidance
     steering = replace(wanted, control="own") if lacks_guidance else wanted
     both = steering.edits and steering.control != "own"
     undone = replace(steering, edits=()) if both else Steering()
-    traces = (inspection.trace_of(run, example, each, options) for each in (steering, undone))
+    traces = (
+        inspection.trace_of(run, example, each, options, progress) for each in (steering, undone)
+    )
     return Decoded(example, run.steering(steering), options, *traces)
 
 

@@ -1,11 +1,12 @@
 """A model of subwords on a page: it is slow to load and to decode, and may not be here at all."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 import streamlit as st
 
-from agmodel.analysis.inspection import has_subwords
+from agmodel.analysis.inspection import Progress, has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.runs.catalog import Group
@@ -13,11 +14,36 @@ from agmodel.runs.run import Run
 from agmodel.ui.text import plain
 
 LONGEST = 256  # subwords; a trace grows with the square of this, for each of many heads
+REPORT_SECONDS = 0.5
 
 
 def under_way(run: Run, work: str) -> AbstractContextManager[object]:
     """Return a spinner for this work, unless the model is too quick to need one."""
     return st.spinner(plain(work)) if has_subwords(run) else nullcontext()
+
+
+@contextmanager
+def decoding(run: Run) -> Iterator[Progress]:
+    """Show that a model is decoding, and yield what reports the steps of its search.
+
+    Streamlit ends a script only where it draws, so a report also stops work that nobody waits for.
+    """
+    with under_way(run, "Decoding"):
+        status = None
+        last_report = time.monotonic()
+
+        def report(done: int, total: int) -> None:
+            nonlocal status, last_report
+            if time.monotonic() - last_report >= REPORT_SECONDS:
+                status = status or st.empty()
+                status.caption(f"Step {done} of at most {total}")
+                last_report = time.monotonic()
+
+        try:
+            yield report
+        finally:
+            if status:
+                status.empty()
 
 
 def load(run: Run, weights: bool = True) -> None:

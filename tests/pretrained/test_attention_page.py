@@ -4,9 +4,11 @@ import re
 import shutil
 
 import pytest
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 import agmodel
 from agmodel.inference.predictor import Predictor
+from agmodel.pretrained.encoder_decoder import EncoderDecoder
 from agmodel.pretrained.pieces import pieces_of
 from agmodel.ui import subwords
 from tests.conftest import train_tiny
@@ -68,6 +70,21 @@ def test_another_view_of_one_decoding_decodes_nothing(attention, imported, decod
     attention(imported)
     app = visit("attention", runs="my-it", heads="0.1", words="1", stepping="1", hide="1")
     assert decodings == [1] and "Head 0.1" in words(app)
+
+
+def test_a_search_for_the_n_best_ends_when_the_page_is_stopped(attention, imported, monkeypatch):
+    steps = []
+    step = EncoderDecoder.step
+
+    def step_and_leave(*arguments):
+        steps.append(1)
+        get_script_run_ctx().script_requests.request_stop()  # as a closed tab does
+        return step(*arguments)
+
+    monkeypatch.setattr(subwords, "REPORT_SECONDS", 0)
+    monkeypatch.setattr(EncoderDecoder, "step", step_and_leave)
+    attention(imported, n_best="10", max_length="40")
+    assert len(steps) == 1
 
 
 def test_the_picker_decodes_only_to_tell_right_from_wrong(attention, tuned, decodings):

@@ -8,7 +8,7 @@ import numpy as np
 
 from agmodel.analysis import run_heads
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.inspection import Options, trace_of
+from agmodel.analysis.inspection import Options, Progress, trace_of
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import beside_heads, chooser, choosing, name
 from agmodel.charts.heatmap import AllHeads
@@ -24,7 +24,9 @@ from agmodel.ui.side_by_side import Panel
 EVERY_RUN = ""
 
 
-def with_heads(group: Group, example: Example, steering: Steering, options: Options) -> Steering:
+def with_heads(
+    group: Group, example: Example, steering: Steering, options: Options, progress: Progress
+) -> Steering:
     """Return the steering with the heads that the URL chooses for this group.
 
     An imported model's default heads blur into one another, so it opens on one that tracks.
@@ -34,7 +36,7 @@ def with_heads(group: Group, example: Example, steering: Steering, options: Opti
     for_every_run = asked.get(EVERY_RUN, "") if run_heads.has_several(run) else ""
     heads = _found(group, asked.get(group.key, for_every_run), run_heads.shape(run))
     if not heads and run.record.imported and steering == Steering():
-        trace = trace_of(run, example, steering, options)
+        trace = trace_of(run, example, steering, options, progress)
         # Among written tokens, the best tracker is a head that only looks at the one before.
         heads = (run_heads.best_tracker(trace),) if trace.prompt is None else ()
     return replace(steering, heads=() if list(heads) == run_heads.default(run) else heads)
