@@ -108,6 +108,10 @@ def act(action: str) -> None:
             edits.take_back(action)
 
 
+def choose_heads(run: str, names: str) -> None:
+    head_choice.choose(run, names, groups)
+
+
 panels = [panel(group, color) for group, color in colors.items()]
 notes = [
     "" if side else side_by_side.legend([each.heatmap for each in panels]),
@@ -124,7 +128,7 @@ side_by_side.show(
     caption(" ".join(filter(None, notes))),
     above=[summary.strip(typed, decoded, view, *([] if side else edits.tools(blocking)))],
     player=player,
-    on={"heads": head_choice.choose, "action": act} | ({} if side else {"cell": click}),
+    on={"heads": choose_heads, "action": act} | ({} if side else {"cell": click}),
 )
 
 ranked = {}

@@ -1,6 +1,7 @@
 """Looking at one input: its traces and their maps, and whether training saw it."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -107,10 +108,24 @@ def has_subwords(run: Run) -> bool:
     return run.record.data.tokenizer.subwords
 
 
-def spelled(run: Run, token: str) -> str:
-    """Return the text that a subword stands for."""
-    text, _ = run.record.data.tokenizer.words([token], whole=False)[0]
+def spelled(run: Run, *tokens: str) -> str:
+    """Return the text that these subwords stand for, without spaces at its ends."""
+    text = _spelled_exactly(run, tokens)
     return text.strip(" ") or text
+
+
+def spelled_apart(run: Run, tokens: Sequence[str]) -> list[str]:
+    """Return each subword's text, with its spaces shown if it would otherwise look like another."""
+    texts = {token: spelled(run, token) for token in tokens}
+    counts = Counter(texts.values())
+    for token, text in texts.items():
+        if counts[text] > 1:
+            texts[token] = _spelled_exactly(run, [token]).replace(" ", "␣")
+    return [texts[token] for token in tokens]
+
+
+def _spelled_exactly(run: Run, tokens: Sequence[str]) -> str:
+    return "".join(text for text, _ in run.record.data.tokenizer.words(tokens, whole=False))
 
 
 def same_subwords(*runs: Run) -> bool:

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from agmodel.charts.head_grid import name
+from agmodel.charts.text import visible
 from agmodel.links import Heads
 
 NOTHING, LITTLE = 0.02, 0.1  # what a change counts as, below these shares of the probability
 LOOKS_RIGHT = 0.7  # of agreement or, without guidance, of tracking
 LOOKS_AT = 0.2  # the same for a token that is copied, which no head was told to look at
+LONGEST_QUOTE = 24  # characters
 
 MATTERS, SLIGHT, SPARE, HINDERS = "matters", "changes little", "changes nothing", "hinders"
 LOOKING_RIGHT = {"agreement": "looks right", "tracking": "tracks"}  # by the column that shows it
@@ -121,4 +123,7 @@ def as_percent(probability: float) -> str:
 
 def _aim(table: pd.DataFrame) -> str:
     """Return the words for what the heads are ranked for."""
-    return "the output" if table.own_output.any() else "the answer"
+    top = table.iloc[0]
+    if not top.own_output:
+        return "the answer"
+    return f"“{visible(top.output)}”" if 0 < len(top.output) <= LONGEST_QUOTE else "the output"

@@ -44,6 +44,8 @@ def of_input(
     stops = known or trace.ending == "stopped"
     table = ranking(predictor, [row], measure(predictor, [row], stops, progress))
     inferred = bool(links) and trace.inferred
+    words = [text for text, _ in predictor.task.tokenizer.words(output)]
+    table["output"] = "" if known else trace.text or " ".join(words)
     return table.assign(own_output=not known, inferred=inferred, copied=bool(copies))
 
 
@@ -99,6 +101,7 @@ def ranking(
         probability=np.exp(intact),
         rows=len(examples),
         own_output=False,
+        output="",
         copied=False,
         inferred=any(map(predictor.task.is_inferred, examples)),
     )

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from agmodel.analysis import inspection, run_heads
@@ -63,10 +62,16 @@ def decode(
 def panel(
     group: Group, color: str, decoded: Decoded, wanted: Steering, view: View = PLAIN
 ) -> Panel:
-    """For a `player`, it holds a frame for every step, and saves the map up to the one on show."""
-    run, (example, steering, options, trace, _), player = group.first, decoded, view.player
+    """Return a decoding's panel.
+
+    For a player it holds a frame for every step, and saves the map up to the one on show.
+    """
+    run = group.first
+    example, steering, options, trace, _ = decoded
+    player = view.player
     heatmap = _heatmap(run, decoded, view)
-    outcome = tag("span", outcome_badges(trace), data_from=player and len(trace.steps) - 1)
+    badges = _supplied_badge(trace) if options.target else outcome_badges(trace)
+    outcome = tag("span", badges, data_from=player and len(trace.steps) - 1)
     head = [Html() if view.hidden else outcome, *map(badge, _remarks(run, decoded, wanted))]
     if heatmap.heads:
         head.append(tag("span", heatmap.heads.name, kind="shown"))
@@ -112,8 +117,16 @@ def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
     return heatmap.with_changes(inspection.heatmap_of(run, before, view.words))
 
 
+def _supplied_badge(trace: Trace) -> Html:
+    """Say whether a supplied output is the answer. The model earns no verdict by it."""
+    if trace.correct is None:
+        return Html()
+    return badge("You gave the answer" if trace.correct else "You gave another output")
+
+
 def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
-    (example, steering, options, trace, _), remarks = decoded, []
+    example, steering, options, trace, _ = decoded
+    remarks = []
     if options.target:
         remarks.append(f"Your output: {_chance(trace.log_probability or 0)}")
     if run.task.is_disputed(example.source):
@@ -126,31 +139,44 @@ def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
 
 
 def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:
-    """What each step looked at and weighed up. Hiding hides the row too: it is the last output."""
-    frames, untils = [], [*(row.last_step - 1 for row in heatmap.rows[1:]), None]
+    """Return a frame for each row: where it looked, its likeliest tokens, and the rule it needs."""
+    last_frames = [*(row.last_step - 1 for row in heatmap.rows[1:]), None]
     watched = [p for p in heatmap.positions if p != heatmap.grey_column] or heatmap.positions
-    name_of = partial(inspection.spelled, run) if trace.labels else str
-    for row, until in zip(heatmap.rows, untils, strict=True):
-        step, position = row.step, max(watched, key=row.weights.__getitem__)
+    frames = []
+    for row, last_frame in zip(heatmap.rows, last_frames, strict=True):
+        step = row.step
+        position = max(watched, key=row.weights.__getitem__)
         words = [
             f"Steps {row.steps} look at " if row.pieces > 1 else f"Step {step} looks at ",
             tag("b", heatmap.source[position]),
             f" ({row.weights[position]:.0%})",
         ]
-        lists = [
-            tag("p", "Chances: ", *(_pair(name_of(t), f" {chance:.1%}") for t, chance in likeliest))
-            for likeliest in ([] if hidden else trace.candidates[step : row.last_step + 1])
-        ]
+        lists = []
+        if not hidden:
+            lists = [_likeliest(run, trace, each) for each in range(step, row.last_step + 1)]
         if rule := run.task.rule_used(trace.input, trace.output[:step]):
-            name, needed = rule[0], None if hidden else rule[1]
+            name = rule[0]
+            needed = None if hidden else rule[1]  # it would give away the last output
             row_of = [] if hidden else ["row ", tag("b", needed), " of "]
             words += [" and needs ", *row_of, tag("b", name)]
             if not heatmap.is_large:  # hundreds of steps would each carry a copy
                 entries = run.task.rules().get(name, {}).items()
                 lists.append(tag("p", *(_pair(a, f" → {b}", a == needed) for a, b in entries)))
         details = tag("div", tag("p", *words, "."), *lists, kind="details")
-        frames.append(during(row.last_step, until, details))
+        frames.append(during(row.last_step, last_frame, details))
     return frames
+
+
+def _likeliest(run: Run, trace: Trace, step: int) -> Html:
+    if step >= len(trace.candidates):  # a recorded trace has none
+        return Html()
+    tokens = [token for token, _ in trace.candidates[step]]
+    texts = inspection.spelled_apart(run, tokens) if trace.labels else tokens
+    pairs = [
+        _pair(text, f" {probability:.1%}")
+        for text, (_, probability) in zip(texts, trace.candidates[step], strict=True)
+    ]
+    return tag("p", "Chances: ", *pairs)
 
 
 def _chance(log_probability: float) -> str:

@@ -150,7 +150,9 @@ def test_an_unknown_answer_is_the_models_own_output(many_heads):
     table = run_heads.ranked_on(many_heads, Example(source, ()))
     written, _ = plain_chance(many_heads, Example(source, tuple(trace.output)), [])
     assert trace.ending == "stopped" and table.probability[0] == pytest.approx(written, rel=1e-4)
-    assert "the output" in findings.finding(table) and "own output" in findings.method_note(table)
+    assert f"of “{trace.text}”" in findings.finding(table) and "own output" in findings.method_note(
+        table
+    )
 
 
 def test_a_split_is_sampled_by_cost_and_the_page_gets_the_same_table(many_heads, monkeypatch):

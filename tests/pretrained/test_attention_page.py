@@ -87,6 +87,13 @@ def test_a_search_for_the_n_best_ends_when_the_page_is_stopped(attention, import
     assert len(steps) == 1
 
 
+def test_default_heads_are_the_last_layer_with_an_edit_or_without(attention, imported):
+    assert "(the default)" not in words(attention(imported))
+    for edits in {}, {"edits": "1-2"}:
+        app = visit("attention", runs="my-it", heads="my-it:", **edits)
+        assert "all of layer 1 (the default)" in words(app)
+
+
 def test_the_picker_decodes_only_to_tell_right_from_wrong(attention, tuned, decodings):
     app = attention(tuned)
     assert "ine-tuned on" in words(app) and "rained on" not in words(app)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import agmodel
 from agmodel import cli
-from agmodel.analysis.inspection import heatmap_of
+from agmodel.analysis.inspection import heatmap_of, spelled_apart
 from agmodel.errors import InputError
 from agmodel.inference.predictions import predictions
 from agmodel.pretrained.pieces import pieces_of
@@ -186,6 +186,10 @@ def test_every_map_spells_bytes_as_text_and_a_split_character_once(run):
     assert not re.search("[ĠÃ«�]", trace.as_file("map.html").decode())
 
 
+def test_tokens_that_differ_by_a_space_are_spelled_apart(run):
+    assert spelled_apart(run, ["Ġa", "Ġs", "a"]) == ["␣a", "s", "a"]
+
+
 def test_guidance_moves_its_heads_to_the_links_and_every_page_shows_it(
     run, animals, runs_folder, capsys
 ):
@@ -231,6 +235,7 @@ def test_three_clicks_make_gpt2_say_the_other_name(gpt2):
         shows(page, "Head 10.7 looks at “Anna” in the input, but hinders it")
         press(page, "heads that carry it")
         expect(page.locator(".shown")).to_contain_text("9.9")
+        expect(page.locator(".tokens")).to_be_in_viewport()
         page.locator(".tokens").get_by_title("Position 3:").click()
         shows(page, "writes “Tom”")
         press(page, "Reset")
@@ -238,3 +243,12 @@ def test_three_clicks_make_gpt2_say_the_other_name(gpt2):
         shows(page, "keep all heads")
         page.locator(".tokens").get_by_title("Position 1:").click()
         shows(page, "With “Anna” blocked")
+
+        # "Zoltan" has several pieces.
+        query = "input=Then+Zoltan+saw&words=1&blocking=1&edits=0-0&max_length=2"
+        page.goto(f"{server.url}/attention?runs=my-gpt2&{query}")
+        page.locator(".tokens").get_by_role("button", name="Zoltan").click()
+        shows(page, "With step 0 looking at “Then” and “Zoltan” blocked")
+        press(page, "Undo")
+        shows(page, "With step 0 looking at “Then”, ")
+        assert "block=" not in page.url

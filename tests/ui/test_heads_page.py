@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+import agmodel
 from tests.conftest import train_tiny
 from tests.ui.test_pages import charts, stages, visit, widget, with_open, words
 
@@ -114,3 +115,10 @@ def test_the_oracle_says_that_other_heads_stay_free(attention, run, several):
 def test_diagnose_says_which_heads_it_judges(attention):
     said = words(visit("diagnose", runs=["my-many", "my-two", "lookup-guided"], count="50"))
     assert re.findall("those of the (.*?) heads alone", said) == ["guided", "last layer's"]
+
+
+def test_a_supplied_output_earns_the_model_no_verdict():
+    run = agmodel.load("lookup-baseline")
+    answer = " ".join(run.example("011 t1 t2").target)
+    said = words(visit("attention", input="011 t1 t2", target=answer, stepping="1"))
+    assert "You gave the answer" in said and "Right" not in said and "What will it" not in said

@@ -19,7 +19,7 @@ function createHeads(content, host, signal) {
     for (const each of all("[data-heads][aria-pressed]", heads))
       each.ariaPressed = names(each).every((name) => chosen.includes(name));
     host.heads(heads, chosen.sort());
-    if (!add && button.closest(".ranking")) dispatchEvent(new Event("head-ranked"));
+    if (!add && button.closest(".ranking, .carriers")) dispatchEvent(new Event("head-ranked"));
   }
 
   // A ranking is another view, further down the page than the map that it changes.

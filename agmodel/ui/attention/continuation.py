@@ -1,6 +1,6 @@
 """A language model's decoding as text: pick a written token, and see where it came from."""
 
-from agmodel.analysis.inspection import spelled
+from agmodel.analysis.inspection import spelled_apart
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import DARKER
 from agmodel.charts.heatmap import Heatmap, Row
@@ -44,13 +44,14 @@ def finding(group: Group, decoded: Decoded, condition: str) -> str:
     pairs = enumerate(zip(trace.steps, before.steps, strict=False))
     step = next((step for step, (now, was) in pairs if now != was), picked(trace))
 
-    def written(one: Trace) -> str:
-        token, probability = one.candidates[step][0]
-        return f"“{spelled(group.first, token)}” ({as_percent(probability)})"
-
-    steered = condition and step < len(before.steps)
-    was = f", where it wrote {written(before)}" if steered else ""
-    return f"{condition}{group_label(group)} writes {written(trace)} at step {step}{was}."
+    compares = bool(condition) and step < len(before.steps)
+    token, probability = trace.candidates[step][0]
+    old_token, old_probability = before.candidates[step][0] if compares else (token, probability)
+    text, old_text = spelled_apart(group.first, [token, old_token])
+    sentence = f"{group_label(group)} writes “{text}” ({as_percent(probability)}) at step {step}"
+    if compares:
+        sentence += f", where it wrote “{old_text}” ({as_percent(old_probability)})"
+    return f"{condition}{sentence}."
 
 
 def _written_token(row: Row, is_picked: bool) -> Html:
@@ -87,9 +88,11 @@ def _likeliest(run: Run, decoded: Decoded, step: int) -> list[Html]:
     same_so_far = step < len(before.steps) and before.steps[:step] == trace.steps[:step]
     was = dict(before.candidates[step]) if same_so_far and trace != before else {}
     badges = []
-    for token, probability in trace.candidates[step]:
+    likeliest = dict(trace.candidates[step])
+    texts = spelled_apart(run, list(likeliest))
+    for text, (token, probability) in zip(texts, likeliest.items(), strict=True):
         figures = f" {as_percent(probability)}"
         if token in was:
             figures += f", was {as_percent(was[token])}"
-        badges.append(tag("span", tag("b", spelled(run, token)), figures, kind="badge gray"))
+        badges.append(tag("span", tag("b", text), figures, kind="badge gray"))
     return badges

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from agmodel.charts.markup import Html, tag
 from agmodel.data.example import Example, Tokens
@@ -33,21 +34,31 @@ def add(examples: Mapping[Group, Example], group: Group, step: int, position: in
         _keep([*_clicks(), (step, position)])
 
 
+def blocked_words() -> list[list[int]]:
+    """Return the positions that each click has blocked. The URL has them as `1,4-5-6`."""
+    clicks = (choices.BLOCK.text or "").split(",")
+    words = [list(map(int, re.findall(r"\d{1,6}", click))) for click in clicks]
+    return [word for word in words if word]
+
+
 def blocked() -> tuple[int, ...]:
-    return tuple(dict.fromkeys(map(int, re.findall(r"\d{1,6}", choices.BLOCK.text or ""))))
+    return tuple(dict.fromkeys(chain(*blocked_words())))
 
 
 def toggle_block(positions: Sequence[int]) -> None:
-    """Of all the pieces of a word."""
-    others = [position for position in blocked() if position not in positions]
-    added = [] if set(positions) <= set(blocked()) else positions
-    choices.BLOCK.set(",".join(map(str, [*others, *added])) or None)
+    """Block all the pieces of a word or, if they are blocked, free them."""
+    words = []
+    for word in blocked_words():
+        words.append([position for position in word if position not in positions])
+    if not set(positions) <= set(blocked()):
+        words.append(list(positions))
+    _keep_blocked(words)
 
 
 def take_back(action: str) -> None:
     """Take back the last click for "Undo", and all of them for "Reset"."""
     if action == "Undo" and blocked() and (choices.BLOCKING.is_on() or not _clicks()):
-        toggle_block(blocked()[-1:])
+        _keep_blocked(blocked_words()[:-1])
     elif action == "Undo":
         _keep(_clicks()[:-1])
     else:
@@ -77,3 +88,8 @@ def _clicks() -> list[tuple[int, int]]:
 
 def _keep(clicks: Sequence[tuple[int, int]]) -> None:
     choices.EDITS.set(",".join(f"{step}-{position}" for step, position in clicks) or None)
+
+
+def _keep_blocked(words: Sequence[Sequence[int]]) -> None:
+    clicks = ["-".join(map(str, word)) for word in words if word]
+    choices.BLOCK.set(",".join(clicks) or None)

@@ -29,13 +29,15 @@ def with_heads(
 ) -> Steering:
     """Return the steering with the heads that the URL chooses for this group.
 
-    An imported model's default heads blur into one another, so it opens on one that tracks.
+    An imported model's default heads blur into one another, so until any are chosen, it opens on
+    one that tracks.
     """
     run = group.first
     asked = _asked()
     for_every_run = asked.get(EVERY_RUN, "") if run_heads.has_several(run) else ""
     heads = _found(group, asked.get(group.key, for_every_run), run_heads.shape(run))
-    if not heads and run.record.imported and steering == Steering():
+    has_chosen = group.key in asked or EVERY_RUN in asked
+    if not has_chosen and run.record.imported and steering == Steering():
         trace = trace_of(run, example, steering, options, progress)
         # Among written tokens, the best tracker is a head that only looks at the one before.
         heads = (run_heads.best_tracker(trace),) if trace.prompt is None else ()
@@ -49,10 +51,12 @@ def keep(decoded: Mapping[Group, Decoded]) -> None:
             choose(group.key, ",".join(name(*head) for head in each.steering.heads))
 
 
-def choose(run: str, names: str) -> None:
+def choose(run: str, names: str, groups: Sequence[Group] = ()) -> None:
     """Put these heads of a run in the URL. With no names, it goes back to its default heads."""
     asked = _asked() | {run: names}
-    if not names and EVERY_RUN not in asked:
+    # An imported model that the URL does not name would go back to the head that it opened on.
+    is_imported = any(group.key == run and group.first.record.imported for group in groups)
+    if not (names or is_imported or EVERY_RUN in asked):
         del asked[run]
     written = [f"{key}:{each}" if key else each for key, each in asked.items()]
     choices.HEADS.set(written or None)

@@ -80,7 +80,7 @@ def _offer_of_carriers(table: pd.DataFrame) -> Html:
     if not carriers:
         return Html()
     label = f"Choose the {counted(len(carriers), 'heads')} that carry it"
-    return chooser(carriers, (), label)
+    return chooser(carriers, (), label, kind="carriers")
 
 
 def _show_progress(status: Any, label: str, unit: str, done: int, total: int) -> None:

@@ -11,15 +11,15 @@ from agmodel.charts.markup import Html, badge, tag
 from agmodel.heads.findings import as_percent
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
-from agmodel.ui.attention import continuation
+from agmodel.ui.attention import continuation, edits
 from agmodel.ui.decodings import Decoded, View
 
 MOST_NAMED = 3  # models, in one clause
-CONDITIONS = {
+CONTROLS = {
     "own": "",
-    "oracle": "With the oracle, ",
-    "uniform": "With attention spread evenly, ",
-    "shifted": "With attention shifted by one, ",
+    "oracle": "the oracle",
+    "uniform": "attention spread evenly",
+    "shifted": "attention shifted by one",
 }
 
 
@@ -28,9 +28,13 @@ def finding(decoded: Mapping[Group, Decoded], steering: Steering, view: View, si
     if side:
         where = "input" if side == "source" else side
         return f"Each row shows where one token of the {where} looks in it."
-    if view.hidden or view.player:
-        return "Each step looks at the input, and then writes. What will it write?"
     group, first = next(iter(decoded.items()))
+    if (view.hidden or view.player) and first.options.target:
+        return "Each step looks at the input, and is then given the next token of your output."
+    if view.hidden:
+        return "Each step looks at the input, and then writes. What will it write?"
+    if view.player:
+        return "Each step looks at the input, and then writes one token."
     condition = _condition(decoded, steering)
     has_answer = first.trace.correct is not None
     is_edited = any(each.steering.edits for each in decoded.values())
@@ -69,23 +73,28 @@ def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: View, *tools: Ht
 
 def _condition(decoded: Mapping[Group, Decoded], steering: Steering) -> str:
     """Return the start of a sentence that says how attention was steered, if it was."""
+    parts = [CONTROLS[steering.control]]
     edited = [group for group, each in decoded.items() if each.steering.edits]
     if edited and len(steering.edits) > 1:
-        return f"With {len(steering.edits)} steps edited, "
-    if edited:
+        parts.append(f"{len(steering.edits)} steps edited")
+    elif edited:
         ((step, position),) = steering.edits
-        return f"With step {step} looking at “{_token(edited[0], decoded, position)}”, "
-    if len(steering.block) > 1:
-        return f"With {len(steering.block)} tokens blocked, "
-    if steering.block:
-        return f"With “{_token(next(iter(decoded)), decoded, steering.block[0])}” blocked, "
-    return CONDITIONS[steering.control]
+        parts.append(f"step {step} looking at “{_text_at([position], edited[0], decoded)}”")
+    blocking = [group for group, each in decoded.items() if each.steering.block]
+    words = edits.blocked_words()
+    if blocking and len(words) > 1:
+        parts.append(f"{len(set(steering.block))} tokens blocked")
+    elif blocking:
+        parts.append(f"“{_text_at(words[0], blocking[0], decoded)}” blocked")
+    return f"With {listed([part for part in parts if part])}, " if any(parts) else ""
 
 
-def _token(group: Group, decoded: Mapping[Group, Decoded], position: int) -> str:
-    """Return the text at a position, or its number if a changed output no longer reaches it."""
+def _text_at(positions: Sequence[int], group: Group, decoded: Mapping[Group, Decoded]) -> str:
+    """Return the text at these positions, or a number if a changed output is too short for them."""
     source = decoded[group].trace.source
-    return spelled(group.first, source[position]) if position < len(source) else str(position)
+    if max(positions) >= len(source):
+        return str(max(positions))
+    return spelled(group.first, *(source[position] for position in positions))
 
 
 def _on_supplied_output(decoded: Mapping[Group, Decoded]) -> str:
