@@ -8,28 +8,32 @@ from agmodel.ui.compare import uploads, views
 
 groups = views.choose_runs(controls.header("Compare"))
 controls.require(groups)
-finding, task = st.container(), groups[0].dataset
+task = groups[0].dataset
+finding = st.container()  # it stands above the controls that it depends on
 row = st.container(horizontal=True, vertical_alignment="bottom")
 with row:
-    compared, named = views.of(groups, task)
+    compared, groups_by_name = views.compare(groups, task)
 if not compared:
     with row:
         uploads.offer(task)
     st.info("None of these runs has scores for single rows yet.")
     st.stop()
-splits, usual = compared.splits, compared.runs[0].headline_split
+default_split = compared.runs[0].headline_split
+if default_split not in compared.splits:
+    default_split = compared.splits[-1]
 with row:
     split = choices.COMPARED_SPLIT.pick(
         st.selectbox,
         "Test",
-        splits,
-        usual if usual in splits else splits[-1],
+        compared.splits,
+        default_split,
         format_func=split_label,
         width=260,
     )
     uploads.offer(task)
+sentence, cautions = views.finding(compared, split)
 with finding:
-    display.finding(*views.finding(compared, split))
+    display.finding(sentence, cautions)
 uploads.show_how_they_were_read(compared)
 views.show_intervals(compared, split)
 
@@ -37,7 +41,7 @@ view = choices.COMPARED_VIEW.pick_view(views.offered(compared, split), views.VIE
 if view == "table":
     views.show_table(compared, split)
 elif view == "rows":
-    views.show_rows(compared, named, split)
+    views.show_rows(compared, groups_by_name, split)
 elif view == "settings":
     views.show_settings(compared)
 else:

@@ -18,44 +18,39 @@ MOST_FRAMES = 40
 
 
 def recorded_inputs(group: Group, split: str = "") -> list[Recorded]:
-    """The examples that a run recorded, first those of this split or of its most telling one."""
-    keys, split = at_checkpoint(group.first), split or group.first.headline_split
+    """Return the inputs that a run recorded, first those of this split or of its main test."""
+    keys = at_checkpoint(group.first)
+    split = split or group.first.headline_split
     return sorted(keys, key=lambda key: (key.split != split, len(key.input.text)))
 
 
 def show_recorded(groups: Sequence[Group], key: Recorded, step: int | None, name: str) -> None:
-    """Each run's attention on one example at a step, or with None at its checkpoint."""
-    panels = [
-        _panel(
-            group, palette.color, key, (group.first.record.best_step if step is None else step,), 0
-        )
-        for group, palette in zip(groups, controls.palettes(groups), strict=True)
-    ]
+    """Show each run's attention on one input at a step, or with None at its checkpoint."""
+    panels = []
+    for group, palette in zip(groups, controls.palettes(groups), strict=True):
+        shown_step = group.first.record.best_step if step is None else step
+        panels.append(_panel(group, palette.color, key, steps=(shown_step,), frame=0))
     side_by_side.show(name, panels)
 
 
 def frames(groups: Sequence[Group]) -> list[int]:
-    """The training steps to scrub through: all that were recorded, or an even choice of them."""
+    """Return the training steps of the player: all that were recorded, or an even choice."""
     steps = sorted({shot.step for group in groups for shot in group.first.snapshots})
-    return sorted({*steps[:: math.ceil(len(steps) / MOST_FRAMES)], steps[-1]}) if steps else []
+    if not steps:
+        return []
+    stride = math.ceil(len(steps) / MOST_FRAMES)
+    return sorted({*steps[::stride], steps[-1]})
 
 
 def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None:
-    """A player over training, which moves a line in the `chart` along."""
+    """Show the maps with a player over training, which moves a line in the `chart` along."""
     steps = frames(groups)
     words = any(has_subwords(g.first) for g in groups) and choices.WORDS.toggle("Whole words")
     player = side_by_side.Player(choices.TRAINING_STEP, "Training step", steps, steps[-1], chart)
-    panels = [
-        _panel(
-            group,
-            palette.color,
-            key,
-            tuple(steps),
-            player.frame,
-            words and has_subwords(group.first),
-        )
-        for group, palette in zip(groups, controls.palettes(groups), strict=True)
-    ]
+    panels = []
+    for group, palette in zip(groups, controls.palettes(groups), strict=True):
+        merged = words and has_subwords(group.first)
+        panels.append(_panel(group, palette.color, key, tuple(steps), player.frame, merged))
     legend = side_by_side.legend([panel.heatmap for panel in panels])
     side_by_side.show(name, panels, caption(f"{legend} {seed_shown(groups)}"), player=player)
 
@@ -64,19 +59,19 @@ def scrub(groups: Sequence[Group], key: Recorded, name: str, chart: str) -> None
 def _panel(
     group: Group, color: str, key: Recorded, steps: tuple[int, ...], frame: int, words: bool = False
 ) -> side_by_side.Panel:
-    """In each frame, the last attention that the run had recorded by then."""
+    """Return a panel whose every frame has the last attention that was recorded by then."""
     traces = recorded_steps(group.first, key)
     if not traces:
         return side_by_side.Panel(
             group_label(group), color, caption("It has not recorded that input.")
         )
-    shown = [max((s for s in traces if s <= step), default=min(traces)) for step in steps]
+    shown = [_last_by(step, list(traces)) for step in steps]
     heatmaps = {step: heatmap_of(group.first, traces[step], words) for step in shown}
 
     def in_its_frames(step: int, part: Html) -> Html:
         first = shown.index(step)
         last = first + shown.count(step) - 1
-        return during(steps[first], steps[last], part) if steps[1:] else part
+        return during(steps[first], steps[last], part) if len(steps) > 1 else part
 
     heads = recorded(group.first)
     badges = (in_its_frames(step, _head(step, traces[step])) for step in heatmaps)
@@ -88,6 +83,11 @@ def _panel(
         [str(key.input), f"At training step {shown[frame]:,}", heads, MERGED if words else ""],
         joined(in_its_frames(step, heatmap_html(each)) for step, each in heatmaps.items()),
     )
+
+
+def _last_by(step: int, recorded_at: Sequence[int]) -> int:
+    """Return the last recorded step up to this one, or the first if all are later."""
+    return max((each for each in recorded_at if each <= step), default=min(recorded_at))
 
 
 def _head(step: int, trace: Trace) -> Html:

@@ -62,12 +62,12 @@ def compared(models: tuple[ComparedModel, ...], task: str) -> Comparison | None:
     outputs = uploader.held(f"outputs-{task}")
     if not (tests or outputs):
         return None
-    given = _given(task)
-    asked = models, tests, outputs, given
+    options = _options(task)
+    asked = models, tests, outputs, options
     last_asked, comparison = st.session_state.get("on-files", (None, None))
     if asked != last_asked:
         try:
-            comparison = _scored(models, tests, outputs, given)
+            comparison = _scored(models, tests, outputs, options)
         except InputError as error:
             complain(Message(error.message, " So the models' own tests are shown."))
             return None
@@ -82,7 +82,10 @@ def show_how_they_were_read(comparison: Comparison) -> None:
 
 
 def _scored(
-    models: tuple[ComparedModel, ...], tests: list[File], outputs: list[File], given: dict[str, Any]
+    models: tuple[ComparedModel, ...],
+    tests: list[File],
+    outputs: list[File],
+    options: dict[str, Any],
 ) -> Comparison:
     with st.spinner("Scoring your files"), tempfile.TemporaryDirectory() as scratch:
         test_paths = [uploader.write(file, Path(scratch, "test")) for file in tests]
@@ -90,16 +93,16 @@ def _scored(
         for number, file in enumerate(outputs):
             path = uploader.write(file, Path(scratch, str(number)))
             predictions.append((_system(file[0]), path))
-        return on_files(models, test_paths, predictions, given)
+        return on_files(models, test_paths, predictions, options)
 
 
-def _given(task: str) -> dict[str, Any]:
+def _options(task: str) -> dict[str, Any]:
     """Return the options that the visitor has set."""
-    given = {}
+    options = {}
     for name in OPTIONS:
         value = st.session_state.get(_kept(name, task)["key"])
-        given[name] = value.strip() if isinstance(value, str) else value
-    return {name: value for name, value in given.items() if value}
+        options[name] = value.strip() if isinstance(value, str) else value
+    return {name: value for name, value in options.items() if value}
 
 
 def _kept(name: str, task: str) -> dict[str, Any]:
@@ -109,4 +112,5 @@ def _kept(name: str, task: str) -> dict[str, Any]:
 
 
 def _system(file_name: str) -> str:
+    """Return the name of the system that wrote a file: rival, for rival.2.txt."""
     return re.sub(r"\.\d+$", "", PureWindowsPath(file_name).stem) or "Other"

@@ -46,11 +46,11 @@ _compared = lru_cache(maxsize=32)(Comparison.of)
 
 
 def choose_runs(available: Sequence[Group]) -> list[Group]:
-    """Until the visitor chooses, only models that can fairly be set side by side are shown."""
-    usual = controls.usual_groups(available)
-    if choices.RUNS.values is None and not all(group.shipped for group in usual):
+    """Draw the list of models. Until the visitor chooses, it has those that compare fairly."""
+    default = controls.usual_groups(available)
+    if choices.RUNS.values is None and not all(group.shipped for group in default):
         keys = [group.key for group in _fair_match(available)]
-        if keys != [group.key for group in usual]:
+        if keys != [group.key for group in default]:
             choices.RUNS.set(keys)
     return controls.choose_runs(available)
 
@@ -66,39 +66,60 @@ def _fair_match(groups: Sequence[Group]) -> list[Group]:
     match = next(pairs, ordered[:1])
     alike = [group for group in ordered if trained_alike(group.first, match[0].first)]
     network = match[0].first.settings.model
-    others = [each for each in controls.usual_groups(alike) if each.first.settings.model != network]
-    return match + others
+    candidates = controls.usual_groups(alike)
+    return match + [group for group in candidates if group.first.settings.model != network]
 
 
-def of(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str, Group]]:
-    """The comparison of these groups, and those that are in it by their names."""
+def compare(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str, Group]]:
+    """Draw the menu of baselines. Return the comparison, and its groups by their names."""
     named = {group_label(group): group for group in _models(groups)}
     models = tuple(ComparedModel(name, group.runs) for name, group in named.items())
     if not models:
         return None, {}
     comparison = uploads.compared(models, task)
-    names = [model.name for model in (comparison.models if comparison else models)]
-    keys = {named[name].key if name in named else name: name for name in names}
-    baseline = default_baseline(models).name
-    if keys.keys() - {usual := named[baseline].key}:
-        key = choices.BASELINE.pick(
-            st.selectbox, "Baseline", list(keys), usual, format_func=keys.get, width=260
-        )
-        baseline = keys[key]
+    with_uploads = comparison.models if comparison else models
+    baseline = _choose_baseline(with_uploads, named, default_baseline(models).name)
     if comparison:
         return comparison.against(baseline), named
     with st.spinner("Scoring each row"):
-        comparison = _compared(tuple(sorted(models, key=lambda model: model.name != baseline)))
-        return comparison if len(comparison.table) else None, named
+        baseline_first = sorted(models, key=lambda model: model.name != baseline)
+        comparison = _compared(tuple(baseline_first))
+        if comparison.table.empty:
+            return None, named
+    return comparison, named
+
+
+def _choose_baseline(
+    models: Sequence[ComparedModel], named: Mapping[str, Group], default: str
+) -> str:
+    """Return the baseline's name. The URL has a group's key, or an uploaded system's name."""
+    names_by_key = {}
+    for model in models:
+        key = named[model.name].key if model.name in named else model.name
+        names_by_key[key] = model.name
+    default_key = named[default].key
+    if list(names_by_key) == [default_key]:
+        return default
+    key = choices.BASELINE.pick(
+        st.selectbox,
+        "Baseline",
+        list(names_by_key),
+        default_key,
+        format_func=names_by_key.get,
+        width=260,
+    )
+    return names_by_key[key]
 
 
 def offered(comparison: Comparison, split: str) -> list[str]:
-    own_rows, run = not comparison.models[0].on_files, comparison.runs[0]
+    """Return the views that have something to show for this comparison."""
+    own_rows = not comparison.models[0].on_files
+    trained_here = [model for model in comparison.models if model.runs]
     applies = {
         "group": comparison.groups(split),
-        "feature": own_rows and run.record.data.tokenizer.has_features,
-        "rows": own_rows and comparison.models[1:],
-        "settings": sum(bool(model.runs) for model in comparison.models) > 1,
+        "feature": own_rows and comparison.runs[0].record.data.tokenizer.has_features,
+        "rows": own_rows and len(comparison.models) > 1,
+        "settings": len(trained_here) > 1,
     }
     return [view for view in VIEWS if applies.get(view, True)]
 
@@ -132,7 +153,7 @@ def open_page(groups: Sequence[Group]) -> None:
 
 @lru_cache(maxsize=32)
 def finding(comparison: Comparison, split: str) -> tuple[str, str]:
-    """With the cautions that bear on it: those that mark this test's scores."""
+    """Return the page's finding, and the cautions that bear on this test's scores."""
     rows = comparison.on(split)
     notes = ["An interval that crosses zero settles nothing." if len(rows) > 1 else ""]
     few = [
@@ -150,7 +171,9 @@ def finding(comparison: Comparison, split: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=32)
 def _charts(comparison: Comparison, split: str) -> dict[str, tuple[export.Spec, pd.DataFrame]]:
-    rows, seeds = comparison.on(split), comparison.seeds(split)
+    """Return each chart with its data, by the name of its files."""
+    rows = comparison.on(split)
+    seeds = comparison.seeds(split)
     charts = {"accuracy": (accuracy_chart(rows, seeds), seeds)}
     if len(rows) > 1:
         charts["difference"] = difference_chart(rows), report.for_spreadsheet(comparison.table)
@@ -158,17 +181,18 @@ def _charts(comparison: Comparison, split: str) -> dict[str, tuple[export.Spec, 
 
 
 def show_intervals(comparison: Comparison, split: str) -> None:
-    charts, rows = _charts(comparison, split), len(comparison.models)
+    """Chart each model's accuracy, and beside it the difference from the baseline."""
+    charts = _charts(comparison, split)
     font = display.FONTS[screen.width()]
     for place, (name, (chart, data)) in zip(st.columns(2), charts.items(), strict=False):
-        place.vega_lite_chart(for_a_page(chart, font, rows), width="stretch")
+        place.vega_lite_chart(for_a_page(chart, font, len(comparison.models)), width="stretch")
         with place.container(horizontal=True):
             display.offer_csv(data, name)
             display.download(f"{name}.svg", partial(export.convert, chart, "svg"), f"{name}.svg")
 
 
 def show_table(comparison: Comparison, split: str) -> None:
-    """The page shows one test, and the files hold all."""
+    """Show the table of one test. Its downloads hold every test."""
     rows = report.readable(comparison)
     rows = rows[rows.pop("Split") == split]
     if screen.width() == screen.PHONE:  # it has room for only the first few
@@ -182,6 +206,7 @@ def show_table(comparison: Comparison, split: str) -> None:
 
 
 def show_settings(comparison: Comparison) -> None:
+    """Show the settings in which the models differ."""
     differences = comparison.differences()
     if differences.empty:
         st.info("These models have the same settings.")
@@ -191,6 +216,7 @@ def show_settings(comparison: Comparison) -> None:
 
 
 def show_slices(comparison: Comparison, split: str, by: str) -> None:
+    """Chart the accuracy by length, by group or by feature."""
     slicer = {"length": slices.by_length, "group": slices.by_group, "feature": slices.by_feature}
     sliced = slicer[by](comparison, split)
     names = sliced["slice"].unique()
@@ -203,31 +229,41 @@ def show_slices(comparison: Comparison, split: str, by: str) -> None:
 
 
 def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) -> None:
-    by_name = {model.name: (model, named[model.name]) for model in comparison.models}
-    groups = [group for _, group in by_name.values()]
+    """List the rows that one chosen model gets right and another wrong."""
+    by_name = {model.name: model for model in comparison.models}
+    groups = [named[name] for name in by_name]
     with st.container(horizontal=True):
         names = list(by_name)
         winner = choices.RIGHT_MODEL.pick(st.selectbox, "Right", names, names[-1], width=260)
         names.remove(winner)
         loser = choices.WRONG_MODEL.pick(st.selectbox, "Wrong", names, width=260)
-    (right, group), (wrong, _) = by_name[winner], by_name[loser]
+    right = by_name[winner]
+    wrong = by_name[loser]
     winners_seeds, _ = slices.on_one_sample(comparison, right, wrong, split)
-    run, own_split = winners_seeds[0].run, winners_seeds[0].split
+    run = winners_seeds[0].run
+    own_split = winners_seeds[0].split
     if not (run and run.has_rows):
-        run = uploaded_data.added_to(group).first
+        run = uploaded_data.added_to(named[winner]).first
         own_split = own_name(run, split, comparison.runs)
     if own_split not in run.task.split_names:
         uploaded_data.ask([uploaded_data.added_to(group) for group in groups], "This list")
         return
     rows = slices.disagreements(comparison, right, wrong, split, run.split(own_split))
-    rows = rows if rows.Features.any() else rows.drop(columns="Features")
-    display.note(
-        f"With their first seeds, {winner} is right and {loser} wrong on "
-        f"{counted(len(rows), 'rows')}.{' Tick one to open it on Attention.' if len(rows) else ''}"
+    how_many = counted(len(rows), "rows")
+    sentence = f"With their first seeds, {winner} is right and {loser} wrong on {how_many}."
+    if rows.empty:
+        display.note(sentence)
+    else:
+        display.note(f"{sentence} Tick one to open it on Attention.")
+        _list_rows(rows, groups, key=f"rows-{winner}-{loser}-{split}")
+
+
+def _list_rows(rows: pd.DataFrame, groups: Sequence[Group], key: str) -> None:
+    if not rows.Features.any():
+        rows = rows.drop(columns="Features")
+    picked = st.dataframe(
+        rows, key=key, on_select="rerun", selection_mode="single-row", hide_index=True
     )
-    if len(rows):
-        options = {"on_select": "rerun", "selection_mode": "single-row", "hide_index": True}
-        picked = st.dataframe(rows, key=f"rows-{winner}-{loser}-{split}", **options)  # type: ignore[call-overload]
-        display.offer_csv(rows, "rows-that-differ")
-        for row in rows.iloc[picked.selection.rows].to_dict("records"):
-            controls.open_on_attention(groups, Typed(row["Input"], row.get("Features", "")))
+    display.offer_csv(rows, "rows-that-differ")
+    for row in rows.iloc[picked["selection"]["rows"]].to_dict("records"):
+        controls.open_on_attention(groups, Typed(row["Input"], row.get("Features", "")))

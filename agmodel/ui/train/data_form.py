@@ -28,13 +28,17 @@ from agmodel.ui.text import plain
 SHOWN_ROWS = 3
 
 
-class Choice(NamedTuple):
+class ChosenData(NamedTuple):
+    """A task that generates its rows, or one with the visitor's files."""
+
     task: str
     upload: Upload | None
     changes: dict[str, Any]  # to the settings of every model
 
 
 class Preview(NamedTuple):
+    """What the page shows of the data, as it was read."""
+
     splits: pd.DataFrame
     notes: list[str]
     first_row: str
@@ -43,38 +47,47 @@ class Preview(NamedTuple):
 
 
 def persisted(name: str) -> dict[str, Any]:
-    """The arguments with which a widget keeps its value while it is not shown."""
+    """Return the arguments with which a widget keeps its value while it is not shown."""
     return {"key": f"train-{name}", "persist_state": "session"}
 
 
 def kept(name: str) -> Any:
-    """The value of such a widget, or None if it has never been shown."""
+    """Return the value of such a widget, or None if it has never been shown."""
     value = st.session_state.get(f"train-{name}")
     return value.strip() if isinstance(value, str) else value
 
 
-def choose() -> Choice:
-    tasks = [name for name, task in TASKS.items() if task.generated]
-    with_presets = {settings.task for settings in presets().values()}
-    on_files = sorted(with_presets - {"custom", *tasks})
-    labels = {"custom": "My files"} | {n: f"My files: {TASKS[n].title.lower()}" for n in on_files}
-    labels |= {name: TASKS[name].title for name in tasks}
+def choose() -> ChosenData:
+    """Draw the menu of tasks and, for a task on files, the uploaders."""
+    labels = _task_labels()
     task = st.selectbox("Data", labels, format_func=labels.__getitem__, **persisted("data"))
-    if task in tasks:
-        return Choice(task, None, {"task": task})
+    if TASKS[task].generated:
+        return ChosenData(task, None, {"task": task})
     train = uploader.show("Training file", "train")
     with st.expander("Validation and test files"):
         validation = uploader.show("Validation file", "validation")
         tests = uploader.show("Test files", "tests", several=True)
     if not train:
-        return Choice(task, None, {})
-    upload = Upload.of(train[0], next(iter(validation), None), tests)
+        return ChosenData(task, None, {})
+    upload = Upload.of(train[0], validation[0] if validation else None, tests)
     left, right = st.columns(2)
     name = left.text_input("Name", upload.name, max_chars=40, **_of_file("name", upload))
     guidance = right.selectbox(
         "Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **_of_file("links", upload)
     )
-    return Choice(task, upload.named(name or upload.name), {"guidance": guidance})
+    return ChosenData(task, upload.named(name or upload.name), {"guidance": guidance})
+
+
+def _task_labels() -> dict[str, str]:
+    """Return the tasks to offer, with those on the visitor's files first."""
+    generated = [name for name, task in TASKS.items() if task.generated]
+    with_presets = {settings.task for settings in presets().values()}
+    labels = {"custom": "My files"}
+    for name in sorted(with_presets - {"custom", *generated}):
+        labels[name] = f"My files: {TASKS[name].title.lower()}"
+    for name in generated:
+        labels[name] = TASKS[name].title
+    return labels
 
 
 def _of_file(name: str, upload: Upload) -> dict[str, Any]:
@@ -128,17 +141,21 @@ def choose_reading(upload: Upload) -> dict[str, Any]:
 
 @st.cache_data(max_entries=16, show_spinner="Reading the data")
 def read(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Preview:
+    """Read the data as a run of this preset would, without learning any links."""
     settings = preset(preset_name).changed(**changes)
     with tempfile.TemporaryDirectory() as scratch:
-        task = read_task(settings, DataFiles.of(upload.write(Path(scratch)) if upload else None))
-    first_row, guidance_source = describe_row(task.split("train")[0]), settings.guidance
+        folder = upload.write(Path(scratch)) if upload else None
+        task = read_task(settings, DataFiles.of(folder))
+    first_row = describe_row(task.split("train")[0])
+    guidance_source = settings.guidance
     splits = [_describe_split(name, task.split(name)) for name in task.split_names]
     if guidance_source == "auto":
         guidance_source = "given" if splits[0]["With guidance"] else "learn"
     if guidance_source == "diagonal":  # learning is left to the jobs, or the page would wait
         task, _ = guide_task(settings, task, lambda done, total: None)
     data = describe_data(task, guidance_source)
-    sources, targets = len(data.source_vocabulary), len(data.target_vocabulary)
+    sources = len(data.source_vocabulary)
+    targets = len(data.target_vocabulary)
     sizes = f"The vocabularies hold {sources:,} source and {targets:,} target tokens."
     notes = [upload.in_own_names(note) if upload else note for note in data.notes]
     rows = [] if guidance_source == "learn" else task.subset("train", SHOWN_ROWS)
@@ -156,6 +173,7 @@ def _describe_split(name: str, rows: list[Example]) -> dict[str, Any]:
 
 
 def show(preview: Preview) -> None:
+    """Show the splits, the notes on the files, the first row and some links."""
     urgent = [note for note in preview.notes if SPELL in note or CEILING in note]
     for note in urgent:
         st.warning(plain(without_flags(note)), icon=":material/warning:")
@@ -164,28 +182,36 @@ def show(preview: Preview) -> None:
     st.caption(plain(" ".join(others)))
     st.markdown("**The first training row, as it was read**")
     st.text(preview.first_row.replace("  |  ", "\n"))
-    guidance_source, rows = preview.data.guidance, preview.rows or _rows_of_a_run(preview.data)
+    _show_links(preview)
+
+
+def _show_links(preview: Preview) -> None:
+    guidance_source = preview.data.guidance
+    inferred = guidance_source != "given"
+    rows = preview.rows or _rows_of_a_run(preview.data)
     if not rows:
         st.info("The links are inferred when training starts. A few are shown here after it.")
-    elif guidance_source != "given":
-        st.markdown(
-            f"**Inferred links of a few training rows:** {GUIDANCE[guidance_source].lower()}"
-        )
+        return
+    if inferred:
+        how = GUIDANCE[guidance_source].lower()
+        st.markdown(f"**Inferred links of a few training rows:** {how}")
     elif any(row.guidance for row in rows):
         st.markdown("**The guidance of a few training rows**")
     else:
         return
-    if maps := [Heatmap.of_guidance(*row, inferred=guidance_source != "given") for row in rows]:
-        side_by_side.show(
-            "guidance", [side_by_side.Panel(f"Row {n}", heatmap=m) for n, m in enumerate(maps, 1)]
-        )
+    panels = []
+    for number, row in enumerate(rows, 1):
+        heatmap = Heatmap.of_guidance(*row, inferred=inferred)
+        panels.append(side_by_side.Panel(f"Row {number}", heatmap=heatmap))
+    side_by_side.show("guidance", panels)
 
 
 def _rows_of_a_run(data: DataRecord) -> list[Example]:
-    """With the links that a run has inferred from the same pairs in the same way."""
-    for run in (run for group in controls.catalog().groups for run in group.runs):
-        its = run.record.data
-        same = (its.guidance, its.pair_digests) == (data.guidance, data.pair_digests)
-        if same and its.kept and run.has_begun:
+    """Return a few rows of a run that has inferred links from the same pairs in the same way."""
+    runs = [run for group in controls.catalog().groups for run in group.runs]
+    for run in runs:
+        its_data = run.record.data
+        same = its_data.guidance == data.guidance and its_data.pair_digests == data.pair_digests
+        if same and its_data.kept and run.has_begun:
             return run.task.subset("train", SHOWN_ROWS)
     return []

@@ -19,99 +19,106 @@ from agmodel.training.plan import Plan, over_seeds
 from agmodel.ui import controls
 from agmodel.ui.text import complain, plain
 from agmodel.ui.train import data_form, import_form
-from agmodel.ui.train.data_form import Choice, Preview, kept, persisted
+from agmodel.ui.train.data_form import ChosenData, Preview, kept, persisted
 
 LARGEST = 1024  # wider networks are for the command line
 
 
-class Number(NamedTuple):
+class NumberField(NamedTuple):
     label: str
     least: float
     most: float
     step: float = 1
-    usual: str = "Usual"
+    placeholder: str = "Default"
 
 
 MAIN = {
-    "steps": Number("Steps", 1, 1_000_000),
-    "hidden": Number("Hidden size", 1, LARGEST),
-    "seeds": Number("Number of seeds", 1, 10, usual=str(FEWEST_SEEDS)),
+    "steps": NumberField("Steps", 1, 1_000_000),
+    "hidden": NumberField("Hidden size", 1, LARGEST),
+    "seeds": NumberField("Number of seeds", 1, 10, placeholder=str(FEWEST_SEEDS)),
 }
 MORE = {
-    "seed": Number("First seed", 0, 2**31),
-    "embedding": Number("Embedding size", 1, LARGEST),
-    "batch_size": Number("Batch size", 1, 512),
-    "learning_rate": Number("Learning rate", 1e-6, 1, 1e-3),
-    "teacher_forcing": Number("Teacher forcing", 0, 1, 0.1),
-    "guidance_share": Number("Share of rows guided", 0, 1, 0.1),
-    "guidance_noise": Number("Noise in the guidance", 0, 1, 0.1),
+    "seed": NumberField("First seed", 0, 2**31),
+    "embedding": NumberField("Embedding size", 1, LARGEST),
+    "batch_size": NumberField("Batch size", 1, 512),
+    "learning_rate": NumberField("Learning rate", 1e-6, 1, 1e-3),
+    "teacher_forcing": NumberField("Teacher forcing", 0, 1, 0.1),
+    "guidance_share": NumberField("Share of rows guided", 0, 1, 0.1),
+    "guidance_noise": NumberField("Noise in the guidance", 0, 1, 0.1),
 }
 SUPERVISED = {
     "guided": "The same network, told where to look while it trains.",
     "gumbel": "It must look at one place at a time, but is not told which.",
     "oracle": "It is always given the right attention, and learns none.",
 }
-CELLS, ALIGNMENTS = ["gru", "lstm"], ["dot", "mlp", "full-focus"]
+CELLS = ["gru", "lstm"]
+ALIGNMENTS = ["dot", "mlp", "full-focus"]
 HEADS = {"guided_layers": "Guided layers", "guided_heads": "Guided heads"}
 NUMBERED = "For a model with several heads: all, last, or numbers from 0 such as 0,2."
 
 
 def show() -> None:
-    """Every field is drawn whatever is wrong with another, so that none loses its value."""
+    """Draw the form. Every field is drawn whatever is wrong with another, or it loses its value."""
     left, right = st.columns([2, 3], gap="large")
     with left:
-        choice = data_form.choose()
-        family = choice.task if _offered(choice.task) else "custom"
+        data = data_form.choose()
+        family = data.task if _offered(data.task) else "custom"
         suffixes = _choose_models(family)
         recipes = {suffix: preset(f"{family}-{suffix}") for suffix in suffixes}
         recipes = import_form.with_chosen_model(recipes)
         changes = _choose_settings()
         _note_unused(recipes, changes)
     with right:
-        if choice.upload:
-            choice.changes.update(data_form.choose_reading(choice.upload))
-        preview = _preview(choice, f"{family}-{next(iter(_offered(family)))}")
+        if data.upload:
+            data.changes.update(data_form.choose_reading(data.upload))
+        first_suffix = next(iter(_offered(family)))
+        preview = _preview(data, f"{family}-{first_suffix}")
     with left:
-        _offer_start(choice, preview, recipes, changes)
+        _offer_start(data, preview, recipes, changes)
 
 
 def _offered(task: str) -> dict[str, Settings]:
-    """The task's presets, by their suffixes; the first of each label."""
-    own = [(name, s) for name, s in presets().items() if s.task == task and name.startswith(task)]
-    own.sort(
-        key=lambda item: (
-            list(MODELS).index(item[1].model),
-            list(SUPERVISIONS).index(item[1].supervision),
-        )
-    )
-    firsts = {settings.label: name for name, settings in reversed(own)}
-    return {n.removeprefix(f"{task}-"): s for n, s in own if firsts[s.label] == n}
+    """Return the task's presets by their suffixes. Of those that share a label, the first stays."""
+    by_name = presets()
+
+    def place(name: str) -> tuple[int, int]:
+        settings = by_name[name]
+        return list(MODELS).index(settings.model), list(SUPERVISIONS).index(settings.supervision)
+
+    names = [name for name in by_name if name.startswith(task) and by_name[name].task == task]
+    by_label: dict[str, str] = {}
+    for name in sorted(names, key=place):
+        by_label.setdefault(by_name[name].label, name)
+    return {name.removeprefix(f"{task}-"): by_name[name] for name in by_label.values()}
 
 
 def _choose_models(task: str) -> list[str]:
-    """The usual few are ticked, and the others are folded away."""
+    """Draw a box for each model, and return those ticked. All but the default few are folded."""
     offered = _offered(task)
-    usual = (
+    defaults = (
         [suffix for suffix in offered if f"{task}-{suffix}" in DEFAULT_MODELS]
         or [suffix for suffix in offered if suffix in ("baseline", "guided")]
         or list(offered)[:2]
     )
-    boxes, others = st.container(gap=None), _folded("Other models")
-    places = {True: boxes, False: others.container(gap=None)}
+    default_boxes = st.container(gap=None)
+    others = _folded("Other models")
+    other_boxes = others.container(gap=None)
     for suffix, settings in offered.items():
-        if suffix in usual or others.open:
+        is_default = suffix in defaults
+        if is_default or others.open:
             label = f"**{plain(settings.label)}.** {plain(_idea(settings))}"
-            ticked = suffix in usual
-            places[ticked].checkbox(label, ticked, **persisted(f"model-{task}-{suffix}"))
+            boxes = default_boxes if is_default else other_boxes
+            boxes.checkbox(label, is_default, **persisted(f"model-{task}-{suffix}"))
     return [suffix for suffix in offered if kept(f"model-{task}-{suffix}")]
 
 
 def _folded(label: str) -> Any:
-    """Its fields are drawn only while it is `open`, since each one slows every click."""
+    """Return an expander that knows if it is `open`. Every field that is drawn slows a click."""
     return st.expander(label, key=f"train-{label}", on_change="rerun")
 
 
 def _idea(settings: Settings) -> str:
+    """Say in a sentence what sets this model apart."""
     if getattr(settings, "state_swap", 0):
         return "Training swaps the network's memory, so that it must rely on what it looks at."
     if settings.kind.needs_guidance or settings.supervision == "none":
@@ -119,45 +126,49 @@ def _idea(settings: Settings) -> str:
     return SUPERVISED[settings.supervision]
 
 
-def _preview(choice: Choice, preset_name: str) -> Preview | None:
-    if not choice.upload and not TASKS[choice.task].generated:
+def _preview(data: ChosenData, preset_name: str) -> Preview | None:
+    """Show how the data was read and return that, or show what keeps it from being read."""
+    if not data.upload and not TASKS[data.task].generated:
         data_form.offer_example()
         return None
     try:
-        preview = data_form.read(preset_name, choice.changes, choice.upload)
+        preview = data_form.read(preset_name, data.changes, data.upload)
     except InputError as error:
-        complain(choice.upload.in_own_names(error.message) if choice.upload else error)
+        complain(data.upload.in_own_names(error.message) if data.upload else error)
         return None
     data_form.show(preview)
     return preview
 
 
 def _choose_settings() -> dict[str, Any]:
-    """Only what the user sets; the rest is each condition's own recipe."""
+    """Draw the settings, and return those that are set. The rest come from each model's recipe."""
     _numbers(MAIN, columns=3)
-    with (more := _folded("More settings")):
-        if more.open:
+    more = _folded("More settings")
+    if more.open:
+        with more:
             _numbers(MORE, columns=2)
             left, right = st.columns(2)
-            usual: dict[str, Any] = {"index": None, "placeholder": "Usual"}
-            left.selectbox("Cell", CELLS, format_func=str.upper, **usual, **persisted("cell"))
-            right.selectbox("Alignment", ALIGNMENTS, **usual, **persisted("alignment"))
+            unset: dict[str, Any] = {"index": None, "placeholder": "Default"}
+            left.selectbox("Cell", CELLS, format_func=str.upper, **unset, **persisted("cell"))
+            right.selectbox("Alignment", ALIGNMENTS, **unset, **persisted("alignment"))
             for place, (name, label) in zip((left, right), HEADS.items(), strict=True):
-                place.text_input(label, placeholder="Usual", help=NUMBERED, **persisted(name))
+                place.text_input(label, placeholder="Default", help=NUMBERED, **persisted(name))
     values = {name: kept(name) for name in [*MAIN, *MORE, "cell", "alignment", *HEADS]}
     return {name: value for name, value in values.items() if value not in (None, "")}
 
 
 def _note_unused(recipes: dict[str, Settings], changes: dict[str, Any]) -> None:
+    """Say which of the settings do not apply to which of the chosen models."""
     labels = {name: number.label for name, number in (MAIN | MORE).items()} | HEADS
-    for name in (name for name in changes if name != "seeds"):
-        if models := [each.label for each in recipes.values() if name not in each.kind.applying]:
+    for name in changes:
+        models = [each.label for each in recipes.values() if name not in each.kind.applying]
+        if models and name != "seeds":
             label = labels.get(name, name.capitalize())
             st.caption(f"{label} does not apply to: {'; '.join(models)}.")
 
 
-def _numbers(numbers: dict[str, Number], columns: int) -> None:
-    """Without bounds: a field that has them keeps a wrong value from the page, which goes on."""
+def _numbers(numbers: dict[str, NumberField], columns: int) -> None:
+    """Draw the fields without their bounds, or Streamlit would ignore a wrong value in silence."""
     places = itertools.cycle(st.columns(columns))
     for name, number in numbers.items():
         next(places).number_input(
@@ -165,32 +176,32 @@ def _numbers(numbers: dict[str, Number], columns: int) -> None:
             value=None,
             step=number.step,
             format="%d" if isinstance(number.step, int) else "%g",
-            placeholder=number.usual,
+            placeholder=number.placeholder,
             **persisted(name),
         )
 
 
 def _offer_start(
-    choice: Choice, preview: Preview | None, recipes: dict[str, Settings], changes: dict[str, Any]
+    data: ChosenData, preview: Preview | None, recipes: dict[str, Settings], changes: dict[str, Any]
 ) -> None:
-    runs = []
+    """Draw the button that starts those of the chosen runs that are not yet trained."""
+    plans, new = [], []
     try:
         _check_bounds(changes)
-        runs = _runs(choice, preview, recipes, changes) if preview else []
+        if preview:
+            plans = _plans(data, preview, recipes, changes)
+            new = [plan for plan in plans if not _is_trained(plan.settings, preview.data)]
     except InputError as error:
         complain(error)
-    new = [run for run in runs if preview and not _is_trained(run.settings, preview.data)]
-    if len(new) < len(runs):
-        done = len(runs) - len(new)
-        st.caption(f"You have {done} of these {len(runs)} runs, and none is trained twice.")
+    if done := len(plans) - len(new):
+        st.caption(f"You have {done} of these {len(plans)} runs, and none is trained twice.")
     if st.button("Start training", type="primary", disabled=not new) and new:
-        st.toast(
-            "Training has started." if submit(new, choice.upload) else "These runs are under way."
-        )
+        started = submit(new, data.upload)
+        st.toast("Training has started." if started else "These runs are under way.")
 
 
 def _is_trained(settings: Settings, data: DataRecord) -> bool:
-    """So that a higher number of seeds adds to a model's runs, and makes no second model."""
+    """Return whether the user has a finished run with these settings on this data."""
     own = controls.catalog().own_runs
     return any(run.record.finished and identity.repeats(run.record, settings, data) for run in own)
 
@@ -201,18 +212,20 @@ def _check_bounds(changes: dict[str, Any]) -> None:
             raise InputError(f"{label} must be from {least:,} to {most:,}.")
 
 
-def _runs(
-    choice: Choice, preview: Preview, recipes: dict[str, Settings], changes: dict[str, Any]
+def _plans(
+    data: ChosenData, preview: Preview, recipes: dict[str, Settings], changes: dict[str, Any]
 ) -> list[Plan]:
-    name, runs = choice.upload.name if choice.upload else choice.task, []
+    """Return a run to train for each recipe and seed, with the visitor's changes."""
+    name = data.upload.name if data.upload else data.task
     unguided = preview.data.guidance == "given" and not preview.splits["With guidance"][0]
     seeds = changes.pop("seeds", FEWEST_SEEDS)
+    plans = []
     for suffix, recipe in recipes.items():
-        settings = recipe.changed(**choice.changes | changes)
+        settings = recipe.changed(**data.changes | changes)
         import_form.check_installed(settings)
         if unguided and settings.supervision in ("guided", "oracle"):
             raise InputError(
                 "These rows have no guidance. Choose how to infer it, or train only a baseline."
             )
-        runs.append(Plan(Path(f"{name}-{suffix}"), settings))
-    return over_seeds(runs, seeds)
+        plans.append(Plan(Path(f"{name}-{suffix}"), settings))
+    return over_seeds(plans, seeds)

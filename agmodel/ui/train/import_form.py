@@ -14,7 +14,8 @@ from agmodel.training.plan import Plan
 from agmodel.ui.text import plain
 from agmodel.ui.train.data_form import kept, persisted
 
-OPEN, FIELD = "import-model", "Model to import"
+OPEN = "import-model"  # the key of the menu
+FIELD = "Model to import"
 LANGUAGES = {"source_language": "Source language", "target_language": "Target language"}
 
 
