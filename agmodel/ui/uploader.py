@@ -61,6 +61,31 @@ def held(name: str) -> list[File]:
     return files
 
 
+def lineage(name: str) -> str:
+    """Return a key for the settings of the file under this name. A mended file keeps its key.
+
+    An unrelated file gets a new one, since another file's columns could misread it in silence.
+    """
+    count, earlier = st.session_state.get(f"lineage-{name}", (0, None))
+    if files := held(name):
+        if earlier and not _is_version_of(files[0], earlier):
+            count += 1
+        st.session_state[f"lineage-{name}"] = count, files[0]
+    return f"{name}-{count}"
+
+
+def _is_version_of(file: File, earlier: File) -> bool:
+    """Return whether two files have the same name, or most of the shorter one's lines in common."""
+    name, content = file
+    earlier_name, earlier_content = earlier
+    if name == earlier_name:
+        return True
+    lines = set(content.splitlines())
+    earlier_lines = set(earlier_content.splitlines())
+    fewest = min(len(lines), len(earlier_lines))
+    return len(lines & earlier_lines) > fewest / 2
+
+
 def write(file: File, folder: Path) -> Path:
     """Write the file into the folder under a safe form of its own name, and return its path."""
     name, content = file

@@ -109,6 +109,25 @@ def test_a_test_file_joins_those_from_before_a_visit_to_another_page(page, url):
     has_splits("train", "validation", "second")
 
 
+def test_a_mended_file_keeps_its_name_and_columns(page, url):
+    def upload(rows):
+        file = {"name": "pairs.tsv", "mimeType": "text/plain", "buffer": rows.encode()}
+        page.locator("input[type=file]").first.set_input_files(file)
+
+    page.goto(f"{url}/train")
+    upload("A\ta\n")
+    flip(page, "Columns and tokens")
+    fields = {"Name": "mine", "Source column": "2", "Target column": "1"}
+    for label, value in fields.items():
+        page.get_by_label(label, exact=True).fill(value)
+        page.keyboard.press("Enter")
+    expect(page.get_by_text("source: a")).to_have_text("source: a target: A")
+    upload("B\tb\n")
+    expect(page.get_by_text("source: b")).to_have_text("source: b target: B")
+    for label, value in fields.items():
+        expect(page.get_by_label(label, exact=True)).to_have_value(value)
+
+
 def test_upload_train_refresh_and_open(page, url, served):
     page.goto(f"{url}/train")
     expect(page.get_by_text("Training file", exact=True)).to_be_visible()

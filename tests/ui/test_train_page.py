@@ -125,12 +125,17 @@ def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
     assert {(settings.source_column, settings.guidance) for settings in planned()} == {(3, "auto")}
 
 
-def test_column_settings_do_not_outlive_their_file():
+def test_settings_stay_for_a_mended_file_and_not_for_another():
     app = with_file(b"a\tb\n")
+    widget(app.text_input, "Name").set_value("pairs")
     widget(app.text_input, "Source column").set_value("2")
     widget(app.text_input, "Target column").set_value("1").run()
     assert app.text[0].value == "source: b\ntarget: a"
-    assert upload(app, b"c\td\n").text[0].value == "source: c\ntarget: d"
+    assert upload(app, b"c\td\n").text[0].value == "source: d\ntarget: c"
+    assert upload(app, b"c\td\ne\tf\n", "mended.tsv").text[0].value == "source: d\ntarget: c"
+    assert widget(app.text_input, "Name").value == "pairs"
+    assert upload(app, b"g\th\n", "other.tsv").text[0].value == "source: g\ntarget: h"
+    assert widget(app.text_input, "Name").value == "other"
 
 
 def test_advice_names_the_pages_fields_and_no_flag():

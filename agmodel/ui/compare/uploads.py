@@ -106,9 +106,9 @@ def _options(task: str) -> dict[str, Any]:
 
 
 def _kept(name: str, task: str) -> dict[str, Any]:
-    """Return the arguments with which a field keeps its value, for as long as its files stay."""
-    files = uploader.held(f"outputs-{task}" if name == "prediction_column" else f"test-{task}")
-    return {"key": f"{name}-{hash(tuple(files[:1]))}", "persist_state": "session"}
+    """Return the arguments with which a field keeps its value until an unrelated file comes."""
+    files = f"outputs-{task}" if name == "prediction_column" else f"test-{task}"
+    return {"key": f"{name}-{uploader.lineage(files)}", "persist_state": "session"}
 
 
 def _system(file_name: str) -> str:

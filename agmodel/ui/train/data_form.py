@@ -17,6 +17,7 @@ from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row
 from agmodel.data.splits import DataFiles
 from agmodel.data.uploads import Upload
+from agmodel.messages import Message, Setting
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
 from agmodel.training.preparation import describe_data, guide_task, read_task
@@ -26,6 +27,7 @@ from agmodel.ui.fields import GUIDANCE, label, without_flags
 from agmodel.ui.text import plain
 
 SHOWN_ROWS = 3
+ON_PAGE = "train-fields-on-page"  # in the session's state: the keys of the file's drawn fields
 
 
 class ChosenData(NamedTuple):
@@ -68,12 +70,15 @@ def choose() -> ChosenData:
         validation = uploader.show("Validation file", "validation")
         tests = uploader.show("Test files", "tests", several=True)
     if not train:
+        st.session_state[ON_PAGE] = set()
         return ChosenData(task, None, {})
     upload = Upload.of(train[0], validation[0] if validation else None, tests)
     left, right = st.columns(2)
-    name = left.text_input("Name", upload.name, max_chars=40, **_of_file("name", upload))
+    name_field = _of_file("name")
+    st.session_state.setdefault(name_field["key"], upload.name)
+    name = left.text_input("Name", max_chars=40, **name_field)
     guidance = right.selectbox(
-        "Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **_of_file("links", upload)
+        "Guidance", GUIDANCE, format_func=GUIDANCE.__getitem__, **_of_file("links")
     )
     return ChosenData(task, upload.named(name or upload.name), {"guidance": guidance})
 
@@ -90,9 +95,17 @@ def _task_labels() -> dict[str, str]:
     return labels
 
 
-def _of_file(name: str, upload: Upload) -> dict[str, Any]:
-    """For a widget whose value belongs to the training file, and must not outlive it."""
-    return persisted(f"{name}-{hash(upload.files['train'])}")
+def _of_file(name: str) -> dict[str, Any]:
+    """Return the arguments of a widget whose value lasts until an unrelated file is uploaded."""
+    arguments = persisted(f"{name}-{uploader.lineage('train')}")
+    key = arguments["key"]
+    # A new file first empties the uploader, which takes these widgets off the page. Streamlit
+    # would bring them back blank, unless their values are set again.
+    on_page = st.session_state.setdefault(ON_PAGE, set())
+    if key not in on_page and key in st.session_state:
+        st.session_state[key] = st.session_state[key]
+    on_page.add(key)
+    return arguments
 
 
 def offer_example() -> None:
@@ -109,7 +122,7 @@ def offer_example() -> None:
     )
 
 
-def choose_reading(upload: Upload) -> dict[str, Any]:
+def choose_reading() -> dict[str, Any]:
     """Show the fields that say how to read the files, and return those that are set."""
     changes: dict[str, Any] = {}
     with st.expander("Columns and tokens"):
@@ -119,24 +132,30 @@ def choose_reading(upload: Upload) -> dict[str, Any]:
                 get_args(Splitting),
                 format_func=str.capitalize,
                 help="Words are split at spaces. Text also splits punctuation off their edges.",
-                **_of_file(f"{side}-tokens", upload),
+                **_of_file(f"{side}-tokens"),
             )
         for place, name in zip(st.columns(2), ("lowercase", "skip_bad_rows"), strict=True):
-            changes[name] = place.checkbox(label(name), **_of_file(name, upload))
+            changes[name] = place.checkbox(label(name), **_of_file(name))
         st.caption("Give a column's number, counted from 1, or its name in the header.")
         names = [*(f"{role}_column" for role in ROLES), "features_separator", "encoding"]
         *places, last = [*st.columns(4), *st.columns(4)]
         for place, name in zip(places, names, strict=True):
-            text = place.text_input(label(name), placeholder="Default", **_of_file(name, upload))
+            text = place.text_input(label(name), placeholder="Default", **_of_file(name))
             changes[name] = text.strip()
         changes["input_format"] = last.selectbox(
             "Input format",
             get_args(FileFormat),
             index=None,
             placeholder="Default",
-            **_of_file("input_format", upload),
+            **_of_file("input_format"),
         )
-    return {name: value for name, value in changes.items() if value}
+    changes = {name: value for name, value in changes.items() if value}
+    if changes:  # they may be from before this upload, and folded away
+        settings = [
+            Setting(name, "" if value is True else value) for name, value in changes.items()
+        ]
+        st.caption(plain(without_flags(Message("Read with ", *settings, "."))))
+    return changes
 
 
 @st.cache_data(max_entries=16, show_spinner="Reading the data")

@@ -70,7 +70,7 @@ def show() -> None:
         _note_unused(recipes, changes)
     with right:
         if data.upload:
-            data.changes.update(data_form.choose_reading(data.upload))
+            data.changes.update(data_form.choose_reading())
         first_suffix = next(iter(_offered(family)))
         preview = _preview(data, f"{family}-{first_suffix}")
     with left:
