@@ -8,7 +8,8 @@ import agmodel
 from agmodel.errors import InputError
 from agmodel.jobs.background import list_jobs
 from agmodel.runs import archives
-from tests.conftest import ROOT, train_tiny, write_data
+from agmodel.ui.train import live_pair
+from tests.conftest import ROOT, TINY, train_tiny, write_data
 from tests.ui.test_pages import visit, widget, with_open, words
 
 
@@ -157,6 +158,16 @@ def test_one_click_starts_one_pair(launches):
     for _ in "12":
         widget(app.button, "Watch a pair train").click().run()
     assert [settings.condition for settings in planned()] == ["baseline", "guided"]
+
+
+def test_the_advice_on_seeds_for_a_watched_pair_adds_a_seed(runs_folder, launches, monkeypatch):
+    monkeypatch.setattr(live_pair, "SMALL", TINY)
+    for name in ("baseline", "guided"):
+        train_tiny(runs_folder / name, f"lookup-{name}")
+    advice = words(visit("compare", runs=["my-baseline", "my-guided"]))
+    assert "press Watch a pair train" in advice and "Number of seeds" not in advice
+    widget(visit("train").button, "Watch a pair train").click().run()
+    assert [settings.seed for settings in planned()] == [2, 2]
 
 
 def test_inferred_links_are_named_so_and_the_page_learns_none(runs_folder, tmp_path):

@@ -26,13 +26,10 @@ from agmodel.runs.catalog import Group
 from agmodel.runs.pooling import distinct_seeds, pool
 from agmodel.ui import choices, controls, display, screen, side_by_side, uploaded_data, url_state
 from agmodel.ui.compare import uploads
+from agmodel.ui.train import live_pair
 
 MOST_SLICES = 12
 MAIN_COLUMNS = "Group", "Model", "Accuracy, %", "Difference, points", "Verdict"
-MORE_SEEDS = {  # by whether the model was trained here
-    True: "raise Number of seeds on Train",
-    False: "upload files named as NAME.1.txt, NAME.2.txt and NAME.3.txt",
-}
 VIEWS = {
     "table": "Table",
     "length": "By length",
@@ -156,17 +153,29 @@ def finding(comparison: Comparison, split: str) -> tuple[str, str]:
     """Return the page's finding, and the cautions that bear on this test's scores."""
     rows = comparison.on(split)
     notes = ["An interval that crosses zero settles nothing." if len(rows) > 1 else ""]
-    few = [
-        model for model in comparison.models if len(comparison.results(model, split)) < FEWEST_SEEDS
-    ]
     if TOO_FEW_SEEDS in set(rows.verdict):
-        for trained, advice in MORE_SEEDS.items():
-            if names := [model.name for model in few if bool(model.runs) == trained]:
-                notes.append(f"To add seeds of {listed(names)}, {advice}.")
+        notes += _advice_on_seeds(comparison, split)
     for mark, (_, text) in report.MARKS.items():
         if marked := [row["run"] for row in rows.to_dict("records") if mark in row["marks"]]:
             notes.append(f"{listed(marked)}: {text[0].lower()}{text[1:]}")
     return report.headline(comparison, split), " ".join(notes)
+
+
+def _advice_on_seeds(comparison: Comparison, split: str) -> list[str]:
+    """Say how to add seeds to the models that have too few for a verdict."""
+    names_by_advice: dict[str, list[str]] = {}
+    for model in comparison.models:
+        if len(comparison.results(model, split)) < FEWEST_SEEDS:
+            names_by_advice.setdefault(_how_to_add_seeds(model), []).append(model.name)
+    return [f"To add seeds of {listed(names)}, {how}." for how, names in names_by_advice.items()]
+
+
+def _how_to_add_seeds(model: ComparedModel) -> str:
+    if not model.runs:
+        return "upload files named as NAME.1.txt, NAME.2.txt and NAME.3.txt"
+    if live_pair.has_trained(model.runs[0]):
+        return f"press {live_pair.BUTTON} on Train again, once for each seed"
+    return "train again with the same settings and a higher Number of seeds"
 
 
 @lru_cache(maxsize=32)
