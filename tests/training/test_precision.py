@@ -4,8 +4,12 @@ import pytest
 import torch
 
 import agmodel
-from agmodel.models.layers import has_bfloat16
+from agmodel.config import Settings
+from agmodel.models import build_model
+from agmodel.models.layers import allow_bfloat16, has_bfloat16
+from agmodel.models.losses import task_loss
 from tests.conftest import TINY, train_tiny, train_until_the_disk_is_full, write_data
+from tests.models.test_models import BATCH, KINDS
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.skipif(not has_bfloat16(CPU), reason="torch has no bfloat16 here")
@@ -42,3 +46,28 @@ def test_a_resume_says_when_it_cannot_keep_bfloat16(tmp_path, options, monkeypat
     run = agmodel.train(out=tmp_path / "run", resume=True, **TINY | options)
     assert "began with bfloat16" in capsys.readouterr().err
     assert run.record.finished and run.record.bfloat16 is False
+
+
+def gradients(model, bfloat16):
+    with allow_bfloat16(bfloat16):
+        logits = model(BATCH.source, 5, BATCH.target).logits
+    assert logits.dtype == torch.float32
+    parts = torch.autograd.grad(task_loss(logits, BATCH.target), list(model.parameters()))
+    return torch.cat([part.flatten() for part in parts])
+
+
+@pytest.mark.parametrize("cell", ["gru", "lstm"])
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: "-".join(kind.values()))
+def test_a_large_recurrent_network_has_nearly_the_same_gradients_in_bfloat16(kind, cell):
+    torch.manual_seed(0)
+    settings = Settings().changed(hidden=32, batch_size=1024, cell=cell, **kind)
+    model = build_model(settings, 6, 6)
+    exact = gradients(model, bfloat16=False)
+    rounded = gradients(model, bfloat16=True)
+    assert 0 < (rounded - exact).norm() < 0.05 * exact.norm()
+
+
+@pytest.mark.parametrize(("batch_size", "training"), [(1023, True), (1024, False)])
+def test_a_smaller_recurrent_network_and_any_decoding_keep_float32(batch_size, training):
+    model = build_model(Settings().changed(hidden=32, batch_size=batch_size), 6, 6).train(training)
+    assert torch.equal(gradients(model, bfloat16=True), gradients(model, bfloat16=False))
