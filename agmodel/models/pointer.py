@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from agmodel.config.models import TwoPartSettings
 from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import log_weights
-from agmodel.models.layers import embedding
+from agmodel.models.layers import embedding, embedding_from
 
 REACH = 4  # offsets further than this count as this
 OFFSETS = 2 * REACH + 1
@@ -39,7 +39,7 @@ class Pointer(nn.Module):
         self.settings = settings
         width, hidden = settings.embedding, settings.hidden
         # From zero, tokens that are used alike grow alike, and so form classes.
-        self.embedding = nn.Embedding.from_pretrained(torch.zeros(sources, width), freeze=False)
+        self.embedding = embedding_from(torch.zeros(sources, width))
         self.encoder = nn.GRU(width, hidden, batch_first=True, bidirectional=True)
         self.move = embedding(OFFSETS, width)
         self.walker = nn.GRU(width + 2 * hidden, hidden, batch_first=True)

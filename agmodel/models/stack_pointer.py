@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.models.attention import log_weights
+from agmodel.models.layers import embedding_from
 
 MOVES, REPEATS = 3, 4  # the most that a program has
 KINDS = 4  # of move: none, left, here and right
@@ -49,9 +50,7 @@ class StackPointer(nn.Module):
         width = 1 + MOVES * KINDS + REPEATS
         # A token learns only how it differs from the rest, so a rare one does as most do.
         self.shared = nn.Parameter(torch.zeros(width))
-        self.embedding = nn.Embedding.from_pretrained(
-            0.01 * torch.randn(sources, width), freeze=False
-        )
+        self.embedding = embedding_from(0.01 * torch.randn(sources, width))
 
     def read(self, source: Tensor) -> Plan:
         rank, moves, repeats = self._programs(source)
