@@ -12,6 +12,7 @@ import pandas as pd
 
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.labels import as_rows, counted, group_label
+from agmodel.data.example import Example
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 
@@ -22,6 +23,7 @@ NOTICEABLE = 0.05  # a smaller change in accuracy is not told as helping or hurt
 HARM = 0.3  # a drop under the oracle that needs explaining
 HOLDING = 0.9  # a model holds up at a length where its accuracy is at least this
 ENOUGH = 10  # a length with fewer inputs is left out, unless none has more
+FEW, ALL = 3, None  # of a length's inputs
 
 Curve = dict[int, float]  # accuracy by length
 Point = tuple[int, bool]  # a length, and whether the oracle is on
@@ -81,15 +83,15 @@ def has_guidance(run: Run) -> bool:
     if run.has_rows and run.lengths.oracle.any():
         return True
     shortest = run.task.lengths()[0]
-    return any(outcome.example.guidance for outcome in probed(run, shortest, False))
+    return any(outcome.example.guidance for outcome in probed(run, shortest, False, ALL))
 
 
 @lru_cache(maxsize=256)
-def probed(run: Run, length: int, oracle: bool) -> "list[Outcome]":
-    """Decode the inputs of one length, and return how each went."""
+def probed(run: Run, length: int, oracle: bool, first: int | None) -> "list[Outcome]":
+    """Decode the `first` so many inputs of a length, or with None all. Return how each went."""
     from agmodel.inference.lengths import probe
 
-    return probe(run.predictor, length, oracle)
+    return probe(run.predictor, length, oracle, first)
 
 
 def _points(run: Run, lengths: Sequence[int], oracle: bool) -> tuple[Point, ...]:
@@ -130,7 +132,7 @@ def _scores(run: Run, point: Point) -> Scores:
     if point not in decoded:
         from agmodel.inference.lengths import summary
 
-        scores = summary(probed(run, *point), *point, run.settings.stop_token)
+        scores = summary(probed(run, *point, ALL), *point, run.settings.stop_token)
         decoded[point] = {
             name: math.nan if value is None else value for name, value in scores.items()
         }
@@ -165,33 +167,53 @@ def first_errors(run: Run, lengths: Sequence[int], oracle: bool) -> pd.DataFrame
     """Return, for each length, the share of inputs that first go wrong at each step."""
     rows = []
     for length in lengths:
-        steps = [outcome.first_error for outcome in probed(run, length, oracle)]
+        steps = [outcome.first_error for outcome in probed(run, length, oracle, ALL)]
         failing = sorted({step for step in steps if step is not None})
         rows += [(length, step, steps.count(step) / len(steps)) for step in failing]
     return pd.DataFrame(rows, columns=["length", "step", "share"])
 
 
+@lru_cache(maxsize=64)
+def inputs_at(run: Run, length: int) -> dict[str, Example]:
+    """Return the probed inputs by their text, without decoding them."""
+    from agmodel.inference.lengths import probe_inputs
+
+    return {_text(run, example): example for example in probe_inputs(run.task, length)}
+
+
 def outcomes_at(run: Run, length: int, oracle: bool) -> "dict[str, Outcome]":
     """Return how each probed input went, by its text, failures first."""
-    judged = sorted(probed(run, length, oracle), key=lambda outcome: outcome.correct)
-    return {str(typed(run, outcome.example.source)): outcome for outcome in judged}
+    judged = sorted(probed(run, length, oracle, ALL), key=lambda outcome: outcome.correct)
+    return {_text(run, outcome.example): outcome for outcome in judged}
 
 
 def default_input(run: Run, length: int, oracle: bool) -> str:
-    """Return the input to show for a point: the first that fails without the oracle.
+    """Return the input to show for a point: the first that fails without the oracle, if any does.
 
     With the oracle, it is the first of those that then goes as most inputs do.
     """
-    inputs = list(outcomes_at(run, length, False))
-    if not oracle:
-        return inputs[0]
-    steered = outcomes_at(run, length, True)
-    mostly_right = fmean(outcome.correct for outcome in steered.values()) >= 0.5
-    return next(text for text in inputs if steered[text].correct == mostly_right)
+    points = _points(run, [length], oracle)
+    alone, as_shown = points[0], points[-1]
+    never_fails = _scores(run, alone)["sequence_accuracy"] == 1
+    mostly_right = _scores(run, as_shown)["sequence_accuracy"] >= 0.5
+    # One of the first few nearly always fits, and all long inputs would take many seconds.
+    for first in FEW, ALL:
+        fitting = probed(run, *alone, first)
+        if as_shown != alone:
+            pairs = zip(fitting, probed(run, *as_shown, first), strict=True)
+            fitting = [own for own, steered in pairs if steered.correct == mostly_right]
+        for outcome in fitting:
+            if never_fails or not outcome.correct:
+                return _text(run, outcome.example)
+    return _text(run, fitting[0].example) if fitting else next(iter(inputs_at(run, length)))
 
 
 def verdict(outcome: "Outcome") -> str:
     return "Right" if outcome.correct else f"Wrong at step {outcome.first_error}"
+
+
+def _text(run: Run, example: Example) -> str:
+    return str(typed(run, example.source))
 
 
 # The curves in words.

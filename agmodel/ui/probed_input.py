@@ -19,9 +19,9 @@ def show(
 ) -> None:
     """Draw the map of one input of this length, with a menu to choose another."""
     run, unit = group.first, group.first.task.unit
-    outcomes = probes.outcomes_at(run, length, oracle)
-    text = choices.PROBED_INPUT.among(outcomes, probes.default_input(run, length, oracle), "Input")
-    example = outcomes[text].example
+    inputs = probes.inputs_at(run, length)
+    text = choices.PROBED_INPUT.among(inputs, probes.default_input(run, length, oracle), "Input")
+    example = inputs[text]
     steering = Steering.of(oracle)
     color = controls.palettes(groups)[groups.index(group)].color
     panel = decodings.panel(group, color, decodings.decode(run, example, steering), steering)
@@ -36,6 +36,8 @@ def show(
             model = choices.PROBED_MODEL.bound(group.key)
             st.selectbox("Model", labels, format_func=labels.__getitem__, **model)
             st.selectbox(unit.capitalize(), lengths, **choices.PROBED_LENGTH.bound(length))
+            with st.spinner("Decoding"):
+                outcomes = probes.outcomes_at(run, length, oracle)
             st.selectbox(
                 "Input",
                 outcomes,
@@ -49,7 +51,9 @@ def show(
 def first_errors(
     groups: Sequence[Group], group: Group, lengths: Sequence[int], oracle: bool
 ) -> None:
-    errors = probes.first_errors(group.first, lengths, oracle)
+    """Draw the step at which the inputs of each length first go wrong."""
+    with st.spinner("Decoding"):
+        errors = probes.first_errors(group.first, lengths, oracle)
     if errors.empty:
         st.success("No errors at any of these lengths.")
         return

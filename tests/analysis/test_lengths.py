@@ -8,6 +8,7 @@ import pytest
 import agmodel
 from agmodel.analysis import lengths
 from agmodel.analysis.tables import recorded_lengths
+from agmodel.inference.metrics import outcomes
 from agmodel.runs.catalog import Group, read_catalog
 from benchmarks.record_lengths import record_lengths
 from tests.conftest import train_tiny, write_data
@@ -81,3 +82,15 @@ def test_with_the_oracle_the_input_on_show_goes_as_most_do(baseline, length):
     right = [outcome.correct for outcome in outcomes.values()]
     shown = outcomes[lengths.default_input(baseline, length, True)]
     assert right.count(shown.correct) >= len(right) / 2
+
+
+def test_a_long_point_opens_an_input_without_decoding_them_all(baseline, monkeypatch):
+    decoded = []
+
+    def counting(predictor, examples, steering):
+        decoded.extend(examples)
+        return outcomes(predictor, examples, steering)
+
+    monkeypatch.setattr("agmodel.inference.lengths.outcomes", counting)
+    assert lengths.default_input(baseline, 20, True) in lengths.inputs_at(baseline, 20)
+    assert len(decoded) == 2 * lengths.FEW
