@@ -16,24 +16,26 @@ from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import log_weights
 from agmodel.models.layers import embedding, embedding_from
 
-REACH = 4  # offsets further than this count as this
-OFFSETS = 2 * REACH + 1
+MAX_OFFSET = 4  # offsets further than this count as this
+OFFSETS = 2 * MAX_OFFSET + 1
 START = -1  # a pointer starts before the first token
-CONTENT_BOUND = 10.0
-STUTTER = 0.4  # in a batch that stutters, the chance that an input is read twice
+CONTENT_BOUND = 10.0  # the most that content can add to a score, times the gate
+STUTTER = 0.4  # in a batch that stutters, the probability that an input is read twice
 
 
-class View(NamedTuple):
+class EncodedSource(NamedTuple):
     """The source as the pointer sees it."""
 
     encoded: Tensor  # [batch, source, 2 * hidden]
-    keys: Tensor
-    padding: Tensor
-    past_end: Tensor  # each position's offset from the end marker
+    keys: Tensor  # [batch, source, hidden]
+    padding: Tensor  # [batch, 1, source]
+    past_end: Tensor  # [batch, 1, source]: each position's clipped offset from the end marker
     stutters: bool
 
 
 class Pointer(nn.Module):
+    """Scores each position by its content, and by its offsets from the pointer and from the end."""
+
     def __init__(self, settings: TwoPartSettings, sources: int) -> None:
         super().__init__()
         self.settings = settings
@@ -49,50 +51,61 @@ class Pointer(nn.Module):
         self.query = nn.Linear(hidden, hidden)
         self.gate = nn.Parameter(torch.zeros(()))
 
-    def read(self, source: Tensor) -> View:
+    def read(self, source: Tensor) -> EncodedSource:
+        """Encode tokens [batch, source], and draw whether this batch stutters."""
         padding = (source == PAD).unsqueeze(1)
         stutters = self.training and bool(torch.rand(()) < self.settings.stutter_share)
         encoded = self._encode(source, stutters)
         keys = self.key(encoded) / self.settings.hidden**0.5
         places = torch.arange(source.size(1), device=source.device)
-        past_end = clipped(places - (~padding).sum(-1, keepdim=True) + 1)
-        return View(encoded, keys, padding, past_end, stutters)
+        end = (~padding).sum(-1, keepdim=True) - 1
+        past_end = clipped(places - end)
+        return EncodedSource(encoded, keys, padding, past_end, stutters)
 
     def forward(
-        self, view: View, state: Tensor, position: Tensor, move: Tensor
+        self, source: EncodedSource, state: Tensor, position: Tensor, move: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """From positions and last moves [batch, step] to log-attention, and the next state."""
+        """Return the log attention and the next state, from positions and moves [batch, step]."""
         settings = self.settings
-        rows, places = (torch.arange(size, device=move.device) for size in view.keys.shape[:2])
-        found = view.encoded[rows[:, None], position] * (position >= 0).unsqueeze(-1)
-        moved = self.move(clipped(move)) * settings.relative_moves
-        inputs, first, _ = _stutter(torch.cat([moved, found], dim=-1), view.stutters)
-        states, last = self.walker(inputs, state[None])
+        rows = torch.arange(source.keys.size(0), device=move.device)
+        places = torch.arange(source.keys.size(1), device=move.device)
+        has_started = (position >= 0).unsqueeze(-1)
+        under_pointer = source.encoded[rows[:, None], position] * has_started
+        last_move = self.move(clipped(move)) * settings.relative_moves
+        inputs, first, _ = _stutter(torch.cat([last_move, under_pointer], dim=-1), source.stutters)
+        states, last_state = self.walker(inputs, state[None])
         states = self._noisy(states[:, first])
         gate = self.gate if settings.content_gate else 1.0
-        scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ view.keys.mT)
+        scores = gate * CONTENT_BOUND * torch.tanh(self.query(states) @ source.keys.mT)
         if settings.relative_moves:
-            scores += self.from_here(states).gather(-1, clipped(places - position[..., None]))
-        scores += self.from_end(states).gather(-1, view.past_end.expand_as(scores))
-        return log_weights(scores, view.padding), last[0]
+            offsets = clipped(places - position[..., None])
+            scores += self.from_here(states).gather(-1, offsets)
+        scores += self.from_end(states).gather(-1, source.past_end.expand_as(scores))
+        return log_weights(scores, source.padding), last_state[0]
 
     def _encode(self, source: Tensor, stutters: bool) -> Tensor:
+        """Return the bidirectional GRU's states [batch, source, 2 * hidden]."""
         embedded = self.embedding(source)
         if self.training:
-            hidden = torch.rand_like(source, dtype=torch.float) < self.settings.token_dropout
-            embedded = self._noisy(embedded * ~(hidden & (source != MARKER)).unsqueeze(-1))
+            is_dropped = torch.rand_like(source, dtype=torch.float) < self.settings.token_dropout
+            is_dropped &= source != MARKER
+            embedded = self._noisy(embedded * ~is_dropped.unsqueeze(-1))
         inputs, first, last = _stutter(embedded, stutters)
-        lengths = last[(source != PAD).sum(1).cpu() - 1] + 1
+        ends = (source != PAD).sum(1).cpu() - 1
+        lengths = last[ends] + 1
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
-        forward, backward = pad_packed_sequence(self.encoder(packed)[0], True)[0].chunk(2, -1)
+        packed_states, _ = self.encoder(packed)
+        states, _ = pad_packed_sequence(packed_states, batch_first=True)
+        forward, backward = states.chunk(2, -1)
         return torch.cat([forward[:, first], backward[:, last]], dim=-1)
 
     def _noisy(self, x: Tensor) -> Tensor:
+        """Add Gaussian noise, in training only."""
         return x + self.settings.pointer_noise * torch.randn_like(x) if self.training else x
 
 
 def _stutter(inputs: Tensor, stutters: bool) -> tuple[Tensor, Tensor, Tensor]:
-    """The sequence [batch, time, width] with some times doubled, and each one's first and last."""
+    """Return inputs [batch, time, width] with some doubled, and each one's first and last index."""
     reads = torch.ones(inputs.size(1), dtype=torch.long)
     if stutters:
         reads += torch.rand(len(reads)) < STUTTER
@@ -102,4 +115,5 @@ def _stutter(inputs: Tensor, stutters: bool) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def clipped(offset: Tensor) -> Tensor:
-    return offset.clamp(-REACH, REACH) + REACH
+    """Return each offset's index among the OFFSETS that are told apart."""
+    return offset.clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET

@@ -16,12 +16,12 @@ from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.attention import among, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.layers import embedding
-from agmodel.models.pointer import START, Pointer, View
-from agmodel.models.stack_pointer import Plan, StackPointer
+from agmodel.models.pointer import START, EncodedSource, Pointer
+from agmodel.models.stack_pointer import Route, StackPointer
 
 
 class Memory(NamedTuple):
-    view: View | Plan
+    source: EncodedSource | Route  # as the pointer has read it
     values: Tensor  # what the writer reads at each position
 
 
@@ -50,7 +50,7 @@ class Writer(nn.Module):
     def forward(
         self, values: Tensor, state: Tensor, attention: Tensor, move: Tensor, previous: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """From attention, moves and previous tokens [batch, step] to logits, and the next state."""
+        """Return logits and the next state, from each step's attention, move and previous token."""
         inputs = torch.cat([attention @ values, self.previous(previous)], dim=-1)
         keeps = (move == 0).unsqueeze(-1) | (not self.settings.state_reset)
         states = []
@@ -61,69 +61,90 @@ class Writer(nn.Module):
 
 
 class TwoPart(Model):
+    """A pointer that chooses one position at each step, and a writer that sees only that one."""
+
     settings: TwoPartSettings
 
     def __init__(self, settings: TwoPartSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
-        stack = settings.pointer == "stack"
-        self.pointer = StackPointer(sources) if stack else Pointer(settings, sources)
+        is_stack = settings.pointer == "stack"
+        self.pointer = StackPointer(sources) if is_stack else Pointer(settings, sources)
         self.writer = Writer(settings, sources, targets)
 
     def penalty(self) -> Tensor | float:
-        """Empties embeddings that are not needed, so that nothing can come to depend on them."""
+        """Return a loss that empties unneeded embeddings, so that nothing comes to rely on them."""
         tables = self.pointer.embedding.weight, self.writer.previous.weight
-        size = self.settings.embedding_penalty * sum(t.square().sum(1).mean() for t in tables)
-        return size + self.pointer.penalty() if isinstance(self.pointer, StackPointer) else size
+        squared_norm = sum(table.square().sum(1).mean() for table in tables)
+        penalty = self.settings.embedding_penalty * squared_norm
+        if isinstance(self.pointer, StackPointer):
+            return penalty + self.pointer.penalty()
+        return penalty
 
     def encode(self, source: Source) -> Memory:
-        view = self.pointer.read(source.tokens)
-        if isinstance(view, View) and not self.settings.embedding_values:
-            return Memory(view, view.encoded)
-        return Memory(view, self.writer.embedding(source.tokens))
+        read = self.pointer.read(source.tokens)
+        if isinstance(read, EncodedSource) and not self.settings.embedding_values:
+            return Memory(read, read.encoded)
+        return Memory(read, self.writer.embedding(source.tokens))
 
     def start(self, memory: Memory) -> State:
-        zero = memory.values.new_zeros(len(memory.values), self.settings.hidden)
-        still = torch.zeros_like(zero[:, :1], dtype=torch.long)
-        return State(pointer=zero, writer=zero, position=still + START, move=still)
+        zeros = memory.values.new_zeros(len(memory.values), self.settings.hidden)
+        no_move = torch.zeros_like(zeros[:, :1], dtype=torch.long)
+        position = torch.full_like(no_move, START)
+        return State(pointer=zeros, writer=zeros, position=position, move=no_move)
 
     def step(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
         given = only_head(given)
-        log_attention, pointer = self.pointer(
-            memory.view, state.pointer, state.position, state.move
+        # The pointer and the writer take a step axis, which here has length 1.
+        log_attention, pointer_state = self.pointer(
+            memory.source, state.pointer, state.position, state.move
         )
         own = log_attention.detach()[:, 0]
-        chosen, read = pointed(own, given, self.training)
-        move = chosen[:, None] - state.position
-        logits, writer = self.writer(
-            memory.values, state.writer, read[:, None], move, previous[:, None]
+        chosen, hard_attention = pointed(own, given, self.training)
+        position = chosen[:, None]
+        move = position - state.position
+        logits, writer_state = self.writer(
+            memory.values, state.writer, hard_attention[:, None], move, previous[:, None]
         )
         step = Step.of_one_head(logits[:, 0], log_attention[:, 0], override(own.exp(), given))
-        return step, State(pointer, writer, chosen[:, None], move)
+        return step, State(pointer_state, writer_state, position, move)
 
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
-        """Possible when training knows every position ahead."""
+        """Take all steps at once if training knows every position ahead, or else return None."""
         given = only_head(given)
         if not self.training or given is None:
             return None
-        links, state = given, self.start(memory)
-        if isinstance(memory.view, Plan):
+        links = given
+        if isinstance(memory.source, Route):  # the route fills in the steps that have no link
             steps = torch.arange(teacher.size(1), device=teacher.device).expand_as(teacher)
-            links = override(memory.view.attention(steps), given)
-        if not links.any(-1)[teacher != PAD].all():
+            links = override(memory.source.attention(steps), given)
+        is_linked = links.any(-1)
+        if not is_linked[teacher != PAD].all():
             return None
+        state = self.start(memory)
         chosen = among(links, torch.rand_like(links))
-        position = pad(chosen, (1, 0), value=START)
-        move = pad(position.diff(), (1, 0))
-        read = one_hot(chosen, links)
-        logits, _ = self.writer(memory.values, state.writer, read, move[:, 1:], shifted(teacher))
-        if isinstance(self.pointer, StackPointer) and isinstance(memory.view, Plan):
-            # It judges a row's links as a whole, so each link takes an equal share of that.
-            whole = self.pointer.log_chance(memory.view.tokens, given, (teacher > MARKER).sum(1))
-            log_attention = (whole / given.sum((1, 2)).clamp(min=1))[:, None, None].expand_as(given)
+        # Both begin before the first step. The pointer knows the last move, the writer this one.
+        positions = pad(chosen, (1, 0), value=START)
+        moves = pad(positions.diff(), (1, 0))
+        logits, _ = self.writer(
+            memory.values, state.writer, one_hot(chosen, links), moves[:, 1:], shifted(teacher)
+        )
+        if isinstance(memory.source, Route):
+            log_attention = self._stack_log_attention(memory.source, teacher, given)
         else:
             log_attention, _ = self.pointer(
-                memory.view, state.pointer, position[:, :-1], move[:, :-1]
+                memory.source, state.pointer, positions[:, :-1], moves[:, :-1]
             )
         return Step.of_one_head(logits, log_attention, links)
+
+    def _stack_log_attention(self, route: Route, teacher: Tensor, links: Tensor) -> Tensor:
+        """Return log attention whose guidance loss is the stack pointer's loss.
+
+        That pointer judges a row's links as a whole, so each link takes an equal share.
+        """
+        assert isinstance(self.pointer, StackPointer)
+        lengths = (teacher > MARKER).sum(1)
+        by_row = self.pointer.log_probability(route.tokens, links, lengths)
+        by_link = by_row / links.sum((1, 2)).clamp(min=1)
+        return by_link[:, None, None].expand_as(links)

@@ -30,7 +30,7 @@ def chances(pointer, *rows):
     examples = [Example(tuple(s), ("x",) * len(p), guide(p, len(s))) for s, p in rows]
     batch = BATCHER(examples, "cpu")
     lengths = torch.tensor([len(positions) for _, positions in rows])
-    return pointer.log_chance(batch.source.tokens, batch.guidance, lengths).exp().tolist()
+    return pointer.log_probability(batch.source.tokens, batch.guidance, lengths).exp().tolist()
 
 
 def plans(pointer, *sources):
