@@ -68,7 +68,7 @@ if stepping and not side:
     maps = (heatmap_of(group.first, each.trace, words) for group, each in decoded.items())
     stops = sorted({line.last_step for heatmap in maps for line in heatmap.rows})
     player = side_by_side.Player(choices.STEP, "Step", stops, stops[0])
-view = decodings.View(player, hidden, words, all_heads)
+view = decodings.PanelOptions(player, hidden, words, all_heads)
 colors = {
     group: palette.color for group, palette in zip(groups, controls.palettes(groups), strict=True)
 }

@@ -15,7 +15,7 @@ LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each
 WHOLE = 10_000  # rows, which is enough for nearly any test file
 
 available = controls.header("Diagnose", weights=True)
-groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
+groups = controls.choose_runs(available, controls.default_groups(available)[:2])
 controls.require(groups, weights=True)
 run = groups[0].first
 task = run.task

@@ -13,7 +13,7 @@ from agmodel.ui import choices, controls, display, snapshots
 SHORT = 12  # characters; the maps of a longer input need more than half the page
 
 available = controls.header("Learning curves")
-groups = controls.choose_runs(available, controls.usual_groups(available)[:2])
+groups = controls.choose_runs(available, controls.default_groups(available)[:2])
 controls.require(groups)
 history = histories(groups)
 measures = learning.measures(groups, history)

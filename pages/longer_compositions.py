@@ -17,7 +17,7 @@ from agmodel.ui.text import plain
 
 def default_models(available: list[Group]) -> list[Group]:
     """Return a baseline, a guided model, and one more that goes further if there is one."""
-    defaults = controls.usual_groups(available)
+    defaults = controls.default_groups(available)
     for group in available:
         if group.shipped and group.first.settings.condition == "guided-swap":
             return [*defaults[:2], group]

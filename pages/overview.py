@@ -17,7 +17,7 @@ finished = [group for group in available if group.first.record.finished]
 if not finished:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
-groups = controls.usual_groups(finished)
+groups = controls.default_groups(finished)
 controls.require(groups)
 
 shared_input = summary.telling_input(tuple(groups[:2]))

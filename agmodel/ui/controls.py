@@ -1,6 +1,7 @@
 """The controls that pages share: the task, the runs and the oracle."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -19,27 +20,44 @@ from agmodel.ui.text import complain
 MOST_RUNS = 20
 
 
+class Role(IntEnum):
+    """A kind of model, by its place on a page."""
+
+    BASELINE = 0
+    GUIDED = 1
+    NEEDS_GUIDANCE = 2
+    GUMBEL = 3
+    ORACLE = 4
+
+
+ROLES = {"none": Role.BASELINE, "guided": Role.GUIDED, "gumbel": Role.GUMBEL, "oracle": Role.ORACLE}
+
+
 def catalog() -> Catalog:
+    """Return the runs as they were when this page began to be drawn."""
     return st.session_state["catalog"]
 
 
 def in_order() -> list[Group]:
-    """The models that pages offer, by task and with the usual ones first."""
-    return sorted((g for g in catalog().groups if not g.is_grid and g.first.has_begun), key=_order)
+    """Return the models that pages offer, by task and with the default ones first."""
+    offered = [group for group in catalog().groups if not group.is_grid and group.first.has_begun]
+    return sorted(offered, key=_order)
 
 
 def header(title: str, weights: bool = False, imported: bool = False) -> list[Group]:
-    """The title with the choice of task. Returns that task's runs, or stops the page if none.
+    """Draw the title and the menu of tasks. Return that task's models, or stop the page if none.
 
+    `weights` says that the page decodes, and so has no use for a model without them.
     `imported` says that the page can show a model that has no data and no training.
     """
     groups = in_order()
-    row = st.session_state["title-row"] = st.container(horizontal=True, vertical_alignment="center")
+    row = st.container(horizontal=True, vertical_alignment="center")
+    st.session_state["title-row"] = row
     row.title(title, anchor=False, width="content")
     if not groups:
         no_runs()
-    labels, named = dataset_labels(groups), _named(groups)
-    task = _task(list(labels), [group.dataset for group in named])
+    labels = dataset_labels(groups)
+    task = _task(list(labels), [group.dataset for group in _named(groups)])
     row.selectbox(
         "Task",
         list(labels),
@@ -48,24 +66,28 @@ def header(title: str, weights: bool = False, imported: bool = False) -> list[Gr
         width=320 if screen.width() == screen.PROJECTOR else 230,
         **choices.TASK.bound(task),
     )
-    usable = [g for g in groups if g.dataset == task and (g.first.has_weights or not weights)]
+    usable = [group for group in groups if group.dataset == task]
+    if weights:
+        usable = [group for group in usable if group.first.has_weights]
     _explain_missing(groups, task, weights)
     if not usable:
         st.info("The runs on this task keep scores but no weights, so they cannot decode.")
         st.stop()
     if usable[0].first.record.imported and not imported:
         _only_on_attention()
-    if weights:
-        warm_up.wait()
-    return [uploaded_data.added_to(group) for group in usable] if weights else usable
+    if not weights:
+        return usable
+    warm_up.wait()
+    return [uploaded_data.added_to(group) for group in usable]
 
 
 def title_row() -> DeltaGenerator:
-    """Where the header has room for a page's main controls."""
+    """Return the row in which the header has room for a page's main controls."""
     return st.session_state["title-row"]
 
 
 def no_runs() -> None:
+    """Say how to make a first run, and stop the page."""
     st.info("There are no trained runs yet. Make one with this command, then reload the page.")
     st.code("agmodel train lookup-guided", language=None)
     if not paths.read_only():
@@ -75,25 +97,31 @@ def no_runs() -> None:
     st.stop()
 
 
-def usual_groups(groups: Sequence[Group]) -> list[Group]:
-    """The first unguided, guided and always guided runs; failing those, the first there is.
+def default_groups(groups: Sequence[Group]) -> list[Group]:
+    """Return the first baseline, guided and always guided models; failing those, the first of all.
 
     A model that has both of the first two goes before others, so that the pair shows guidance.
     """
-    unguided, guided = ([g.first.settings.model for g in groups if _role(g) == r] for r in (0, 1))
+    unguided = [group.first.settings.model for group in groups if _role(group) == Role.BASELINE]
+    guided = [group.first.settings.model for group in groups if _role(group) == Role.GUIDED]
     paired = next((model for model in unguided if model in guided), None)
     ordered = sorted(groups, key=lambda group: group.first.settings.model != paired)
-    firsts = {_role(group): group for group in reversed(ordered)}
-    return [firsts[role] for role in range(3) if role in firsts] or [groups[0]]
+    firsts: dict[Role, Group] = {}
+    for group in ordered:
+        firsts.setdefault(_role(group), group)
+    wanted = Role.BASELINE, Role.GUIDED, Role.NEEDS_GUIDANCE
+    return [firsts[role] for role in wanted if role in firsts] or [groups[0]]
 
 
-def chosen_runs(groups: Sequence[Group], usual: Sequence[Group] = ()) -> list[Group]:
-    return _named(groups) or list(usual) or usual_groups(groups)
+def chosen_runs(groups: Sequence[Group], default: Sequence[Group] = ()) -> list[Group]:
+    """Return the models that the URL names, or else the default ones."""
+    return _named(groups) or list(default) or default_groups(groups)
 
 
-def choose_runs(groups: Sequence[Group], usual: Sequence[Group] = ()) -> list[Group]:
-    """In the title row. Until some are chosen, they are the `usual` ones."""
-    chosen = [] if choices.RUNS.values == [""] else chosen_runs(groups, usual)
+def choose_runs(groups: Sequence[Group], default: Sequence[Group] = ()) -> list[Group]:
+    """Draw the list of models in the title row, and return those that are chosen."""
+    was_emptied = choices.RUNS.values == [""]
+    chosen = [] if was_emptied else chosen_runs(groups, default)
     # A link may ask for a model by an earlier name, and the list should still have it once.
     by_label = {group_label(group): group.key for group in [*groups, *chosen]}
     labels = {key: label for label, key in by_label.items()}
@@ -119,7 +147,7 @@ def require(groups: Sequence[Group], weights: bool = False) -> None:
 
 
 def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -> tuple[bool, str]:
-    """Whether the oracle is on, and what the page should say about it."""
+    """Draw the oracle's switch. Return whether it is on, and what the page should say about it."""
     locked = all(group.first.needs_oracle for group in groups)
     on = has_guidance and (locked or choices.ORACLE.is_on())
     reason = f"{GLOSSARY['oracle']} That also gives away when to stop."
@@ -145,12 +173,17 @@ def counts_the_answer(unit: str) -> bool:
 
 
 def palettes(groups: Sequence[Group]) -> list[Palette]:
-    kinds = [(group_label(g), g.first.settings.model, g.first.settings.supervision) for g in groups]
+    """Return the colour, line and marker of each model."""
+    kinds = []
+    for group in groups:
+        settings = group.first.settings
+        kinds.append((group_label(group), settings.model, settings.supervision))
     found = palettes_of(kinds)
     return [found[label] for label, _, _ in kinds]
 
 
 def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = False) -> None:
+    """Go to the Attention page with these models and this input, and nothing steered by hand."""
     choices.TASK.set(groups[0].dataset, was=st.session_state.get(choices.TASK.key))
     choices.RUNS.set([group.key for group in groups])
     for choice, value in (
@@ -164,6 +197,13 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
     ):
         choice.set(value)
     st.switch_page(paths.page("attention"), query_params=url_state.query())
+
+
+def open_on_compare(groups: Sequence[Group]) -> None:
+    """Go to the Compare page with these models."""
+    choices.TASK.set(groups[0].dataset)
+    choices.RUNS.set([group.key for group in groups])
+    st.switch_page(paths.page("compare"), query_params=url_state.query())
 
 
 def _only_on_attention() -> None:
@@ -181,7 +221,9 @@ def _only_on_attention() -> None:
 
 
 def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
-    if (wanted := choices.TASK.text) and wanted in datasets:
+    """Return the task that the URL names; or else that of its first run, or the first of all."""
+    wanted = choices.TASK.text
+    if wanted and wanted in datasets:
         return wanted
     if wanted:
         url_state.notice("This link names a task that is not on this machine.")
@@ -189,6 +231,7 @@ def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
 
 
 def _keys() -> list[str]:
+    """Return the names of runs in the URL, each once."""
     return [key for key in dict.fromkeys(choices.RUNS.values or ()) if key]
 
 
@@ -199,19 +242,24 @@ def _named(groups: Sequence[Group]) -> list[Group]:
     named: dict[str, Group] = {}
     for key in _keys():
         if group := _called(key, groups):
-            named.setdefault(group.name if group.shipped else own_key(group.name), group)
+            current_key = group.name if group.shipped else own_key(group.name)
+            named.setdefault(current_key, group)
     return list(named.values())
 
 
 def _called(key: str, groups: Sequence[Group]) -> Group | None:
-    return next(filter(None, (group.called(key) for group in groups)), None)
+    for group in groups:
+        if found := group.called(key):
+            return found
+    return None
 
 
 def _explain_missing(groups: Sequence[Group], task: str, weights: bool) -> None:
+    """Say which of the runs that the URL names are not shown, and why."""
     if len(_keys()) > MOST_RUNS:
         complain(
             f"This link names {len(_keys()):,} runs, and a page takes at most {MOST_RUNS}. "
-            "The usual models are shown in their place."
+            "The default models are shown in their place."
         )
     elif not all(_called(key, groups) for key in _keys()):
         url_state.notice("This link names a run that is not on this machine.")
@@ -224,12 +272,11 @@ def _explain_missing(groups: Sequence[Group], task: str, weights: bool) -> None:
             )
 
 
-def _role(group: Group) -> int:
-    """Its place on a page: unguided, guided, a model that needs guidance, then the rest."""
+def _role(group: Group) -> Role:
     settings = group.first.settings
     if settings.kind.needs_guidance:
-        return 2
-    return {"none": 0, "guided": 1, "gumbel": 3, "oracle": 4}[settings.supervision]
+        return Role.NEEDS_GUIDANCE
+    return ROLES[settings.supervision]
 
 
 def _order(group: Group) -> tuple[int, bool, bool, int, str]:

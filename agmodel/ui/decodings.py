@@ -24,6 +24,8 @@ STEERED = {"oracle": "Oracle", "uniform": "Uniform attention", "shifted": "Guida
 
 
 class Decoded(NamedTuple):
+    """A decoding, with what was asked for and another decoding to compare it with."""
+
     example: Example
     steering: Steering  # as it was applied
     options: Options
@@ -31,14 +33,20 @@ class Decoded(NamedTuple):
     before: Trace  # without its edits or, if it has none, without its control
 
 
-class View(NamedTuple):
+class PanelOptions(NamedTuple):
+    """How a panel shows its decoding."""
+
     player: Player | None = None
     hidden: bool = False  # the answer
     words: bool = False  # in place of subwords
     all_heads: bool = False  # as small maps to choose from
 
+    @property
+    def last_frame(self) -> int | None:
+        return self.player.values[-1] if self.player else None
 
-PLAIN = View()
+
+PLAIN = PanelOptions()
 
 
 def decode(
@@ -51,61 +59,38 @@ def decode(
     """Decode with and without the steering. Without guidance, a run keeps its own attention."""
     lacks_guidance = wanted.needs_guidance and not example.guidance
     steering = replace(wanted, control="own") if lacks_guidance else wanted
-    both = steering.edits and steering.control != "own"
-    undone = replace(steering, edits=()) if both else Steering()
-    traces = (
-        inspection.trace_of(run, example, each, options, progress) for each in (steering, undone)
-    )
-    return Decoded(example, run.steering(steering), options, *traces)
+    has_edits_and_control = steering.edits and steering.control != "own"
+    undone = replace(steering, edits=()) if has_edits_and_control else Steering()
+    trace = inspection.trace_of(run, example, steering, options, progress)
+    before = inspection.trace_of(run, example, undone, options, progress)
+    return Decoded(example, run.steering(steering), options, trace, before)
 
 
 def panel(
-    group: Group, color: str, decoded: Decoded, wanted: Steering, view: View = PLAIN
+    group: Group, color: str, decoded: Decoded, wanted: Steering, view: PanelOptions = PLAIN
 ) -> Panel:
     """Return a decoding's panel.
 
     For a player it holds a frame for every step, and saves the map up to the one on show.
     """
     run = group.first
-    example, steering, options, trace, _ = decoded
     player = view.player
     heatmap = _heatmap(run, decoded, view)
-    badges = _supplied_badge(trace) if options.target else outcome_badges(trace)
-    outcome = tag("span", badges, data_from=player and len(trace.steps) - 1)
-    head = [Html() if view.hidden else outcome, *map(badge, _remarks(run, decoded, wanted))]
-    if heatmap.heads:
-        head.append(tag("span", heatmap.heads.name, kind="shown"))
-    if heatmap.unread:
-        head.append(tag("span", heatmap.never_looked, data_from=player and player.values[-1]))
-    # A model that stops early must not give away what the others have yet to write.
-    body = heatmap_html(heatmap, player.values[-1] if player else None)
-    if player:
-        body = joined([body, *_steps(run, trace, heatmap, view.hidden)])
-    if trace.hypotheses and not view.hidden:
-        rows = ((text or "Nothing", _chance(score)) for text, score in trace.hypotheses)
-        likeliest = table(["Likeliest outputs", "Chance"], rows)
-        body = joined([body, tag("div", likeliest, data_from=player and player.values[-1])])
-    if heatmap.heads and view.all_heads:
-        body = beside_heads(body, heatmap, group.key)
-    edits = ", ".join(f"step {step} to {position}" for step, position in steering.edits)
-    captions = [
-        str(typed(run, example.source)),
-        STEERED.get(steering.control, ""),
-        edits and f"Edited: {edits}",
-        f"Blocked: {', '.join(map(str, steering.block))}" if steering.block else "",
-        "Supplied output" if options.target else "",
-        inspection.MERGED if view.words and heatmap.starts else "",
-    ]
+    head = _head(run, decoded, wanted, heatmap, view)
+    body = _body(group, decoded.trace, heatmap, view)
+    captions = _captions(run, decoded)
+    if view.words and heatmap.starts:
+        captions.append(inspection.MERGED)
     saved = heatmap.until(player.values[player.frame]) if player else heatmap
-    header = joined([*head, *map(caption, trace.notes)])
-    return Panel(group_label(group), color, header, saved, captions, body)
+    return Panel(group_label(group), color, head, saved, captions, body)
 
 
 def refusal(group: Group, color: str, error: object) -> Panel:
+    """Return a panel that says why a run cannot decode the input."""
     return Panel(group_label(group), color, body=tag("p", error, kind="refusal red", role="alert"))
 
 
-def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
+def _heatmap(run: Run, decoded: Decoded, view: PanelOptions) -> Heatmap:
     _, steering, _, trace, before = decoded
     heatmap = inspection.heatmap_of(run, trace, view.words)
     if run_heads.has_several(run):
@@ -115,6 +100,55 @@ def _heatmap(run: Run, decoded: Decoded, view: View) -> Heatmap:
     if view.hidden:
         return heatmap.without_outputs()
     return heatmap.with_changes(inspection.heatmap_of(run, before, view.words))
+
+
+def _head(
+    run: Run, decoded: Decoded, wanted: Steering, heatmap: Heatmap, view: PanelOptions
+) -> Html:
+    """Return what stands above the map: the outcome, and remarks on how it was decoded."""
+    trace = decoded.trace
+    parts = []
+    if not view.hidden:
+        badges = _supplied_badge(trace) if decoded.options.target else outcome_badges(trace)
+        last_step = len(trace.steps) - 1 if view.player else None
+        parts.append(tag("span", badges, data_from=last_step))
+    parts += [badge(remark) for remark in _remarks(run, decoded, wanted)]
+    if heatmap.heads:
+        parts.append(tag("span", heatmap.heads.name, kind="shown"))
+    if heatmap.unread:
+        parts.append(tag("span", heatmap.never_looked, data_from=view.last_frame))
+    parts += [caption(note) for note in trace.notes]
+    return joined(parts)
+
+
+def _body(group: Group, trace: Trace, heatmap: Heatmap, view: PanelOptions) -> Html:
+    """Return the map, with each step's details and the likeliest outputs if there are any."""
+    # A model that stops early must not give away what the others have yet to write.
+    parts = [heatmap_html(heatmap, view.last_frame)]
+    if view.player:
+        parts += _steps(group.first, trace, heatmap, view.hidden)
+    if trace.hypotheses and not view.hidden:
+        rows = [(text or "Nothing", _probability(score)) for text, score in trace.hypotheses]
+        likeliest = table(["Likeliest outputs", "Chance"], rows)
+        parts.append(tag("div", likeliest, data_from=view.last_frame))
+    body = joined(parts)
+    if heatmap.heads and view.all_heads:
+        return beside_heads(body, heatmap, group.key)
+    return body
+
+
+def _captions(run: Run, decoded: Decoded) -> list[str]:
+    """Return what a saved picture needs to stand alone: its input, and how it was steered."""
+    steering = decoded.steering
+    captions = [str(typed(run, decoded.example.source)), STEERED.get(steering.control, "")]
+    if steering.edits:
+        edits = ", ".join(f"step {step} to {position}" for step, position in steering.edits)
+        captions.append(f"Edited: {edits}")
+    if steering.block:
+        captions.append(f"Blocked: {', '.join(map(str, steering.block))}")
+    if decoded.options.target:
+        captions.append("Supplied output")
+    return captions
 
 
 def _supplied_badge(trace: Trace) -> Html:
@@ -128,7 +162,7 @@ def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
     example, steering, options, trace, _ = decoded
     remarks = []
     if options.target:
-        remarks.append(f"Your output: {_chance(trace.log_probability or 0)}")
+        remarks.append(f"Your output: {_probability(trace.log_probability or 0)}")
     if run.task.is_disputed(example.source):
         remarks.append("The files give it other answers too")
     if steering.control != wanted.control:
@@ -160,11 +194,17 @@ def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]
             row_of = [] if hidden else ["row ", tag("b", needed), " of "]
             words += [" and needs ", *row_of, tag("b", name)]
             if not heatmap.is_large:  # hundreds of steps would each carry a copy
-                entries = run.task.rules().get(name, {}).items()
-                lists.append(tag("p", *(_pair(a, f" → {b}", a == needed) for a, b in entries)))
+                lists.append(_rule_table(run, name, needed))
         details = tag("div", tag("p", *words, "."), *lists, kind="details")
         frames.append(during(row.last_step, last_frame, details))
     return frames
+
+
+def _rule_table(run: Run, name: str, needed: str | None) -> Html:
+    """Return the entries of one of the task's tables, with the needed one marked."""
+    entries = run.task.rules().get(name, {})
+    badges = [_token_badge(key, f" → {result}", key == needed) for key, result in entries.items()]
+    return tag("p", *badges)
 
 
 def _likeliest(run: Run, trace: Trace, step: int) -> Html:
@@ -173,15 +213,15 @@ def _likeliest(run: Run, trace: Trace, step: int) -> Html:
     tokens = [token for token, _ in trace.candidates[step]]
     texts = inspection.spelled_apart(run, tokens) if trace.labels else tokens
     pairs = [
-        _pair(text, f" {probability:.1%}")
+        _token_badge(text, f" {probability:.1%}")
         for text, (_, probability) in zip(texts, trace.candidates[step], strict=True)
     ]
     return tag("p", "Chances: ", *pairs)
 
 
-def _chance(log_probability: float) -> str:
+def _probability(log_probability: float) -> str:
     return findings.as_percent(math.exp(log_probability))
 
 
-def _pair(token: str, rest: str, marked: bool = False) -> Html:
+def _token_badge(token: str, rest: str, marked: bool = False) -> Html:
     return tag("span", tag("b", token), rest, kind="badge marked" if marked else "badge gray")

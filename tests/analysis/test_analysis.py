@@ -11,7 +11,7 @@ from agmodel.comparison.existing_runs import compare_runs
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.steering import Steering
 from agmodel.tasks import TASKS
-from agmodel.ui.controls import usual_groups
+from agmodel.ui.controls import default_groups
 from agmodel.ui.overview import summary
 from agmodel.ui.overview.finding import finding
 
@@ -141,7 +141,7 @@ def test_one_of_a_unit_is_singular():
 def test_the_overview_credits_guidance_only_within_one_model():
     names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
     groups = read_catalog().shipped(*names)
-    assert [group.name for group in usual_groups(groups)] == [names[2], names[1]]
+    assert [group.name for group in default_groups(groups)] == [names[2], names[1]]
     assert "Guidance" in finding([groups[2], groups[1]]) and "Guidance" not in finding(groups[:2])
 
 

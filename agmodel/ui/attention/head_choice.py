@@ -18,7 +18,7 @@ from agmodel.data.example import Example
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, decodings, url_state
-from agmodel.ui.decodings import Decoded, View
+from agmodel.ui.decodings import Decoded, PanelOptions
 from agmodel.ui.side_by_side import Panel
 
 EVERY_RUN = ""
@@ -81,7 +81,9 @@ def with_offers(panel: Panel, group: Group, decoded: Decoded) -> Panel:
     return panel._replace(head=joined([panel.head, offer]))
 
 
-def self_attention(group: Group, color: str, decoded: Decoded, side: str, view: View) -> Panel:
+def self_attention(
+    group: Group, color: str, decoded: Decoded, side: str, view: PanelOptions
+) -> Panel:
     """Return the panel of one side's self-attention, whose heads are chosen apart from others."""
     if view.hidden and side == "output":
         return decodings.refusal(group, color, "Its output is hidden.")

@@ -35,7 +35,7 @@ SIDES = {
 
 def default_input(available: Sequence[Group]) -> Typed:
     """Return the input that the page opens on, from runs whose tokenizer is on this machine."""
-    groups = controls.usual_groups(available)
+    groups = controls.default_groups(available)
     for group in groups:
         try:
             subwords.load(group.first, weights=False)

@@ -12,7 +12,7 @@ from agmodel.heads.findings import as_percent
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui.attention import continuation, edits
-from agmodel.ui.decodings import Decoded, View
+from agmodel.ui.decodings import Decoded, PanelOptions
 
 MOST_NAMED = 3  # models, in one clause
 CONTROLS = {
@@ -23,7 +23,9 @@ CONTROLS = {
 }
 
 
-def finding(decoded: Mapping[Group, Decoded], steering: Steering, view: View, side: str) -> str:
+def finding(
+    decoded: Mapping[Group, Decoded], steering: Steering, view: PanelOptions, side: str
+) -> str:
     """Return the page's headline."""
     if side:
         where = "input" if side == "source" else side
@@ -51,7 +53,7 @@ def finding(decoded: Mapping[Group, Decoded], steering: Steering, view: View, si
     return f"On average, a step of {name} puts {share:.0%} of this attention on one token."
 
 
-def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: View, *tools: Html) -> Html:
+def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: PanelOptions, *tools: Html) -> Html:
     """Return the line with the input, its answer, whether training saw it, and the tools."""
     answers = []
     remarks = []

@@ -8,7 +8,6 @@ from itertools import product
 import pandas as pd
 import streamlit as st
 
-from agmodel import paths
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted, group_label, listed
 from agmodel.charts import export
@@ -44,7 +43,7 @@ _compared = lru_cache(maxsize=32)(Comparison.of)
 
 def choose_runs(available: Sequence[Group]) -> list[Group]:
     """Draw the list of models. Until the visitor chooses, it has those that compare fairly."""
-    default = controls.usual_groups(available)
+    default = controls.default_groups(available)
     if choices.RUNS.values is None and not all(group.shipped for group in default):
         keys = [group.key for group in _fair_match(available)]
         if keys != [group.key for group in default]:
@@ -63,7 +62,7 @@ def _fair_match(groups: Sequence[Group]) -> list[Group]:
     match = next(pairs, ordered[:1])
     alike = [group for group in ordered if trained_alike(group.first, match[0].first)]
     network = match[0].first.settings.model
-    candidates = controls.usual_groups(alike)
+    candidates = controls.default_groups(alike)
     return match + [group for group in candidates if group.first.settings.model != network]
 
 
@@ -140,12 +139,6 @@ def _models(groups: Sequence[Group]) -> list[Group]:
         runs = [run for group in (first, *others) for run in group.runs]
         models.append(replace(first, runs=distinct_seeds(runs)))
     return models
-
-
-def open_page(groups: Sequence[Group]) -> None:
-    choices.TASK.set(groups[0].dataset)
-    choices.RUNS.set([group.key for group in groups])
-    st.switch_page(paths.page("compare"), query_params=url_state.query())
 
 
 @lru_cache(maxsize=32)

@@ -126,7 +126,7 @@ def _typical_failure(model: Diagnosed) -> side_by_side.Panel:
     if model.summary.typical is None:
         return side_by_side.Panel(group_label(model.group), model.color)
     decoded = decodings.decode(model.run, model.examples[model.summary.typical], Steering())
-    whole_words = decodings.View(words=True)
+    whole_words = decodings.PanelOptions(words=True)
     return decodings.panel(model.group, model.color, decoded, Steering(), whole_words)
 
 

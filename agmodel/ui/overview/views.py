@@ -32,7 +32,8 @@ def show_finding(groups: Sequence[Group], shared: Recorded | None) -> None:
     """Show what guidance does, and under it what the task is."""
     about = groups[0].first.task.summary
     task = f"The task: {about[0].lower()}{about[1:]}"
-    if shared and (rules := summary.rules_applied(groups[0], shared)):
+    rules = summary.rules_applied(groups[0], shared) if shared else []
+    if shared and rules:
         task += f" Given {shared.input}, {listed(rules)}."
     display.finding(finding(groups), f"{GUIDANCE} {task}")
 
@@ -98,7 +99,7 @@ def show_other_tasks() -> None:
             by_dataset.setdefault(group.dataset, []).append(group)
     rows = []
     for available in by_dataset.values():
-        groups = controls.usual_groups(available)
+        groups = controls.default_groups(available)
         if is_pair(groups):
             rows.append([dataset_label(groups[0]), finding(groups)])
     side_by_side.show_html("tasks", table(["Task", "Finding"], rows))

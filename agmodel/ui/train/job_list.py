@@ -15,7 +15,6 @@ from agmodel.charts.curves import learning_curves
 from agmodel.jobs.background import Job, Status, list_jobs
 from agmodel.runs.catalog import Group, read_catalog
 from agmodel.ui import controls, display, side_by_side
-from agmodel.ui.compare import views
 from agmodel.ui.fields import without_flags
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
 from agmodel.ui.text import complain, plain
@@ -150,7 +149,7 @@ def _curves_and_maps(groups: list[Group]) -> None:
             show_recorded(groups, inputs[0], int(history.step.max()), "live-attention")
     with row:
         if st.button("Open on Compare", icon=":material/balance:", disabled=not finished):
-            views.open_page(groups)
+            controls.open_on_compare(groups)
         _offer_attention(groups)
     if finished:
         _scores(groups)
