@@ -248,7 +248,7 @@ def test_three_clicks_make_gpt2_say_the_other_name(gpt2):
         query = "input=Then+Zoltan+saw&words=1&blocking=1&edits=0-0&max_length=2"
         page.goto(f"{server.url}/attention?runs=my-gpt2&{query}")
         page.locator(".tokens").get_by_role("button", name="Zoltan").click()
-        shows(page, "With step 0 looking at “Then” and “Zoltan” blocked")
+        shows(page, "With “Zoltan” blocked and step 0 looking at “Then”")
         press(page, "Undo")
         shows(page, "With step 0 looking at “Then”, ")
         assert "block=" not in page.url

@@ -86,7 +86,8 @@ def _likeliest(run: Run, decoded: Decoded, step: int) -> list[Html]:
     """Return a step's likeliest tokens, and their unsteered probabilities if those compare."""
     trace, before = decoded.trace, decoded.before
     same_so_far = step < len(before.steps) and before.steps[:step] == trace.steps[:step]
-    was = dict(before.candidates[step]) if same_so_far and trace != before else {}
+    is_steered = trace.candidates != before.candidates
+    was = dict(before.candidates[step]) if same_so_far and is_steered else {}
     badges = []
     likeliest = dict(trace.candidates[step])
     texts = spelled_apart(run, list(likeliest))

@@ -76,18 +76,18 @@ def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: PanelOptions, *t
 def _condition(decoded: Mapping[Group, Decoded], steering: Steering) -> str:
     """Return the start of a sentence that says how attention was steered, if it was."""
     parts = [CONTROLS[steering.control]]
-    edited = [group for group, each in decoded.items() if each.steering.edits]
-    if edited and len(steering.edits) > 1:
-        parts.append(f"{len(steering.edits)} steps edited")
-    elif edited:
-        ((step, position),) = steering.edits
-        parts.append(f"step {step} looking at “{_text_at([position], edited[0], decoded)}”")
     blocking = [group for group, each in decoded.items() if each.steering.block]
     words = edits.blocked_words()
     if blocking and len(words) > 1:
         parts.append(f"{len(set(steering.block))} tokens blocked")
     elif blocking:
         parts.append(f"“{_text_at(words[0], blocking[0], decoded)}” blocked")
+    edited = [group for group, each in decoded.items() if each.steering.edits]
+    if edited and len(steering.edits) > 1:
+        parts.append(f"{len(steering.edits)} steps edited")
+    elif edited:
+        ((step, position),) = steering.edits
+        parts.append(f"step {step} looking at “{_text_at([position], edited[0], decoded)}”")
     return f"With {listed([part for part in parts if part])}, " if any(parts) else ""
 
 
