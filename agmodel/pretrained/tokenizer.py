@@ -6,9 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from agmodel.data.example import Example, Tokens
 from agmodel.data.tokenizer import Tokenizer, each_token, within_limits
+from agmodel.errors import InputError
 from agmodel.links import Links
+from agmodel.pretrained.download import Progress, fetch_for
 from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
+from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.tasks.base import Task
 
 LEADING_FEATURE = re.compile(r"\[([^\]]*)\] ")
 
@@ -124,6 +128,19 @@ class SubwordTokenizer(Tokenizer):
 
     def _target_as_text(self, target: Sequence[str]) -> tuple[str, list[range]]:
         return _as_text(target, self.target_gaps(target))
+
+
+def tokenizer_for(settings: PretrainedSettings, task: Task, progress: Progress) -> SubwordTokenizer:
+    """Fetch the model that a run fine-tunes, and return its tokenizer for the task's files."""
+    if task.generated:
+        raise InputError(
+            f"A pretrained model trains on files. Write them with: agmodel data {settings.task} "
+            "--out DIR, and train custom-pretrained with --data DIR."
+        )
+    published = fetch_for(settings, progress)
+    if pieces_of(published).decoder_only:
+        published = published.model_copy(update={"prompt_end": "\n"})
+    return SubwordTokenizer(**task.tokenizer.model_dump(), pretrained=published)
 
 
 def _as_text(tokens: Sequence[str], gaps: Sequence[str]) -> tuple[str, list[range]]:
