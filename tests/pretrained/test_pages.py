@@ -4,7 +4,7 @@ import pytest
 
 from agmodel.jobs import worker
 from agmodel.jobs.background import list_jobs
-from agmodel.ui import pretrained
+from agmodel.ui import subwords
 from tests.conftest import train_tiny
 from tests.pretrained.conftest import ROWS
 from tests.ui.test_pages import TASK_PAGES, charts, visit, widget, with_open, words
@@ -13,13 +13,13 @@ from tests.ui.test_train_page import tick, with_file
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
 def test_every_page_shows_a_fine_tuned_run(page, tuned, runs_folder, monkeypatch):
-    spinners, spinner = [], pretrained.st.spinner
-    monkeypatch.setattr(pretrained.st, "spinner", lambda t: spinners.append(t) or spinner(t))
+    spinners, spinner = [], subwords.st.spinner
+    monkeypatch.setattr(subwords.st, "spinner", lambda t: spinners.append(t) or spinner(t))
     shutil.copytree(tuned.path, runs_folder / "tuned")
     app = visit(page, runs="my-tuned")
     assert not app.error and not app.warning and (charts(app) or app.get("vega_lite_chart"))
     spinners.clear()  # a visit passes through Overview
-    assert not app.run().exception and "Loading marian" in spinners
+    assert not app.run().exception and "Loading the model" in spinners
 
 
 @pytest.mark.parametrize("page", [*TASK_PAGES, "compare"])
