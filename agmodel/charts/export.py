@@ -50,7 +50,7 @@ def convert(chart: Spec, suffix: str) -> bytes:
 def convert_all(wanted: Sequence[tuple[Spec, str]]) -> list[bytes]:
     """Return a picture for each chart and suffix, starting the converter only once."""
     request = pickle.dumps([(_all_visible(chart), suffix) for chart, suffix in wanted])
-    command = [sys.executable, "-P", CONVERTER]  # -P keeps its neighbours off the import path
+    command = [sys.executable, "-P", str(CONVERTER)]  # -P keeps its folder off the import path
     try:
         converter = subprocess.run(command, input=request, capture_output=True)
     except OSError as error:

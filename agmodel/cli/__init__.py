@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import tyro
@@ -40,7 +41,10 @@ COMMANDS = (
 DESCRIPTION = """Attentive guidance for sequence-to-sequence models.
 
 Before the command, --plugin MODULE|FILE.py adds the tasks and models that it defines."""
-SHORT_HELP = {"train": (train, "PRESET|CONFIG.toml [FLAGS]"), "compare": (compare, "[FLAGS]")}
+SHORT_HELP: dict[str, tuple[Callable[..., None], str]] = {
+    "train": (train, "PRESET|CONFIG.toml [FLAGS]"),
+    "compare": (compare, "[FLAGS]"),
+}
 REGISTRY = tyro.constructors.ConstructorRegistry()
 
 

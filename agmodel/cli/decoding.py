@@ -101,9 +101,9 @@ def predict(
 
     names = [word.removeprefix(NOT_A_FLAG) for word in (run, *more)]
     if input:
-        is_misused = features or save or target is not None or (json and n_best is None)
+        is_misused = any([features, save, target is not None, json and n_best is None])
     else:
-        is_misused = not more or out or alignments or overrides_of(reading)
+        is_misused = any([not more, out, alignments, overrides_of(reading)])
     if is_misused:
         raise InputError(
             "Give one input in quotes, perhaps with --features, --target, --save and --json; or "

@@ -34,12 +34,12 @@ class Run(LoadedRun):
         return typed_example(self, text, features)
 
     @overload
-    def predict(self, text: str, *arguments: Any, **options: Any) -> Trace: ...  # type: ignore[overload-overlap]
+    def predict(self, text: str, *arguments: Any, **options: Any) -> Trace: ...
 
     @overload
     def predict(self, text: Iterable[str], *arguments: Any, **options: Any) -> list[Trace]: ...
 
-    def predict(  # type: ignore[misc]
+    def predict(
         self,
         text: str | Iterable[str],
         oracle: bool = False,

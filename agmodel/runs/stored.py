@@ -95,7 +95,7 @@ class StoredRun:
     @property
     def scores(self) -> pd.DataFrame:
         """The chosen checkpoint's scores on each split, with the oracle off and on."""
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for name in Score.model_fields:
             values = [getattr(score, name) for score in self.record.scores]
             columns[name] = np.array(values, COLUMN_TYPES.get(name, float))
