@@ -22,7 +22,8 @@ from agmodel.models import losses
 def align(pairs: Iterable[Any], seed: int = 1) -> list[list[tuple[int, int]]]:
     """Learn links from (source tokens, target tokens) pairs alone.
 
-    Each pair gets a (source, target) link for each of its target tokens, counted from 0.
+    Each pair gets (source, target) links, counted from 0. A target token has one link, or none if
+    no word explains it.
     """
     if not isinstance(pairs, Iterable):
         raise InputError("Give a list of (source tokens, target tokens) pairs.")

@@ -2,7 +2,7 @@
 
 Two short trials, with a plain table of jumps, decide whether the model gets *history*: a view of
 the previous output. Lookup needs it; elsewhere it lets a wrong position explain an output. The
-winner then learns jumps that depend on the source.
+winner then learns jumps that depend on the source. Between words, association.py has the last say.
 """
 
 import itertools
@@ -19,8 +19,10 @@ from agmodel.data.batches import epoch_batches, padded
 from agmodel.data.example import Example, Tokens, guide
 from agmodel.data.vocabulary import MARKER, PAD, Vocabulary
 from agmodel.errors import InputError
+from agmodel.guidance.association import WordLinker, are_words
 from agmodel.guidance.hmm import Emissions, Hmm, Pairs
 from agmodel.links import Links
+from agmodel.messages import Setting
 from agmodel.models.adam import Adam
 
 # What bounds time and memory. Rows and tokens beyond these are not learned from, but are linked.
@@ -34,59 +36,88 @@ TRIAL_STEPS, HEAD_START = 150, 30
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 250, 800  # for each third of what follows the trials
 HISTORY_GAIN = 0.6  # history is kept if it brings the loss down to this share
 SHARPNESS = 2.0
+LEAST_EXPLAINED = 0.25  # of the outputs; below it, as on lookup, history explains what words cannot
 FREQUENT = 20  # with history, the jumps see only tokens that occur this often
 
 
 def learn_links(
     train: Sequence[Example], seed: int, progress: Callable[[int, int], None]
 ) -> Callable[[Sequence[Example]], list[Links]]:
-    """A function that links any rows. The guidance of `train` is not read."""
+    """Return a function that links any rows. The guidance of `train` is not read."""
     rng = random.Random(seed)
     rows = _sample(train, rng)
     encode = _Encoder(rows)
-    sizes = sources, targets = len(encode.sources), len(encode.targets)
-    histories = (False, True) if sources * targets**2 <= HISTORY_CELLS else (False,)
-    size = min(TRAINING_ROWS, int(TRAINING_CELLS / fmean(map(_cells, rows))))
-    steps = min(max(EPOCHS * len(rows) // size, FEWEST_STEPS), MOST_STEPS)
+    with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        model = _trained_hmm(rows, encode, rng, progress)
+    link_by_hmm = partial(_link, model, encode)
+    if not are_words(rows):
+        return link_by_hmm
+    word_linker = WordLinker(rows, encode.sources, encode.targets)
+    has_history = model.emissions.previous is not None
+    if has_history and word_linker.explained_share() < LEAST_EXPLAINED:
+        return link_by_hmm
+
+    def link_words(rows: Sequence[Example]) -> list[Links]:
+        return list(map(word_linker, rows, link_by_hmm(rows)))
+
+    return link_words
+
+
+def _trained_hmm(
+    rows: Sequence[Example],
+    encode: "_Encoder",
+    rng: random.Random,
+    progress: Callable[[int, int], None],
+) -> Hmm:
+    """Return the hidden Markov model, with history if the trials favour it, fitted to the rows."""
+    sources = len(encode.sources)
+    targets = len(encode.targets)
+    histories = [False]
+    if sources * targets**2 <= HISTORY_CELLS:
+        histories.append(True)
+    batch_size = min(TRAINING_ROWS, int(TRAINING_CELLS / fmean(map(_cells, rows))))
+    steps = EPOCHS * len(rows) // batch_size
+    steps = min(max(steps, FEWEST_STEPS), MOST_STEPS)
+    total_steps = len(histories) * TRIAL_STEPS + 3 * steps
 
     def feed() -> Iterator[Pairs]:
-        epochs = (epoch_batches(rows, size, True, rng) for _ in itertools.count())
+        epochs = (epoch_batches(rows, batch_size, True, rng) for _ in itertools.count())
         for done, batch in enumerate(itertools.chain.from_iterable(epochs), 1):
-            progress(done, len(histories) * TRIAL_STEPS + 3 * steps)
+            progress(done, total_steps)
             yield encode(batch)
 
     fit = partial(_fit, feed())
-    with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(seed)
-        trials = [Hmm(*sizes, history) for history in histories]
-        losses = [fit(trial, TRIAL_STEPS) for trial in trials]
-        if losses[-1] < HISTORY_GAIN * losses[0]:
-            # With history, the emissions learn rare rows by heart, wrong links and all. So they
-            # start again, after jumps that see too little of the source to learn rows by heart.
-            model = trials[-1]
-            model.transitions.token_dropout = 0.3
-            model.transitions.visible = len(_common((row.source for row in rows), FREQUENT))
-            fit(_jumps_only(model), HEAD_START)
-            model.emissions = Emissions(*sizes, history=True)
-            fit(model, 3 * steps - HEAD_START)
-        else:
-            # The emissions first tie each output to one token, and are frozen while the jumps
-            # learn. Otherwise the jumps would explain an output by whatever tokens are near.
-            model = trials[0]
-            fit(model, steps, SHARPNESS)
-            fit(_jumps_only(model), steps)
-            fit(model.requires_grad_(), steps)
-    return partial(_link, model.eval(), encode)
+    trials = [Hmm(sources, targets, history) for history in histories]
+    losses = [fit(trial, TRIAL_STEPS) for trial in trials]
+    if losses[-1] < HISTORY_GAIN * losses[0]:
+        # With history, the emissions learn rare rows by heart, wrong links and all. So they
+        # start again, after jumps that see too little of the source to learn rows by heart.
+        model = trials[-1]
+        model.transitions.token_dropout = 0.3
+        model.transitions.visible = len(_common((row.source for row in rows), FREQUENT))
+        fit(_jumps_only(model), HEAD_START)
+        model.emissions = Emissions(sources, targets, history=True)
+        fit(model, 3 * steps - HEAD_START)
+    else:
+        # The emissions first tie each output to one token, and are frozen while the jumps
+        # learn. Otherwise the jumps would explain an output by whatever tokens are near.
+        model = trials[0]
+        fit(model, steps, SHARPNESS)
+        fit(_jumps_only(model), steps)
+        fit(model.requires_grad_(), steps)
+    return model.eval()
 
 
 def _jumps_only(model: Hmm) -> Hmm:
+    """Freeze the emissions, let the jumps read the source, and return the model."""
     model.emissions.requires_grad_(False)
     model.transitions.reads_source = True
     return model
 
 
 def _fit(batches: Iterator[Pairs], model: Hmm, steps: int, sharpness: float = 1.0) -> float:
-    """Train, and give the mean loss of the last third, in which the learning rate falls to zero."""
+    """Train, and return the mean loss of the last third, in which the rate falls to zero."""
     optimizer = Adam(model.parameters(), LEARNING_RATE)
     losses = []
     for step, pairs in enumerate(itertools.islice(batches, steps)):
@@ -101,6 +132,7 @@ def _fit(batches: Iterator[Pairs], model: Hmm, steps: int, sharpness: float = 1.
 
 
 def _link(model: Hmm, encode: "_Encoder", rows: Sequence[Example]) -> list[Links]:
+    """Return each step's likeliest position under the model, for each row."""
     links: list[Links] = [()] * len(rows)
     waiting = sorted(range(len(rows)), key=lambda index: _length(rows[index]))
     with _one_thread():
@@ -116,7 +148,7 @@ def _link(model: Hmm, encode: "_Encoder", rows: Sequence[Example]) -> list[Links
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """The network is too small to gain from more, and their number would change its sums."""
+    """Compute on one thread. The network gains nothing from more, which would change its sums."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -126,11 +158,14 @@ def _one_thread() -> Iterator[None]:
 
 
 def _sample(train: Sequence[Example], rng: random.Random) -> list[Example]:
+    """Return the rows to learn from, and refuse data whose rows are mostly too long."""
     short = [row for row in train if _length(row) <= LONGEST_ROW]
     if 2 * len(short) < len(train):
         raise InputError(
             f"Links are learned from rows of up to {LONGEST_ROW} tokens a side, and most training "
-            "rows are longer. Split the rows, give them links, or use --guidance diagonal."
+            "rows are longer. Split the rows, give them links, or use ",
+            Setting("guidance", "diagonal"),
+            ".",
         )
     return rng.sample(short, min(len(short), MOST_ROWS))
 
@@ -144,7 +179,7 @@ def _cells(row: Example) -> int:
 
 
 class _Encoder:
-    """Rows as tensors. Rare tokens count as unknown, and so teach what to do with new ones."""
+    """Turns rows into tensors. Rare tokens count as unknown, which teaches how to link new ones."""
 
     def __init__(self, rows: Sequence[Example]) -> None:
         self.sources = _common(row.source for row in rows)
@@ -167,6 +202,6 @@ class _Encoder:
 
 
 def _common(rows: Iterable[Tokens], least: int = 2) -> Vocabulary:
-    """The commonest token first."""
+    """Return the tokens that occur at least so often, the commonest first."""
     counts = Counter(itertools.chain.from_iterable(rows))
     return Vocabulary([token for token, n in counts.most_common(MOST_TOKENS) if n >= least])
