@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from rich.console import Console
+from rich.table import Table
 from tyro.conf import Positional, arg
 
 from agmodel import writer
@@ -25,6 +26,7 @@ from agmodel.data.example import Example
 from agmodel.data.files import as_tsv, describe_row, read_file
 from agmodel.data.writing import by_line
 from agmodel.errors import InputError
+from agmodel.guidance.summary import link_summary
 from agmodel.tasks import make_task
 
 SHOWN_TOKENS = 20  # of a vocabulary
@@ -67,7 +69,8 @@ def align(
         aside.print(note)
     aside.print(f"The first row, as it was read: {describe_row(data_file.examples[0])}")
 
-    learned = _learned_links(data_file.examples)
+    linked = _with_learned_links(data_file.examples)
+    learned = [pharaoh.pairs(row, row.guidance or ()) for row in linked]
     own = []
     numbered = []
     for example, row, links in zip(data_file.examples, data_file.rows, learned, strict=True):
@@ -79,22 +82,32 @@ def align(
     if out or not json:
         deliver({out or STDOUT: text.encode()})
     if not json:
-        _print_agreement(scores, console if out else aside)
+        stream = console if out else aside
+        _print_link_summary(linked, stream)
+        _print_agreement(scores, stream)
     elif out or scores["alignment_error_rate"] is not None:
         print(jsonlib.dumps(scores))
     else:
         print(jsonlib.dumps({**scores, "links": text.splitlines()}))
 
 
-def _learned_links(examples: list[Example]) -> list[pharaoh.Pairs]:
-    """Return the links that are learned from the pairs alone, whatever links the rows have."""
+def _with_learned_links(examples: list[Example]) -> list[Example]:
+    """Return the rows with links that are learned from the pairs alone, in place of their own."""
     from agmodel.guidance.learned import learn_links
     from agmodel.training.progress import GUIDING, progress_bars
 
     unlinked = [example._replace(guidance=None) for example in examples]
     with progress_bars("", shown=True) as watch:
         link = learn_links(unlinked, Settings().data_seed, partial(watch.progress, GUIDING))
-        return list(map(pharaoh.pairs, unlinked, link(unlinked)))
+        links = link(unlinked)
+    return [row._replace(guidance=found) for row, found in zip(unlinked, links, strict=True)]
+
+
+def _print_link_summary(rows: list[Example], stream: Console) -> None:
+    table = Table("output", "uses", "links to", box=None, pad_edge=False)
+    for output, uses, links_to in link_summary(rows):
+        table.add_row(output, f"{uses:,}", links_to)
+    stream.print(table)
 
 
 def _print_agreement(scores: dict[str, float | None], stream: Console) -> None:
