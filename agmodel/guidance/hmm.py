@@ -30,7 +30,7 @@ class Pairs(NamedTuple):
 
 
 class Emissions(nn.Module):
-    """The chance that a source token writes an output. With history, it sees the one before."""
+    """The probability that a source token writes an output, with history after the one before."""
 
     def __init__(self, sources: int, targets: int, history: bool) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class Emissions(nn.Module):
         self.copy = _from_zero(nn.Linear(WIDTH, 1))
 
     def forward(self, pairs: Pairs) -> Tensor:
-        """[batch, step, source]. The network runs once for each distinct input."""
+        """Return probabilities [batch, step, source]. The network runs once a distinct input."""
         source, target, same = pairs
         tokens, which = source[:, None].unique(return_inverse=True)
         inputs = self.token(tokens)
@@ -57,7 +57,7 @@ class Emissions(nn.Module):
 
 
 class Transitions(nn.Module):
-    """The chance of each jump: from a table of offsets, and later from the source as well."""
+    """The probability of each jump: from a table of offsets, and later from the source as well."""
 
     def __init__(self, sources: int) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class Transitions(nn.Module):
         self.keys = _from_zero(nn.Linear(2 * CONTEXT, 2 * CONTEXT))
 
     def forward(self, source: Tensor) -> Tensor:
-        """[batch, from, to]."""
+        """Return probabilities [batch, from, to]."""
         places = torch.arange(source.size(1))
         offset = places - places[:, None]
         bucket = offset.clamp(-REACH, REACH) + REACH
@@ -82,15 +82,19 @@ class Transitions(nn.Module):
             scores = scores + self.offsets(encoded).gather(-1, bucket.expand(len(source), -1, -1))
             scores = scores + encoded @ self.keys(encoded).mT / CONTEXT**0.5
         # Of the far jumps, the nearer are likelier, or in a long row they would drown the rest.
-        scores = BOUND * torch.tanh(scores / BOUND) - (offset.abs() - REACH).clamp(min=0).log1p()
-        return scores.where(((source != PAD) & (places > 0))[:, None], -torch.inf).softmax(-1)
+        beyond_reach = (offset.abs() - REACH).clamp(min=0)
+        scores = BOUND * torch.tanh(scores / BOUND) - beyond_reach.log1p()
+        is_reachable = (source != PAD) & (places > 0)
+        return scores.where(is_reachable[:, None], -torch.inf).softmax(-1)
 
     def _encode(self, source: Tensor) -> Tensor:
+        """Return a bidirectional LSTM's state at each position."""
         embedded = self.token(source) * (source < self.visible)[..., None]
         if self.training:
             embedded = embedded * (torch.rand(*source.shape, 1) > self.token_dropout)
         # A second LSTM over reversed rows is several times faster than torch's packed rows.
-        mirror = (source != PAD).flip(1).cumsum(1).flip(1).sub(1).clamp(min=0)
+        tokens_left = (source != PAD).flip(1).cumsum(1).flip(1)
+        mirror = (tokens_left - 1).clamp(min=0)
         mirror = mirror[..., None].expand_as(embedded)
         back = self.back(embedded.gather(1, mirror))[0].gather(1, mirror)
         return torch.cat([self.ahead(embedded)[0], back], dim=-1)
@@ -103,40 +107,46 @@ class Hmm(nn.Module):
         self.transitions = Transitions(sources)
 
     def forward(self, pairs: Pairs, sharpness: float = 1.0) -> Tensor:
-        """The loss, in nats a step. Sharpness above 1 makes outputs count for more than jumps."""
-        chance = _log_chance(self._explains(pairs) ** sharpness, self.transitions(pairs.source))
-        return -chance / (pairs.target != PAD).sum()
+        """Return the loss in nats a step. Sharpness above 1 weighs outputs more than jumps."""
+        explains = self._explains(pairs) ** sharpness
+        jumps = self.transitions(pairs.source)
+        return -_log_likelihood(explains, jumps) / (pairs.target != PAD).sum()
 
     def penalty(self) -> Tensor:
-        """Keeps at zero the embeddings that are not needed."""
+        """Return a loss that keeps at zero the embeddings that are not needed."""
         tables = [self.transitions.token, self.emissions.previous]
-        return PENALTY * torch.stack([t.weight.square().sum(1).mean() for t in tables if t]).sum()
+        sizes = [table.weight.square().sum(1).mean() for table in tables if table]
+        return PENALTY * torch.stack(sizes).sum()
 
     def positions(self, pairs: Pairs) -> Tensor:
-        """Each step's likeliest position [batch, step], not counting the starting marker."""
+        """Return each step's likeliest position [batch, step], not counting the first marker."""
         with torch.no_grad():
-            explains, jumps = self._explains(pairs), self.transitions(pairs.source)
+            explains = self._explains(pairs)
+            jumps = self.transitions(pairs.source)
         # The gradient of the forward algorithm is the backward algorithm.
         with torch.enable_grad():
-            (onward,) = torch.autograd.grad(_log_chance(explains.requires_grad_(), jumps), explains)
+            likelihood = _log_likelihood(explains.requires_grad_(), jumps)
+            (onward,) = torch.autograd.grad(likelihood, explains)
         return (explains * onward).argmax(-1) - 1
 
     def _explains(self, pairs: Pairs) -> Tensor:
-        """The end marker writes the stop token and nothing else; any position writes padding."""
-        source, target = pairs.source[:, None], pairs.target[..., None]
+        """Return the emissions, in which only the end marker writes the stop token."""
+        source = pairs.source[:, None]
+        target = pairs.target[..., None]
         markers = (source == MARKER) & (target == MARKER) | (target == PAD)
         return self.emissions(pairs).where((source != MARKER) & (target > MARKER), markers)
 
 
-def _log_chance(explains: Tensor, jumps: Tensor) -> Tensor:
-    """The forward algorithm, summed over the batch."""
-    here, chances = jumps[:, :1], list[Tensor]()
+def _log_likelihood(explains: Tensor, jumps: Tensor) -> Tensor:
+    """Return the batch's log likelihood, by the forward algorithm."""
+    here = jumps[:, :1]
+    scales: list[Tensor] = []
     for step in explains.split(1, dim=1):
-        here = step * (here.bmm(jumps) if chances else here)
-        chances.append(here.detach().sum(-1, keepdim=True))
-        here = here / chances[-1]
+        here = step * (here.bmm(jumps) if scales else here)
+        scales.append(here.detach().sum(-1, keepdim=True))
+        here = here / scales[-1]
     # The scales are constants, so the whole gradient comes from the last sum, which is 1.
-    return torch.cat([*chances, here.sum(-1, keepdim=True)]).log().sum()
+    return torch.cat([*scales, here.sum(-1, keepdim=True)]).log().sum()
 
 
 def _from_zero(layer: Layer) -> Layer:

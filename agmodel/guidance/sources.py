@@ -14,8 +14,11 @@ _learned: dict[int, Linker] = {}  # only the latest, for the runs of a sweep to 
 
 
 def diagonal(example: Example) -> Links:
-    sources, targets = len(example.source), len(example.target)
-    return guide(tuple((2 * t + 1) * sources // (2 * targets) for t in range(targets)), sources)
+    """Return links that move through the source at an even pace."""
+    sources = len(example.source)
+    targets = len(example.target)
+    positions = tuple((2 * step + 1) * sources // (2 * targets) for step in range(targets))
+    return guide(positions, sources)
 
 
 def with_inferred_guidance(
@@ -25,12 +28,13 @@ def with_inferred_guidance(
     link = _linker(guidance_source, corpus.splits["train"], seed, progress)
     splits = {}
     for name, rows in corpus.splits.items():
-        places = [i for i, row in enumerate(rows) if name == "train" or not row.guidance]
-        if places:
-            links = dict(zip(places, link([rows[i] for i in places]), strict=True))
-            splits[name] = [
-                r._replace(guidance=links.get(i, r.guidance)) for i, r in enumerate(rows)
-            ]
+        places = [place for place, row in enumerate(rows) if name == "train" or not row.guidance]
+        if not places:
+            continue
+        splits[name] = list(rows)
+        inferred = link([rows[place] for place in places])
+        for place, links in zip(places, inferred, strict=True):
+            splits[name][place] = rows[place]._replace(guidance=links)
     return replace(corpus, splits=corpus.splits | splits), list(splits)
 
 
@@ -46,7 +50,9 @@ def _learned_linker(train: Sequence[Example], seed: int, progress: Progress) -> 
     from agmodel.guidance.learned import learn_links  # loads torch
 
     key = hash((seed, *((row.source, row.target) for row in train)))
-    if not (link := _learned.get(key)):
+    link = _learned.get(key)
+    if not link:
+        link = learn_links(train, seed, progress)
         _learned.clear()
-        link = _learned[key] = learn_links(train, seed, progress)
+        _learned[key] = link
     return link

@@ -7,7 +7,7 @@ from agmodel.data.example import Example
 
 
 def weakened(examples: Sequence[Example], share: float, noise: float, seed: int) -> list[Example]:
-    """A share of the rows keep their guidance, and with some chance a step points anywhere."""
+    """Return the rows with guidance on only a share, and with some steps pointing anywhere."""
     rng = random.Random(f"{seed} guidance")
     rows = list(examples)
     for index in rng.sample(range(len(rows)), round(len(rows) * (1 - share))):
