@@ -17,7 +17,7 @@ BLOCKED = -1.0  # in given attention, for a model that can block: a position not
 
 
 class Step(NamedTuple):
-    """One step, or with a step axis after the batch, all of them."""
+    """What a decoder gives at one step. With a step axis after the batch, it holds all steps."""
 
     logits: Tensor  # [batch, vocabulary]; for a model that copies, [batch, vocabulary + source]
     log_attention: Tensor  # [batch, layer, head, source]: where the model itself would look
@@ -26,9 +26,11 @@ class Step(NamedTuple):
 
     @classmethod
     def of_one_head(cls, logits: Tensor, log_attention: Tensor, attention: Tensor) -> "Step":
+        """Return the step of a model whose attention [..., source] has no layer or head axis."""
         return cls(logits, log_attention[..., None, None, :], attention[..., None, None, :])
 
     def first(self) -> "Step":
+        """Return the first of all steps, without the step axis."""
         return Step(self.logits[:, 0], self.log_attention[:, 0], self.attention[:, 0])
 
 
@@ -44,7 +46,7 @@ class Decoding(NamedTuple):
 
 
 class Model(nn.Module):
-    """It holds nothing of a decoding, so one model can serve many threads."""
+    """The base of all models. A model holds nothing of a decoding, so threads can share it."""
 
     layers, heads = 1, 1  # of attention to the source
     cache_width = 0  # the numbers that its state keeps for each position and each step
@@ -58,17 +60,17 @@ class Model(nn.Module):
     # What a model must define.
 
     def encode(self, source: Source) -> Any:
-        """The memory: whatever every step needs and none changes."""
+        """Return the memory: whatever every step needs and none changes."""
         raise NotImplementedError
 
     def start(self, memory: Any) -> Any:
-        """The first state: a NamedTuple of tensors, each with the batch first."""
+        """Return the first state: a NamedTuple of tensors, each with the batch first."""
         raise NotImplementedError
 
     def step(
         self, memory: Any, state: Any, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, Any]:
-        """The step after the tokens `previous` [batch], and the next state.
+        """Return the step after the tokens `previous` [batch], and the next state.
 
         Rows of `given` [batch, layer, head, source] replace the model's attention, unless all zero.
         """
@@ -78,33 +80,36 @@ class Model(nn.Module):
 
     @classmethod
     def build(cls, settings: Any, sources: int, targets: int, tokenizer: Any) -> "Model":
-        """From its settings and the sizes of the two vocabularies."""
+        """Return a new model, from its settings and the sizes of the two vocabularies."""
         return cls(settings, sources, targets)  # type: ignore[call-arg]
 
     def all_steps(self, memory: Any, teacher: Tensor, given: Tensor | None) -> Step | None:
-        """What stepping along `teacher` [batch, step] gives, in one go; None if it cannot."""
+        """Return all steps along `teacher` [batch, step] at once, or None if the model cannot."""
         return None
 
     def encode_watched(self, source: Source) -> Any:
-        """A memory with which `all_steps` keeps the self-attention of "source" and "output"."""
+        """Return a memory with which `all_steps` keeps self-attention, "source" and "output"."""
         return self.encode(source)
 
     @property
     def guided_heads(self) -> Heads:
-        """Those that the guidance loss, the oracle and edits act on."""
+        """The heads that the guidance loss, the oracle and edits act on."""
         return [(self.layers - 1, head) for head in range(self.heads)]
 
     @property
     def width(self) -> int:
-        """Of its states, for sizing batches."""
+        """The width of its states, for sizing batches."""
         return self.settings.hidden
 
     def most_steps(self, usual: int, read: int, asked: bool) -> int:
-        """Where to cut off an output after `read` tokens. The user may have `asked` for `usual`."""
+        """Return the step at which to cut off the output for an input of `read` tokens.
+
+        `usual` is the limit that other models keep to, and `asked` says whether the user set it.
+        """
         return usual
 
     def penalty(self) -> Tensor | float:
-        """A term of the training loss that depends on the weights alone."""
+        """Return a term of the training loss that depends on the weights alone."""
         return 0.0
 
     # What follows from that.
@@ -134,9 +139,15 @@ class Model(nn.Module):
         given: Tensor | None,
         at_least: int | None = None,
     ) -> Decoding:
-        if teacher is not None and (whole := self.all_steps(memory, teacher, given)):
-            return Decoding(*whole[:3], teacher, teacher == MARKER, whole.self_attention)
-        state, previous = self.start(memory), torch.full_like(source.tokens[:, 0], MARKER)
+        """Do as `forward` does, from a source that is already encoded."""
+        if teacher is not None:
+            at_once = self.all_steps(memory, teacher, given)
+            if at_once is not None:
+                logits, log_attention, attention, self_attention = at_once
+                stops = teacher == MARKER
+                return Decoding(logits, log_attention, attention, teacher, stops, self_attention)
+        state = self.start(memory)
+        previous = torch.full_like(source.tokens[:, 0], MARKER)
         stopped = torch.zeros_like(previous, dtype=torch.bool)
         taken = []
         for index in range(steps):
@@ -150,47 +161,52 @@ class Model(nn.Module):
             if teacher is None:
                 previous, stops = best_token(step.logits.detach())
             else:
-                previous, stops = teacher[:, index], teacher[:, index] == MARKER
-            taken.append((*step[:3], previous, stops))
-            if at_least and (stopped := stopped | stops).all() and len(taken) >= at_least:
+                previous = teacher[:, index]
+                stops = previous == MARKER
+            taken.append((step.logits, step.log_attention, step.attention, previous, stops))
+            stopped = stopped | stops
+            if at_least and len(taken) >= at_least and stopped.all():
                 break
         stacked: list[Any] = [torch.stack(parts, dim=1) for parts in zip(*taken, strict=True)]
         return Decoding(*stacked)
 
     def log_chances(self, source: Source, logits: Tensor) -> Tensor:
-        """From logits [batch, ..., vocabulary], over the outputs that each row can write."""
-        known = logits.size(-1) - (source.copies.size(1) if self.settings.kind.copies else 0)
-        can = torch.zeros(len(logits), logits.size(-1), dtype=torch.bool, device=logits.device)
-        can[:, RESERVED:known] = True
-        can.scatter_(1, source.copies, True)
-        can[:, PAD], can[:, MARKER] = False, self.settings.stop_token
-        return logits.movedim(0, -2).where(can, -torch.inf).movedim(-2, 0).log_softmax(-1)
+        """Normalise logits [batch, ..., vocabulary] over the outputs that each row can write."""
+        outputs = logits.size(-1)
+        copy_slots = source.copies.size(1) if self.settings.kind.copies else 0
+        can_write = torch.zeros(len(logits), outputs, dtype=torch.bool, device=logits.device)
+        can_write[:, RESERVED : outputs - copy_slots] = True
+        can_write.scatter_(1, source.copies, True)
+        can_write[:, PAD] = False
+        can_write[:, MARKER] = self.settings.stop_token
+        masked = logits.movedim(0, -2).where(can_write, -torch.inf)
+        return masked.movedim(-2, 0).log_softmax(-1)
 
     def log_probability(self, source: Source, logits: Tensor, target: Tensor) -> Tensor:
-        """Of each row of `target` [batch, step], from the logits that feeding it gave."""
+        """Return the log probability of each row of `target`, from the logits of feeding it."""
         by_step = self.log_chances(source, logits).gather(-1, target[..., None])[..., 0]
         return by_step.where(target != PAD, 0).cpu().double().sum(-1)
 
     def to_heads(self, rows: Tensor, heads: Heads | None = None) -> Tensor:
-        """Rows [..., source] as attention given to some heads, by default the guided ones."""
+        """Return rows [..., source] as attention given to `heads`, or to the guided heads."""
         given = rows.new_zeros(*rows.shape[:-1], self.layers, self.heads, rows.size(-1))
         for layer, head in heads or self.guided_heads:
             given[..., layer, head, :] = rows
         return given
 
     def over_heads(self, attention: Tensor, heads: Heads | None = None) -> Tensor:
-        """The mean [..., source] of some heads, by default the guided ones."""
+        """Return the mean attention [..., source] of some heads, by default the guided ones."""
         rows = [attention[..., layer, head, :] for layer, head in heads or self.guided_heads]
         return torch.stack(rows).mean(0)
 
 
 class ParallelModel(Model):
-    """One method takes a single step or all steps from the first, so the two cannot drift apart."""
+    """A model in which one method takes one step or all, so that the two cannot drift apart."""
 
     def steps(
         self, memory: Any, state: Any, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, Any]:
-        """As `step`, with a step axis after the batch."""
+        """Do as `step` does, with a step axis after the batch."""
         raise NotImplementedError
 
     def step(
@@ -205,15 +221,16 @@ class ParallelModel(Model):
 
 
 def only_head(given: Tensor | None) -> Tensor | None:
+    """Return given attention without its layer and head axes, for a model with one head."""
     return None if given is None else given[..., 0, 0, :]
 
 
 def shifted(teacher: Tensor) -> Tensor:
-    """The token before each step."""
+    """Return the token before each step."""
     return pad(teacher[:, :-1], (1, 0), value=MARKER)
 
 
 def best_token(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """The likeliest token, and whether stopping is likelier still."""
+    """Return the likeliest token, and whether stopping is likelier still."""
     best, token = logits[..., RESERVED:].max(-1)
     return token + RESERVED, logits[..., MARKER] > best

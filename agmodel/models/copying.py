@@ -9,7 +9,7 @@ from agmodel.data.vocabulary import UNKNOWN
 from agmodel.models.encoder import Encoded
 from agmodel.models.layers import Dropout, Lstm, WideLinear, embedding
 
-LEAST_CHANCE = 1e-12  # keeps the loss finite for a token that can be neither written nor copied
+MIN_PROBABILITY = 1e-12  # keeps the loss finite for a token that cannot be written or copied
 
 
 class History(nn.Module):
@@ -23,13 +23,13 @@ class History(nn.Module):
         self.dropout = Dropout(settings.dropout)
 
     def start(self, encoded: Encoded) -> Tensor:
-        """[batch, 2, hidden]: the LSTM's output and its cell."""
+        """Return the first state [batch, 2, hidden]: the LSTM's hidden state and cell state."""
         return encoded.states.new_zeros(len(encoded.states), 2, self.lstm.hidden_size)
 
     def forward(
         self, encoded: Encoded, state: Tensor, previous: Tensor, copied_from: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """From tokens [batch, step] to a vector for each step, and the next state."""
+        """Return a vector for each of the previous tokens [batch, step], and the next state."""
         known = previous.masked_fill(previous >= self.embedding.num_embeddings, UNKNOWN)
         summary = encoded.summary.expand(-1, previous.size(1), -1)
         inputs = torch.cat([self.dropout(self.embedding(known)), summary, copied_from], dim=-1)
@@ -40,7 +40,7 @@ class History(nn.Module):
 class CopyingWriter(nn.Module):
     """Scores each token of the vocabulary, and the act of copying.
 
-    A token takes the chance of copying in place of its own, as far as attention rests on it.
+    A token takes the probability of copying in place of its own, as far as attention rests on it.
     So a stem is learned as one act, whatever its letters.
     """
 
@@ -55,11 +55,12 @@ class CopyingWriter(nn.Module):
         )
 
     def forward(self, encoded: Encoded, history: Tensor, attention: Tensor) -> Tensor:
-        """From attention [batch, step, source] to logits [batch, step, vocabulary + source]."""
+        """Return logits [batch, step, vocabulary + source] for attention [batch, step, source]."""
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, attention @ encoded.values, summary], dim=-1)
-        chances = self.layers(inputs).softmax(-1)
-        own, copying = pad(chances[..., :-1], (0, attention.size(-1))), chances[..., -1:]
+        probabilities = self.layers(inputs).softmax(-1)
+        writing = pad(probabilities[..., :-1], (0, attention.size(-1)))
+        copying = probabilities[..., -1:]
         copies = encoded.copies.unsqueeze(1).expand_as(attention)
-        attended = torch.zeros_like(own).scatter_add(-1, copies, attention).clamp(max=1)
-        return (own * (1 - attended) + copying * attended + LEAST_CHANCE).log()
+        attended = torch.zeros_like(writing).scatter_add(-1, copies, attention).clamp(max=1)
+        return (writing * (1 - attended) + copying * attended + MIN_PROBABILITY).log()

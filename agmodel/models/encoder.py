@@ -12,19 +12,25 @@ from agmodel.models.layers import Dropout, Lstm, embedding
 
 
 class Encoded(NamedTuple):
+    """A batch of sources, encoded."""
+
     states: Tensor  # [batch, source, hidden]
     values: Tensor  # [batch, source, hidden + embedding]: each state beside its token's embedding
     summary: Tensor  # [batch, 1, embedding]
     padding: Tensor  # [batch, 1, source]
-    copies: Tensor  # [batch, source]
+    copies: Tensor  # [batch, source]: the output that copying each position gives, or PAD
 
     def places_of(self, outputs: Tensor) -> Tensor:
-        """[batch, step, source]: whether each of [batch, step] is a copy of each position."""
-        return (outputs.unsqueeze(-1) == self.copies.unsqueeze(1)) & (outputs != PAD).unsqueeze(-1)
+        """Return whether each output [batch, step] copies each position: [batch, step, source]."""
+        is_same = outputs.unsqueeze(-1) == self.copies.unsqueeze(1)
+        return is_same & (outputs != PAD).unsqueeze(-1)
 
 
 class Encoder(nn.Module):
-    """Each direction is an LSTM of its own, since torch's quick kernel takes no packed rows."""
+    """A bidirectional LSTM, which also gives a summary of the whole source.
+
+    Each direction is an LSTM of its own, since torch's quick kernel takes no packed rows.
+    """
 
     def __init__(self, settings: BiLstmSettings, sources: int) -> None:
         super().__init__()
@@ -39,14 +45,16 @@ class Encoder(nn.Module):
         tokens, copies = source
         embedded = self.dropout(self.embedding(tokens))
         last = (tokens != PAD).sum(1, keepdim=True) - 1
-        mirrored = (last - torch.arange(tokens.size(1), device=tokens.device)) % tokens.size(1)
+        positions = torch.arange(tokens.size(1), device=tokens.device)
+        mirrored = (last - positions) % tokens.size(1)  # each row backwards, with its padding last
         rightward = self.dropout(self.rightward(embedded)[0])
         leftward = self.dropout(self.leftward(at(embedded, mirrored))[0])
         states = torch.cat([rightward, at(leftward, mirrored)], dim=-1)
         # Features are the tokens that cannot be copied. Their sum reaches every step directly.
-        features = ((copies == PAD) & (tokens > MARKER)).unsqueeze(-1)
-        whole = at(rightward, last), at(leftward, last), (embedded * features).sum(1, keepdim=True)
-        summary = self.summary(torch.cat(whole, dim=-1))
+        is_feature = ((copies == PAD) & (tokens > MARKER)).unsqueeze(-1)
+        last_states = at(rightward, last), at(leftward, last)
+        features = (embedded * is_feature).sum(1, keepdim=True)
+        summary = self.summary(torch.cat([*last_states, features], dim=-1))
         values = torch.cat([states, embedded], dim=-1)
         return Encoded(states, values, summary, (tokens == PAD).unsqueeze(1), copies)
 

@@ -34,6 +34,8 @@ class State(NamedTuple):
 
 
 class Transducer(Model):
+    """Points at one position at each step, and then writes a token or copies that position."""
+
     def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
         width, hidden = settings.embedding, settings.hidden
@@ -54,9 +56,13 @@ class Transducer(Model):
 
     def start(self, memory: Memory) -> State:
         encoded = memory.encoded
-        first = (encoded.copies != PAD).int().argmax(1, keepdim=True)
-        position, copied = torch.full_like(first, START), torch.zeros_like(encoded.padding)
-        return State(self.history.start(encoded), position, first, copied)
+        first_copyable = (encoded.copies != PAD).int().argmax(1, keepdim=True)
+        return State(
+            history=self.history.start(encoded),
+            position=torch.full_like(first_copyable, START),
+            bookmark=first_copyable,
+            copied=torch.zeros_like(encoded.padding),
+        )
 
     def step(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
@@ -64,18 +70,22 @@ class Transducer(Model):
         given = only_head(given)
         history, log_attention, state = self._point(memory, state, previous[:, None])
         own = log_attention.detach()[:, 0]
-        chosen, read = pointed(own, given, self.training)
-        logits = self.writer(memory.encoded, history, read[:, None])
+        chosen, hard_attention = pointed(own, given, self.training)
+        logits = self.writer(memory.encoded, history, hard_attention[:, None])
         step = Step.of_one_head(logits[:, 0], log_attention[:, 0], override(own.exp(), given))
         return step, state._replace(position=chosen[:, None])
 
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
-        """Possible when training knows every position ahead."""
+        """Take all steps at once if training knows every position ahead, or else return None."""
         given = only_head(given)
-        if not self.training or given is None or not given.any(-1)[teacher != PAD].all():
+        if not self.training or given is None:
+            return None
+        is_linked = given.any(-1)
+        if not is_linked[teacher != PAD].all():
             return None
         chosen = among(given, torch.rand_like(given))
-        state = self.start(memory)._replace(position=pad(chosen[:, :-1], (1, 0), value=START))
+        previous_positions = pad(chosen[:, :-1], (1, 0), value=START)
+        state = self.start(memory)._replace(position=previous_positions)
         history, log_attention, _ = self._point(memory, state, shifted(teacher))
         logits = self.writer(memory.encoded, history, one_hot(chosen, given))
         return Step.of_one_head(logits, log_attention, given)
@@ -83,7 +93,10 @@ class Transducer(Model):
     def _point(
         self, memory: Memory, state: State, previous: Tensor
     ) -> tuple[Tensor, Tensor, State]:
-        """Where to look after the tokens [batch, step] that were written at `state.position`."""
+        """Return the history's vectors, the pointer's log attention, and the next state.
+
+        `previous` [batch, step] holds the tokens that were written at `state.position`.
+        """
         encoded, position = memory.encoded, state.position
         places = torch.arange(encoded.copies.size(1), device=position.device)
         here = position.unsqueeze(-1) == places
@@ -94,18 +107,16 @@ class Transducer(Model):
         history, last = self.history(encoded, state.history, previous, copied_from)
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, at(encoded.values, bookmark), summary], dim=-1)
-        query, from_here, from_bookmark, again = self.pointer(inputs).split(self.parts, dim=-1)
-        scores = query @ memory.keys + again * copied
+        query, from_here, from_bookmark, if_copied = self.pointer(inputs).split(self.parts, dim=-1)
+        scores = query @ memory.keys + if_copied * copied
         scores += from_here.gather(-1, clipped(places - position.unsqueeze(-1)))
         scores += from_bookmark.gather(-1, clipped(places - bookmark.unsqueeze(-1)))
-        return (
-            history,
-            log_weights(scores, encoded.padding),
-            State(last, position, bookmark, copied),
-        )
+        log_attention = log_weights(scores, encoded.padding)
+        return history, log_attention, State(last, position, bookmark, copied)
 
 
-def _latest(values: Tensor, counts: Tensor, initial: Tensor) -> Tensor:
-    """At each step of [batch, step], the last value so far that counts."""
+def _latest(values: Tensor, is_marked: Tensor, initial: Tensor) -> Tensor:
+    """Return, at each of [batch, step], the last marked value so far, or else the initial one."""
     steps = torch.arange(1, values.size(1) + 1, device=values.device)
-    return torch.cat([initial, values], dim=1).gather(1, (steps * counts).cummax(1).values)
+    last_marked = (steps * is_marked).cummax(1).values
+    return torch.cat([initial, values], dim=1).gather(1, last_marked)
