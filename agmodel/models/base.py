@@ -13,8 +13,6 @@ from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.errors import InputError
 from agmodel.links import Heads
 
-BLOCKED = -1.0  # in given attention, for a model that can block: a position not to look at
-
 
 class Step(NamedTuple):
     """What a decoder gives at one step. With a step axis after the batch, it holds all steps."""
@@ -51,7 +49,7 @@ class Model(nn.Module):
     layers, heads = 1, 1  # of attention to the source
     cache_width = 0  # the numbers that its state keeps for each position and each step
     positions = 10**6  # the most that an input or an output can have
-    self_attends = can_block = False
+    self_attends = False
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
