@@ -88,10 +88,12 @@ class Choice:
         then: Callable[[], object] = lambda: None,
         takes_value: bool = False,
         one_click: bool = False,
+        options: Sequence[object] | None = None,
     ) -> dict[str, Any]:
         """Return the arguments that make a widget show a value and change this choice.
 
-        The value `unset` stays out of the URL, and `then` is called after each change.
+        The value `unset` stays out of the URL, and `then` is called after each change. A value that
+        is not among the `options` is ignored: the browser has kept it from earlier ones.
 
         A widget that `takes_value`, as a text box or a toggle does, has no options that could
         change under it. So it is told its value only when it holds another. One that changes at
@@ -101,9 +103,10 @@ class Choice:
         outer_when_drawn = self._outer_values()
 
         def changed() -> None:
+            value = st.session_state[self.key]
+            is_offered = options is None or value in options
             # After quick changes to an outer choice, the browser reports a value that is outdated.
-            if self._outer_values() == outer_when_drawn:
-                value = st.session_state[self.key]
+            if is_offered and self._outer_values() == outer_when_drawn:
                 sent_by_browser[self.key] = value
                 self.set(None if value == unset else value, was=shown)
                 then()
@@ -128,7 +131,8 @@ class Choice:
         """Draw a widget such as st.selectbox, and return its option: by default the first."""
         chosen = self.among(options, options[0] if default is None else default, label)
         one_click = widget == st.segmented_control
-        widget(label, options, **arguments, **self.bound(chosen, one_click=one_click))
+        binding = self.bound(chosen, one_click=one_click, options=options)
+        widget(label, options, **arguments, **binding)
         return chosen
 
     def pick_view(

@@ -206,3 +206,20 @@ def test_users_tokens_stay_text(page, url):
         unbroken = "\u2060?".join(map(re.escape, f"'{token}' is not a token"))
         expect(page.get_by_test_id("stAlert")).to_contain_text(re.compile(unbroken))
         expect(markup).to_have_count(0)
+
+
+def test_a_mended_test_file_keeps_its_group_column_and_brings_no_notice(page, url):
+    def upload(group):
+        rows = f"011 t1\t011 000\t\t{group}\n".encode()
+        file = {"name": "test.tsv", "mimeType": "text/plain", "buffer": rows}
+        page.locator("input[type=file]").first.set_input_files(file)
+        expect(page.locator(".st-key-comparison-table")).to_contain_text(group)
+
+    page.goto(f"{url}/compare?runs=lookup-guided")
+    settle(page)
+    press(page, "Your files")
+    page.get_by_label("Group column", exact=True).fill("4")
+    page.keyboard.press("Enter")
+    upload("mistyped")
+    upload("mended")
+    expect(page.get_by_test_id("stAlertContentWarning")).to_have_count(0)
