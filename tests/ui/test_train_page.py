@@ -170,15 +170,15 @@ def test_the_advice_on_seeds_for_a_watched_pair_adds_a_seed(runs_folder, launche
     assert [settings.seed for settings in planned()] == [2, 2]
 
 
-def test_inferred_links_are_named_so_and_the_page_learns_none(runs_folder, tmp_path):
-    rows = "a b\tB A\nb a\tA B\na a\tA A\n"
+def test_links_are_learned_when_asked_for_and_named_as_inferred():
+    rows = "".join(f"{a} {b}\t{b} {a}\n" for a in "abcd" for b in "abcd" if a != b)
     app = with_file(rows.encode())
-    assert "inferred when training starts" in app.info[0].value
-    assert "Inferred links" in words(widget(app.selectbox, "Guidance").set_value("diagonal").run())
-    assert "Inferred links" not in words(widget(app.selectbox, "Guidance").set_value("learn").run())
-    data = write_data(tmp_path / "data", train=rows)
-    train_tiny(runs_folder / "mine", "custom-guided", data=data, guidance="learn")
-    assert "Inferred links" in words(app.run())
+    assert "Inferred links" not in words(app)
+    widget(app.button, "Show the links that training will learn").click().run()
+    learned = words(app.run())
+    assert "Inferred links" in learned and all(f"{word} 100%" in learned for word in "abcd")
+    diagonal = words(widget(app.selectbox, "Guidance").set_value("diagonal").run())
+    assert "Inferred links" in diagonal and "a 100%" not in diagonal
 
 
 def test_a_zip_file_is_no_data_but_comes_back_as_a_run(awkward_run, runs_folder):

@@ -8,7 +8,6 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis.labels import split_label
-from agmodel.charts.heatmap import Heatmap
 from agmodel.config import preset, presets
 from agmodel.config.reading import ROLES, FileFormat, Splitting
 from agmodel.data.advice import SPELL
@@ -20,13 +19,15 @@ from agmodel.data.uploads import Upload
 from agmodel.messages import Message, Setting
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
+from agmodel.tasks.base import Task
 from agmodel.training.preparation import describe_data, guide_task, read_task
-from agmodel.ui import controls, side_by_side, uploader
+from agmodel.ui import side_by_side, uploader
 from agmodel.ui.display import DOWNLOAD_LOOK
 from agmodel.ui.fields import GUIDANCE, label, without_flags
 from agmodel.ui.text import plain
+from agmodel.ui.train import link_preview
+from agmodel.ui.train.link_preview import LinkSample
 
-SHOWN_ROWS = 3
 ON_PAGE = "train-fields-on-page"  # in the session's state: the keys of the file's drawn fields
 
 
@@ -44,7 +45,7 @@ class Preview(NamedTuple):
     splits: pd.DataFrame
     notes: list[str]
     first_row: str
-    rows: list[Example]
+    links: LinkSample | None  # unless there are none, or they have yet to be learned
     data: DataRecord  # its guidance says where the links come from, or will
 
 
@@ -161,24 +162,30 @@ def choose_reading() -> dict[str, Any]:
 @st.cache_data(max_entries=16, show_spinner="Reading the data")
 def read(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Preview:
     """Read the data as a run of this preset would, without learning any links."""
-    settings = preset(preset_name).changed(**changes)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = upload.write(Path(scratch)) if upload else None
-        task = read_task(settings, DataFiles.of(folder))
+    task = as_task(preset_name, changes, upload)
+    settings = task.settings
     first_row = describe_row(task.split("train")[0])
     guidance_source = settings.guidance
     splits = [_describe_split(name, task.split(name)) for name in task.split_names]
     if guidance_source == "auto":
         guidance_source = "given" if splits[0]["With guidance"] else "learn"
-    if guidance_source == "diagonal":  # learning is left to the jobs, or the page would wait
+    if guidance_source == "diagonal":  # learning takes too long to do unasked
         task, _ = guide_task(settings, task, lambda done, total: None)
     data = describe_data(task, guidance_source)
     sources = len(data.source_vocabulary)
     targets = len(data.target_vocabulary)
     sizes = f"The vocabularies hold {sources:,} source and {targets:,} target tokens."
     notes = [upload.in_own_names(note) if upload else note for note in data.notes]
-    rows = [] if guidance_source == "learn" else task.subset("train", SHOWN_ROWS)
-    return Preview(pd.DataFrame(splits), [sizes, *notes], first_row, rows, data)
+    links = None if guidance_source == "learn" else link_preview.sample(task)
+    return Preview(pd.DataFrame(splits), [sizes, *notes], first_row, links, data)
+
+
+def as_task(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Task:
+    """Return the data as the task of a run of this preset."""
+    settings = preset(preset_name).changed(**changes)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = upload.write(Path(scratch)) if upload else None
+        return read_task(settings, DataFiles.of(folder))
 
 
 def _describe_split(name: str, rows: list[Example]) -> dict[str, Any]:
@@ -192,7 +199,7 @@ def _describe_split(name: str, rows: list[Example]) -> dict[str, Any]:
 
 
 def show(preview: Preview) -> None:
-    """Show the splits, the notes on the files, the first row and some links."""
+    """Show the splits, the notes on the files, and the first row."""
     urgent = [note for note in preview.notes if SPELL in note or CEILING in note]
     for note in urgent:
         st.warning(plain(without_flags(note)), icon=":material/warning:")
@@ -201,36 +208,3 @@ def show(preview: Preview) -> None:
     st.caption(plain(" ".join(others)))
     st.markdown("**The first training row, as it was read**")
     st.text(preview.first_row.replace("  |  ", "\n"))
-    _show_links(preview)
-
-
-def _show_links(preview: Preview) -> None:
-    guidance_source = preview.data.guidance
-    inferred = guidance_source != "given"
-    rows = preview.rows or _rows_of_a_run(preview.data)
-    if not rows:
-        st.info("The links are inferred when training starts. A few are shown here after it.")
-        return
-    if inferred:
-        how = GUIDANCE[guidance_source].lower()
-        st.markdown(f"**Inferred links of a few training rows:** {how}")
-    elif any(row.guidance for row in rows):
-        st.markdown("**The guidance of a few training rows**")
-    else:
-        return
-    panels = []
-    for number, row in enumerate(rows, 1):
-        heatmap = Heatmap.of_guidance(*row, inferred=inferred)
-        panels.append(side_by_side.Panel(f"Row {number}", heatmap=heatmap))
-    side_by_side.show("guidance", panels)
-
-
-def _rows_of_a_run(data: DataRecord) -> list[Example]:
-    """Return a few rows of a run that has inferred links from the same pairs in the same way."""
-    runs = [run for group in controls.catalog().groups for run in group.runs]
-    for run in runs:
-        its_data = run.record.data
-        same = its_data.guidance == data.guidance and its_data.pair_digests == data.pair_digests
-        if same and its_data.kept and run.has_begun:
-            return run.task.subset("train", SHOWN_ROWS)
-    return []

@@ -1,6 +1,7 @@
 """The Train page's form: the data, the models and their settings."""
 
 import itertools
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from agmodel.tasks import TASKS
 from agmodel.training.plan import Plan, over_seeds
 from agmodel.ui import controls
 from agmodel.ui.text import complain, plain
-from agmodel.ui.train import data_form, import_form
+from agmodel.ui.train import data_form, import_form, link_preview
 from agmodel.ui.train.data_form import ChosenData, Preview, kept, persisted
 
 LARGEST = 1024  # wider networks are for the command line
@@ -137,6 +138,12 @@ def _preview(data: ChosenData, preset_name: str) -> Preview | None:
         complain(data.upload.in_own_names(error.message) if data.upload else error)
         return None
     data_form.show(preview)
+    links = preview.links
+    if preview.data.guidance == "learn":
+        read_task = partial(data_form.as_task, preset_name, data.changes, data.upload)
+        links = link_preview.offer_learning(preview.data, read_task)
+    if links:
+        link_preview.show(links, preview.data.guidance)
     return preview
 
 
