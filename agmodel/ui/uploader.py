@@ -16,13 +16,16 @@ from agmodel.ui.text import plain
 def show(label: str, name: str, several: bool = False, help: str | None = None) -> list[File]:
     """Draw an uploader, and return all the files that are held under its name."""
     files = held(name)  # first, or an uploader that is drawn anew would seem to have been emptied
+
+    def take_in_change() -> None:
+        held(name)
+
     st.file_uploader(
         label,
         accept_multiple_files=several,
         key=f"upload-{name}",
         help=help,
-        on_change=held,
-        args=(name,),
+        on_change=take_in_change,
     )
     # The place is always taken: an uploader below that moved would lose a file on its way up.
     place = st.empty()
