@@ -28,7 +28,7 @@ def upload(app, *files):
 
 def test_an_upload_arrives_though_its_callback_was_cut_short(app, monkeypatch):
     real = st.file_uploader
-    monkeypatch.setattr(st, "file_uploader", lambda *a, on_change, args, **k: real(*a, **k))
+    monkeypatch.setattr(st, "file_uploader", lambda *a, on_change, **k: real(*a, **k))
     assert upload(app.run(), ("a.txt", b"1")) == [("a.txt", b"1")]
     assert upload(app, ("b.txt", b"2")) == [("b.txt", b"2")]
 
