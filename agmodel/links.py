@@ -16,6 +16,14 @@ def links_at(links: Links | None, step: int) -> tuple[int, ...]:
     return links[step] if links and step < len(links) else ()
 
 
+def without_gaps(links: Links) -> Links:
+    """Return the links, with each step that has none looking where the next linked step does."""
+    filled = list(links)
+    for step in reversed(range(len(filled) - 1)):
+        filled[step] = filled[step] or filled[step + 1]
+    return tuple(filled)
+
+
 def linked_by(links: Links | None, steps: Iterable[int]) -> tuple[int, ...]:
     """Return the positions that any of these steps links to, in order."""
     return tuple(sorted({position for step in steps for position in links_at(links, step)}))

@@ -15,7 +15,7 @@ from agmodel.data.batches import Batch, Batcher, attention_rows
 from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
 from agmodel.inference.beam import Beam, beam_search
-from agmodel.links import Links
+from agmodel.links import Links, without_gaps
 from agmodel.models.base import Decoding, Model
 from agmodel.steering import Steering
 from agmodel.tasks.base import Task
@@ -123,7 +123,10 @@ class Predictor:
         steps = self._steerable_steps(example)
         # Uniform attention covers all that any step can see. Guidance lies in the input alone.
         step = steps - 1 if steering.control == "uniform" else 0
-        return steering.links(example.guidance, self.visible_positions(example, step), steps)
+        guidance = example.guidance
+        if guidance and self.model.settings.kind.needs_guidance:  # as it was trained
+            guidance = without_gaps(guidance)
+        return steering.links(guidance, self.visible_positions(example, step), steps)
 
     def given(
         self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int

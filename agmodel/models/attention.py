@@ -92,3 +92,13 @@ def pointed(own: Tensor, given: Tensor | None, training: bool) -> tuple[Tensor, 
         return among(attention, own), attention
     position = among(attention, torch.rand_like(own))
     return position, one_hot(position, own)
+
+
+def next_linked_steps(guidance: Tensor) -> Tensor:
+    """Return, for each step of `guidance` [batch, step, source], the first from it on with a link.
+
+    After the last link, that is the last step.
+    """
+    steps = torch.arange(guidance.size(1), device=guidance.device)
+    linked_steps = steps.where(guidance.any(-1), steps[-1])
+    return linked_steps.flip(1).cummin(1).values.flip(1)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from agmodel.config import Settings
-from agmodel.data.batches import Source
+from agmodel.data.batches import Batch, Source
 from agmodel.data.vocabulary import MARKER, PAD, RESERVED
 from agmodel.errors import InputError
 from agmodel.links import Heads
@@ -108,6 +108,10 @@ class Model(nn.Module):
 
     def penalty(self) -> Tensor | float:
         """Return a term of the training loss that depends on the weights alone."""
+        return 0.0
+
+    def links_loss(self, memory: Any, batch: Batch) -> Tensor | float:
+        """Return a term of the training loss for what else the model learns from the links."""
         return 0.0
 
     # What follows from that.

@@ -7,7 +7,9 @@ from agmodel.config import Settings
 from agmodel.data.batches import Batch
 from agmodel.data.vocabulary import PAD
 from agmodel.models.adam import Adam
+from agmodel.models.attention import next_linked_steps
 from agmodel.models.base import Decoding, Model
+from agmodel.models.encoder import at
 from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 
 RECENCY = 8  # the average rests on about the last eighth of the updates so far, however many
@@ -22,15 +24,20 @@ def make_optimizer(model: Model) -> Adam:
 def update(model: Model, optimizer: Adam, batch: Batch) -> None:
     """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
     settings = model.settings
+    linked_batch = batch
+    if settings.kind.needs_guidance:
+        batch = _without_gaps(batch)
     forced_attention, batch = _forced(settings, batch)
     feeds_target = torch.rand(()) < settings.teacher_forcing
-    decoding = model(
+    memory = model.encode(batch.source)
+    decoding = model.decode(
+        memory,
         batch.source,
         batch.target.size(1),
         teacher=batch.target if feeds_target else None,
         given=None if forced_attention is None else model.to_heads(forced_attention),
     )
-    loss = _loss(model, decoding, batch)
+    loss = _loss(model, decoding, batch) + model.links_loss(memory, linked_batch)
     for weight in optimizer.weights:
         weight.grad = None
     loss.backward()
@@ -49,6 +56,11 @@ def update_average(average: Model, model: Model, step: int) -> None:
     for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
         if weight.requires_grad:
             mean.lerp_(weight, RECENCY / (RECENCY + step - 1))
+
+
+def _without_gaps(batch: Batch) -> Batch:
+    """Return the batch, with each step that has no link looking where the next linked one does."""
+    return batch._replace(guidance=at(batch.guidance, next_linked_steps(batch.guidance)))
 
 
 def _forced(settings: Settings, batch: Batch) -> tuple[Tensor | None, Batch]:
