@@ -118,6 +118,11 @@ class Settings(ReadOptions):
     made_up_rows: int | Literal["auto"] = 0
     """Train as if on this many more rows, made by swapping letters that the guidance copies. auto
     is 1,500, or none if a letter's neighbours decide how it is written."""
+    distinct_rows: bool = False
+    """Train on each row once an epoch, however often the data repeats it."""
+    word_dropout: float = Field(default=0.0, ge=0, le=0.5)
+    """The probability that a source word becomes unknown in training. A copied word does so
+    twice as often, and more often still if it is rare."""
     average_weights: bool = False
     """Score and keep a running average of the weights."""
     threads: int = Field(default=1, ge=1, le=256)

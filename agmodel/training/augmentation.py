@@ -1,4 +1,4 @@
-"""Data augmentation: new rows, made by swapping tokens that the links show to be copied.
+"""Data augmentation: new rows, made by swapping or masking tokens that the links show as copied.
 
 A hundred rows hold too few stems to teach that any stem is copied (Anastasopoulos and Neubig 2019).
 """
@@ -41,12 +41,38 @@ class Augmenter:
             # A stem's last letter stays, since what follows it often depends on it.
             may_swap = is_augmented and position + 1 in copies
             if self.masks and rng.random() < MASK_PROBABILITY:
-                source[position] = f" {position}"  # no token has this form
+                source[position] = _unknown_token(position)
             elif may_swap and letter_sets and rng.random() < SWAP_PROBABILITY:
                 letters = rng.choice(letter_sets)
                 source[position] = rng.choice(letters)
             for step in steps:
                 target[step] = source[position]
+        return Example(tuple(source), tuple(target), row.guidance)
+
+
+class WordDropout:
+    """Makes some source words unknown, so that a model learns to read and copy new ones."""
+
+    def __init__(self, rows: Sequence[Example], probability: float) -> None:
+        self.probability = probability
+        self.row_counts = Counter(word for row in rows for word in set(row.source))
+
+    def augment(self, rows: list[Example], rng: random.Random) -> list[Example]:
+        """Return the rows with some words masked, in the target too where it copies them."""
+        return [self._augment_row(row, rng) for row in rows]
+
+    def _augment_row(self, row: Example, rng: random.Random) -> Example:
+        copies = _copying_steps(row)
+        source = list(row.source)
+        target = list(row.target)
+        for position, word in enumerate(row.source):
+            probability = self.probability
+            if position in copies:  # the rarer a name, the more it is like those not yet seen
+                probability = max(2 * probability, 1 / (1 + self.row_counts[word]))
+            if rng.random() < probability:
+                source[position] = _unknown_token(position)
+                for step in copies.get(position, ()):
+                    target[step] = source[position]
         return Example(tuple(source), tuple(target), row.guidance)
 
 
@@ -71,6 +97,10 @@ def spelling_changes(rows: Sequence[Example]) -> float:
             counts[pair] += 1
     by_spelling = sum(count for pair, count in changed.items() if count - 1 > kept[pair])
     return by_spelling / max(kept.total() + changed.total(), 1)
+
+
+def _unknown_token(position: int) -> str:
+    return f" {position}"  # no token of a file has this form
 
 
 def _similar_letters(rows: Sequence[Example]) -> dict[str, list[list[str]]]:

@@ -26,7 +26,8 @@ from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
 from agmodel.training import final_scores
-from agmodel.training.augmentation import Augmenter, augmented_row_count
+from agmodel.training.augmentation import Augmenter, WordDropout, augmented_row_count
+from agmodel.training.preparation import epoch_rows
 from agmodel.training.progress import TRAINING, Watcher
 from agmodel.training.recorder import Recorder, write_table
 from agmodel.training.resuming import load_state, save_state
@@ -162,7 +163,7 @@ def _without_quoted_rows(run: Run, record: Record) -> Record:
 
 def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example]]:
     """Return the rows of each step after the first `done`, without end."""
-    rows = [task.with_guidance(row) for row in task.split("train")]
+    rows = [task.with_guidance(row) for row in epoch_rows(settings, task)]
     augmented_rows = augmented_row_count(settings.made_up_rows, rows)
     rows = weakened(rows, settings.guidance_share, settings.guidance_noise, settings.seed)
     rng = random.Random(f"{settings.seed} batches")
@@ -171,12 +172,19 @@ def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example
         for _ in itertools.count()
     )
     all_batches = itertools.chain.from_iterable(epochs)
-    batches = itertools.islice(all_batches, done, None)
-    if not settings.made_up_rows:
-        return batches
-    augmenter = Augmenter(rows, augmented_rows, masks=settings.kind.copies)
-    rngs = (random.Random(f"{settings.seed} made up {step}") for step in itertools.count(done))
-    return map(augmenter.augment, batches, rngs)
+    batches: Iterator[list[Example]] = itertools.islice(all_batches, done, None)
+    if settings.made_up_rows:
+        augmenter = Augmenter(rows, augmented_rows, masks=settings.kind.copies)
+        batches = map(augmenter.augment, batches, _step_rngs(f"{settings.seed} made up", done))
+    if settings.word_dropout:
+        dropout = WordDropout(rows, settings.word_dropout)
+        batches = map(dropout.augment, batches, _step_rngs(f"{settings.seed} dropout", done))
+    return batches
+
+
+def _step_rngs(seed: str, done: int) -> Iterator[random.Random]:
+    """Return a generator for each step after the first `done`, so that a resumed run repeats."""
+    return (random.Random(f"{seed} {step}") for step in itertools.count(done))
 
 
 def _learning_rate(settings: Settings, share_done: float) -> float:

@@ -25,6 +25,7 @@ from agmodel.training.memory import check_memory
 from agmodel.training.plan import Plan
 from agmodel.training.preparation import (
     describe_data,
+    epoch_rows,
     guide_task,
     model_tokenizer,
     new_record,
@@ -137,7 +138,7 @@ def _begin(place: Path, plan: Plan, watch: Watcher) -> tuple[Record, Task]:
     """Prepare the data, write a new run's record and rows, and return the record and the task."""
     settings = plan.settings
     task, data = _prepare_data(plan, watch)
-    rows = task.split("train")
+    rows = epoch_rows(settings, task)
     record = new_record(settings, plan.preset, data, total_steps(settings, len(rows)))
     if settings.made_up_rows and not augmented_row_count(settings.made_up_rows, rows):
         watch.note("No rows are made up, since the links do not show stems that are copied whole.")

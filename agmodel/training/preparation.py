@@ -136,6 +136,12 @@ def new_record(settings: Settings, preset: str, data: DataRecord, steps: int) ->
     )
 
 
+def epoch_rows(settings: Settings, task: Task) -> list[Example]:
+    """Return the rows that an epoch passes over."""
+    rows = task.split("train")
+    return list(dict.fromkeys(rows)) if settings.distinct_rows else rows
+
+
 def total_steps(settings: Settings, rows: int) -> int:
     """Return the most updates that a run on this many training rows takes."""
     steps_an_epoch = math.ceil(rows / settings.batch_size)
