@@ -127,6 +127,23 @@ MODELS["transducer"] = ModelKind(
 )
 
 
+class CoverageSettings(DropoutSettings):
+    coverage: bool = True
+    """Count the pointer's visits to each word. Without it, the model is a control."""
+    output_memory: Literal["short", "full"] = "short"
+    """Remember the last two outputs or, as a control, all of them."""
+
+
+MODELS["coverage"] = ModelKind(
+    label="Coverage",
+    idea="A pointer keeps count of what it has read, and stops only when nothing is left.",
+    settings=CoverageSettings,
+    network="agmodel.models.coverage:CoverageModel",
+    needs_guidance=True,
+    copies=True,
+)
+
+
 class TransformerSettings(HeadsSettings, DropoutSettings):
     layers: int = Field(default=2, ge=1, le=24)
     """The number of layers in the encoder, and in the decoder."""

@@ -1,4 +1,4 @@
-"""The decoder's parts that the BiLSTM and the transducer share: both can copy what they read."""
+"""The parts of a decoder that can copy what it reads."""
 
 import torch
 from torch import Tensor, nn
@@ -38,11 +38,7 @@ class History(nn.Module):
 
 
 class CopyingWriter(nn.Module):
-    """Scores each token of the vocabulary, and the act of copying.
-
-    A token takes the probability of copying in place of its own, as far as attention rests on it.
-    So a stem is learned as one act, whatever its letters.
-    """
+    """Scores each token of the vocabulary, and the act of copying."""
 
     def __init__(self, settings: BiLstmSettings, targets: int) -> None:
         super().__init__()
@@ -58,9 +54,18 @@ class CopyingWriter(nn.Module):
         """Return logits [batch, step, vocabulary + source] for attention [batch, step, source]."""
         summary = encoded.summary.expand(-1, history.size(1), -1)
         inputs = torch.cat([history, attention @ encoded.values, summary], dim=-1)
-        probabilities = self.layers(inputs).softmax(-1)
-        writing = pad(probabilities[..., :-1], (0, attention.size(-1)))
-        copying = probabilities[..., -1:]
-        copies = encoded.copies.unsqueeze(1).expand_as(attention)
-        attended = torch.zeros_like(writing).scatter_add(-1, copies, attention).clamp(max=1)
-        return (writing * (1 - attended) + copying * attended + MIN_PROBABILITY).log()
+        return with_copying(self.layers(inputs), attention, encoded.copies)
+
+
+def with_copying(scores: Tensor, attention: Tensor, copies: Tensor) -> Tensor:
+    """Return logits over the vocabulary and the source, from scores whose last is for copying.
+
+    A token takes the probability of copying in place of its own, as far as attention rests on it.
+    So a stem or a name is learned as one act, whatever it is made of.
+    """
+    probabilities = scores.softmax(-1)
+    writing = pad(probabilities[..., :-1], (0, attention.size(-1)))
+    copying = probabilities[..., -1:]
+    copies = copies.unsqueeze(1).expand_as(attention)
+    attended = torch.zeros_like(writing).scatter_add(-1, copies, attention).clamp(max=1)
+    return (writing * (1 - attended) + copying * attended + MIN_PROBABILITY).log()

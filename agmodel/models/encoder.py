@@ -1,14 +1,17 @@
-"""The bidirectional encoder that the BiLSTM and the transducer share."""
+"""The encoders of the models for real data: a bidirectional LSTM, and a convolutional one."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
-from agmodel.config.models import BiLstmSettings
+from agmodel.config.models import BiLstmSettings, DropoutSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
-from agmodel.models.layers import Dropout, Lstm, embedding
+from agmodel.models.layers import Dropout, Lstm, embedding, small_embedding
+
+WINDOW = 5  # the words that a convolution sees
 
 
 class Encoded(NamedTuple):
@@ -59,9 +62,43 @@ class Encoder(nn.Module):
         return Encoded(states, values, summary, (tokens == PAD).unsqueeze(1), copies)
 
 
+class WindowEncoder(nn.Module):
+    """Two convolutions, through which a word sees four words on each side and no further."""
+
+    def __init__(self, settings: DropoutSettings, sources: int) -> None:
+        super().__init__()
+        width, hidden = settings.embedding, settings.hidden
+        self.embedding = small_embedding(sources, width)
+        self.first = nn.Linear(WINDOW * width, hidden)
+        self.second = nn.Linear(WINDOW * hidden, hidden)
+        self.dropout = Dropout(settings.dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Return each state beside its token's embedding: [batch, source, hidden + embedding]."""
+        is_token = (tokens != PAD).unsqueeze(-1)
+        embedded = self.dropout(self.embedding(tokens))
+        states = self.first(_windows(embedded * is_token)).relu()
+        states = states + self.second(_windows(self.dropout(states) * is_token)).relu()
+        return torch.cat([self.dropout(states), embedded], dim=-1)
+
+
+def _windows(vectors: Tensor) -> Tensor:
+    """Return each of the vectors [batch, source, width] joined with its neighbours."""
+    padded = pad(vectors, (0, 0, WINDOW // 2, WINDOW // 2))
+    neighbours = [padded[:, shift : shift + vectors.size(1)] for shift in range(WINDOW)]
+    return torch.cat(neighbours, dim=-1)
+
+
 def at(vectors: Tensor, positions: Tensor) -> Tensor:
     """From vectors [batch, source, width], pick those at the positions [batch, step]."""
     starts = vectors.size(1) * torch.arange(len(vectors), device=vectors.device).unsqueeze(1)
     # Whole rows are picked several times faster than `gather` picks their cells.
     picked = vectors.flatten(0, 1).index_select(0, (starts + positions).flatten())
     return picked.unflatten(0, positions.shape)
+
+
+def latest(values: Tensor, is_marked: Tensor, initial: Tensor) -> Tensor:
+    """Return, at each of [batch, step], the last marked value so far, or else the initial one."""
+    steps = torch.arange(1, values.size(1) + 1, device=values.device)
+    last_marked = (steps * is_marked).cummax(1).values
+    return torch.cat([initial, values], dim=1).gather(1, last_marked)

@@ -27,6 +27,11 @@ def embedding(tokens: int, width: int) -> nn.Embedding:
     return embedding_from(table)
 
 
+def small_embedding(tokens: int, width: int) -> nn.Embedding:
+    """Return an embedding that starts small, so that a rare token soon outgrows its noise."""
+    return embedding_from(0.3 * embedding(tokens, width).weight.detach())
+
+
 def embedding_from(table: Tensor) -> nn.Embedding:
     """Return a trainable embedding that starts from a table [token, width]."""
     return nn.Embedding.from_pretrained(table, freeze=False)

@@ -16,7 +16,7 @@ from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import among, log_weights, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.copying import CopyingWriter, History
-from agmodel.models.encoder import Encoded, Encoder, at
+from agmodel.models.encoder import Encoded, Encoder, at, latest
 from agmodel.models.layers import WideLinear
 from agmodel.models.pointer import OFFSETS, START, clipped
 
@@ -102,7 +102,7 @@ class Transducer(Model):
         here = position.unsqueeze(-1) == places
         copying = here & encoded.places_of(previous)
         copied = state.copied | (copying.cumsum(1) > 0)
-        bookmark = _latest(position + 1, copying.any(-1), state.bookmark)
+        bookmark = latest(position + 1, copying.any(-1), state.bookmark)
         copied_from = here.to(encoded.states.dtype) @ encoded.states
         history, last = self.history(encoded, state.history, previous, copied_from)
         summary = encoded.summary.expand(-1, history.size(1), -1)
@@ -113,10 +113,3 @@ class Transducer(Model):
         scores += from_bookmark.gather(-1, clipped(places - bookmark.unsqueeze(-1)))
         log_attention = log_weights(scores, encoded.padding)
         return history, log_attention, State(last, position, bookmark, copied)
-
-
-def _latest(values: Tensor, is_marked: Tensor, initial: Tensor) -> Tensor:
-    """Return, at each of [batch, step], the last marked value so far, or else the initial one."""
-    steps = torch.arange(1, values.size(1) + 1, device=values.device)
-    last_marked = (steps * is_marked).cummax(1).values
-    return torch.cat([initial, values], dim=1).gather(1, last_marked)

@@ -1,4 +1,4 @@
-"""The BiLSTM and the transducer."""
+"""The BiLSTM, the transducer and the coverage model."""
 
 import itertools
 import random
@@ -25,7 +25,7 @@ BATCH = BATCHER(ROWS, "cpu")
 QUICK = {"hidden": 32, "embedding": 16, "learning_rate": 0.015, "evaluations": 1}
 
 
-@pytest.fixture(params=PRESETS)
+@pytest.fixture(params=[*PRESETS, "custom-coverage"])
 def model(request):
     torch.manual_seed(0)
     settings = preset(request.param).changed(hidden=7, embedding=5, dropout=0, init_range=0.7)
@@ -91,7 +91,7 @@ def test_the_oracle_and_edits_steer_what_is_written(inflector):
     assert inflector.predict("kilo", features="PL", attend={1: 3}).output[1] == "l"
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", [*PRESETS, "custom-coverage"])
 def test_words_are_learned_from_many_to_many_and_missing_guidance(tmp_path, name):
     links = ["0-0 1-0 2-1 3-1", "0-0 1-0 2-1 3-1", "0-0 1-0", ""]
     rows = "".join(
@@ -99,7 +99,7 @@ def test_words_are_learned_from_many_to_many_and_missing_guidance(tmp_path, name
         for i, (a, b) in enumerate(itertools.product("abcd", repeat=2))
     )
     data = write_data(tmp_path / "data", train=rows, validation=rows)
-    run = train_tiny(tmp_path / "run", name, data=data, steps=100, **QUICK)
+    run = train_tiny(tmp_path / "run", name, data=data, steps=100, word_dropout=0, **QUICK)
     assert run.evaluate().sequence_accuracy.min() == 1
 
 
