@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from agmodel.config import Settings, resolve
-from agmodel.config.recipes import DEFAULT_MODELS
 from agmodel.data.splits import DataFiles, Place
 from agmodel.errors import InputError
 from agmodel.paths import expanded
@@ -106,7 +105,7 @@ def compare(
     train_file: Place | None = None,
     validation_file: Place | None = None,
     test_file: Place | Sequence[Place] = (),
-    models: Sequence[Place] = DEFAULT_MODELS,
+    models: Sequence[Place] | None = None,
     seeds: int = 3,
     ensemble: bool = False,
     out: Place | None = None,

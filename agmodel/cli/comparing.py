@@ -18,7 +18,6 @@ from agmodel.cli.flags import (
     overrides_of,
 )
 from agmodel.cli.printing import aside
-from agmodel.config.recipes import DEFAULT_MODELS
 from agmodel.errors import InputError
 from agmodel.paths import expanded
 
@@ -35,7 +34,7 @@ def compare(
     train_file: Path | None = None,
     validation_file: Path | None = None,
     test_file: tuple[Path, ...] = (),
-    models: tuple[str, ...] = DEFAULT_MODELS,
+    models: tuple[str, ...] = (),
     seeds: int = 3,
     ensemble: bool = False,
     out: Path | None = None,
@@ -53,7 +52,7 @@ def compare(
         train_file: In place of --data, the training file under any name.
         validation_file: The file that chooses the checkpoints.
         test_file: One or more files to compare on.
-        models: Presets or TOML files, of which the first is the baseline.
+        models: Presets or TOML files, the baseline first. By default, those that suit the data.
         seeds: How many runs of each model, with seeds from --seed on.
         ensemble: Also score each model's seeds decoding as one.
         out: The folder for the runs and the report. By default one under ./runs or AGMODEL_RUNS.
@@ -68,7 +67,7 @@ def compare(
     named = {"data": data, "train_file": train_file, "validation_file": validation_file}
     comparison, folder = train_and_report(
         named | {"test_file": test_file},
-        models,
+        models or None,
         seeds,
         out,
         jobs,

@@ -11,7 +11,8 @@ from agmodel.comparison.baselines import store_baseline
 from agmodel.comparison.models import ensemble_of, named_models
 from agmodel.comparison.report_folder import ReportFolder, file_names
 from agmodel.comparison.table import Comparison
-from agmodel.config import Settings
+from agmodel.config import Settings, resolve
+from agmodel.config.recipes import DEFAULT_MODELS, default_models
 from agmodel.data.file_names import files_of
 from agmodel.data.splits import NOT_TESTS, DataFiles
 from agmodel.errors import InputError
@@ -21,7 +22,7 @@ from agmodel.tasks import task_type
 
 def train_and_report(
     data: dict[str, Any],
-    models: Sequence[str | Path],
+    models: Sequence[str | Path] | None,
     seeds: int,
     out: str | Path | None,
     jobs: int | None,
@@ -37,6 +38,8 @@ def train_and_report(
     from agmodel.jobs.runner import train_all
     from agmodel.training.progress import progress_bars
 
+    if models is None:
+        models = default_models(resolve(DEFAULT_MODELS[0], **changes))
     plans = plan.plan(models, seeds, data, changes)
     settings = plans[0].settings
     data_files = DataFiles.of(**data)

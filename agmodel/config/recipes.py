@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from agmodel.config.reading import ReadOptions
 from agmodel.config.settings import MODELS, Settings
 from agmodel.errors import InputError, unknown
 from agmodel.paths import expanded
@@ -12,6 +13,13 @@ from agmodel.paths import expanded
 PRESETS_FILE = Path(__file__).parent.with_name("presets.toml")
 # What a comparison trains unless it is given other presets.
 DEFAULT_MODELS = ("custom-bilstm", "custom-bilstm-guided", "custom-transducer")
+MODELS_FOR_WORDS = (*DEFAULT_MODELS, "custom-coverage")
+
+
+def default_models(options: ReadOptions) -> tuple[str, ...]:
+    """Return the presets to compare on data that is read with these options."""
+    splittings = {options.splitting("source"), options.splitting("target")}
+    return DEFAULT_MODELS if "characters" in splittings else MODELS_FOR_WORDS
 
 
 def read_toml(path: Path) -> dict[str, Any]:
