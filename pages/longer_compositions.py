@@ -120,6 +120,7 @@ def show_finding(tables: dict[Group, pd.DataFrame], table: pd.DataFrame) -> None
         probes.splits_told(first.task.probed_splits),
         lines_shown(table),
         "Click a point to see its inputs.",
+        first.task.credit,
     ]
     others = [tables[group] for group in groups if group != focus]
     finding = probes.finding([tables[focus], *others], unit)

@@ -27,7 +27,7 @@ class Task:
     summary = "An output is right when it equals the file's target."
     hint = "Type tokens of the training data, separated by spaces."
     unit = "source tokens"  # what `length` counts
-    credit = ""  # of a public task's files: whom to credit, and where to get them
+    credit = ""  # where the rows come from, for pages: whom to credit, and where to get files
     tokenizer = Tokenizer()  # of its own rows; files bring theirs
     generated: tuple[str, ...] = ()  # the splits that `generate` makes
     headline = "test"  # the split that tells most, if the data has it

@@ -5,10 +5,13 @@
 A query has the request's conditions in the request's order, each as a field and a value.
 """
 
+import csv
 import random
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
+from agmodel import paths
 from agmodel.data.example import Example, Tokens
 from agmodel.data.punctuation import is_punctuation
 from agmodel.data.tokenizer import Tokenizer
@@ -18,6 +21,7 @@ from agmodel.tasks.base import Task
 
 AND = "&"  # stands between a query's conditions, and no word explains it
 SHOWCASE = "unread mail with attachments from Ana"
+REAL_SCORES = paths.APP / "experiments" / "longer-requests.csv"
 LONGEST_VALUE = 3  # words
 LONGEST_PHRASE = max(len(phrase.split()) for phrase in words.PHRASES)
 
@@ -42,7 +46,7 @@ class Condition(NamedTuple):
 
 
 class Requests(Task):
-    title = "Requests"
+    title = "Requests (generated)"
     summary = "Turn a request for mail into a search query. Training has one or two conditions."
     hint = (
         "Ask for mail that is unread, starred or urgent; from or to someone; about something; in a "
@@ -52,6 +56,19 @@ class Requests(Task):
     tokenizer = Tokenizer(source_tokens="text", target_tokens="text", lowercase=True)
     generated = tuple(SPLITS)
     headline = "longer"
+
+    @cached_property
+    def credit(self) -> str:  # type: ignore[override]
+        """Say that the rows are generated, and how the same models do on real requests."""
+        generated = "These requests are generated, and easier than real ones."
+        coverage = _real_accuracy("calendar-coverage")
+        baseline = _real_accuracy("calendar-bilstm")
+        if coverage is None or baseline is None:
+            return generated
+        return (
+            f"{generated} On longer calendar requests that people wrote (Okapi), the coverage "
+            f"model gets {coverage:.0%} right and the BiLSTM {baseline:.0%}."
+        )
 
     def generate(self, split: str) -> list[Example]:
         return self._distinct_rows[split]
@@ -105,6 +122,17 @@ class Requests(Task):
                     seen.add(row.source)
                     rows.append(row)
         return splits
+
+
+def _real_accuracy(run: str) -> float | None:
+    """Return a stored run's test accuracy as the mean of its seeds, or None if it is not stored."""
+    if not REAL_SCORES.is_file():
+        return None
+    accuracies = []
+    for row in csv.DictReader(REAL_SCORES.read_text(encoding="utf-8").splitlines()):
+        if row["run"] == run and row["split"] != "validation":
+            accuracies.append(float(row["sequence_accuracy"]))
+    return fmean(accuracies) if accuracies else None
 
 
 def read_conditions(source: Tokens) -> list[Condition] | None:

@@ -4,7 +4,7 @@ import pytest
 
 from agmodel.config import preset
 from agmodel.errors import InputError
-from agmodel.tasks import make_task, request_words
+from agmodel.tasks import make_task, request_words, requests
 from tests.conftest import train_tiny
 
 TASK = make_task(preset("requests-guided"))
@@ -78,3 +78,18 @@ def test_a_run_reads_typed_text_as_the_task_does(tmp_path, changes):
     outside = run.predict("mail not from Ana")
     assert outside.answer is None
     assert any("no answer" in note for note in outside.notes)
+
+
+def test_the_real_figure_is_the_mean_of_the_stored_test_scores(tmp_path, monkeypatch):
+    stored = tmp_path / "scores.csv"
+    stored.write_text(
+        "run,seed,split,sequence_accuracy\n"
+        "calendar-coverage,1,validation,0.99\n"
+        "calendar-coverage,1,test,0.3\n"
+        "calendar-coverage,2,test,0.5\n"
+        "calendar-coverage-diagonal,1,test,0.01\n"
+        "calendar-bilstm,1,test,0.11\n"
+    )
+    monkeypatch.setattr(requests, "REAL_SCORES", stored)
+    credit = requests.Requests(TASK.settings).credit
+    assert "generated" in credit and "40% right and the BiLSTM 11%" in credit
