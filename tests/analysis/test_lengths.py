@@ -94,3 +94,10 @@ def test_a_long_point_opens_an_input_without_decoding_them_all(baseline, monkeyp
     monkeypatch.setattr("agmodel.inference.lengths.outcomes", counting)
     assert lengths.default_input(baseline, 20, True) in lengths.inputs_at(baseline, 20)
     assert len(decoded) == 2 * lengths.FEW
+
+
+def test_every_shipped_model_has_recorded_every_reach():
+    runs = [group.first for group in read_catalog().groups if group.shipped]
+    probed = [run for run in runs if run.has_weights and run.has_rows]
+    waiting = [run.path for run in probed if lengths.pending(run, run.task.lengths(), True)]
+    assert probed and not waiting, "run python -m benchmarks.record_lengths checkpoints"
