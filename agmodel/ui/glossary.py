@@ -23,6 +23,8 @@ GLOSSARY = {
     "two-part": "A model with one small network that chooses where to look, and another that "
     "writes.",
     "transducer": "A model that moves along the input, and copies or changes it letter by letter.",
+    "coverage": "A count of which words a model has read. The model of that name keeps one, and "
+    "stops only when nothing is left.",
     "BiLSTM": "A network that reads its input in both directions, and can copy from it.",
     "Gumbel": "A baseline that is made to look at one place at a time, but not told which.",
     "stop token": "The token with which a model ends its output. Without one, it is told how much "

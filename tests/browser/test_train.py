@@ -132,6 +132,7 @@ def test_upload_train_refresh_and_open(page, url, served):
     page.goto(f"{url}/train")
     expect(page.get_by_text("Training file", exact=True)).to_be_visible()
     page.get_by_text("BiLSTM, guided.").click()
+    page.get_by_text("Coverage.").click()
     page.get_by_label("Number of seeds").fill("1")
     page.get_by_label("Steps").fill("300")
     page.get_by_label("Steps").press("Enter")

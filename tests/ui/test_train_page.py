@@ -126,6 +126,19 @@ def test_columns_and_tokens_reach_the_preview_and_the_jobs(launches):
     assert {(settings.source_column, settings.guidance) for settings in planned()} == {(3, "auto")}
 
 
+def test_words_get_the_coverage_model_by_default(launches):
+    app = with_file(b"a b\tb a\n")
+    widget(app.button, "Start training").click().run()
+    assert {settings.model for settings in planned()} == {"bilstm", "transducer", "coverage"}
+
+
+def test_the_preview_warns_of_not_copying_only_if_such_a_model_is_chosen():
+    app = with_file(b"a b\tb a\nb a\ta b\n")
+    app.session_state["files-tests"] = [("test.tsv", b"a c\tc a\n")]
+    assert "cannot copy" not in words(app.run())
+    assert "cannot copy" in words(tick(app, "baseline", "bilstm").run())
+
+
 def test_settings_stay_for_a_mended_file_and_not_for_another():
     app = with_file(b"a\tb\n")
     widget(app.text_input, "Name").set_value("pairs")

@@ -9,7 +9,8 @@ import streamlit as st
 
 from agmodel.comparison.verdicts import FEWEST_SEEDS
 from agmodel.config import MODELS, Settings, preset, presets
-from agmodel.config.recipes import DEFAULT_MODELS
+from agmodel.config.reading import ReadOptions
+from agmodel.config.recipes import default_models
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.errors import InputError
 from agmodel.jobs.background import submit
@@ -63,17 +64,18 @@ def show() -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         data = data_form.choose()
+    if data.upload:
+        with right:
+            data.changes.update(data_form.choose_reading())
+    with left:
         family = data.task if _offered(data.task) else "custom"
-        suffixes = _choose_models(family)
+        suffixes = _choose_models(family, data)
         recipes = {suffix: preset(f"{family}-{suffix}") for suffix in suffixes}
         recipes = import_form.with_chosen_model(recipes)
         changes = _choose_settings()
         _note_unused(recipes, changes)
     with right:
-        if data.upload:
-            data.changes.update(data_form.choose_reading())
-        first_suffix = next(iter(_offered(family)))
-        preview = _preview(data, f"{family}-{first_suffix}")
+        preview = _preview(data, _preset_to_preview(family, recipes))
     with left:
         _offer_start(data, preview, recipes, changes)
 
@@ -93,24 +95,37 @@ def _offered(task: str) -> dict[str, Settings]:
     return {name.removeprefix(f"{task}-"): by_name[name] for name in by_label.values()}
 
 
-def _choose_models(task: str) -> list[str]:
+def _choose_models(task: str, data: ChosenData) -> list[str]:
     """Draw a box for each model, and return those ticked. All but the default few are folded."""
     offered = _offered(task)
-    defaults = (
-        [suffix for suffix in offered if f"{task}-{suffix}" in DEFAULT_MODELS]
-        or [suffix for suffix in offered if suffix in ("baseline", "guided")]
-        or list(offered)[:2]
-    )
+    defaults = _default_suffixes(task, data)
     default_boxes = st.container(gap=None)
     others = _folded("Other models")
     other_boxes = others.container(gap=None)
+    ticked = []
     for suffix, settings in offered.items():
         is_default = suffix in defaults
+        # A model that joins or leaves the defaults gets a new box, which starts as they do.
+        name = f"{'default' if is_default else 'other'}-{task}-{suffix}"
         if is_default or others.open:
             label = f"**{plain(settings.label)}.** {plain(_idea(settings))}"
             boxes = default_boxes if is_default else other_boxes
-            boxes.checkbox(label, is_default, **persisted(f"model-{task}-{suffix}"))
-    return [suffix for suffix in offered if kept(f"model-{task}-{suffix}")]
+            boxes.checkbox(label, is_default, **persisted(name))
+        if kept(name):
+            ticked.append(suffix)
+    return ticked
+
+
+def _default_suffixes(task: str, data: ChosenData) -> list[str]:
+    """Return the models that `compare` would train on this data, or else the task's own pair."""
+    offered = _offered(task)
+    options = ReadOptions(
+        source_tokens=data.changes.get("source_tokens"),
+        target_tokens=data.changes.get("target_tokens"),
+    )
+    of_compare = [suffix for suffix in offered if f"{task}-{suffix}" in default_models(options)]
+    pair = [suffix for suffix in offered if suffix in ("baseline", "guided")]
+    return of_compare or pair or list(offered)[:2]
 
 
 def _folded(label: str) -> Any:
@@ -125,6 +140,18 @@ def _idea(settings: Settings) -> str:
     if settings.kind.needs_guidance or settings.supervision == "none":
         return settings.kind.idea
     return SUPERVISED[settings.supervision]
+
+
+def _preset_to_preview(task: str, recipes: dict[str, Settings]) -> str:
+    """Return a preset that cannot copy only if one is chosen, since the preview warns of that."""
+    on_file_tokens = [suffix for suffix in recipes if not recipes[suffix].kind.tokenizer]
+    cannot_copy = [suffix for suffix in on_file_tokens if not recipes[suffix].kind.copies]
+    if cannot_copy:
+        return f"{task}-{cannot_copy[0]}"
+    offered = _offered(task)
+    can_copy = [suffix for suffix in offered if offered[suffix].kind.copies]
+    suffixes = can_copy or list(offered)
+    return f"{task}-{suffixes[0]}"
 
 
 def _preview(data: ChosenData, preset_name: str) -> Preview | None:
