@@ -15,14 +15,24 @@ def _listed(text: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in text.split(","))
 
 
-# The values that a query copies.
+# The values that a query copies. Each {} in one stands for a surname, made of a start and an end.
+# Real names are mostly rare, and rare ones teach a model to copy a word that it has never seen.
+
+SURNAME_STARTS = _listed(
+    """ash, black, brad, brook, clay, dal, east, fair, fern, gold, green, hart, hol, kings, lang,
+    lind, mar, mill, nor, oak, pem, red, ros, sand, stan, thorn, wake, west, whit, win"""
+)
+SURNAME_ENDS = _listed(
+    "berg, bury, by, croft, dale, er, field, ford, ham, land, ley, low, man, more, son, ton, wood"
+)
 
 NAMES = _listed(
     """ana, ben, carla, dev, elif, femi, greta, hugo, ines, jon, kofi, lena, mei, noor, omar, pia,
     raj, sara, tom, uma, vera, wei, yara, zoe, amir, bea, chen, dara, emil, farah, gus, hana, ivan,
-    kim, leo, mia, nils, olga, paul, rosa, me, ana silva, ben okafor, mei tanaka, omar haddad,
-    lena berg, raj patel, tom novak, sara cohen, hugo martin, professor lind, aunt rosa,
-    jon van dijk, ines da costa, my boss, my sister, the dean, the bank, our landlord"""
+    kim, leo, mia, nils, olga, paul, rosa, me, my boss, my sister, the dean, the bank,
+    our landlord, aunt rosa, ana silva, ben okafor, mei tanaka, jon van dijk, ines da costa,
+    ana {}, ben {}, kim {}, leo {}, mia {}, omar {}, raj {}, sara {}, tom {}, zoe {}, professor {},
+    {}, {}, {}, {} {}, {} {}, {} {}"""
 )
 NEW_NAMES = _listed(
     """aiko, bruno, cleo, dmitri, esme, fatima, goran, ida, jamal, lucia, marek, nadia, priya,
@@ -32,7 +42,8 @@ TOPICS = _listed(
     """lunch, taxes, travel, hiring, rent, exams, football, invoices, holidays, parking, grades,
     dinner, insurance, payroll, printers, coffee, budget, the budget, the deadline, the contract,
     the wedding, the meeting, the concert, my thesis, our garden, a delivery, an interview,
-    train tickets, the summer party, the project plan, a job offer, lab safety rules"""
+    train tickets, the summer party, the project plan, a job offer, lab safety rules,
+    the {} report, the {} visit, project {}, lake {}, {}, {} {}, {} {}"""
 )
 NEW_TOPICS = _listed("visas, chess, refunds, pizza, the election, the ski trip, my book club")
 FOLDERS = _listed("inbox, archive, spam, trash, drafts, work, projects, receipts, orders, junk")

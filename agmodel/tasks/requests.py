@@ -223,4 +223,9 @@ def _write_condition(kind: words.Kind, new_value_share: float, rng: random.Rando
         return phrase
     is_new = kind.new_values and rng.random() < new_value_share
     value = rng.choice(kind.new_values if is_new else kind.values)
-    return phrase.format(value)
+    surnames = [_surname(rng) for _ in range(value.count("{}"))]
+    return phrase.format(value.format(*surnames))
+
+
+def _surname(rng: random.Random) -> str:
+    return rng.choice(words.SURNAME_STARTS) + rng.choice(words.SURNAME_ENDS)
