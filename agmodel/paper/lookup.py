@@ -1,6 +1,6 @@
 """The claims of §5.1, on lookup tables."""
 
-from agmodel.config.settings import SUPERVISIONS
+from agmodel.config.settings import SUPERVISIONS, Supervision
 from agmodel.paper.checks import Check, Measured, above, ahead, alike, below
 from agmodel.paper.measures import Runs
 from agmodel.paper.terms import (
@@ -29,14 +29,14 @@ KINDS = [  # of attention: how it aligns, and where it is placed
 claims = Claims()
 
 
-def _sized(runs: Shipped, supervision: str, hidden: int) -> Runs:
+def _sized(runs: Shipped, supervision: Supervision, hidden: int) -> Runs:
     """Return the grid's runs with full focus and this hidden size."""
     label = f"{SUPERVISIONS[supervision].capitalize()}, {hidden} units"
     grid = runs("lookup-grid")
     return grid.where(label, supervision=supervision, alignment="full-focus", hidden=hidden)
 
 
-def _scores_by_kind(runs: Shipped, supervision: str) -> list[Measured]:
+def _scores_by_kind(runs: Shipped, supervision: Supervision) -> list[Measured]:
     """Return the held-out accuracy of each kind of attention, at the largest size that has all."""
     grid = runs("lookup-grid").where("", supervision=supervision)
     hidden = max(run.settings.hidden for run in grid.where("", alignment="dot").runs)
@@ -47,7 +47,7 @@ def _scores_by_kind(runs: Shipped, supervision: str) -> list[Measured]:
     return [kind.score(*HELD_OUT) for kind in kinds]
 
 
-def _grid_scores(runs: Shipped, supervision: str, label: str) -> list[Measured]:
+def _grid_scores(runs: Shipped, supervision: Supervision, label: str) -> list[Measured]:
     """Return the accuracy on held-out tables of each setting in the grid."""
     grid = runs("lookup-grid").where(label, supervision=supervision)
     return [point.score(TABLES) for point in grid.by_recipe()]
