@@ -54,7 +54,7 @@ class Visitor:
         expect(self.page.locator("h1")).to_have_text(title)
         self._wait_for_answer()
         self.link = self.page.url
-        assert not self.tracebacks, self.link
+        assert not self.tracebacks, f"{self.link}: {self.tracebacks}"
 
     def use_everything(self):
         """Use each control of the open page once, and return their names."""
@@ -72,7 +72,7 @@ class Visitor:
             self._bring_out(name, path)
             place_in_history = self._place_in_history()
             self._use(name)
-            assert not self.tracebacks, f"{self.link}, after {[*path, name]}"
+            assert not self.tracebacks, f"{self.link}, after {[*path, name]}: {self.tracebacks}"
             if urlsplit(self.page.url).path == urlsplit(self.link).path:
                 self._explore([*path, name], known | set(found))
             self._undo(name, place_in_history)
@@ -155,7 +155,7 @@ class Visitor:
         self.page.goto(self.link)
         self.page.add_style_tag(content=UNPAINTED)
         self._wait_for_answer()
-        assert not self.tracebacks, self.link
+        assert not self.tracebacks, f"{self.link}: {self.tracebacks}"
 
     def _wait_for_answer(self):
         # The page sends a change from a timer, so a later timer ends after it has been sent.
