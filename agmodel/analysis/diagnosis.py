@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from agmodel.analysis.labels import counted
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from agmodel.inference.metrics import Outcome
 
 CANDIDATES = 200  # the shortest failures, among which to look for an example
+FINALISTS = 12  # of those, the ones whose attention weights are compared
+MOST = 0.95  # of training's answers
 PHRASES = {  # by cause, to follow "it"
     LOOKED_WRONG: "looked in the wrong place",
     WROTE_WRONG: "looked right but wrote wrong",
@@ -64,7 +67,8 @@ def summary(run: Run, examples: tuple[Example, ...]) -> Summary:
     if run.task.by_position:
         typical = shortest[0]
     else:
-        typical = max(shortest, key=lambda row: _clarity(judged[row], table.unread[row]))
+        clarity = {row: _clarity(judged[row], table.unread[row]) for row in shortest}
+        typical = _clearest(run, examples, clarity)
     return Summary(table, len(failed), f"fails on {len(failed):,} of {inputs}. {sentence}", typical)
 
 
@@ -91,18 +95,56 @@ def by_kind(table: pd.DataFrame) -> dict[str, int]:
     return {kind: int((table.error == kind).sum()) for kind in KINDS}
 
 
-@lru_cache(maxsize=32)
 def trained_answer_lengths(run: Run) -> tuple[int, int] | None:
     """Return the lengths of training's shortest and longest answers, or None without its rows."""
+    lengths = _answer_lengths(run)
+    return (lengths[0], lengths[-1]) if lengths else None
+
+
+def training_limits(run: Run) -> dict[str, int]:
+    """Return the answer lengths at which training stopped, by their labels.
+
+    A few long answers may lie far beyond the rest, and then the end of the rest is given too.
+    """
+    lengths = _answer_lengths(run)
+    if not lengths:
+        return {}
+    limits = {"Training's longest answer": lengths[-1]}
+    end_of_most = lengths[int(MOST * len(lengths))]
+    if end_of_most < 0.8 * lengths[-1]:
+        limits[f"{MOST:.0%} of training's answers end by here"] = end_of_most
+    return limits
+
+
+@lru_cache(maxsize=32)
+def _answer_lengths(run: Run) -> list[int]:
+    """Return the length of each training answer, shortest first, if the run has those rows."""
     if "train" not in run.task.split_names:
-        return None
-    lengths = {len(run.task.tokenizer.as_read(row.target)) for row in run.task.split("train")}
-    return min(lengths), max(lengths)
+        return []
+    return sorted(len(run.task.tokenizer.as_read(row.target)) for row in run.task.split("train"))
 
 
 def _how_often(count: int, failures: int, cause: str) -> str:
     which = "Each time" if count == failures else f"In {count:,} of {failures:,} failures"
     return f"{which} it {PHRASES[cause]}"
+
+
+def _clearest(run: Run, examples: tuple[Example, ...], clarity: dict[int, float]) -> int:
+    """Return a row of high clarity whose unread words got little weight.
+
+    A word counts as unread even if it came a close second, and such a map would look otherwise.
+    """
+    from agmodel.inference.tracing import traces
+
+    finalists = sorted(clarity, key=clarity.__getitem__, reverse=True)[:FINALISTS]
+    if clarity[finalists[0]] == 0:
+        return finalists[0]
+    scores = {}
+    traced = traces(run.predictor, [examples[row] for row in finalists], Steering())
+    for row, trace in zip(finalists, traced, strict=True):
+        on_unread = np.array(trace.attention)[:, trace.unread]
+        scores[row] = clarity[row] * (1 - on_unread.max(initial=0))
+    return max(scores, key=scores.__getitem__)
 
 
 def _clarity(outcome: "Outcome", unread: list[int]) -> float:

@@ -79,7 +79,8 @@ def _left_axis() -> dict[str, Any]:
 
 
 def _datasets(heatmap: Heatmap) -> dict[str, list[dict[str, Any]]]:
-    cells, gaps = [], []
+    cells: list[dict[str, Any]] = []
+    gaps = []
     for index, line in enumerate(heatmap.lines):
         if isinstance(line, Gap):
             gaps.append({"line": index})
@@ -113,7 +114,8 @@ def _titles(heatmap: Heatmap, captions: Sequence[str]) -> list[str]:
     if heatmap.answer:
         titles.append(f"Answer: {heatmap.answer}")
     if heatmap.unread:
-        titles.append(f"Shaded: {heatmap.never_looked}")
+        titles.append(heatmap.never_looked)
+        titles.append("Shaded: linked words at which no step looked mainly")
     if heatmap.heads:
         titles.append(heatmap.heads.name)
     if heatmap.grey_column is not None:

@@ -3,6 +3,7 @@ import random
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -183,6 +184,21 @@ def test_a_split_and_its_file_get_one_diagnosis(skipper):
     assert table.equals(skipper.diagnose("test"))
     assert table.equals(skipper.diagnose(skipper.path.parent / "data" / "test.tsv"))
     assert diagnosis.trained_answer_lengths(skipper) == (2, 2)
+    assert diagnosis.training_limits(skipper) == {"Training's longest answer": 2}
+
+
+def test_a_few_long_training_answers_do_not_hide_where_the_rest_end(skipper, monkeypatch):
+    monkeypatch.setattr(diagnosis, "_answer_lengths", lambda run: [5] * 99 + [18])
+    assert list(diagnosis.training_limits(skipper).values()) == [18, 5]
+
+
+def test_the_example_is_one_whose_unread_word_got_least_weight(skipper):
+    rows = tuple(skipper.split("test")[1:3])
+    traces = skipper.predict(["a x b", "c x d"])
+    weights = [np.array(each.attention)[:, 1].max() for each in traces]
+    faintest = rows[weights.index(min(weights))]
+    for order in rows, rows[::-1]:
+        assert order[diagnosis.summary(skipper, order).typical] == faintest
 
 
 def test_a_new_file_is_diagnosed_with_the_links_that_it_has(skipper, tmp_path):

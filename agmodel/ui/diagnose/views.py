@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from agmodel.analysis import diagnosis, failure_slices, mistakes, repairs, run_heads
 from agmodel.analysis.inputs import Typed
@@ -70,8 +71,8 @@ def show_finding(diagnosed: Sequence[Diagnosed]) -> None:
     worst = max(diagnosed, key=lambda model: model.summary.failures)
     sentence = f"{group_label(worst.group)} {worst.summary.finding}"
     heatmap = _typical_failure(worst).heatmap
-    if heatmap and heatmap.unread:
-        sentence += f" One is shown below. {heatmap.never_looked}"
+    if heatmap and (heatmap.unread or len(diagnosed) == 1):
+        sentence += f" One is shown below. {heatmap.never_looked}".rstrip()
     if worst.summary.table.truly_guided.any():
         reading = "A failure is classed by its first error."
     else:
@@ -83,8 +84,10 @@ def show_typical_failures(diagnosed: Sequence[Diagnosed]) -> None:
     panels = []
     for model in diagnosed:
         panel = _typical_failure(model)
-        told = f"It {model.summary.finding}{' One of those:' if panel.heatmap else ''}"
-        panels.append(panel._replace(head=joined([tag("p", told), panel.head])))
+        if len(diagnosed) > 1:  # or the page's finding has said it all
+            told = f"It {model.summary.finding}{' One of those:' if panel.heatmap else ''}"
+            panel = panel._replace(head=joined([tag("p", told), panel.head]))
+        panels.append(panel)
     legend = side_by_side.legend([panel.heatmap for panel in panels])
     side_by_side.show("typical-failures", panels, caption(legend))
 
@@ -103,7 +106,7 @@ def show(diagnosed: Sequence[Diagnosed], view: str, split: str) -> Typed | None:
         by = "answer_length"
     is_narrow = screen.width() == screen.PHONE or view == "inputs"
     across = 1 if is_narrow or len(shown) == 1 else 2
-    places = []
+    places: list[DeltaGenerator] = []
     while len(places) < len(shown):
         places += st.columns(across, gap="medium")
     picked = None
@@ -195,8 +198,7 @@ def _show_slices(model: Diagnosed, index: int, by: str, split: str) -> None:
 
 def _show_output_lengths(model: Diagnosed, index: int) -> None:
     counts = length_counts(model.summary.table)
-    trained = diagnosis.trained_answer_lengths(model.run)
-    figure = output_lengths(counts, model.color, trained[1] if trained else None)
+    figure = output_lengths(counts, model.color, diagnosis.training_limits(model.run))
     display.show_figure(figure, counts, f"output-lengths-{index}")
 
 
