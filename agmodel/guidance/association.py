@@ -16,7 +16,7 @@ from agmodel.data.example import Example, Tokens
 from agmodel.data.vocabulary import PAD, RESERVED, UNKNOWN, Vocabulary
 from agmodel.links import Links
 
-Table = NDArray[np.float32]  # [target token, source token]
+Table = NDArray[np.floating]  # [target token, source token]
 Numbered = tuple[list[int], list[int]]  # a row's source and target
 
 LEAST_CORRELATION = 0.12
@@ -79,12 +79,12 @@ class WordLinker:
         for number, token in enumerate(self.targets.tokens, RESERVED):
             explains = self.correlation[number] > self._needed_correlation(number)
             explains[self.sources.encode([token])] = False
-            explained += explains.any()
+            explained += bool(explains.any())
         return explained / max(len(self.targets.tokens), 1)
 
     def _needed_correlation(self, number: int) -> float:
         """Return the bar for a token. One that most targets hold correlates with many words."""
-        return max(LEAST_CORRELATION, self.target_share[number])
+        return max(LEAST_CORRELATION, float(self.target_share[number]))
 
     def _scores(self, token: str, words: Tokens, number: int, source: list[int]) -> Table:
         """Return how well each word explains the token, with 0 for those that do not."""
@@ -106,7 +106,7 @@ class WordLinker:
             uncopied = set(row.target).difference(row.source)
             counts[self.targets.encode(tuple(uncopied))] += 1
         counts[UNKNOWN] = 0
-        return counts / len(rows)
+        return counts / np.float32(len(rows))
 
     def _numbered(self, row: Example) -> Numbered:
         """Return the row's tokens as numbers, without the markers that end them."""

@@ -1,9 +1,10 @@
 """A hard pointer that keeps count of what it has read, so that it leaves nothing out.
 
-No part of it can count clauses, and so none can learn to stop where the training rows stop. The
-encoder sees a few words around each word, and a step sees only the last two outputs. Each word
-predicts how often it is visited (fertility, Brown et al. 1993), and the pointer counts the visits
-so far (coverage, Tu et al. 2016). It reaches the end marker once no word needs another.
+The pointer cannot count clauses, so it cannot learn to stop where the training rows stop: it sees
+a few words around its own, and only the last two outputs. Each word predicts how often it is
+visited (fertility, Brown et al. 1993), and the pointer counts its visits so far (coverage, Tu et
+al. 2016). Within a clause it moves nearby. Between clauses it jumps to the highest-ranked word that
+still needs a visit, and to the end marker when none does.
 """
 
 from typing import NamedTuple
@@ -28,12 +29,13 @@ from agmodel.models.encoder import WindowEncoder, at, latest
 from agmodel.models.layers import Dropout, Lstm, embedding, small_embedding
 from agmodel.models.pointer import START
 
-REACH = 2  # of a nearby move, which goes on with a clause
+REACH = 3  # of a nearby move, which goes on with a clause
 CLAUSE_SHARE = 0.3  # an output starts a clause if the pointer comes to it from afar so often
 MOST_VISITS = 2  # that are counted at a position
 LONGEST_STAY = 4  # the most steps that are counted at a position without a move
 MEMORY_WIDTH = 64
 COUNT_WIDTH = 16
+SUMMARY_WIDTH = 64
 NEVER = -1e4  # a score whose probability is 0
 ALWAYS = 30.0  # a logit whose probability is 1
 TABLE_SCALE = 10.0  # a table has one weight for each output, so that must learn faster
@@ -42,6 +44,7 @@ CONTEXT_WEIGHT = 0.15  # how far the context may change the rank of a word that 
 
 class Memory(NamedTuple):
     values: Tensor  # [batch, source, width]
+    summary: Tensor  # [batch, 1, width]: of the whole source, for the writer alone
     copies: Tensor  # [batch, source]
     is_word: Tensor  # [batch, source]: neither padding nor the end marker
     is_end: Tensor  # [batch, source]
@@ -73,7 +76,7 @@ class ShortMemory(nn.Module):
 
     def forward(self, history: Tensor, last: Tensor) -> tuple[Tensor, Tensor]:
         """Return a vector for each of the outputs `last` [batch, step], and the next history."""
-        before = torch.cat([history[:, :1], last[:, :-1]], dim=1)
+        before = _earlier(last, history[:, :1])
         goes_on_copying = (last == self.copy) & (before == self.copy)
         second_last = latest(before, ~goes_on_copying, history[:, 1:])
         pairs = torch.stack([last, second_last], dim=-1)
@@ -108,6 +111,8 @@ class CoverageModel(Model):
         features = width + MEMORY_WIDTH + 2 * COUNT_WIDTH
         self.copy = targets  # the number of the output that stands for any copied word
         self.encoder = WindowEncoder(settings, sources)
+        self.summary = nn.Linear(width, SUMMARY_WIDTH)
+        self.dropout = Dropout(settings.dropout)
         self.fertility = nn.Linear(width, MOST_VISITS + 1)
         self.first_output = nn.Linear(width, targets + 1)
         self.output_rank = nn.Parameter(torch.zeros(targets + 1))
@@ -124,7 +129,7 @@ class CoverageModel(Model):
             nn.Linear(hidden, 2 * REACH + 2),  # a score for each nearby move, and one for a jump
         )
         self.writer = nn.Sequential(
-            nn.Linear(features + 2, hidden),
+            nn.Linear(features + SUMMARY_WIDTH + 2, hidden),
             nn.ReLU(),
             Dropout(settings.dropout),
             nn.Linear(hidden, targets + 1),
@@ -134,10 +139,13 @@ class CoverageModel(Model):
 
     def encode(self, source: Source) -> Memory:
         values = self.encoder(source.tokens)
+        is_padding = (source.tokens == PAD).unsqueeze(-1)
+        summary = self.summary(values).masked_fill(is_padding, NEVER).amax(1, keepdim=True)
         first_output = self.first_output(values)
         probabilities = first_output.detach().softmax(-1)
         return Memory(
             values=values,
+            summary=self.dropout(summary),
             copies=source.copies,
             is_word=source.tokens > MARKER,
             is_end=source.tokens == MARKER,
@@ -190,7 +198,11 @@ class CoverageModel(Model):
         chosen = given.argmax(-1)
         start = self.start(memory)
         after = self._follow(start, chosen)
-        before = _a_step_earlier(after, start)
+        before = start._replace(
+            position=_earlier(after.position, start.position),
+            stay=_earlier(after.stay, start.stay),
+            visits=_earlier(after.visits, start.visits),
+        )
         last = self._as_output(memory, before.position, shifted(teacher))
         remembered, _ = self.output_memory(start.history, last)
         log_attention = self._point(memory, before, remembered)
@@ -199,7 +211,7 @@ class CoverageModel(Model):
 
     def _follow(self, state: State, positions: Tensor) -> State:
         """Return the state after each step of a pointer that goes to `positions` [batch, step]."""
-        moves = _moves(positions, state.position)
+        moves = positions != _earlier(positions, state.position)
         steps = _indices(positions, 1).expand_as(positions)
         last_move = latest(steps, moves, initial=-1 - state.stay)
         stay = (steps - last_move).clamp(max=LONGEST_STAY)
@@ -236,8 +248,9 @@ class CoverageModel(Model):
         # Some syntax, such as a bracket, depends on whether any words are left, or several.
         any_left = words_left.clamp(max=1)
         several_left = words_left.clamp(max=3) / 3
-        features = [read @ memory.values, remembered, self._counts(state), any_left, several_left]
-        scores = self.writer(torch.cat(features, dim=-1))
+        summary = memory.summary.expand(-1, read.size(1), -1)
+        features = [read @ memory.values, summary, remembered, self._counts(state)]
+        scores = self.writer(torch.cat([*features, any_left, several_left], dim=-1))
         return with_copying(scores, read, memory.copies)
 
     def _counts(self, state: State) -> Tensor:
@@ -255,35 +268,33 @@ class CoverageModel(Model):
     # Learning from the links.
 
     def links_loss(self, memory: Memory, batch: Batch) -> Tensor:
-        """Return the losses that teach each word its fertility, its first output and its rank."""
+        """Return the losses that teach each word its fertility, its first output and its turn."""
         linked_step = next_linked_steps(batch.guidance)
         is_guided = batch.guidance.any(-1).gather(1, linked_step)
         positions = batch.guidance.argmax(-1).gather(1, linked_step)
-        origins = pad(positions[:, :-1], (1, 0), value=START)
+        origins = _earlier(positions, self.start(memory).position)
         moves = (positions != origins) & is_guided
         arrivals = _arrivals(positions, moves, memory.copies.size(1))
         arrivals = arrivals & memory.is_word.unsqueeze(1)
         first_arrivals = arrivals & (arrivals.cumsum(1) == 1)
         is_first_visit = first_arrivals.any(-1)
+        outputs = self._as_output(memory, positions, batch.target.gather(1, linked_step))
+        from_afar = (positions - origins).abs() > REACH
 
         is_judged = memory.is_word & is_guided[:, :1]
-        loss = _fertility_loss(memory.fertility[is_judged], arrivals.sum(1)[is_judged])
+        fertility_loss = _fertility_loss(memory.fertility[is_judged], arrivals.sum(1)[is_judged])
 
-        outputs = self._as_output(memory, positions, batch.target.gather(1, linked_step))
-        predicted = at(memory.first_output, positions)[is_first_visit]
-        loss = loss + cross_entropy(predicted, outputs[is_first_visit], reduction="sum")
+        output_logits = at(memory.first_output, positions)[is_first_visit]
+        output_loss = cross_entropy(output_logits, outputs[is_first_visit], reduction="sum")
 
-        from_afar = (positions - origins).abs() > REACH
-        predicted = TABLE_SCALE * self.output_from_afar[outputs]
-        afar_losses = binary_cross_entropy_with_logits(
-            predicted, from_afar.float(), reduction="none"
-        )
-        loss = loss + afar_losses[is_first_visit].sum()
+        afar_logits = TABLE_SCALE * self.output_from_afar[outputs[is_first_visit]]
+        afar_loss = _binary_loss(afar_logits, from_afar[is_first_visit])
 
-        is_jump = from_afar | self._clause_starters()[outputs]
-        order_losses = _order_loss(memory.rank, positions, first_arrivals)
-        loss = loss + order_losses[is_first_visit & is_jump].sum()
-        return loss / is_guided.sum().clamp(min=1)
+        is_jump = is_first_visit & (from_afar | self._clause_starters()[outputs])
+        order_loss = _order_losses(memory.rank, positions, first_arrivals)[is_jump].sum()
+
+        total = fertility_loss + output_loss + afar_loss + order_loss
+        return total / is_guided.sum().clamp(min=1)
 
 
 def _need(memory: Memory, visits: Tensor) -> Tensor:
@@ -312,22 +323,19 @@ def _fertility_loss(fertility: Tensor, visits: Tensor) -> Tensor:
     """Return the loss of predicting, after each of the words' visits, whether another follows."""
     so_far = _indices(fertility, 1)
     is_reached = visits.unsqueeze(1) >= so_far
-    another_follows = (visits.unsqueeze(1) > so_far).float()
-    return binary_cross_entropy_with_logits(
-        fertility[is_reached], another_follows[is_reached], reduction="sum"
-    )
+    another_follows = visits.unsqueeze(1) > so_far
+    return _binary_loss(fertility[is_reached], another_follows[is_reached])
 
 
-def _order_loss(rank: Tensor, positions: Tensor, first_arrivals: Tensor) -> Tensor:
+def _binary_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    return binary_cross_entropy_with_logits(logits, truth.float(), reduction="sum")
+
+
+def _order_losses(rank: Tensor, positions: Tensor, first_arrivals: Tensor) -> Tensor:
     """Return each step's loss [batch, step] for ranking its word below those visited later."""
     is_visited_later = first_arrivals.any(1, keepdim=True) & (first_arrivals.cumsum(1) == 0)
     lead = rank.gather(1, positions).unsqueeze(-1) - rank.unsqueeze(1)
     return (softplus(-lead) * is_visited_later).sum(-1)
-
-
-def _moves(positions: Tensor, origin: Tensor) -> Tensor:
-    """Return whether each of the positions [batch, step] differs from the one before."""
-    return positions != torch.cat([origin, positions[:, :-1]], dim=1)
 
 
 def _arrivals(positions: Tensor, moves: Tensor, source_length: int) -> Tensor:
@@ -336,12 +344,9 @@ def _arrivals(positions: Tensor, moves: Tensor, source_length: int) -> Tensor:
     return is_here & moves.unsqueeze(-1)
 
 
-def _a_step_earlier(after: State, start: State) -> State:
-    """Return the state before each step, from the state after each."""
-    position = torch.cat([start.position, after.position[:, :-1]], dim=1)
-    stay = torch.cat([start.stay, after.stay[:, :-1]], dim=1)
-    visits = torch.cat([start.visits, after.visits[:, :-1]], dim=1)
-    return State(position, stay, visits, start.history)
+def _earlier(values: Tensor, initial: Tensor) -> Tensor:
+    """Return the value of the step before each of `values` [batch, step, ...]."""
+    return torch.cat([initial, values[:, :-1]], dim=1)
 
 
 def _indices(tensor: Tensor, axis: int) -> Tensor:

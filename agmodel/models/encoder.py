@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import layer_norm, pad
 
 from agmodel.config.models import BiLstmSettings, DropoutSettings
 from agmodel.data.batches import Source
@@ -12,6 +12,7 @@ from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.layers import Dropout, Lstm, embedding, small_embedding
 
 WINDOW = 5  # the words that a convolution sees
+STATE_SCALE = 0.5  # near that of the embeddings beside them
 
 
 class Encoded(NamedTuple):
@@ -79,7 +80,9 @@ class WindowEncoder(nn.Module):
         embedded = self.dropout(self.embedding(tokens))
         states = self.first(_windows(embedded * is_token)).relu()
         states = states + self.second(_windows(self.dropout(states) * is_token)).relu()
-        return torch.cat([self.dropout(states), embedded], dim=-1)
+        # Uncentred, the states drive the units that read them to zero for good in some runs.
+        states = STATE_SCALE * layer_norm(self.dropout(states), states.shape[-1:])
+        return torch.cat([states, embedded], dim=-1)
 
 
 def _windows(vectors: Tensor) -> Tensor:
