@@ -150,8 +150,8 @@ def test_labels_follow_the_theme_and_panels_the_width(page, url):
 
 def test_diagnoses_labels_do_not_overlap_at_1024_pixels(page, url):
     page.set_viewport_size({"width": 1024, "height": 768})
-    page.goto(f"{url}/diagnose?view=token")
-    expect(page.locator(".js-plotly-plot .xtitle")).to_have_count(2)
+    page.goto(f"{url}/diagnose?runs=scan-length-baseline&runs=scan-length-guided&view=length")
+    expect(page.locator(".js-plotly-plot .xtitle")).to_have_count(4)
     boxes = page.locator(".xtick text, .ytick text, .xtitle, .ytitle, .legendtext").evaluate_all(
         "all => all.map(label => label.getBoundingClientRect().toJSON())"
     )
@@ -165,16 +165,16 @@ def test_diagnoses_labels_do_not_overlap_at_1024_pixels(page, url):
 def test_a_click_on_a_curve_picks_its_examples(page, url):
     page.goto(f"{url}/longer_compositions?runs=lookup-guided")
     settle(page)
-    page.locator(".scatterlayer .point").nth(2).click(force=True)
-    expect(labels(page).nth(4)).to_have_text("<end>")  # after a bit string and three tables
-    has_in_url(page, "length=3")
+    page.locator(".scatterlayer .point").nth(3).click(force=True)
+    expect(labels(page).nth(5)).to_have_text("<end>")  # after a bit string and four tables
+    has_in_url(page, "length=4")
     settle(page)
     expect(page.locator(".textpoint text")).to_have_css("fill-opacity", "1")
     page.go_back()
-    page.wait_for_url(lambda url: "length=3" not in url)
+    page.wait_for_url(lambda url: "length=4" not in url)
     settle(page)
-    page.locator(".scatterlayer .point").nth(2).click(force=True)
-    has_in_url(page, "length=3")
+    page.locator(".scatterlayer .point").nth(3).click(force=True)
+    has_in_url(page, "length=4")
 
 
 def test_lengths_that_were_not_recorded_are_drawn_as_they_arrive(page, url):
