@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 NOTICEABLE = 0.05  # a smaller change in accuracy is not told as helping or hurting
 HARM = 0.3  # a drop under the oracle that needs explaining
 HOLDING = 0.9  # a model holds up at a length where its accuracy is at least this
+MOSTLY = 0.5  # a model with a lower accuracy is said to fail
 ENOUGH = 10  # a length with fewer inputs is left out, unless none has more
 FEW, ALL = 3, None  # of a length's inputs
 
@@ -220,10 +221,11 @@ def _text(run: Run, example: Example) -> str:
 
 
 def finding(tables: Sequence[pd.DataFrame], unit: str) -> str:
-    """Say what the first model's curves show, and name one more that the oracle wholly mends."""
+    """Say what the first model's curves show, and name one more that lasts or is wholly mended."""
     first, *others = tables
     if len(_curves(first)) == 1:
-        return f"{first.run.iloc[0]} {_decline(_curves(first)[0], unit)}."
+        own = _curves(first)[0]
+        return f"{first.run.iloc[0]} {_decline(own, unit)}.{_lasting_rival(own, others)}"
     mended = [table for table in others if _is_mended(_curves(table))]
     effects = [_oracle_effect(table, unit) for table in [first, *mended[:1]]]
     return f"The oracle {', and '.join(effects)}."
@@ -284,6 +286,16 @@ def _decline(own: Curve, unit: str) -> str:
     lowest = min(own[length] for length in later)
     foot = next(length for length in later if own[length] <= lowest + 2 * NOTICEABLE)
     return f"falls from {right_at(held)} to {own[foot]:.0%} at {foot}"
+
+
+def _lasting_rival(own: Curve, others: Sequence[pd.DataFrame]) -> str:
+    """Name a model that is mostly right at the greatest length, if the curve `own` is not."""
+    longest = max(own)
+    for table in others:
+        accuracy = _curves(table)[0].get(longest, 0)
+        if accuracy >= MOSTLY > own[longest]:
+            return f" {table.run.iloc[0]} gets {accuracy:.0%} at {longest}."
+    return ""
 
 
 def _oracle_effect(table: pd.DataFrame, unit: str) -> str:

@@ -16,6 +16,7 @@ FORCED = 0.5  # the least weight that is marked in a step whose attention was gi
 GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN, NOTHING = "?", "nothing"
 LONG_START = 30  # characters of right output, from which a short view leaves them out
+ONE_LINE = 45  # characters of an output that a short view shows whole
 LONGEST_PHRASE = 40  # characters
 MOST_PHRASES = 3  # of unread words, in a sentence
 
@@ -272,7 +273,9 @@ class Heatmap:
         right = list(takewhile(lambda word: not word.wrong, self.output))
         start = max(len(right) - 2, 0)
         skipped = self.separator.join(word.text for word in right[:start])
-        if len(skipped) < LONG_START:
+        whole = self.separator.join(word.text for word in self.output)
+        fits = max(len(whole), len(self.answer)) <= ONE_LINE
+        if fits or len(skipped) < LONG_START:
             return self
         output = [Word("…", 0, False), *self.output[start:]]
         answer = f"…{self.answer[len(skipped) :]}" if self.answer else ""

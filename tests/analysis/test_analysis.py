@@ -160,3 +160,21 @@ def test_a_baseline_that_the_oracle_brings_down_is_explained():
 def test_curves_name_an_early_checkpoint_as_why_other_pages_differ():
     note = learning.sample_note(read_catalog().shipped("rewriting-baseline"), ["repeat"])
     assert note.endswith("validation chose, which for Baseline is about 600.")
+
+
+@pytest.mark.parametrize(("last", "ending"), [(0.8, "at 2. B gets 80% at 2."), (0.3, "10% at 2.")])
+def test_another_model_is_named_only_if_it_lasts_where_the_first_fails(last, ending):
+    other = by_length([1, last]).assign(run="B")
+    assert lengths.finding([by_length([1, 0.1]), other], "tables").endswith(ending)
+
+
+def test_the_overview_of_requests_shows_a_skipped_condition_and_the_model_that_reads_it():
+    names = "requests-baseline", "requests-guided", "requests-coverage"
+    groups = tuple(read_catalog().shipped(*names))
+    assert "Coverage gets" in finding(groups)
+    shared = summary.telling_input(groups[:2])
+    baseline, _, coverage = (summary.example(h, shared)[1] for h in summary.highlights(groups))
+    assert baseline.input == coverage.input
+    assert baseline.text == "status unseen & sender ana"
+    assert "attachments" in [baseline.input[position] for position in baseline.unread]
+    assert coverage.correct and not coverage.unread

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from agmodel.analysis.labels import as_rows, group_label, listed, split_label
+from agmodel.analysis.lengths import MOSTLY
 from agmodel.analysis.tables import final_scores
 from agmodel.comparison import verdicts
 from agmodel.runs.catalog import Group
 
-MOSTLY = 0.5  # a model with a lower accuracy is said to fail
-
 
 def finding(groups: Sequence[Group]) -> str:
-    """Say what guidance does on the task's main test. Harm on any other test comes first."""
+    """Say what guidance does on the task's main test. Harm on any other test comes first.
+
+    If the guided model fails there and a third model does not, its score follows.
+    """
     headline = groups[0].first.headline_split
     if not is_pair(groups):
         scores = [f"{group_label(group)} gets {score(group, headline):.0%}" for group in groups]
@@ -23,7 +25,7 @@ def finding(groups: Sequence[Group]) -> str:
     others = [split for split in tests(baseline, guided) if split != headline]
     harmed = [split for split in others if _verdict(baseline, guided, split) == verdicts.WORSE]
     if not harmed:
-        return f"Guidance {main}."
+        return f"Guidance {main}.{_lasting_rival(guided, groups[2:])}"
     worst = min(harmed, key=lambda split: score(guided, split))
     return f"Guidance hurts {_scores_on(baseline, guided, worst)}, and {main}."
 
@@ -70,6 +72,15 @@ def is_pair(groups: Sequence[Group]) -> bool:
     first, second = (group.first.settings for group in groups[:2])
     same_model = first.model == second.model
     return same_model and first.supervision == "none" and second.supervision == "guided"
+
+
+def _lasting_rival(guided: Group, others: Sequence[Group]) -> str:
+    """Name a model that is mostly right on the main test, if the guided one is not."""
+    split = guided.first.headline_split
+    for group in others:
+        if score(group, split) >= MOSTLY > score(guided, split):
+            return f" {group_label(group)} gets {score(group, split):.0%}."
+    return ""
 
 
 def _scores_on(baseline: Group, guided: Group, split: str) -> str:

@@ -35,6 +35,8 @@ def show_finding(groups: Sequence[Group], shared: Recorded | None) -> None:
     rules = summary.rules_applied(groups[0], shared) if shared else []
     if shared and rules:
         task += f" Given {shared.input}, {listed(rules)}."
+    elif shared and groups[0].first.task.tokenizer.source_tokens == "text":
+        task += f" An input is “{shared.input}”."
     display.finding(finding(groups), f"{GUIDANCE} {task}")
 
 
