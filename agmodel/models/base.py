@@ -85,6 +85,10 @@ class Model(nn.Module):
         """Return all steps along `teacher` [batch, step] at once, or None if the model cannot."""
         return None
 
+    def encode_given(self, source: Source, given: Tensor | None) -> Any:
+        """Return the memory for a decoding, in training or not, whose steps will get `given`."""
+        return self.encode(source)
+
     def encode_watched(self, source: Source) -> Any:
         """Return a memory with which `all_steps` keeps self-attention, "source" and "output"."""
         return self.encode(source)
@@ -130,7 +134,8 @@ class Model(nn.Module):
         must stop by itself and when it is told the length. After `at_least` steps, decoding ends
         once every row has stopped.
         """
-        return self.decode(self.encode(source), source, steps, teacher, given, at_least)
+        memory = self.encode_given(source, given)
+        return self.decode(memory, source, steps, teacher, given, at_least)
 
     def decode(
         self,

@@ -15,7 +15,7 @@ from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import DotScore, MlpScore, Scorer, gumbel, log_weights, override
-from agmodel.models.base import Decoding, Model, Step, only_head
+from agmodel.models.base import Model, Step, only_head
 from agmodel.models.cells import Recurrence, RecurrentCell, State
 from agmodel.models.layers import embedding, in_bfloat16, linear
 from agmodel.models.reused_matrix import ReusedMatrix
@@ -96,20 +96,12 @@ class Seq2Seq(Model):
         self.output = nn.Linear(hidden if self.pre_rnn else 2 * hidden, targets)
         self.pool = StatePool()
 
-    def forward(
-        self,
-        source: Source,
-        steps: int,
-        teacher: Tensor | None = None,
-        given: Tensor | None = None,
-        at_least: int | None = None,
-    ) -> Decoding:
-        """Decode as any model does, with what only training uses: bfloat16 and state swapping."""
+    def encode_given(self, source: Source, given: Tensor | None) -> Memory:
+        """Return the memory, with what only training uses: bfloat16 and state swapping."""
         swap_probabilities = self._swap_probabilities(source, given)
         # Only products with weights are rounded. States, attention and logits stay in float32.
         with in_bfloat16(source.tokens.device, self.training and self.is_large):
-            memory = self.encode(source, swap_probabilities)
-        return self.decode(memory, source, steps, teacher, given, at_least)
+            return self.encode(source, swap_probabilities)
 
     def encode(self, source: Source, swap_probabilities: Tensor | None = None) -> Memory:
         states, last_state = self.encoder(source.tokens, swap_probabilities)

@@ -29,13 +29,14 @@ def update(model: Model, optimizer: Adam, batch: Batch) -> None:
         batch = _without_gaps(batch)
     forced_attention, batch = _forced(settings, batch)
     feeds_target = torch.rand(()) < settings.teacher_forcing
-    memory = model.encode(batch.source)
+    given = None if forced_attention is None else model.to_heads(forced_attention)
+    memory = model.encode_given(batch.source, given)
     decoding = model.decode(
         memory,
         batch.source,
         batch.target.size(1),
         teacher=batch.target if feeds_target else None,
-        given=None if forced_attention is None else model.to_heads(forced_attention),
+        given=given,
     )
     loss = _loss(model, decoding, batch) + model.links_loss(memory, linked_batch)
     for weight in optimizer.weights:

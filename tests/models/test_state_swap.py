@@ -48,6 +48,14 @@ def test_it_trains_on_files_and_resumes_exactly(tmp_path, cell):
     assert whole.predict("a b c").attention == whole.predict("a b c").attention
 
 
+def test_swapping_changes_what_training_learns(tmp_path):
+    data = write_data(tmp_path / "data", train="a b c\tc b a\t2 1 0\nb a\ta b\t1 0\n" * 4)
+    options = {"preset": "custom-guided", "data": data, "forced_share": 0.5}
+    plain = train_tiny(tmp_path / "plain", **options)
+    swapped = train_tiny(tmp_path / "swapped", state_swap=0.5, **options)
+    assert swapped.file(files.WEIGHTS).read_bytes() != plain.file(files.WEIGHTS).read_bytes()
+
+
 def test_forced_rows_need_guidance_even_without_its_loss(tmp_path):
     data = write_data(tmp_path / "data", train="a\tx\n")
     with pytest.raises(InputError, match="needs guidance"):

@@ -71,3 +71,11 @@ def test_a_large_recurrent_network_has_nearly_the_same_gradients_in_bfloat16(kin
 def test_a_smaller_recurrent_network_and_any_decoding_keep_float32(batch_size, training):
     model = build_model(Settings().changed(hidden=32, batch_size=batch_size), 6, 6).train(training)
     assert torch.equal(gradients(model, bfloat16=True), gradients(model, bfloat16=False))
+
+
+def test_a_large_recurrent_network_is_trained_in_bfloat16(tmp_path, options):
+    options |= {"preset": "custom-guided", "hidden": 32, "batch_size": 1024}
+    with pytest.MonkeyPatch.context() as patch:
+        take_bfloat16_from_onednn(patch)
+        exact = train_tiny(tmp_path / "exact", **options)
+    assert weights(train_tiny(tmp_path / "rounded", **options)) != weights(exact)
