@@ -59,7 +59,7 @@ def aligner_limits() -> pd.DataFrame:
             "data is refused"
         ),
         f"The {learned.MOST_TOKENS:,} commonest tokens of each side": (
-            "Other tokens, and those seen once, are linked by their place and by equal spelling"
+            "Other tokens, and those seen once, are linked by their place and their spelling"
         ),
         f"Source vocabulary × target vocabulary² of {learned.HISTORY_CELLS:,}": (
             "History is not tried. Lookup with 8-bit strings is beyond this"
