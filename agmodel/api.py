@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from agmodel.config import Settings, resolve
-from agmodel.data.splits import DataFiles, Place
+from agmodel.data.splits import DataFiles, PathName
 from agmodel.errors import InputError
 from agmodel.paths import expanded
-from agmodel.pretrained.settings import import_settings, run_name
+from agmodel.pretrained.settings import folder_name, import_settings
 from agmodel.runs.catalog import default_folder, find_run
 from agmodel.runs.folder import NEXT, read_record
 from agmodel.runs.lock import remove_if_unused
@@ -34,9 +34,9 @@ def train(
     overwrite: bool = False,
     device: str = "auto",
     progress: bool = True,
-    train_file: Place | None = None,
-    validation_file: Place | None = None,
-    test_file: Place | Iterable[Place] = (),
+    train_file: PathName | None = None,
+    validation_file: PathName | None = None,
+    test_file: PathName | Iterable[PathName] = (),
     **settings: Any,
 ) -> Run:
     """Train a preset, or the settings in a TOML file, changed by any keyword such as seed=2."""
@@ -93,22 +93,22 @@ def import_model(
         if out:
             folder = expanded(out)
         else:
-            folder = new_folder(run_name(str(name)))
+            folder = new_folder(folder_name(str(name)))
             stack.callback(remove_if_unused, folder)
         watch = stack.enter_context(progress_bars(folder.name, shown=progress))
         return importing.import_model(chosen, folder, watch)
 
 
 def compare(
-    data: Place | None = None,
+    data: PathName | None = None,
     *,
-    train_file: Place | None = None,
-    validation_file: Place | None = None,
-    test_file: Place | Sequence[Place] = (),
-    models: Sequence[Place] | None = None,
+    train_file: PathName | None = None,
+    validation_file: PathName | None = None,
+    test_file: PathName | Sequence[PathName] = (),
+    models: Sequence[PathName] | None = None,
     seeds: int = 3,
     ensemble: bool = False,
-    out: Place | None = None,
+    out: PathName | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,

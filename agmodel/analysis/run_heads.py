@@ -23,7 +23,7 @@ from agmodel.steering import Steering
 from agmodel.trace import Trace
 
 if TYPE_CHECKING:
-    from agmodel.heads.ablation import Measured
+    from agmodel.heads.ablation import HeadMeasures
 
 PARTS = 10  # of a sample, each of which is cached and moves the progress bar
 
@@ -150,7 +150,7 @@ def _ranked_on(
 
 
 @lru_cache(maxsize=32 * PARTS)
-def _measured(run: Run, examples: tuple[Example, ...]) -> "list[Measured]":
+def _measured(run: Run, examples: tuple[Example, ...]) -> "list[HeadMeasures]":
     from agmodel.heads import ablation
 
     return ablation.measure(run.predictor, examples)

@@ -7,7 +7,7 @@ from agmodel.data.columns import BOTH_COLUMNS, RowText
 from agmodel.data.example import Example, with_several_targets
 from agmodel.data.reader.headers import COLUMNS, ROLES, SAMPLE, plain_name
 from agmodel.data.reader.table import Table
-from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, escaped
+from agmodel.data.tokenizer import NO_BREAK_SPACE, Tokenizer, printable
 from agmodel.messages import Message, Setting
 
 SPELL = "To have them spelled, use"
@@ -108,7 +108,7 @@ def note_doubts(table: Table, examples: list[Example], tokenizer: Tokenizer) -> 
         )
     tokens = {token for example in examples for token in example.source + example.target}
     if joined := min(filter(NO_BREAK_SPACE.search, tokens), default=None):
-        table.note(f"A no-break space is not read as a space, as in the token {escaped(joined)}.")
+        table.note(f"A no-break space is not read as a space, as in the token {printable(joined)}.")
     if several := with_several_targets(examples):
         table.note(
             f"Sources that repeat with other targets: {len(several):,}. Only one row of each can "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agmodel.config.reading import ReadOptions
 from agmodel.data.example import MAX_TOKENS, Example, Tokens
-from agmodel.data.tokenizer import Tokenizer, each_token, escaped
+from agmodel.data.tokenizer import Tokenizer, each_token, printable
 from agmodel.messages import Message, Setting
 
 HIGH_ENOUGH = 0.95
@@ -39,7 +39,7 @@ def ceiling_notes(
         if ceiling < HIGH_ENOUGH:
             yield Message(
                 f"Rows of {name} that need a token that can be neither written nor copied, such as "
-                f"{escaped(min(lost[0]))}: {len(lost):,} of {len(rows):,} "
+                f"{printable(min(lost[0]))}: {len(lost):,} of {len(rows):,} "
                 f"({1 - ceiling:.0%}), {CEILING} {ceiling:.0%}.",
                 _remedy(known, rows, options, ceiling),
             )

@@ -67,7 +67,9 @@ def column_texts(table: Table, place: int, role: str, options: ReadOptions) -> l
     return texts
 
 
-def fitted(options: ReadOptions, header: list[str], overrides: Container[str] = ()) -> ReadOptions:
+def fitted_to_header(
+    options: ReadOptions, header: list[str], overrides: Container[str] = ()
+) -> ReadOptions:
     """Return the options with each column as the header has it, but for those in `overrides`."""
     names = list(map(plain_name, header))
     changes = {}

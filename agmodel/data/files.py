@@ -10,13 +10,20 @@ from typing import Any
 
 from agmodel.config.reading import DEFAULT_OPTIONS, ReadOptions, Splitting
 from agmodel.data import advice
-from agmodel.data.columns import Places, RowText, column_places, fitted, overrules, table_rows
+from agmodel.data.columns import (
+    Places,
+    RowText,
+    column_places,
+    fitted_to_header,
+    overrules,
+    table_rows,
+)
 from agmodel.data.example import Example, format_guidance, parse_guidance
 from agmodel.data.punctuation import Spacing
 from agmodel.data.reader import read_table
 from agmodel.data.reader.table import Table
 from agmodel.data.spelling import Spelling
-from agmodel.data.tokenizer import Tokenizer, escaped
+from agmodel.data.tokenizer import Tokenizer, printable
 from agmodel.data.word_links import with_token_links
 from agmodel.errors import InputError
 from agmodel.links import END
@@ -130,7 +137,7 @@ def fitted_to_run(
     """Let a later file's header overrule a run's columns, unless training overruled that header."""
     if tuple(table.header) == tokenizer.overruled:
         return options
-    return fitted(options, table.header, overrides)
+    return fitted_to_header(options, table.header, overrides)
 
 
 def tokenized(
@@ -156,16 +163,16 @@ def with_dot_settled(tokenizer: Tokenizer, rows: list[RowText]) -> Tokenizer:
 
 def describe_row(example: Example) -> str:
     """Show a row as it was read, for the misreadings that only a person can see."""
-    source = list(map(escaped, example.source))
-    target = list(map(escaped, example.target))
-    described = f"source: {listed(source)}  |  target: {listed(target)}"
+    source = list(map(printable, example.source))
+    target = list(map(printable, example.target))
+    described = f"source: {first_few(source)}  |  target: {first_few(target)}"
     links = []
     for token, positions in zip(target, example.guidance or (), strict=False):
         links += [f"{[*source, END][position]} → {token}" for position in positions]
-    return f"{described}  |  links: {listed(links, ', ')}" if links else described
+    return f"{described}  |  links: {first_few(links, ', ')}" if links else described
 
 
-def listed(items: list[str], between: str = " ") -> str:
+def first_few(items: list[str], between: str = " ") -> str:
     """Join the first items, with an ellipsis if there are more."""
     return between.join(items if len(items) <= SHOWN else [*items[:SHOWN], "…"])
 

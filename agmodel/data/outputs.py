@@ -11,13 +11,13 @@ from agmodel.config.reading import Column, ReadOptions
 from agmodel.data import misreadings
 from agmodel.data.columns import column_texts, named_places, row_width
 from agmodel.data.example import Tokens
-from agmodel.data.files import DataFile, listed
+from agmodel.data.files import DataFile, first_few
 from agmodel.data.misreadings import squashed
 from agmodel.data.reader import read_table
 from agmodel.data.reader.formats import SUFFIXES, marked_format
 from agmodel.data.reader.headers import SAMPLE, plain_name
 from agmodel.data.reader.table import ParsedRow, Table
-from agmodel.data.tokenizer import Tokenizer, escaped
+from agmodel.data.tokenizer import Tokenizer, printable
 from agmodel.errors import InputError
 from agmodel.messages import Message, Setting
 
@@ -293,8 +293,8 @@ def _described(table: Table, places: Sequence[int]) -> str:
         name = table.header[place] if _name(table, place) else place + 1
         first_cell = _as_text(table.column(place)[0])
         described.append(f"{name} (“{_shown(first_cell[:40].split())}”)")
-    return listed(described, ", ")
+    return first_few(described, ", ")
 
 
 def _shown(tokens: Sequence[str]) -> str:
-    return listed(list(map(escaped, tokens)))
+    return first_few(list(map(printable, tokens)))

@@ -20,7 +20,7 @@ NOT_TESTS = ("train", "validation")
 VALIDATION_NAMES = ("validation", "valid", "val", "dev")  # the first that a folder has counts
 MAX_SPLITS = 100
 
-Place = str | Path
+PathName = str | Path
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class DataFiles:
     @classmethod
     def of(
         cls,
-        data: Place | None = None,
-        train_file: Place | None = None,
-        validation_file: Place | None = None,
-        test_file: Place | Iterable[Place] | None = (),
+        data: PathName | None = None,
+        train_file: PathName | None = None,
+        validation_file: PathName | None = None,
+        test_file: PathName | Iterable[PathName] | None = (),
     ) -> "DataFiles | None":
         """Return a folder's files, or files that are named one by one, or None for neither."""
         tests = [test_file] if isinstance(test_file, str | os.PathLike) else list(test_file or ())
@@ -72,7 +72,9 @@ class DataFiles:
         return digest.hexdigest()[:6]
 
 
-def _named_splits(train: Place, validation: Place | None, tests: list[Place]) -> dict[str, Path]:
+def _named_splits(
+    train: PathName, validation: PathName | None, tests: list[PathName]
+) -> dict[str, Path]:
     paths = {"train": expanded(train)}
     if validation:
         paths["validation"] = expanded(validation)

@@ -187,10 +187,10 @@ def _joined(tokens: Sequence[str], gaps: Sequence[str]) -> str:
     return "".join(gap + token for gap, token in zip(gaps, tokens, strict=True))
 
 
-def escaped(token: str) -> str:
+def printable(token: str) -> str:
     """Return the token with its spaces and unprintable characters made visible."""
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token)
-    return printable.replace(" ", "␣")
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in token)
+    return shown.replace(" ", "␣")
 
 
 def _composed(text: str) -> str:

@@ -16,7 +16,7 @@ from agmodel.data.example import Example, Tokens
 from agmodel.data.vocabulary import PAD, RESERVED, UNKNOWN, Vocabulary
 from agmodel.links import Links
 
-Table = NDArray[np.floating]  # [target token, source token]
+Floats = NDArray[np.floating]  # a table of them is [target token, source token]
 Numbered = tuple[list[int], list[int]]  # a row's source and target
 
 LEAST_CORRELATION = 0.12
@@ -86,20 +86,20 @@ class WordLinker:
         """Return the bar for a token. One that most targets hold correlates with many words."""
         return max(LEAST_CORRELATION, float(self.target_share[number]))
 
-    def _scores(self, token: str, words: Tokens, number: int, source: list[int]) -> Table:
+    def _scores(self, token: str, words: Tokens, number: int, source: list[int]) -> Floats:
         """Return how well each word explains the token, with 0 for those that do not."""
         correlation = self.correlation[number, source]
         similarity = np.zeros_like(correlation)
         for position in np.flatnonzero(correlation > LEAST_CORRELATION):
             similarity[position] = _similarity(token, words[position])
         explains = (correlation > self._needed_correlation(number)) | (similarity > 0)
-        scores: Table = explains * correlation * np.sqrt(self.translation[number, source])
+        scores: Floats = explains * correlation * np.sqrt(self.translation[number, source])
         scores *= 1 + SIMILARITY_BONUS * similarity
         if self.opening:
             scores[:1] *= FIRST_WORD_FACTOR
         return scores
 
-    def _uncopied_shares(self, rows: Sequence[Example]) -> Table:
+    def _uncopied_shares(self, rows: Sequence[Example]) -> Floats:
         """Return, for each target token, the share of rows that have it in the target alone."""
         counts = np.zeros(len(self.targets), np.float32)
         for row in rows:
@@ -113,7 +113,7 @@ class WordLinker:
         return self.sources.encode(row.source)[:-1], self.targets.encode(row.target)[:-1]
 
 
-def _correlations(rows: Sequence[Numbered], shape: tuple[int, int]) -> tuple[Table, Table]:
+def _correlations(rows: Sequence[Numbered], shape: tuple[int, int]) -> tuple[Floats, Floats]:
     """Return the phi coefficient of each pair of tokens, and the share of targets with each."""
     together = np.zeros(shape, np.float32)
     in_target = np.zeros(shape[0], np.float32)
@@ -129,7 +129,7 @@ def _correlations(rows: Sequence[Numbered], shape: tuple[int, int]) -> tuple[Tab
     return covariance / np.sqrt(variances + 1e-12), target_share
 
 
-def _ibm_model_1(rows: Sequence[Numbered], shape: tuple[int, int]) -> Table:
+def _ibm_model_1(rows: Sequence[Numbered], shape: tuple[int, int]) -> Floats:
     """Return the probability that a word is translated as each token (Brown et al. 1993)."""
     probability = np.ones(shape, np.float32)
     for _ in range(IBM_ITERATIONS):

@@ -23,7 +23,7 @@ PENALTY = 0.01
 Layer = TypeVar("Layer", bound=nn.Module)
 
 
-class Pairs(NamedTuple):
+class PairBatch(NamedTuple):
     source: Tensor  # [batch, source]: a marker to start from, the tokens, and the end marker
     target: Tensor  # [batch, step]: the tokens, and the stop token
     same: Tensor  # [batch, step, source]: whether the two tokens are spelt alike
@@ -40,7 +40,7 @@ class Emissions(nn.Module):
         self.write = _from_zero(nn.Linear(WIDTH, targets))
         self.copy = _from_zero(nn.Linear(WIDTH, 1))
 
-    def forward(self, pairs: Pairs) -> Tensor:
+    def forward(self, pairs: PairBatch) -> Tensor:
         """Return probabilities [batch, step, source]. The network runs once a distinct input."""
         source, target, same = pairs
         tokens, which = source[:, None].unique(return_inverse=True)
@@ -106,7 +106,7 @@ class Hmm(nn.Module):
         self.emissions = Emissions(sources, targets, history)
         self.transitions = Transitions(sources)
 
-    def forward(self, pairs: Pairs, sharpness: float = 1.0) -> Tensor:
+    def forward(self, pairs: PairBatch, sharpness: float = 1.0) -> Tensor:
         """Return the loss in nats a step. Sharpness above 1 weighs outputs more than jumps."""
         explains = self._explains(pairs) ** sharpness
         jumps = self.transitions(pairs.source)
@@ -118,7 +118,7 @@ class Hmm(nn.Module):
         sizes = [table.weight.square().sum(1).mean() for table in tables if table]
         return PENALTY * torch.stack(sizes).sum()
 
-    def positions(self, pairs: Pairs) -> Tensor:
+    def positions(self, pairs: PairBatch) -> Tensor:
         """Return each step's likeliest position [batch, step], not counting the first marker."""
         with torch.no_grad():
             explains = self._explains(pairs)
@@ -129,7 +129,7 @@ class Hmm(nn.Module):
             (onward,) = torch.autograd.grad(likelihood, explains)
         return (explains * onward).argmax(-1) - 1
 
-    def _explains(self, pairs: Pairs) -> Tensor:
+    def _explains(self, pairs: PairBatch) -> Tensor:
         """Return the emissions, in which only the end marker writes the stop token."""
         source = pairs.source[:, None]
         target = pairs.target[..., None]

@@ -20,7 +20,7 @@ from agmodel.data.example import Example, Tokens, guide
 from agmodel.data.vocabulary import MARKER, PAD, Vocabulary
 from agmodel.errors import InputError
 from agmodel.guidance.association import WordLinker, are_words
-from agmodel.guidance.hmm import Emissions, Hmm, Pairs
+from agmodel.guidance.hmm import Emissions, Hmm, PairBatch
 from agmodel.links import Links
 from agmodel.messages import Setting
 from agmodel.models.adam import Adam
@@ -46,14 +46,14 @@ def learn_links(
     """Return a function that links any rows. The guidance of `train` is not read."""
     rng = random.Random(seed)
     rows = _sample(train, rng)
-    encode = _Encoder(rows)
+    batcher = _PairBatcher(rows)
     with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
-        model = _trained_hmm(rows, encode, rng, progress)
-    link_by_hmm = partial(_link, model, encode)
+        model = _trained_hmm(rows, batcher, rng, progress)
+    link_by_hmm = partial(_link, model, batcher)
     if not are_words(rows):
         return link_by_hmm
-    word_linker = WordLinker(rows, encode.sources, encode.targets)
+    word_linker = WordLinker(rows, batcher.sources, batcher.targets)
     has_history = model.emissions.previous is not None
     if has_history and word_linker.explained_share() < LEAST_EXPLAINED:
         return link_by_hmm
@@ -66,13 +66,13 @@ def learn_links(
 
 def _trained_hmm(
     rows: Sequence[Example],
-    encode: "_Encoder",
+    batcher: "_PairBatcher",
     rng: random.Random,
     progress: Callable[[int, int], None],
 ) -> Hmm:
     """Return the hidden Markov model, with history if the trials favour it, fitted to the rows."""
-    sources = len(encode.sources)
-    targets = len(encode.targets)
+    sources = len(batcher.sources)
+    targets = len(batcher.targets)
     histories = [False]
     if sources * targets**2 <= HISTORY_CELLS:
         histories.append(True)
@@ -81,11 +81,11 @@ def _trained_hmm(
     steps = min(max(steps, FEWEST_STEPS), MOST_STEPS)
     total_steps = len(histories) * TRIAL_STEPS + 3 * steps
 
-    def feed() -> Iterator[Pairs]:
+    def feed() -> Iterator[PairBatch]:
         epochs = (epoch_batches(rows, batch_size, True, rng) for _ in itertools.count())
         for done, batch in enumerate(itertools.chain.from_iterable(epochs), 1):
             progress(done, total_steps)
-            yield encode(batch)
+            yield batcher(batch)
 
     fit = partial(_fit, feed())
     trials = [Hmm(sources, targets, history) for history in histories]
@@ -116,7 +116,7 @@ def _jumps_only(model: Hmm) -> Hmm:
     return model
 
 
-def _fit(batches: Iterator[Pairs], model: Hmm, steps: int, sharpness: float = 1.0) -> float:
+def _fit(batches: Iterator[PairBatch], model: Hmm, steps: int, sharpness: float = 1.0) -> float:
     """Train, and return the mean loss of the last third, in which the rate falls to zero."""
     optimizer = Adam(model.parameters(), LEARNING_RATE)
     losses = []
@@ -131,7 +131,7 @@ def _fit(batches: Iterator[Pairs], model: Hmm, steps: int, sharpness: float = 1.
     return fmean(losses[-steps // 3 :])
 
 
-def _link(model: Hmm, encode: "_Encoder", rows: Sequence[Example]) -> list[Links]:
+def _link(model: Hmm, batcher: "_PairBatcher", rows: Sequence[Example]) -> list[Links]:
     """Return each step's likeliest position under the model, for each row."""
     links: list[Links] = [()] * len(rows)
     waiting = sorted(range(len(rows)), key=lambda index: _length(rows[index]))
@@ -139,7 +139,7 @@ def _link(model: Hmm, encode: "_Encoder", rows: Sequence[Example]) -> list[Links
         while waiting:
             size = min(LINKING_ROWS, LINKING_CELLS // _cells(rows[waiting[-1]]) + 1)
             batch = [waiting.pop() for _ in waiting[-size:]]
-            paths = model.positions(encode([rows[index] for index in batch])).tolist()
+            paths = model.positions(batcher([rows[index] for index in batch])).tolist()
             for index, path in zip(batch, paths, strict=True):
                 source, target, _ = rows[index]
                 links[index] = guide(tuple(path[: len(target)]), len(source))
@@ -178,14 +178,14 @@ def _cells(row: Example) -> int:
     return (_length(row) + 2) ** 2
 
 
-class _Encoder:
+class _PairBatcher:
     """Turns rows into tensors. Rare tokens count as unknown, which teaches how to link new ones."""
 
     def __init__(self, rows: Sequence[Example]) -> None:
         self.sources = _common(row.source for row in rows)
         self.targets = _common(row.target for row in rows)
 
-    def __call__(self, rows: Sequence[Example]) -> Pairs:
+    def __call__(self, rows: Sequence[Example]) -> PairBatch:
         spellings: dict[str, int] = {}
 
         def spell(tokens: Tokens) -> list[int]:
@@ -194,7 +194,7 @@ class _Encoder:
         # Markers and padding get arbitrary spellings, which the model never reads.
         read = padded([[PAD, *spell(row.source), PAD] for row in rows])
         written = padded([[*spell(row.target), PAD] for row in rows])
-        return Pairs(
+        return PairBatch(
             padded([[MARKER, *self.sources.encode(row.source)] for row in rows]),
             padded([self.targets.encode(row.target) for row in rows]),
             written[..., None] == read[:, None],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agmodel.data.example import Example
-from agmodel.data.tokenizer import escaped
+from agmodel.data.tokenizer import printable
 from agmodel.links import END, links_at
 
 NO_LINK = "(none)"
@@ -31,6 +31,6 @@ def link_summary(rows: Sequence[Example]) -> list[OutputLinks]:
     summary = []
     for token, count in uses.most_common(SHOWN_OUTPUTS):
         commonest = linked[token].most_common(SHOWN_WORDS)
-        shares = [f"{escaped(word)} {times / count:.0%}" for word, times in commonest]
-        summary.append(OutputLinks(escaped(token), count, ", ".join(shares)))
+        shares = [f"{printable(word)} {times / count:.0%}" for word, times in commonest]
+        summary.append(OutputLinks(printable(token), count, ", ".join(shares)))
     return summary

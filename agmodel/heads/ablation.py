@@ -19,7 +19,7 @@ Progress = Callable[[int, int], object]  # told how much is done, and of how muc
 CHUNK_CELLS = 2**23  # in the logits, attention and states of one pass; this bounds its memory
 
 
-class Measured(NamedTuple):
+class HeadMeasures(NamedTuple):
     """The measures of one example. Probabilities are of the whole answer, as logarithms."""
 
     intact: Tensor  # []
@@ -42,7 +42,7 @@ def measure(
     examples: Sequence[Example],
     stops: bool = True,
     progress: Progress | None = None,
-) -> list[Measured]:
+) -> list[HeadMeasures]:
     """Measure every head on each example. `progress` counts the trials of each batch.
 
     `stops` says whether the stop token counts as part of an answer; not if that was cut off.
@@ -63,7 +63,7 @@ def measure(
             )
             own_attention = attention[row, : steps[row]]
             guidance = batch.guidance[row, : steps[row]].cpu()
-            found[place] = Measured(
+            found[place] = HeadMeasures(
                 intact[0],
                 heads.view(model.layers, model.heads),
                 layers,

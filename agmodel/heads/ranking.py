@@ -12,7 +12,7 @@ import torch
 
 from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
-from agmodel.heads.ablation import Measured, Progress, measure, trials
+from agmodel.heads.ablation import HeadMeasures, Progress, measure, trials
 from agmodel.inference import tracing
 from agmodel.inference.predictor import Predictor
 from agmodel.links import Links
@@ -81,11 +81,11 @@ def sample(
 
 
 def ranking(
-    predictor: Predictor, examples: Sequence[Example], measured: Sequence[Measured]
+    predictor: Predictor, examples: Sequence[Example], measured: Sequence[HeadMeasures]
 ) -> pd.DataFrame:
     """Return the table of means over the examples, with the head that matters most first."""
     model = predictor.model
-    each = Measured(*map(torch.stack, zip(*measured, strict=True)))
+    each = HeadMeasures(*map(torch.stack, zip(*measured, strict=True)))
     # As logarithms, so that a fall shows even where the probabilities are too small for a float.
     intact = _log_mean(each.intact)
     head_uniform = _log_mean(each.head_uniform)

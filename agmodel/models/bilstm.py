@@ -9,7 +9,7 @@ from agmodel.data.batches import Source
 from agmodel.models.attention import log_weights, override
 from agmodel.models.base import ParallelModel, Step, only_head
 from agmodel.models.copying import CopyingWriter, History
-from agmodel.models.encoder import Encoded, Encoder
+from agmodel.models.encoder import BiLstmEncoder, Encoded
 
 
 class Memory(NamedTuple):
@@ -26,7 +26,7 @@ class BiLstm(ParallelModel):
 
     def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
-        self.encoder = Encoder(settings, sources)
+        self.encoder = BiLstmEncoder(settings, sources)
         self.history = History(settings, targets)
         self.key = nn.Linear(settings.hidden, settings.hidden)
         self.writer = CopyingWriter(settings, targets)

@@ -30,7 +30,7 @@ class Encoded(NamedTuple):
         return is_same & (outputs != PAD).unsqueeze(-1)
 
 
-class Encoder(nn.Module):
+class BiLstmEncoder(nn.Module):
     """A bidirectional LSTM, which also gives a summary of the whole source.
 
     Each direction is an LSTM of its own, since torch's quick kernel takes no packed rows.

@@ -16,7 +16,7 @@ from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import among, log_weights, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.copying import CopyingWriter, History
-from agmodel.models.encoder import Encoded, Encoder, at, latest
+from agmodel.models.encoder import BiLstmEncoder, Encoded, at, latest
 from agmodel.models.layers import WideLinear
 from agmodel.models.pointer import OFFSETS, START, clipped
 
@@ -39,7 +39,7 @@ class Transducer(Model):
     def __init__(self, settings: BiLstmSettings, sources: int, targets: int) -> None:
         super().__init__(settings)
         width, hidden = settings.embedding, settings.hidden
-        self.encoder = Encoder(settings, sources)
+        self.encoder = BiLstmEncoder(settings, sources)
         self.history = History(settings, targets)
         self.key = nn.Linear(hidden, width)
         self.parts = [width, OFFSETS, OFFSETS, 1]  # of the pointer's output

@@ -20,7 +20,7 @@ CONTINUED = "…"  # the label of a piece that goes on with the character before
 MOST_PARTS = 8  # the most pieces that are joined to make whole characters
 
 
-class Encoded(NamedTuple):
+class SplitText(NamedTuple):
     """A text and its pieces."""
 
     text: str
@@ -37,28 +37,28 @@ class Encoded(NamedTuple):
             )
         return self.known_spans
 
-    def between(self, before: list[str], after: list[str]) -> "Encoded":
+    def between(self, before: list[str], after: list[str]) -> "SplitText":
         """Add pieces that stand for no text at both ends."""
         spans = self.known_spans
         if spans is not None:
             spans = [NOWHERE] * len(before) + spans + [NOWHERE] * len(after)
-        return Encoded(self.text, before + self.pieces + after, spans)
+        return SplitText(self.text, before + self.pieces + after, spans)
 
-    def within(self, text: str, start: int) -> "Encoded":
+    def within(self, text: str, start: int) -> "SplitText":
         """Count the spans within `text`, the part of the whole text that begins at `start`."""
         if self.known_spans is None:
-            return Encoded(text, self.pieces, None)
+            return SplitText(text, self.pieces, None)
         spans = [
             range(max(span.start - start, 0), min(span.stop - start, len(text)))
             for span in self.known_spans
         ]
-        return Encoded(text, self.pieces, spans)
+        return SplitText(text, self.pieces, spans)
 
-    def without_first(self, count: int) -> "Encoded":
+    def without_first(self, count: int) -> "SplitText":
         spans = None if self.known_spans is None else self.known_spans[count:]
-        return Encoded(self.text, self.pieces[count:], spans)
+        return SplitText(self.text, self.pieces[count:], spans)
 
-    def spelling_out(self, markers: set[str]) -> "Encoded":
+    def spelling_out(self, markers: set[str]) -> "SplitText":
         """Replace each of these pieces by its letters."""
         pieces: list[str] = []
         origins: list[int] = []
@@ -67,8 +67,8 @@ class Encoded(NamedTuple):
             pieces += parts
             origins += [place] * len(parts)
         if self.known_spans is None:
-            return Encoded(self.text, pieces, None)
-        return Encoded(self.text, pieces, [self.known_spans[place] for place in origins])
+            return SplitText(self.text, pieces, None)
+        return SplitText(self.text, pieces, [self.known_spans[place] for place in origins])
 
 
 class Pieces:
@@ -126,7 +126,7 @@ class Pieces:
 
     # From text to pieces.
 
-    def source(self, text: str) -> Encoded:
+    def source(self, text: str) -> SplitText:
         """Split an input, with its template and all that the tokenizer adds but the end marker."""
         before, after = self._template.before, self._template.after
         own_text = text.strip() if self._template.trims else text
@@ -139,7 +139,7 @@ class Pieces:
         after = self._encoded("text", self._template.after).pieces
         return Prefix.similarity(before, source), Postfix.similarity(after, source)
 
-    def target(self, text: str, new_word: bool = True) -> Encoded:
+    def target(self, text: str, new_word: bool = True) -> SplitText:
         """Split an output. Where it continues a prompt, `new_word` puts a space before a word.
 
         A marker such as </s> is spelled out, since the model cannot write it as text.
@@ -152,14 +152,14 @@ class Pieces:
         encoded = encoded.within(text, len(lead)).without_first(len(lead_pieces))
         return encoded.spelling_out(markers).between(self._opening, [])
 
-    def output(self, pieces: Sequence[str], text: str) -> Encoded:
+    def output(self, pieces: Sequence[str], text: str) -> SplitText:
         """Find what the model wrote in its text, which the tokenizer might split another way."""
         offsets = decoded_offsets(self._written(pieces), text, self._spelled)
         if offsets is None:
-            return Encoded(text, list(pieces), None)
+            return SplitText(text, list(pieces), None)
         written = iter(with_spaces(offsets))
         spans = [NOWHERE if piece in self._markers else next(written, NOWHERE) for piece in pieces]
-        return Encoded(text, list(pieces), spans)
+        return SplitText(text, list(pieces), spans)
 
     def _lead(self, text: str, new_word: bool) -> str:
         """Return a stand-in for the prompt, after which an output is split as it would be there."""
@@ -178,10 +178,10 @@ class Pieces:
         first = whole.index(own[0])
         return whole[:first], whole[first + len(own) :]
 
-    def _encoded(self, side: str, text: str, split_special: bool = False) -> Encoded:
+    def _encoded(self, side: str, text: str, split_special: bool = False) -> SplitText:
         pieces, offsets = self._tokenize(side, text, split_special)
         if offsets is None:
-            return Encoded(text, pieces, None)
+            return SplitText(text, pieces, None)
         spans = with_spaces(offsets)
         for place, span in enumerate(spans):
             # Text without a piece stays itself, so that an output of <unk> is never taken for it.
@@ -189,7 +189,7 @@ class Pieces:
                 own = text[span.start : span.stop].replace(" ", SPACE)
                 if own and own not in self._plain:
                     pieces[place] = own
-        return Encoded(text, pieces, spans)
+        return SplitText(text, pieces, spans)
 
     def _tokenize(
         self, side: str, text: str, split_special: bool

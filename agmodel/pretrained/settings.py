@@ -52,7 +52,7 @@ def import_settings(name: str, **changes: Any) -> PretrainedSettings:
     return cast(PretrainedSettings, settings.changed(**changes))
 
 
-def run_name(name: str) -> str:
+def folder_name(name: str) -> str:
     """Return a name for the folder of the run that imports this model."""
     title = Path(name.partition("@")[0]).name
     safe_title = re.sub(r"[^\w.-]+", "-", title)[:60].strip(".-")

@@ -10,7 +10,7 @@ import charset_normalizer
 
 from agmodel.config.reading import ReadOptions
 from agmodel.data.reader.table import Table
-from agmodel.data.tokenizer import escaped
+from agmodel.data.tokenizer import printable
 from agmodel.errors import InputError
 from agmodel.messages import Setting
 
@@ -109,4 +109,4 @@ def _accented_words(text: str) -> str:
             if not letter.isascii():
                 by_letter.setdefault(letter, word)
     distinct = list(dict.fromkeys(by_letter.values()))
-    return ", ".join(map(escaped, distinct[:SHOWN_WORDS]))
+    return ", ".join(map(printable, distinct[:SHOWN_WORDS]))

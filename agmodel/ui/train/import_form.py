@@ -9,7 +9,7 @@ from agmodel.config import Settings
 from agmodel.jobs.background import submit
 from agmodel.pretrained.download import EXAMPLE
 from agmodel.pretrained.revision import NO_EXTRA, check_extra, has_extra
-from agmodel.pretrained.settings import PretrainedSettings, import_settings, run_name
+from agmodel.pretrained.settings import PretrainedSettings, folder_name, import_settings
 from agmodel.training.plan import Plan
 from agmodel.ui.text import plain
 from agmodel.ui.train.data_form import kept, persisted
@@ -69,5 +69,5 @@ def show() -> None:
 
 def _start() -> None:
     if name := kept(FIELD):
-        submit([Plan(Path(run_name(name)), import_settings(name, **_chosen(FIELD)))])
+        submit([Plan(Path(folder_name(name)), import_settings(name, **_chosen(FIELD)))])
         st.session_state[OPEN] = False  # it would cover the job's progress
