@@ -43,17 +43,17 @@ def learning_curves(
     history: pd.DataFrame,
     measure: str,
     singles: bool = False,
-    marks: Sequence[int] = (),
+    player_steps: Sequence[int] = (),
     last_step: int = 1,
 ) -> go.Figure:
     """Draw a measure by training step, with a panel for each split if there are several.
 
-    `singles` draws each run in place of their range. At each of the `marks` lies an unseen line,
-    for a player to show. The axis reaches `last_step`.
+    `singles` draws each run in place of their range. At each of the `player_steps` lies an unseen
+    line, for a player to show. The axis reaches `last_step`.
     """
     x_axis = {"title": {"text": "Training step"}, "tickformat": ",d", "nticks": 6}
     x_axis |= {"range": [0, max(history.step.max(), last_step) * 1.01]}
-    lines = [_stripe(step, step) | {"line": PLAYER_LINE, "opacity": 0} for step in marks]
+    lines = [_stripe(step, step) | {"line": PLAYER_LINE, "opacity": 0} for step in player_steps]
     layout = {"xaxis": x_axis, "yaxis": _y_axis(history, measure), "shapes": lines}
     if history.split.nunique() == 1:
         return _labelled(_curves(history, "step", measure, singles), layout)

@@ -13,7 +13,7 @@ from agmodel.links import END, STOP, Heads, Links, linked_by, links_at
 MOST_ROWS, MOST_COLUMNS = 49, 32  # the largest map that shows all its tokens without scrolling
 FAINT = 0.02  # a large map leaves out cells below this, which would not show
 FORCED = 0.5  # the least weight that is marked in a step whose attention was given
-GREEN, WRONG, MARK = "#1a9850", "#e5484d", "#f5a300"
+GREEN, WRONG, AMBER = "#1a9850", "#e5484d", "#f5a300"
 UNKNOWN, NOTHING = "?", "nothing"
 LONG_START = 30  # characters of right output, from which a short view leaves them out
 ONE_LINE = 45  # characters of an output that a short view shows whole

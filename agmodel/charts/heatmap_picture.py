@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from agmodel.charts.heatmap import MARK, WRONG, Gap, Heatmap
+from agmodel.charts.heatmap import AMBER, WRONG, Gap, Heatmap
 from agmodel.charts.text import shorten, visible
 
 INK, PAPER, UNREAD_INK = "#1c1e26", "#f3f4f7", "#a85f00"
@@ -34,10 +34,10 @@ def heatmap_chart(heatmap: Heatmap, color: str, captions: Sequence[str]) -> dict
     weights = cells.mark_rect().encode(alt.Color("shade:Q", scale=scale, legend=bar))
     greys = cells.mark_rect(fill="gray").encode(alt.Opacity("weight:Q", scale=None))
     gaps = alt.Chart(alt.NamedData("gaps")).mark_rect(fill="white").encode(y)
-    unread = alt.Chart(alt.NamedData("unread")).mark_rect(fill=MARK, opacity=0.22).encode(x)
+    unread = alt.Chart(alt.NamedData("unread")).mark_rect(fill=AMBER, opacity=0.22).encode(x)
     dashes = [4, 3] if heatmap.inferred else []
     outlines = cells.mark_rect(filled=False, stroke=INK, strokeWidth=1.6, strokeDash=dashes)
-    diamonds = cells.mark_point(shape="diamond", filled=True, color=MARK, opacity=1, size=70)
+    diamonds = cells.mark_point(shape="diamond", filled=True, color=AMBER, opacity=1, size=70)
     chart = alt.layer(
         weights.transform_filter("!datum.grey"),
         greys.transform_filter("datum.grey"),

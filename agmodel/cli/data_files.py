@@ -16,7 +16,7 @@ from agmodel.cli.flags import (
     Overwrite,
     ReadingArguments,
     overrides_of,
-    reading_of,
+    read_options_of,
 )
 from agmodel.cli.outputs import STDOUT, check_outputs, deliver, with_parallel_files
 from agmodel.cli.printing import aside, console
@@ -39,7 +39,7 @@ def check(
     reading: ReadingArguments = DEFAULT_READING,
 ) -> None:
     """Read a data file and say what is in it."""
-    summary = read_file(file, reading_of(reading), overrides=overrides_of(reading)).summary()
+    summary = read_file(file, read_options_of(reading), overrides=overrides_of(reading)).summary()
     if json:
         print(jsonlib.dumps(summary))
         return
@@ -62,7 +62,7 @@ def align(
 ) -> None:
     """Learn links from a file's pairs. If it has links of its own, score against them."""
     out = None if out == STDOUT else out
-    options = reading_of(reading)
+    options = read_options_of(reading)
     check_outputs([out], with_parallel_files(file, options), overwrite)
     data_file = read_file(file, options, gaps=True)
     for note in data_file.notes:

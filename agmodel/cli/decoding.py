@@ -118,7 +118,7 @@ def predict(
     run_files = [member.file(name) for member in members for name in writer.RUN_FILES]
     if input:
         out = out or STDOUT
-        data_files = with_parallel_files(input, loaded.reading(overrides_of(reading)))
+        data_files = with_parallel_files(input, loaded.read_options(overrides_of(reading)))
         check_outputs([out, alignments], data_files + run_files, overwrite)
         search = Search(oracle, beam, n_best, max_length)
         predict_file(loaded, input, out, alignments, search, overrides_of(reading))

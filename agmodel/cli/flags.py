@@ -56,6 +56,6 @@ def overrides_of(flags: Any) -> dict[str, Any]:
     return flags.model_dump(exclude_none=True)
 
 
-def reading_of(flags: Any) -> ReadOptions:
+def read_options_of(flags: Any) -> ReadOptions:
     """Return the default way to read a file, changed by these flags."""
     return Settings().changed(**overrides_of(flags))

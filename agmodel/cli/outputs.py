@@ -23,15 +23,15 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwr
     writer.check_outputs(files, [*inputs, *plugin_files], overwrite)
 
 
-def with_parallel_files(path: Path, reading: ReadOptions) -> list[Path]:
+def with_parallel_files(path: Path, options: ReadOptions) -> list[Path]:
     """Return an input, and the files beside it that hold its sources, targets or links.
 
     They belong together whether or not the command reads them all.
     """
     suffixes = {LINKS_SUFFIX}
-    for naming in (reading, ReadOptions()):
+    for naming in (options, ReadOptions()):
         suffixes |= {naming.source_suffix, naming.target_suffix}
-    found = [path, *files_of(path, reading)]
+    found = [path, *files_of(path, options)]
     for spelling in (path, Path(os.path.realpath(path))):
         if spelling.suffix.removeprefix(".") in suffixes:
             name = spelling.with_suffix("")

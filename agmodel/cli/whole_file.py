@@ -50,7 +50,7 @@ def predict_file(
     task = run.task
     steering = run.steering(Steering.of(search.oracle))
     file = read_inputs(
-        path, run.reading(overrides), task.tokenizer, steering.needs_guidance, overrides
+        path, run.read_options(overrides), task.tokenizer, steering.needs_guidance, overrides
     )
     run.check_features(path, file.examples, overrides)
     writes_parquet = not (file.is_text or search.n_best)

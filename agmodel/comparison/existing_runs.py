@@ -35,7 +35,7 @@ def compare_runs(
     baseline: str | None = None,
     test_files: Sequence[Path] = (),
     predictions: Predictions = (),
-    reading: dict[str, Any] | None = None,
+    overrides: dict[str, Any] | None = None,
     ensemble: bool = False,
     device: str = "cpu",
 ) -> list[Comparison]:
@@ -44,10 +44,10 @@ def compare_runs(
         raise InputError("Name one or more runs, a folder of them, or files of --predictions.")
     arguments = [_read_argument(name, device) for name in names]
     if test_files or predictions:
-        return [_on_files(arguments, baseline, test_files, predictions, reading or {}, ensemble)]
+        return [_on_files(arguments, baseline, test_files, predictions, overrides or {}, ensemble)]
 
     runs = [run for argument in arguments for run in argument.runs]
-    _check_already_read_so(runs, reading or {})
+    _check_already_read_so(runs, overrides or {})
     parts = data_sets.by_data_set(runs)
     models_by_part = [named_models(part) for part in parts]
     baselines = _baselines(models_by_part, arguments, baseline)
@@ -65,7 +65,7 @@ def _on_files(
     baseline: str | None,
     test_files: Sequence[Path],
     predictions: Predictions,
-    reading: dict[str, Any],
+    overrides: dict[str, Any],
     ensemble: bool,
 ) -> Comparison:
     """Return one comparison of all runs and other systems, whatever they were trained on."""
@@ -77,7 +77,7 @@ def _on_files(
         first = _baselines([models], arguments, baseline, systems)[0].name
     else:
         first = systems[0]
-    comparison = on_files(_with_ensembles(models, ensemble), test_files, predictions, reading)
+    comparison = on_files(_with_ensembles(models, ensemble), test_files, predictions, overrides)
     return comparison.against(first)
 
 
@@ -104,9 +104,9 @@ def _find_runs(name: str, device: str = "cpu") -> list[Run]:
     return [Run.open(folder, device) for folder in folders]
 
 
-def _check_already_read_so(runs: list[Run], reading: dict[str, Any]) -> None:
+def _check_already_read_so(runs: list[Run], overrides: dict[str, Any]) -> None:
     """Refuse a flag for reading that differs from the runs' own, since no file is read."""
-    for name, value in reading.items():
+    for name, value in overrides.items():
         if any(getattr(run.settings, name) != value for run in runs):
             raise InputError(f"--{name.replace('_', '-')} needs a --test-file to read.")
 

@@ -10,8 +10,9 @@ from agmodel.analysis.labels import as_rows, listed
 from agmodel.comparison.baselines import is_counterpart
 from agmodel.comparison.cautions import cautions, how_outputs_were_read
 from agmodel.comparison.models import ComparedModel
-from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, LINKS, SEEN, VALIDATION, Comparison
+from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, SEEN, VALIDATION, Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
+from agmodel.measures import GIVEN_LINKS, ORACLE_MARKS
 
 Format = Literal["markdown", "latex", "csv"]
 ScoreRow = dict[Any, Any]  # of a comparison's table
@@ -30,7 +31,7 @@ MARKS = {
         "a", "Too high: validation rows, which chose the checkpoint, are in this test."
     ),
     SEEN: Note("b", "Too high: some of these sources were seen in training."),
-    LINKS: Note("c", "Too high: given the test's links by the oracle."),
+    GIVEN_LINKS: Note("c", ORACLE_MARKS[GIVEN_LINKS]),
     LENGTH: Note("d", "Told how many tokens to write, which is easier than stopping unaided."),
     ENSEMBLE: Note("e", "The seeds decode as one. Such a system has no seeds of its own to vary."),
 }

@@ -137,7 +137,9 @@ def _test_of_outputs(
     """
     options: ReadOptions = Settings().changed(**overrides)
     if run:
-        options = run.reading({name: overrides[name] for name in overrides if name in OF_A_FILE})
+        options = run.read_options(
+            {name: overrides[name] for name in overrides if name in OF_A_FILE}
+        )
     try:
         test = _read(run, path, overrides)
         return test, options.model_copy(update={"input_format": None}), overrides

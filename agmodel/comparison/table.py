@@ -21,20 +21,20 @@ from agmodel.comparison.results import (
 )
 from agmodel.comparison.verdicts import TOO_FEW_SEEDS, Difference
 from agmodel.errors import InputError, run_name
+from agmodel.measures import GIVEN_LINKS
 from agmodel.runs import identity
 from agmodel.runs.ensemble import EnsembleRun
 from agmodel.runs.run import Run
 
 BASELINE = "baseline"  # in place of a verdict
 
-# The marks of a score that is flattered.
+# The marks of a score that is flattered, beside GIVEN_LINKS.
 VALIDATION = "validation rows"
 SEEN = "seen rows"
-LINKS = "given links"
 LENGTH = "told length"
 ENSEMBLE = "ensemble"
 
-GIVEN_LINKS = "links of the files"  # among the settings that differ
+FILE_LINKS = "links of the files"  # among the settings that differ
 NOTABLE = 0.05  # of a test's rows; fewer are in validation by chance, and choose no checkpoint
 
 
@@ -166,7 +166,7 @@ class Comparison:
         applying = {
             VALIDATION: any(one.rows[0].validated.mean() >= NOTABLE for one in results),
             SEEN: any(map(_seen_rows, results)),
-            LINKS: any(run.needs_oracle for run in model.runs),
+            GIVEN_LINKS: any(run.needs_oracle for run in model.runs),
             LENGTH: model in self.told_lengths(),
             ENSEMBLE: model.is_ensemble,
         }
@@ -202,8 +202,8 @@ class Comparison:
         trained = [model for model in self.models if model.runs and not model.is_ensemble]
         columns = {model.name: _facts(model.runs[0]) for model in trained}
         table = pd.DataFrame(columns).rename_axis("setting")
-        if GIVEN_LINKS in table.index and table.loc[GIVEN_LINKS].nunique() == 1:
-            table = table.drop(index=GIVEN_LINKS)  # that a baseline has none is no news
+        if FILE_LINKS in table.index and table.loc[FILE_LINKS].nunique() == 1:
+            table = table.drop(index=FILE_LINKS)  # that a baseline has none is no news
         table = table.fillna("–")
         return table[table.nunique(axis=1) > 1].reset_index()
 
@@ -284,6 +284,6 @@ def _facts(run: Run) -> dict[str, str]:
     if data.tokenizer.revision:
         facts["revision"] = data.tokenizer.revision[:8]
     facts["origin of guidance"] = data.guidance
-    if links := identity.given_links(run.record):
-        facts[GIVEN_LINKS] = links[:6]
+    if links := identity.file_links_digest(run.record):
+        facts[FILE_LINKS] = links[:6]
     return facts

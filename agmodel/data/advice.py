@@ -98,7 +98,7 @@ def check_not_counts(table: Table, rows: list[RowText], examples: list[Example])
         )
 
 
-def note_doubts(table: Table, examples: list[Example], tokenizer: Tokenizer) -> None:
+def note_likely_mistakes(table: Table, examples: list[Example], tokenizer: Tokenizer) -> None:
     """Note what fits the rules, yet may not be what was meant."""
     if _seems_counted_from_one(examples):
         table.note("The guidance never uses 0, as if counted from 1. Positions count from 0.")

@@ -125,7 +125,7 @@ def read_file(
         raise InputError(f"{path.name} has no guidance in column {options.guidance_column!r}.")
     if "group_column" in overrides and not any(row.group for row in rows):
         raise InputError(f"{path.name} has no groups in column {options.group_column}.")
-    advice.note_doubts(table, examples, tokenizer)
+    advice.note_likely_mistakes(table, examples, tokenizer)
     if is_training_file:
         advice.note_unspelled(table, examples, tokenizer)
     return DataFile(examples, tokenizer, rows, table, column_places(table, options))

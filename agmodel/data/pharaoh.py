@@ -21,12 +21,12 @@ def as_pharaoh(links: Pairs) -> str:
 
 def own_links(example: Example, written: str) -> tuple[Pairs, Pairs]:
     """Return a row's sure links, and those at least possible, from its guidance cell."""
-    marked = [((int(s), int(t)), mark) for s, mark, t in LINK.findall(written)]
-    if not marked:  # it holds positions, which are all sure
+    with_signs = [((int(s), int(t)), sign) for s, sign, t in LINK.findall(written)]
+    if not with_signs:  # it holds positions, which are all sure
         sure = pairs(example, example.guidance or ())
         return sure, sure
-    sure = {link for link, mark in marked if mark == "-"}
-    return _within(example, sure), _within(example, {link for link, _ in marked})
+    sure = {link for link, sign in with_signs if sign == "-"}
+    return _within(example, sure), _within(example, {link for link, _ in with_signs})
 
 
 def agreement(

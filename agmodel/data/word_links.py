@@ -62,7 +62,7 @@ def _moved(row: RowText, tokenizer: Tokenizer) -> RowText:
     if links := LINK.findall(row.guidance):
         if any(int(s) == len(positions) or int(t) == len(steps) for s, _, t in links):
             raise InputError("An aligner links words alone, and never the end of a sentence.")
-        written = [f"{positions[int(s)]}{mark}{steps[int(t)]}" for s, mark, t in links]
+        written = [f"{positions[int(s)]}{sign}{steps[int(t)]}" for s, sign, t in links]
         return row._replace(guidance=" ".join(written))
     positions.append(len(source))  # the end marker
     steps.append(len(target))  # the stop step

@@ -71,7 +71,7 @@ def search(
             progress(index, most_steps)
         attention = None if given is None else given[owner, index]
         step, state = model.step(memory, state, previous, attention)
-        log_probabilities = model.log_chances(source, step.logits)
+        log_probabilities = model.token_log_probabilities(source, step.logits)
         log_probabilities[ended] = -torch.inf
         log_probabilities[ended, MARKER] = 0
 

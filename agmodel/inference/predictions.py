@@ -99,7 +99,7 @@ def _beams(
         rows = [examples[place] for place in places]
         # An output leaves a step for its stop.
         caps = [max(predictor.steps(r, steering) - predictor.batcher.stop_token, 1) for r in rows]
-        given = predictor.given(batch, [(row, steering) for row in rows], max(caps))
+        given = predictor.given_attention(batch, [(row, steering) for row in rows], max(caps))
         limits = torch.tensor(caps, device=batch.target.device)
         beam = search(
             predictor.model,

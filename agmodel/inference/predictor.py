@@ -128,7 +128,7 @@ class Predictor:
             guidance = without_gaps(guidance)
         return steering.links(guidance, self.visible_positions(example, step), steps)
 
-    def given(
+    def given_attention(
         self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
     ) -> Tensor | None:
         """Return the attention that each row's steering gives, as a model takes it."""
@@ -188,7 +188,7 @@ class Predictor:
     ) -> Decoding:
         """Decode until each row stops or meets its cap; with no caps, as long as the targets."""
         steps = max(*caps, at_least) if caps else batch.target.size(1)
-        given = self.given(batch, rows, steps)
+        given = self.given_attention(batch, rows, steps)
         if caps and beam > 1:
             limits = torch.tensor(caps, device=batch.target.device)
             return beam_search(self.model, batch.source, beam, limits, given, at_least)
@@ -236,7 +236,7 @@ class Predictor:
 
     # What the predictor of a kind of model may define anew.
 
-    can_block: ClassVar[bool] = False  # whether `given` follows a steering's block
+    can_block: ClassVar[bool] = False  # whether `given_attention` follows a steering's block
 
     @property
     def ends_with_stop(self) -> bool:

@@ -142,7 +142,7 @@ def _trace_output(
 
     by_head = decoding.attention[0, :steps].float().cpu()  # [step, layer, head, source]
     has_several_heads = model.layers * model.heads > 1
-    by_token = model.log_chances(batch.source, decoding.logits[:, :steps])[0]
+    by_token = model.token_log_probabilities(batch.source, decoding.logits[:, :steps])[0]
     overall = model.log_probability(batch.source, fed.logits[:, :steps], batch.target[:, :steps])
     given_links = predictor.links(row, steering)[:steps]
     plain_trace = Trace(
@@ -174,7 +174,7 @@ def _feed(
         memory = model.encode_watched(batch.source)
     else:
         memory = model.encode(batch.source)
-    given = predictor.given(batch, [(row, steering)], steps)
+    given = predictor.given_attention(batch, [(row, steering)], steps)
     return model.decode(memory, batch.source, steps, batch.target[:, :steps], given)
 
 

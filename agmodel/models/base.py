@@ -103,12 +103,12 @@ class Model(nn.Module):
         """The width of its states, for sizing batches."""
         return self.settings.hidden
 
-    def most_steps(self, usual: int, read: int, asked: bool) -> int:
+    def most_steps(self, default: int, read: int, asked: bool) -> int:
         """Return the step at which to cut off the output for an input of `read` tokens.
 
-        `usual` is the limit that other models keep to, and `asked` says whether the user set it.
+        `default` is the limit that other models keep to, and `asked` says whether the user set it.
         """
-        return usual
+        return default
 
     def penalty(self) -> Tensor | float:
         """Return a term of the training loss that depends on the weights alone."""
@@ -177,7 +177,7 @@ class Model(nn.Module):
         stacked: list[Any] = [torch.stack(parts, dim=1) for parts in zip(*taken, strict=True)]
         return Decoding(*stacked)
 
-    def log_chances(self, source: Source, logits: Tensor) -> Tensor:
+    def token_log_probabilities(self, source: Source, logits: Tensor) -> Tensor:
         """Normalise logits [batch, ..., vocabulary] over the outputs that each row can write."""
         outputs = logits.size(-1)
         copy_slots = source.copies.size(1) if self.settings.kind.copies else 0
@@ -191,7 +191,7 @@ class Model(nn.Module):
 
     def log_probability(self, source: Source, logits: Tensor, target: Tensor) -> Tensor:
         """Return the log probability of each row of `target`, from the logits of feeding it."""
-        by_step = self.log_chances(source, logits).gather(-1, target[..., None])[..., 0]
+        by_step = self.token_log_probabilities(source, logits).gather(-1, target[..., None])[..., 0]
         return by_step.where(target != PAD, 0).cpu().double().sum(-1)
 
     def to_heads(self, rows: Tensor, heads: Heads | None = None) -> Tensor:

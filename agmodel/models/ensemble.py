@@ -25,8 +25,8 @@ class Ensemble(Model):
     def width(self) -> int:
         return sum(member.width for member in self.members)
 
-    def most_steps(self, usual: int, read: int, asked: bool) -> int:
-        return min(member.most_steps(usual, read, asked) for member in self.members)
+    def most_steps(self, default: int, read: int, asked: bool) -> int:
+        return min(member.most_steps(default, read, asked) for member in self.members)
 
     def encode(self, source: Source) -> tuple[Source, list[Any]]:
         return source, [member.encode(source) for member in self.members]
@@ -44,7 +44,7 @@ class Ensemble(Model):
         for member, member_memory, member_state in zip(self.members, memories, state, strict=True):
             member_given = None if given is None else member.to_heads(given)
             step, next_state = member.step(member_memory, member_state, previous, member_given)
-            log_probabilities.append(member.log_chances(source, step.logits))
+            log_probabilities.append(member.token_log_probabilities(source, step.logits))
             own_attention.append(member.over_heads(step.log_attention.exp()))
             used_attention.append(member.over_heads(step.attention))
             next_states.append(next_state)

@@ -20,7 +20,7 @@ def linear(inputs: int, outputs: int, fan_in: int, bias: bool = True) -> nn.Line
 
 
 def embedding(tokens: int, width: int) -> nn.Embedding:
-    """Return an embedding with torch's usual initial weights."""
+    """Return an embedding with torch's default initial weights."""
     table = torch.empty(tokens, width)
     if not table.is_meta:  # on the meta device, drawing them takes seconds
         table.normal_()

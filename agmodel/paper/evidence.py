@@ -8,7 +8,7 @@ import pandas as pd
 from agmodel.analysis.labels import counted
 from agmodel.paper.checks import Check, Measured
 
-MARKS = {True: "✓", False: "✕", None: "?"}
+SYMBOLS = {True: "✓", False: "✕", None: "?"}
 MOST_DECIMALS = 5
 
 
@@ -70,7 +70,7 @@ def table(checks: Sequence[Check]) -> pd.DataFrame:
         title = first.quantity if against_itself else first.where.removeprefix("on ")
         of_check = {
             "check": number,
-            "title": f"{MARKS[check.passed]} {title.capitalize()}",
+            "title": f"{SYMBOLS[check.passed]} {title.capitalize()}",
             "low": origin + low,
             "high": origin + high,
             "least": origin + check.least,

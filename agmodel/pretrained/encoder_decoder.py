@@ -43,10 +43,10 @@ class EncoderDecoder(PretrainedModel):
         self.shortest = generation.min_new_tokens or generation.min_length or 0
         self.longest = generation.max_new_tokens or (generation.max_length or 1) - 1
 
-    def most_steps(self, usual: int, read: int, asked: bool) -> int:
+    def most_steps(self, default: int, read: int, asked: bool) -> int:
         if asked or self.adapted:
-            return min(usual, self.positions)
-        return min(self.longest or usual + self.shortest, self.positions, MOST_STEPS)
+            return min(default, self.positions)
+        return min(self.longest or default + self.shortest, self.positions, MOST_STEPS)
 
     def encode(self, source: Source, watched: bool = False) -> Memory:
         tokens = source.tokens

@@ -52,10 +52,10 @@ class LanguageModel(PretrainedModel):
         layers = range(2 * self.layers // 3, self.layers)
         return [(layer, head) for layer in layers for head in range(self.heads)]
 
-    def most_steps(self, usual: int, read: int, asked: bool) -> int:
+    def most_steps(self, default: int, read: int, asked: bool) -> int:
         room = self._room(read)
         if asked or self.adapted:
-            return min(usual, room)
+            return min(default, room)
         return min(self._published_steps(read), room, MOST_STEPS)
 
     def _published_steps(self, read: int) -> int:

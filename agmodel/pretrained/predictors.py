@@ -51,11 +51,11 @@ class SubwordPredictor(Predictor):
         if blocked >= set(range(self.visible_positions(example, 0))):
             raise InputError("Blocking all of the input would leave nothing to look at.")
 
-    def given(
+    def given_attention(
         self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
     ) -> Tensor | None:
         """Mark each row's blocked positions too, except where a step is made to look there."""
-        given = super().given(batch, rows, steps)
+        given = super().given_attention(batch, rows, steps)
         blocks = [list(steering.block) for _, steering in rows]
         if not any(blocks):
             return given

@@ -27,7 +27,7 @@ AnyRun = TypeVar("AnyRun", bound=LoadedRun)
 
 def read_test(run: LoadedRun, path: Path, overrides: dict[str, Any]) -> DataFile:
     """Read a test file as the run read its own, but for the options that are given."""
-    options = run.reading(overrides)
+    options = run.read_options(overrides)
     file = read_file(path, options, run.record.data.tokenizer, overrides, empty_answers=True)
     run.check_features(path, file.examples, overrides)
     for note in file.notes:

@@ -50,7 +50,7 @@ def rows_key(record: Record, tests: bool) -> Hashable:
     return record.settings.task, record.settings.train_rows, _pair_digests(record.data, tests)
 
 
-def given_links(record: Record) -> str:
+def file_links_digest(record: Record) -> str:
     """Return a digest of the files' links that a run was guided by, or "" if there were none."""
     data, settings = record.data, record.settings
     if not data.fingerprint or data.guidance != "given" or settings.supervision == "none":
@@ -75,7 +75,9 @@ def repeats(record: Record, settings: Settings, data: DataRecord) -> bool:
     if not (record.data.fingerprint and data.fingerprint):
         return same_files
     same_rows = _pair_digests(record.data, tests=True) == _pair_digests(data, tests=True)
-    same_links = not given_links(record) or record.data.digests["train"] == data.digests["train"]
+    same_links = (
+        not file_links_digest(record) or record.data.digests["train"] == data.digests["train"]
+    )
     # Rows in subwords have new links, so for those only the same files vouch for the links.
     return same_rows and (same_links or same_files)
 

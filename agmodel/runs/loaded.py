@@ -32,7 +32,7 @@ class LoadedRun(StoredRun):
         """Return the steering that decoding applies when this one is asked for."""
         return wanted.under(self.settings.supervision)
 
-    def reading(self, overrides: dict[str, Any]) -> ReadOptions:
+    def read_options(self, overrides: dict[str, Any]) -> ReadOptions:
         """Return how the run reads a later file, for which these options are given."""
         for name in overrides:
             if name not in OF_A_FILE:

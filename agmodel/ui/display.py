@@ -17,7 +17,7 @@ from agmodel.ui.glossary import explained
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-DOWNLOAD_LOOK: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"}
+DOWNLOAD_STYLE: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"}
 FONTS = {screen.PHONE: 13, screen.LAPTOP: FONT, screen.PROJECTOR: 20}
 
 
@@ -76,4 +76,4 @@ def offer_csv(data: pd.DataFrame, name: str) -> None:
 def download(file: str, make: Callable[[], bytes], key: str) -> None:
     """Draw a button that makes a file and saves it. Its label is the file's suffix."""
     label = file.rpartition(".")[2].upper()
-    st.download_button(label, make, file, key=key, on_click="ignore", **DOWNLOAD_LOOK)
+    st.download_button(label, make, file, key=key, on_click="ignore", **DOWNLOAD_STYLE)

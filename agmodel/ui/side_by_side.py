@@ -19,7 +19,7 @@ from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import Html, badge, joined, table, tag
 from agmodel.charts.viewer import legend as legend
 from agmodel.trace import Trace
-from agmodel.ui.display import DOWNLOAD_LOOK, download
+from agmodel.ui.display import DOWNLOAD_STYLE, download
 from agmodel.ui.text import plain
 from agmodel.ui.url_state import Choice
 
@@ -147,7 +147,7 @@ def _section(panel: Panel) -> Html:
 
 @st.fragment
 def _downloads(name: str, panels: Sequence[Panel]) -> None:
-    menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_LOOK)
+    menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_STYLE)
     if not menu.open:
         return
     for index, panel in enumerate(panels):

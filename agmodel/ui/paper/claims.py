@@ -31,7 +31,7 @@ VERDICTS = {
     "not settled": Wording("blue", "is not settled", "are not settled"),
     "not measured": Wording("gray", "is not measured", "are not measured"),
 }
-MARK_COLORS = {True: "green", False: "red", None: "blue"}
+SYMBOL_COLORS = {True: "green", False: "red", None: "blue"}
 NUMBERED = dict(enumerate(CLAIMS, 1))
 
 
@@ -154,8 +154,8 @@ def _all_checks(claim: Claim) -> str:
         finding = _judged(claim, setup)
         lines = [f"**{setup.label}:** {finding.verdict}"]
         for check in finding.checks:
-            mark = f":{MARK_COLORS[check.passed]}[{evidence.MARKS[check.passed]}]"
+            symbol = f":{SYMBOL_COLORS[check.passed]}[{evidence.SYMBOLS[check.passed]}]"
             sentences = f"{evidence.figures(check)} {evidence.reasoning(check)}"
-            lines.append(f"{mark} {plain(sentences)}")
+            lines.append(f"{symbol} {plain(sentences)}")
         paragraphs.append("  \n".join(lines))
     return "\n\n".join(paragraphs)

@@ -22,7 +22,7 @@ from agmodel.tasks import TASKS, make_task
 from agmodel.tasks.base import Task
 from agmodel.training.preparation import describe_data, guide_task, read_task
 from agmodel.ui import side_by_side, uploader
-from agmodel.ui.display import DOWNLOAD_LOOK
+from agmodel.ui.display import DOWNLOAD_STYLE
 from agmodel.ui.fields import GUIDANCE, label, without_flags
 from agmodel.ui.text import plain
 from agmodel.ui.train import link_preview
@@ -119,7 +119,7 @@ def offer_example() -> None:
         lambda: as_tsv(make_task(preset("lookup-guided")).split("train")),
         "example.tsv",
         on_click="ignore",
-        **DOWNLOAD_LOOK,
+        **DOWNLOAD_STYLE,
     )
 
 
