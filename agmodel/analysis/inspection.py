@@ -1,7 +1,7 @@
 """Looking at one input: its traces and their maps, and whether training saw it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from agmodel.charts.merging import Words, merged, with_marker
 from agmodel.data.example import Example
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.links import END
+from agmodel.progress import Progress
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.tasks import task_type
@@ -35,7 +36,6 @@ class Options(NamedTuple):
 
 
 DEFAULT_OPTIONS = Options()
-Progress = Callable[[int, int], object]  # told how much is done, and of how much
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agmodel.analysis.inspection import Options, OutsideCacheKey, Progress
+from agmodel.analysis.inspection import Options, OutsideCacheKey
 from agmodel.analysis.labels import listed
 from agmodel.charts.head_grid import name
 from agmodel.config.heads import HeadsSettings
 from agmodel.data.example import Example, Tokens
 from agmodel.heads.findings import judged
 from agmodel.links import Heads
+from agmodel.progress import Progress
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace

@@ -17,6 +17,7 @@ from agmodel.errors import InputError
 from agmodel.guidance.any_attention import linked_logarithms, stacked_heads
 from agmodel.guidance.learned import learn_links
 from agmodel.models import losses
+from agmodel.progress import no_progress
 
 
 def align(pairs: Iterable[Any], seed: int = 1) -> list[list[tuple[int, int]]]:
@@ -31,7 +32,7 @@ def align(pairs: Iterable[Any], seed: int = 1) -> list[list[tuple[int, int]]]:
         raise InputError(f"The seed must be a whole number, not {seed!r:.60}.")
     rows = [_example(pair, f"pair {number}") for number, pair in enumerate(pairs)]
     whole = [row for row in rows if row.source and row.target]
-    links = learn_links(whole, seed, lambda done, total: None)(whole) if whole else []
+    links = learn_links(whole, seed, no_progress)(whole) if whole else []
     found = dict(zip(whole, map(pharaoh.pairs, whole, links), strict=True))
     return [sorted(found.get(row, ()), key=lambda link: link[1]) for row in rows]
 

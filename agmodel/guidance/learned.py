@@ -24,6 +24,7 @@ from agmodel.guidance.hmm import Emissions, Hmm, PairBatch
 from agmodel.links import Links
 from agmodel.messages import Setting
 from agmodel.models.adam import Adam
+from agmodel.progress import Progress
 
 # What bounds time and memory. Rows and tokens beyond these are not learned from, but are linked.
 MOST_ROWS, LONGEST_ROW, MOST_TOKENS = 20_000, 200, 5000
@@ -41,7 +42,7 @@ FREQUENT = 20  # with history, the jumps see only tokens that occur this often
 
 
 def learn_links(
-    train: Sequence[Example], seed: int, progress: Callable[[int, int], None]
+    train: Sequence[Example], seed: int, progress: Progress
 ) -> Callable[[Sequence[Example]], list[Links]]:
     """Return a function that links any rows. The guidance of `train` is not read."""
     rng = random.Random(seed)
@@ -68,7 +69,7 @@ def _trained_hmm(
     rows: Sequence[Example],
     batcher: "_PairBatcher",
     rng: random.Random,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> Hmm:
     """Return the hidden Markov model, with history if the trials favour it, fitted to the rows."""
     sources = len(batcher.sources)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from agmodel.data.corpus import Corpus
 from agmodel.data.example import Example, guide
 from agmodel.links import Links
+from agmodel.progress import Progress
 
-Progress = Callable[[int, int], None]  # done, and the total
 Linker = Callable[[Sequence[Example]], list[Links]]
 
 _learned: dict[int, Linker] = {}  # only the latest, for the runs of a sweep to share

@@ -3,7 +3,7 @@
 The answer is fed to the model, so all the heads are tried at once, a row of the batch for each.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -13,8 +13,7 @@ from agmodel.data.batches import Batch, Source
 from agmodel.data.example import Example
 from agmodel.inference.predictor import Predictor
 from agmodel.models.base import Model
-
-Progress = Callable[[int, int], object]  # told how much is done, and of how much
+from agmodel.progress import Progress
 
 CHUNK_CELLS = 2**23  # in the logits, attention and states of one pass; this bounds its memory
 

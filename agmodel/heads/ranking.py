@@ -12,10 +12,11 @@ import torch
 
 from agmodel.data.example import Example, Tokens
 from agmodel.errors import InputError
-from agmodel.heads.ablation import HeadMeasures, Progress, measure, trials
+from agmodel.heads.ablation import HeadMeasures, measure, trials
 from agmodel.inference import tracing
 from agmodel.inference.predictor import Predictor
 from agmodel.links import Links
+from agmodel.progress import Progress
 from agmodel.steering import Steering
 
 MOST_ROWS = 200

@@ -1,6 +1,5 @@
 """Beam search, for any model."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER
 from agmodel.models.base import Decoding, Model, best_token
+from agmodel.progress import Progress
 
 
 class Beam(NamedTuple):
@@ -46,7 +46,7 @@ def search(
     given: Tensor | None,
     at_least: int = 1,
     wait_for: int = 1,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> Beam:
     """Search until the best `wait_for` outputs have ended. Scores only fall, so those are final.
 

@@ -1,6 +1,6 @@
 """Decoding many inputs for their outputs alone, whether or not their answers are known."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -12,10 +12,10 @@ from agmodel.inference.beam import search
 from agmodel.inference.predictor import WIDEST_BEAM, Predictor
 from agmodel.links import Links
 from agmodel.models.base import best_token
+from agmodel.progress import Progress, no_progress
 from agmodel.steering import Steering
 from agmodel.trace import Ending
 
-Progress = Callable[[int, int], None]  # done, and the total
 Outputs = list[tuple[list[str], Ending]]
 
 
@@ -61,7 +61,7 @@ def best_outputs(
     steering: Steering,
     count: int,
     beam: int = 1,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> list[list[Prediction]]:
     """Return each input's likeliest texts, best first, each scored as if it had been supplied."""
     check_count(count, "The number of best outputs", WIDEST_BEAM)

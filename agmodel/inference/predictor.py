@@ -1,6 +1,6 @@
 """A model with what it needs to decode examples, with attention perhaps given from outside."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,6 +17,7 @@ from agmodel.errors import InputError
 from agmodel.inference.beam import Beam, beam_search
 from agmodel.links import Links, without_gaps
 from agmodel.models.base import Decoding, Model
+from agmodel.progress import Progress
 from agmodel.steering import Steering
 from agmodel.tasks.base import Task
 from agmodel.trace import Ending, Trace
@@ -38,7 +39,7 @@ class Predictor:
     task: Task
     length_ratio: float  # the largest ratio of target to source length in training
     max_length: int | None = None  # in tokens, in place of the cap that this ratio gives
-    on_search_step: Callable[[int, int], object] | None = None  # in a search for the n best
+    on_search_step: Progress | None = None  # in a search for the n best
 
     # How many steps to take.
 

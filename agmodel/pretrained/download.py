@@ -2,7 +2,6 @@
 
 import io
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,10 @@ from agmodel.pretrained.loading import (
 )
 from agmodel.pretrained.revision import CONFIG, FILES, PublishedModel, check_extra
 from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.progress import Progress
 
 EXAMPLE = "google-t5/t5-small"
 CONVERTER = "SFconvertbot"  # the Hub's own account, which offers safetensors in a pull request
-Progress = Callable[[int, int], None]  # megabytes done, and the total
 
 
 def fetch_for(settings: PretrainedSettings, progress: Progress) -> PublishedModel:
@@ -33,7 +32,10 @@ def fetch_for(settings: PretrainedSettings, progress: Progress) -> PublishedMode
 
 
 def fetch(wanted: str, progress: Progress) -> PublishedModel:
-    """Return the model in a folder, or download NAME or NAME@REVISION from the Hub."""
+    """Return the model in a folder, or download NAME or NAME@REVISION from the Hub.
+
+    `progress` counts megabytes.
+    """
     check_extra()
     wanted = wanted.strip()
     if not wanted:

@@ -8,10 +8,11 @@ from agmodel.data.example import Example, Tokens
 from agmodel.data.tokenizer import Tokenizer, each_token, within_limits
 from agmodel.errors import InputError
 from agmodel.links import Links
-from agmodel.pretrained.download import Progress, fetch_for
+from agmodel.pretrained.download import fetch_for
 from agmodel.pretrained.pieces import Pieces, pieces_of
 from agmodel.pretrained.revision import PublishedModel
 from agmodel.pretrained.settings import PretrainedSettings
+from agmodel.progress import Progress
 from agmodel.tasks.base import Task
 
 LEADING_FEATURE = re.compile(r"\[([^\]]*)\] ")

@@ -18,8 +18,9 @@ from agmodel.data.splits import DataFiles
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
-from agmodel.guidance.sources import Progress, with_inferred_guidance
+from agmodel.guidance.sources import with_inferred_guidance
 from agmodel.messages import Message, Setting
+from agmodel.progress import Progress
 from agmodel.runs.record import DataRecord, Record
 from agmodel.tasks import make_task, task_type
 from agmodel.tasks.base import Task

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agmodel.analysis import inspection, run_heads
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options, Progress
+from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
@@ -14,6 +14,7 @@ from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import Html, badge, caption, during, joined, table, tag
 from agmodel.data.example import Example
 from agmodel.heads import findings
+from agmodel.progress import Progress
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.steering import Steering

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 
 import streamlit as st
 
-from agmodel.analysis.inspection import Progress, has_subwords
+from agmodel.analysis.inspection import has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
+from agmodel.progress import Progress
 from agmodel.runs.catalog import Group
 from agmodel.runs.run import Run
 from agmodel.ui.text import plain

@@ -8,13 +8,14 @@ import numpy as np
 
 from agmodel.analysis import run_heads
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.inspection import Options, Progress, trace_of
+from agmodel.analysis.inspection import Options, trace_of
 from agmodel.analysis.labels import group_label
 from agmodel.charts.head_grid import beside_heads, chooser, choosing, name
 from agmodel.charts.heatmap import AllHeads
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import joined, tag
 from agmodel.data.example import Example
+from agmodel.progress import Progress
 from agmodel.runs.catalog import Group
 from agmodel.steering import Steering
 from agmodel.ui import choices, decodings, url_state

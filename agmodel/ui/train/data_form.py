@@ -17,6 +17,7 @@ from agmodel.data.files import as_tsv, describe_row
 from agmodel.data.splits import DataFiles
 from agmodel.data.uploads import Upload
 from agmodel.messages import Message, Setting
+from agmodel.progress import no_progress
 from agmodel.runs.record import DataRecord
 from agmodel.tasks import TASKS, make_task
 from agmodel.tasks.base import Task
@@ -170,7 +171,7 @@ def read(preset_name: str, changes: dict[str, Any], upload: Upload | None) -> Pr
     if guidance_source == "auto":
         guidance_source = "given" if splits[0]["With guidance"] else "learn"
     if guidance_source == "diagonal":  # learning takes too long to do unasked
-        task, _ = guide_task(settings, task, lambda done, total: None)
+        task, _ = guide_task(settings, task, no_progress)
     data = describe_data(task, guidance_source)
     sources = len(data.source_vocabulary)
     targets = len(data.target_vocabulary)
