@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from agmodel.comparison import plan
+from agmodel.comparison import commands
 from agmodel.config import Settings, presets, settings, tasks
 from agmodel.data import example, splits, tokenizer
 from agmodel.data.reader.text import MAX_BYTES
@@ -42,7 +42,7 @@ def limits() -> pd.DataFrame:
         "One decoding": f"{predictor.MOST_STEPS:,} steps",
         "The width of a beam": predictor.WIDEST_BEAM,
         "Runs in a sweep": f"{grid.MOST_RUNS:,}",
-        "Seeds in a comparison": plan.MOST_SEEDS,
+        "Seeds in a comparison": commands.MOST_SEEDS,
         "Runs in a page's URL": controls.MOST_RUNS,
         "A run's zip file, to import it": (
             f"{upload}, and {archives.MAX_UNPACKED_BYTES // GB} GB unpacked"

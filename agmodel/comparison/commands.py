@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,9 @@ from agmodel.data.splits import NOT_TESTS, DataFiles
 from agmodel.errors import InputError
 from agmodel.runs import folder as files
 from agmodel.tasks import task_type
+from agmodel.training.plan import Plan, over_seeds
+
+MOST_SEEDS = 100
 
 
 def train_and_report(
@@ -34,17 +38,16 @@ def train_and_report(
     ensemble: bool = False,
 ) -> tuple[Comparison, Path]:
     """Train the models over seeds, and return their comparison and the folder of its report."""
-    from agmodel.comparison import plan
     from agmodel.jobs.runner import train_all
     from agmodel.training.progress import progress_bars
 
     if models is None:
         models = default_models(resolve(DEFAULT_MODELS[0], **changes))
-    plans = plan.plan(models, seeds, data, changes)
+    plans = _plans(models, seeds, data, changes)
     settings = plans[0].settings
     data_files = DataFiles.of(**data)
     if ensemble:
-        plan.check_for_ensembles(plans, seeds)
+        _check_for_ensembles(plans, seeds)
     folder = paths.expanded(out) if out else _default_folder(data_files, settings, changes)
     if folder.is_file() or (folder / files.RECORD).exists():
         raise InputError(f"{folder} is a file or a run. Choose another --out.")
@@ -63,6 +66,31 @@ def train_and_report(
     store_baseline(folder, plans[0].preset)
     report_folder.write(comparison, _command_line(flags))
     return comparison, folder
+
+
+def _plans(
+    models: Sequence[str | Path], seeds: int, data: dict[str, Any], changes: dict[str, Any]
+) -> list[Plan]:
+    """Return a plan for each model and seed, in the folder MODEL/seed-N."""
+    named = {Path(model).stem: model for model in models}
+    if not named or len(named) < len(models):
+        raise InputError("Name one or more models, each once.")
+    if not isinstance(seeds, int) or not 1 <= seeds <= MOST_SEEDS:
+        raise InputError(f"The number of seeds must be from 1 to {MOST_SEEDS}.")
+    first_seeds = [
+        Plan(Path(name), resolve(model, **changes), name, data) for name, model in named.items()
+    ]
+    return [
+        replace(each, folder=each.folder / f"seed-{each.settings.seed}")
+        for each in over_seeds(first_seeds, seeds)
+    ]
+
+
+def _check_for_ensembles(plans: Sequence[Plan], seeds: int) -> None:
+    """Refuse, before any training, runs that could not decode together afterwards."""
+    kept = all(each.settings.weights != "none" and each.settings.keep_data for each in plans)
+    if seeds < 2 or not kept:
+        raise InputError("An ensemble needs two or more seeds that keep their weights and rows.")
 
 
 def _default_folder(data: DataFiles | None, settings: Settings, changes: dict[str, Any]) -> Path:
