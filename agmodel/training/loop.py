@@ -1,7 +1,6 @@
 """The training loop: from a run's last save, or from nothing, to its final scores."""
 
 import copy
-import itertools
 import random
 import threading
 import time
@@ -12,10 +11,8 @@ from pathlib import Path
 import torch
 
 from agmodel.config import Settings
-from agmodel.data.batches import epoch_batches
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.guidance.weakening import weakened
 from agmodel.models.layers import allow_bfloat16
 from agmodel.runs import folder as files
 from agmodel.runs.record import Record
@@ -26,11 +23,10 @@ from agmodel.runs.stored import LENGTH_COLUMNS
 from agmodel.runs.weights import load_weights, new_model, new_predictor
 from agmodel.tasks.base import Task
 from agmodel.training import final_scores
-from agmodel.training.augmentation import Augmenter, WordDropout, augmented_row_count
-from agmodel.training.preparation import epoch_rows
 from agmodel.training.progress import TRAINING, Watcher
 from agmodel.training.recorder import Recorder, write_table
 from agmodel.training.resuming import load_state, save_state
+from agmodel.training.step_rows import training_batches
 from agmodel.training.update import make_optimizer, update, update_average
 
 _ONE_AT_A_TIME = threading.Lock()  # threads, as on a Dask worker, would share torch's seed
@@ -70,7 +66,7 @@ class Trainer:
         total = self.run.record.total_steps
         step = self.resumed_step or 0
         watch.progress(TRAINING, step, total)
-        batches = _batches(self.task, self.run.settings, step)
+        batches = training_batches(self.task, self.run.settings, step)
         try:
             if self.resumed_step is None:
                 self._evaluate_and_save(0)
@@ -159,32 +155,6 @@ def _without_quoted_rows(run: Run, record: Record) -> Record:
     write_snapshots(run.path / files.SNAPSHOTS, [])
     data = record.data.model_copy(update={"notes": []})
     return record.model_copy(update={"data": data})
-
-
-def _batches(task: Task, settings: Settings, done: int) -> Iterator[list[Example]]:
-    """Return the rows of each step after the first `done`, without end."""
-    rows = [task.with_guidance(row) for row in epoch_rows(settings, task)]
-    augmented_rows = augmented_row_count(settings.made_up_rows, rows)
-    rows = weakened(rows, settings.guidance_share, settings.guidance_noise, settings.seed)
-    rng = random.Random(f"{settings.seed} batches")
-    epochs = (
-        epoch_batches(rows, settings.batch_size, settings.batch_by_length, rng)
-        for _ in itertools.count()
-    )
-    all_batches = itertools.chain.from_iterable(epochs)
-    batches: Iterator[list[Example]] = itertools.islice(all_batches, done, None)
-    if settings.made_up_rows:
-        augmenter = Augmenter(rows, augmented_rows, masks=settings.kind.copies)
-        batches = map(augmenter.augment, batches, _step_rngs(f"{settings.seed} made up", done))
-    if settings.word_dropout:
-        dropout = WordDropout(rows, settings.word_dropout)
-        batches = map(dropout.augment, batches, _step_rngs(f"{settings.seed} dropout", done))
-    return batches
-
-
-def _step_rngs(seed: str, done: int) -> Iterator[random.Random]:
-    """Return a generator for each step after the first `done`, so that a resumed run repeats."""
-    return (random.Random(f"{seed} {step}") for step in itertools.count(done))
 
 
 def _learning_rate(settings: Settings, share_done: float) -> float:

@@ -8,9 +8,9 @@ from agmodel.data.example import Example, guide
 from agmodel.errors import InputError
 from agmodel.guidance import learned
 from agmodel.guidance.sources import diagonal
-from agmodel.guidance.weakening import weakened
 from agmodel.tasks import make_task
 from agmodel.training.preparation import guide_task
+from agmodel.training.step_rows import weakened
 from tests.conftest import (
     train_tiny,
     train_until_the_disk_is_full,
