@@ -25,7 +25,8 @@ from agmodel.data.vocabulary import MARKER, PAD, UNKNOWN
 from agmodel.models.attention import next_linked_steps, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.copying import with_copying
-from agmodel.models.encoder import WindowEncoder, at, latest
+from agmodel.models.encoder import WindowEncoder
+from agmodel.models.indexing import at, latest
 from agmodel.models.layers import Dropout, Lstm, embedding, small_embedding
 from agmodel.models.pointer import START
 

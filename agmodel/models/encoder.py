@@ -9,6 +9,7 @@ from torch.nn.functional import layer_norm, pad
 from agmodel.config.models import BiLstmSettings, DropoutSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import MARKER, PAD
+from agmodel.models.indexing import at
 from agmodel.models.layers import Dropout, Lstm, embedding, small_embedding
 
 WINDOW = 5  # the words that a convolution sees
@@ -90,18 +91,3 @@ def _windows(vectors: Tensor) -> Tensor:
     padded = pad(vectors, (0, 0, WINDOW // 2, WINDOW // 2))
     neighbours = [padded[:, shift : shift + vectors.size(1)] for shift in range(WINDOW)]
     return torch.cat(neighbours, dim=-1)
-
-
-def at(vectors: Tensor, positions: Tensor) -> Tensor:
-    """From vectors [batch, source, width], pick those at the positions [batch, step]."""
-    starts = vectors.size(1) * torch.arange(len(vectors), device=vectors.device).unsqueeze(1)
-    # Whole rows are picked several times faster than `gather` picks their cells.
-    picked = vectors.flatten(0, 1).index_select(0, (starts + positions).flatten())
-    return picked.unflatten(0, positions.shape)
-
-
-def latest(values: Tensor, is_marked: Tensor, initial: Tensor) -> Tensor:
-    """Return, at each of [batch, step], the last marked value so far, or else the initial one."""
-    steps = torch.arange(1, values.size(1) + 1, device=values.device)
-    last_marked = (steps * is_marked).cummax(1).values
-    return torch.cat([initial, values], dim=1).gather(1, last_marked)

@@ -16,7 +16,8 @@ from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import among, log_weights, one_hot, override, pointed
 from agmodel.models.base import Model, Step, only_head, shifted
 from agmodel.models.copying import CopyingWriter, History
-from agmodel.models.encoder import BiLstmEncoder, Encoded, at, latest
+from agmodel.models.encoder import BiLstmEncoder, Encoded
+from agmodel.models.indexing import at, latest
 from agmodel.models.layers import WideLinear
 from agmodel.models.pointer import OFFSETS, START, clipped
 

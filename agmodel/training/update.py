@@ -9,7 +9,7 @@ from agmodel.data.vocabulary import PAD
 from agmodel.models.adam import Adam
 from agmodel.models.attention import next_linked_steps
 from agmodel.models.base import Decoding, Model
-from agmodel.models.encoder import at
+from agmodel.models.indexing import at
 from agmodel.models.losses import guidance_loss, task_loss, uniform_loss
 
 RECENCY = 8  # the average rests on about the last eighth of the updates so far, however many
