@@ -196,7 +196,7 @@ def default_input(run: Run, length: int, oracle: bool) -> str:
     points = _points(run, [length], oracle)
     alone, as_shown = points[0], points[-1]
     never_fails = _scores(run, alone)["sequence_accuracy"] == 1
-    mostly_right = _scores(run, as_shown)["sequence_accuracy"] >= 0.5
+    mostly_right = _scores(run, as_shown)["sequence_accuracy"] >= MOSTLY
     # One of the first few nearly always fits, and all long inputs would take many seconds.
     for first in FEW, ALL:
         fitting = probed(run, *alone, first)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agmodel.charts.heatmap import GREEN
 from agmodel.config import MODELS
+from agmodel.config.settings import PAPERS_MODEL
 
 
 class Palette(NamedTuple):
@@ -58,7 +59,7 @@ def palette_of(model: str, supervision: str) -> Palette:
         return SPARES[1]
     always_guided = MODELS[model].needs_guidance
     alike = [name for name, kind in MODELS.items() if kind.needs_guidance == always_guided]
-    alike.sort(key=lambda name: name != "seq2seq")  # the paper's network comes first
+    alike.sort(key=lambda name: name != PAPERS_MODEL)  # that one comes first
     place = alike.index(model)
     if always_guided:
         return OWN_PALETTES[place % len(OWN_PALETTES)]

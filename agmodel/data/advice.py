@@ -86,7 +86,8 @@ def likely_cause(row: RowText, tokenizer: Tokenizer, table: Table) -> Message:
 
 def check_not_counts(table: Table, rows: list[RowText], examples: list[Example]) -> None:
     """Refuse a third column of counts. Beside one word, 1 is the end marker's valid position."""
-    guided = [(row, e) for row, e in zip(rows, examples, strict=True) if e.guidance]
+    pairs = zip(rows, examples, strict=True)
+    guided = [(row, example) for row, example in pairs if example.guidance]
     if not all(row.guidance.isdecimal() and int(row.guidance) for row, _ in guided):
         return
     to_the_end = [row for row, example in guided if int(row.guidance) == len(example.source)]

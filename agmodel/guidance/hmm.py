@@ -14,7 +14,7 @@ from agmodel.data.vocabulary import MARKER, PAD
 from agmodel.models.layers import embedding
 
 WIDTH, CONTEXT = 64, 32
-REACH = 4  # jumps further than this share one score
+MAX_OFFSET = 4  # jumps further than this share one score
 BOUND = 8.0  # on a jump's score, so that no row is impossible
 SMOOTHING = 0.1  # spread over all outputs, so that a sure jump can overrule a token seldom seen
 TABLE_PACE = 3.0  # the table has few weights to move, so each must move faster
@@ -64,26 +64,26 @@ class Transitions(nn.Module):
         self.reads_source = False
         self.token_dropout = 0.1
         self.visible = sources  # tokens numbered from here on are always hidden
-        self.table = nn.Parameter(torch.zeros(2 * REACH + 1))
+        self.table = nn.Parameter(torch.zeros(2 * MAX_OFFSET + 1))
         self.token = _from_zero(nn.Embedding(sources, CONTEXT))
         self.ahead = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
         self.back = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
-        self.offsets = _from_zero(nn.Linear(2 * CONTEXT, 2 * REACH + 1))
+        self.offsets = _from_zero(nn.Linear(2 * CONTEXT, 2 * MAX_OFFSET + 1))
         self.keys = _from_zero(nn.Linear(2 * CONTEXT, 2 * CONTEXT))
 
     def forward(self, source: Tensor) -> Tensor:
         """Return probabilities [batch, from, to]."""
         places = torch.arange(source.size(1))
         offset = places - places[:, None]
-        bucket = offset.clamp(-REACH, REACH) + REACH
+        bucket = offset.clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
         scores = TABLE_PACE * self.table[bucket]
         if self.reads_source:
             encoded = self._encode(source)
             scores = scores + self.offsets(encoded).gather(-1, bucket.expand(len(source), -1, -1))
             scores = scores + encoded @ self.keys(encoded).mT / CONTEXT**0.5
         # Of the far jumps, the nearer are likelier, or in a long row they would drown the rest.
-        beyond_reach = (offset.abs() - REACH).clamp(min=0)
-        scores = BOUND * torch.tanh(scores / BOUND) - beyond_reach.log1p()
+        excess = (offset.abs() - MAX_OFFSET).clamp(min=0)
+        scores = BOUND * torch.tanh(scores / BOUND) - excess.log1p()
         is_reachable = (source != PAD) & (places > 0)
         return scores.where(is_reachable[:, None], -torch.inf).softmax(-1)
 

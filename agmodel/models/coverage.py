@@ -30,7 +30,7 @@ from agmodel.models.indexing import at, latest
 from agmodel.models.layers import Dropout, Lstm, embedding, small_embedding
 from agmodel.models.pointer import START
 
-REACH = 3  # of a nearby move, which goes on with a clause
+LONGEST_MOVE = 3  # that counts as nearby, and so goes on with a clause
 CLAUSE_SHARE = 0.3  # an output starts a clause if the pointer comes to it from afar so often
 MOST_VISITS = 2  # that are counted at a position
 LONGEST_STAY = 4  # the most steps that are counted at a position without a move
@@ -127,7 +127,9 @@ class CoverageModel(Model):
         self.pointer = nn.Sequential(
             nn.Linear(features, hidden),
             nn.ReLU(),
-            nn.Linear(hidden, 2 * REACH + 2),  # a score for each nearby move, and one for a jump
+            nn.Linear(
+                hidden, 2 * LONGEST_MOVE + 2
+            ),  # a score for each nearby move, and one for a jump
         )
         self.writer = nn.Sequential(
             nn.Linear(features + SUMMARY_WIDTH + 2, hidden),
@@ -144,6 +146,7 @@ class CoverageModel(Model):
         summary = self.summary(values).masked_fill(is_padding, NEVER).amax(1, keepdim=True)
         first_output = self.first_output(values)
         probabilities = first_output.detach().softmax(-1)
+        clause_probability = probabilities @ self._clause_starters().float()
         return Memory(
             values=values,
             summary=self.dropout(summary),
@@ -153,20 +156,20 @@ class CoverageModel(Model):
             fertility=self.fertility(values),
             first_output=first_output,
             rank=self._rank(values, probabilities),
-            starts_clause=probabilities @ self._clause_starters().float() > 0.5,
+            starts_clause=clause_probability > 0.5,
         )
 
     def _clause_starters(self) -> Tensor:
         """Return, for each output, whether it starts a clause."""
         return (TABLE_SCALE * self.output_from_afar).sigmoid() > CLAUSE_SHARE
 
-    def _rank(self, values: Tensor, first_output: Tensor) -> Tensor:
+    def _rank(self, values: Tensor, output_probabilities: Tensor) -> Tensor:
         """Return each word's rank, mostly from what it will write, as queries sort their clauses.
 
         A copy says nothing about its clause, so there the context decides.
         """
-        by_output = TABLE_SCALE * first_output @ self.output_rank
-        context_weight = CONTEXT_WEIGHT + first_output[..., self.copy]
+        by_output = TABLE_SCALE * output_probabilities @ self.output_rank
+        context_weight = CONTEXT_WEIGHT + output_probabilities[..., self.copy]
         by_context = context_weight * self.context_rank(values).squeeze(-1)
         by_position = self.rank_slope * _indices(values, 1)
         return by_output + by_context + by_position
@@ -194,7 +197,10 @@ class CoverageModel(Model):
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
         """Return all steps at once, if training knows every position ahead."""
         given = only_head(given)
-        if not self.training or given is None or not given.any(-1)[teacher != PAD].all():
+        if not self.training or given is None:
+            return None
+        is_linked = given.any(-1)
+        if not is_linked[teacher != PAD].all():
             return None
         chosen = given.argmax(-1)
         start = self.start(memory)
@@ -230,11 +236,11 @@ class CoverageModel(Model):
         need = _need(memory, state.visits)
 
         offset = _indices(need, 2) - state.position.unsqueeze(-1)
-        nearby = move_scores.gather(-1, offset.clamp(-REACH, REACH) + REACH)
+        nearby = move_scores.gather(-1, offset.clamp(-LONGEST_MOVE, LONGEST_MOVE) + LONGEST_MOVE)
         nearby = nearby + logsigmoid(need) * (offset != 0)
         has_ended = memory.is_end.gather(1, position).unsqueeze(-1) & has_begun
         goes_on = memory.is_word & ~memory.starts_clause
-        is_nearby = (offset.abs() <= REACH) & goes_on.unsqueeze(1)
+        is_nearby = (offset.abs() <= LONGEST_MOVE) & goes_on.unsqueeze(1)
         is_nearby = (is_nearby | (offset == 0)) & ~has_ended
         nearby = nearby.where(is_nearby, NEVER)
 
@@ -280,7 +286,7 @@ class CoverageModel(Model):
         first_arrivals = arrivals & (arrivals.cumsum(1) == 1)
         is_first_visit = first_arrivals.any(-1)
         outputs = self._as_output(memory, positions, batch.target.gather(1, linked_step))
-        from_afar = (positions - origins).abs() > REACH
+        from_afar = (positions - origins).abs() > LONGEST_MOVE
 
         is_judged = memory.is_word & is_guided[:, :1]
         fertility_loss = _fertility_loss(memory.fertility[is_judged], arrivals.sum(1)[is_judged])

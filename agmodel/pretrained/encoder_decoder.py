@@ -46,7 +46,8 @@ class EncoderDecoder(PretrainedModel):
     def most_steps(self, default: int, read: int, asked: bool) -> int:
         if asked or self.adapted:
             return min(default, self.positions)
-        return min(self.longest or default + self.shortest, self.positions, MOST_STEPS)
+        published = self.longest or default + self.shortest
+        return min(published, self.positions, MOST_STEPS)
 
     def encode(self, source: Source, watched: bool = False) -> Memory:
         tokens = source.tokens

@@ -46,7 +46,8 @@ def make_task(
     """The task on the given data, or on its own, which runs with the same data settings share."""
     if corpus:
         return task_type(settings.task)(settings, corpus, inferred)
-    return _generated(applicable(settings.model_dump(include=data_settings(settings.task))))
+    deciding = settings.model_dump(include=data_settings(settings.task))
+    return _generated(applicable(deciding))
 
 
 @lru_cache(maxsize=12)

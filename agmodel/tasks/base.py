@@ -1,6 +1,7 @@
 """What a task can do. As it stands, this class is the task of a user's own data."""
 
 import hashlib
+import math
 import random
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -63,7 +64,8 @@ class Task:
         """The right output. Where there are many, the one that agrees longest with `output`."""
         # Subwords can spell one text in several ways, and a space may not count.
         read = self.tokenizer.join if self.tokenizer.subwords else self.tokenizer.as_read
-        return list(output if read(output) == read(example.target) else example.target)
+        is_right = read(output) == read(example.target)
+        return list(output if is_right else example.target)
 
     def length(self, example: Example) -> int:
         return len(example.source)
@@ -71,7 +73,10 @@ class Task:
     def lengths(self) -> list[int]:
         """The lengths worth probing."""
         found = sorted(self._probed_rows)
-        return sorted({*found[:: -(-len(found) // PROBED_LENGTHS)], found[-1]}) if found else []
+        if not found:
+            return []
+        stride = math.ceil(len(found) / PROBED_LENGTHS)
+        return sorted({*found[::stride], found[-1]})
 
     def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
         rows = self._probed_rows.get(length, [])

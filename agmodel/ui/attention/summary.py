@@ -65,8 +65,7 @@ def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: PanelOptions, *t
     if not answers:
         remarks.append("The answer is not known")
     elif not view.hidden:
-        last_frame = view.player.values[-1] if view.player else None
-        parts.append(tag("span", " → ", tag("b", answers[-1]), data_from=last_frame))
+        parts.append(tag("span", " → ", tag("b", answers[-1]), data_from=view.last_frame))
         if len(set(answers)) > 1:
             remarks.append("One of several right answers")
     badges = [badge(remark) for remark in dict.fromkeys(remarks) if remark]
