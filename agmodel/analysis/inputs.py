@@ -32,6 +32,7 @@ class Recorded(NamedTuple):
 
 
 def typed(run: Run, source: Sequence[str]) -> Typed:
+    """Return a source as a person would type it."""
     return Typed(*run.record.data.tokenizer.typed(source))
 
 

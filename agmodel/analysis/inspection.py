@@ -71,6 +71,7 @@ def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
 def _decode(
     run: Run, example: Example, steering: Steering, options: Options, outside: OutsideCacheKey
 ) -> Trace:
+    """Return an example's trace. `trace_of` calls this through one of two caches."""
     from agmodel.inference import tracing
 
     predictor = replace(run.predictor.limited(options.max_length), on_search_step=outside.progress)

@@ -66,6 +66,7 @@ def from_row_results(group: Group, split: str, of_answer: bool = False) -> pd.Da
 
 
 def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table without the lengths that have too few inputs to judge."""
     return table[table.examples >= min(ENOUGH, table.examples.max())]
 
 

@@ -23,6 +23,7 @@ class Diff(NamedTuple):
 
 
 def diff(answer: Sequence[str], output: Sequence[str], join: Join) -> Diff:
+    """Return the output with each mistake in brackets, and a list of those mistakes."""
     pieces, mistakes = [], []
     for stretch in align(answer, output):
         wanted = [answer[place] for place in stretch.answer]

@@ -19,10 +19,12 @@ def final_scores(groups: Sequence[Group]) -> pd.DataFrame:
 
 
 def histories(groups: Sequence[Group]) -> pd.DataFrame:
+    """Return every run's learning curves as one table."""
     return _gather(tuple(groups), "history").copy()
 
 
 def recorded_lengths(groups: Sequence[Group]) -> pd.DataFrame:
+    """Return every run's accuracy by length as one table."""
     return _gather(tuple(groups), "lengths").copy()
 
 

@@ -8,6 +8,8 @@ from agmodel.charts.heatmap import FAINT, UNKNOWN, Heatmap, Row
 
 @dataclass(frozen=True, kw_only=True)
 class CausalHeatmap(Heatmap):
+    """A language model's map, whose columns are its prompt and then what it wrote."""
+
     prompt: int  # the positions from here on hold the output
 
     @property

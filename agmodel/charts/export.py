@@ -70,6 +70,7 @@ def _cause(converter: "subprocess.CompletedProcess[bytes]") -> str:
 
 
 def attention_table(heatmap: Heatmap) -> "pd.DataFrame":
+    """Return a row for each cell of the map."""
     import pandas as pd
 
     cells = [cell for row in heatmap.rows for cell in heatmap.cells(row, every=True)]
@@ -84,6 +85,7 @@ def to_csv(table: "pd.DataFrame") -> bytes:
 
 
 def _all_visible(part: Any) -> Any:
+    """Return a chart's spec with every text in it safe to draw."""
     if isinstance(part, dict):
         return {name: _all_visible(value) for name, value in part.items()}
     if isinstance(part, list):

@@ -70,6 +70,8 @@ class Gap(NamedTuple):
 
 
 class Cell(NamedTuple):
+    """One step's weight on one source position."""
+
     step: int
     wrote: str
     position: int
@@ -80,6 +82,8 @@ class Cell(NamedTuple):
 
 
 class Word(NamedTuple):
+    """A word of the output, as it is shown under the map."""
+
     text: str  # empty where the output lacks something
     step: int  # at which it is complete
     wrong: bool
@@ -96,6 +100,8 @@ class AllHeads(NamedTuple):
 
 @dataclass(frozen=True)
 class Heatmap:
+    """One decoding's attention, with all that a map draws around it."""
+
     source: Sequence[str]
     rows: Sequence[Row]
     positions: Sequence[int]  # those that are shown

@@ -62,6 +62,8 @@ def _row_label(heatmap: Heatmap, line: Row | Gap, last_frame: int | None) -> Htm
 
 
 def _output_and_answer(heatmap: Heatmap, last_frame: int | None) -> Html:
+    """Return the lines under a map: the output with its mistakes, and the answer if it differs."""
+
     def shown(word: Word) -> Html:
         first = None if last_frame is None else word.step
         text = word.text if word.wrong and word.text.isspace() else verbatim(word.text)

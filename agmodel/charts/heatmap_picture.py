@@ -79,6 +79,7 @@ def _left_axis() -> dict[str, Any]:
 
 
 def _datasets(heatmap: Heatmap) -> dict[str, list[dict[str, Any]]]:
+    """Return the tables that the chart's layers draw, by their names."""
     cells: list[dict[str, Any]] = []
     gaps = []
     for index, line in enumerate(heatmap.lines):
@@ -107,6 +108,7 @@ def _labels(heatmap: Heatmap) -> dict[str, list[Any]]:
 
 
 def _titles(heatmap: Heatmap, captions: Sequence[str]) -> list[str]:
+    """Return the lines above the picture: its captions, its output, and how to read it."""
     titles = list(captions)
     output = heatmap.separator.join(word.text or MISSING for word in heatmap.output)
     if output:

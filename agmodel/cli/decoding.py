@@ -167,6 +167,7 @@ def _print_output(trace: "Trace", run: "Run", with_probability: bool) -> None:
 
 
 def _print_steps(trace: "Trace") -> None:
+    """Print a row for each step: what it wrote, and where it looked most."""
     table = Table("step", "wrote", "looked at", "weight", box=None)
     for step, token in enumerate(trace.steps):
         position = trace.looked_at(step)

@@ -48,6 +48,7 @@ def diagnose(
 
 
 def _report(run: "Run", name: str, rows: "tuple[Example, ...]") -> dict[str, Any]:
+    """Diagnose the rows, and return the result as `--json` prints it."""
     from agmodel.analysis import diagnosis
     from agmodel.analysis.inspection import heatmap_of, trace_of
     from agmodel.steering import Steering
@@ -70,6 +71,7 @@ def _report(run: "Run", name: str, rows: "tuple[Example, ...]") -> dict[str, Any
 
 
 def _print(report: dict[str, Any]) -> None:
+    """Print a report's finding, its example, and the failures of each kind."""
     console.print(report["finding"])
     example = report["example"]
     if not example:

@@ -24,6 +24,7 @@ def default_baseline(models: Sequence[ComparedModel]) -> ComparedModel:
 
 
 def store_baseline(folder: Path, preset: str) -> None:
+    """Keep in a comparison's folder which preset is its baseline, for later reports."""
     writer.write(folder / RECORD, json.dumps({"baseline": preset}) + "\n")
 
 

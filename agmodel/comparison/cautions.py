@@ -33,6 +33,7 @@ def how_outputs_were_read(comparison: Comparison) -> list[str]:
 
 
 def _what_is_left_out(comparison: Comparison) -> Iterator[str]:
+    """Yield a note on any runs, groups and data seeds that the table does not cover."""
     baseline, *others = comparison.models
     if left_out := len(comparison.left_out):
         yield (
@@ -65,6 +66,7 @@ def _unpaired_data_seeds(comparison: Comparison, model: ComparedModel) -> list[i
 
 
 def _unequal_conditions(comparison: Comparison) -> Iterator[str]:
+    """Yield a note wherever one model is told its lengths, or trained far longer than another."""
     baseline, *others = comparison.models
     if told := comparison.told_lengths():
         yield (
@@ -83,6 +85,7 @@ def _unequal_conditions(comparison: Comparison) -> Iterator[str]:
 
 
 def _weak_tests(comparison: Comparison) -> Iterator[str]:
+    """Yield a note on each test that is validation, overlaps training or repeats its sources."""
     if comparison.splits == ("validation",):
         yield "There is no test file, so the validation rows stand in for one."
     unknown = [
@@ -106,4 +109,5 @@ def _weak_tests(comparison: Comparison) -> Iterator[str]:
 
 
 def _knows_training_rows(seeds: Sequence[Scored]) -> bool:
+    """Say whether it is known, for all these seeds, which test rows training saw."""
     return all(one.run and (one.split or one.run.has_rows) for one in seeds)

@@ -83,6 +83,7 @@ def as_latex(table: pd.DataFrame, notes: Sequence[str]) -> str:
 
 
 def _columns() -> str:
+    """Return the tabular's columns, in which the model's name takes what the others leave."""
     taken = sum(WIDTHS.values()) + GAP * len(WIDTHS)
     widths = [rf"\dimexpr\linewidth-{taken:.1f}em\relax", *(f"{em}em" for em in WIDTHS.values())]
     gap = rf"@{{\hspace{{{GAP}em}}}}"
@@ -97,6 +98,7 @@ def _block(title: str, rows: pd.DataFrame) -> list[str]:
 
 
 def _row(row: dict[Any, Any]) -> str:
+    """Return one model's line. Cells hold several figures, so that the table fits a page."""
     marks = rf"\textsuperscript{{{row['Notes']}}}" if row.get("Notes") else ""
     accuracy = rf"{row['Accuracy, %']}{marks}\newline ({row['95% interval']})"
     if validation := row.get("Validation, %"):

@@ -63,6 +63,7 @@ def readable(comparison: Comparison) -> pd.DataFrame:
 
 
 def _readable_row(row: ScoreRow) -> dict[str, str]:
+    """Return a row of the table as text, by the titles of its columns."""
     capped = f" ({row['capped_outputs']:,} capped)" if row["capped_outputs"] else ""
     any_answer = row["any_answer_accuracy"]
     validation = row["validation_accuracy"]

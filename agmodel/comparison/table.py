@@ -125,6 +125,7 @@ class Comparison:
         return self.table[[ENSEMBLE not in marks for marks in self.table.marks]]
 
     def _row(self, model: ComparedModel, split: str, group: str | None) -> dict[str, object]:
+        """Return a model's scores and verdict on a split, or on one group of its rows."""
         samples = self.samples(model, split, group)
         results = self.results(model, split, group)
         accuracy = verdicts.accuracy_of(samples)
@@ -235,6 +236,7 @@ def _on_unseen_rows(one: Scored) -> float:
 
 
 def _why_unscored(run: Run) -> str:
+    """Return the message for a run that has no results to compare."""
     if run.record.imported:
         return (
             f"{run_name(run.path)} was imported, so it has no scores to compare. Give a test file."

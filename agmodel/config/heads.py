@@ -9,6 +9,8 @@ from agmodel.errors import InputError
 
 
 class HeadsSettings(Settings):
+    """The settings of a model with several attention heads, of which some are guided."""
+
     guided_layers: str = "last"
     """The decoder layers that are guided: all, last, or numbers from 0 such as 0,2."""
     guided_heads: str = "all"

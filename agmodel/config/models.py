@@ -9,6 +9,8 @@ from agmodel.config.settings import MODELS, ModelKind, Settings, Supervision
 
 
 class Seq2SeqSettings(Settings):
+    """The settings of the paper's model."""
+
     cell: Literal["gru", "lstm"] = "gru"
     """The recurrent cell."""
     alignment: Literal["dot", "mlp", "full-focus"] = "mlp"
@@ -59,6 +61,8 @@ MODELS["seq2seq"] = ModelKind(
 
 
 class TwoPartSettings(Settings):
+    """The settings of the two-part model. Each switch takes one of its ideas away."""
+
     pointer: Literal["walker", "stack"] = "walker"
     """A recurrent network that moves step by step, or nested loops, which count exactly."""
     relative_moves: bool = True

@@ -133,6 +133,7 @@ def note_unspelled(table: Table, examples: list[Example], tokenizer: Tokenizer) 
 
 
 def _seems_counted_from_one(examples: list[Example]) -> bool:
+    """Say whether no link uses position 0, while others look shifted by one."""
     reaches_end = False
     links_first_step = False
     is_guided = False
@@ -177,6 +178,7 @@ def _starts_with_header(table: Table) -> bool:
 
 
 def _are_numbered(cells: list[str]) -> bool:
+    """Say whether the cells are distinct ids, such as 17 or train-17."""
     are_ids = all(NUMBERED.fullmatch(cell) and " " not in cell for cell in cells)
     return are_ids and len(set(cells)) == len(cells) > 1
 

@@ -70,6 +70,7 @@ class Batcher(NamedTuple):
         return copies
 
     def _target(self, example: Example) -> list[int]:
+        """Return a target's numbers. A token that can only be copied gets that of its copy."""
         numbers = self.targets.encode(example.target)
         if self.can_copy and UNKNOWN in numbers:
             copies = dict(zip(example.source, self._copies(example), strict=True))

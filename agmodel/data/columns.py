@@ -143,6 +143,7 @@ def _places_by_header(table: Table, options: ReadOptions, chosen: Places, group:
 
 
 def _chosen_places(table: Table, options: ReadOptions) -> Places:
+    """Return the index of each column that the options choose, by its number or its name."""
     line = table.header_line or table.records[0].line
     places: Places = {}
     for role, column in options.columns.items():
@@ -165,6 +166,7 @@ def _chosen_places(table: Table, options: ReadOptions) -> Places:
 
 
 def _only(role: str, places: list[int], table: Table) -> Places:
+    """Return a role's one place, or nothing if it has none. Refuse a header that gives it two."""
     if len(places) > 1:
         raise table.error(table.header_line, f"the header names two {role} columns.")
     return {role: places[0]} if places else {}
@@ -208,6 +210,7 @@ def _part(label: str, number: int, options: ReadOptions) -> str:
 
 
 def _are_lists(cells: list[str], into: Splitting) -> bool:
+    """Say whether the cells are lists of tokens that pandas has saved as text."""
     # Brackets alone prove nothing: [7] may be a word, and [1, 2] a text to split into characters.
     signs = "'\"" if into == "characters" else "'\" "
     filled = list(filter(None, cells))

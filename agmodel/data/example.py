@@ -72,6 +72,7 @@ def format_guidance(guidance: Links | None) -> str:
 
 
 def _from_positions(entries: list[str], target_length: int) -> list[tuple[int, ...]]:
+    """Return each step's link, from a position for each step."""
     positions = []
     for entry in entries:
         position = POSITION.fullmatch("-1" if entry in GAPS else entry)

@@ -91,6 +91,7 @@ def _heads_sources(cells: list[str], options: ReadOptions, is_source_chosen: boo
 
 
 def _note_guesses(table: Table, options: ReadOptions) -> None:
+    """Note a first row that was taken for a header, and lines whose commas were taken for text."""
     names = list(map(plain_name, table.header))
     is_chosen = isinstance(options.source_column, str)
     if table.delimiter and "source" in names and "target" not in names and not is_chosen:
@@ -128,6 +129,7 @@ def _add_target_column(table: Table, options: ReadOptions) -> None:
 
 
 def _header_with_target(header: list[str], options: ReadOptions) -> list[str]:
+    """Return the header, with a column for the outputs added if it has none."""
     names = list(map(plain_name, header))
     column = options.target_column
     if isinstance(column, str):

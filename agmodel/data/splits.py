@@ -75,6 +75,7 @@ class DataFiles:
 def _named_splits(
     train: PathName, validation: PathName | None, tests: list[PathName]
 ) -> dict[str, Path]:
+    """Return the named files by split. A test is called after its file."""
     paths = {"train": expanded(train)}
     if validation:
         paths["validation"] = expanded(validation)
@@ -91,6 +92,7 @@ def _named_splits(
 
 
 def _folder_splits(folder: Path, notes: list[str]) -> dict[str, Path]:
+    """Return a folder's data files by split. Those that are passed over are added to `notes`."""
     if not folder.is_dir():
         raise InputError(
             f"{folder} is not a folder. Give the folder that holds train.tsv, or name a file "

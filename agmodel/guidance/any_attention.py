@@ -82,6 +82,7 @@ def _stack(parts: list[Tensor] | tuple[Tensor, ...]) -> Tensor:
 
 
 def _check_gradient(weights: Tensor) -> None:
+    """Refuse the logarithm of probabilities with zeros, whose gradient would be NaN."""
     is_a_logarithm = weights.grad_fn is not None and weights.grad_fn.name() == "LogBackward0"
     if is_a_logarithm and weights.isneginf().any():
         raise InputError(LOG_OF_ZERO)

@@ -190,5 +190,6 @@ def _mostly_long(tokens: Iterable[str]) -> bool:
 
 
 def _is_spelt(token: str) -> bool:
+    """Say whether the token is a word or a number, and not a feature or a symbol."""
     is_feature = token.startswith("[") and token.endswith("]")
     return not is_feature and any(character.isalnum() for character in token)

@@ -24,13 +24,18 @@ Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class PairBatch(NamedTuple):
+    """Sources and targets as padded tensors."""
+
     source: Tensor  # [batch, source]: a marker to start from, the tokens, and the end marker
     target: Tensor  # [batch, step]: the tokens, and the stop token
     same: Tensor  # [batch, step, source]: whether the two tokens are spelt alike
 
 
 class Emissions(nn.Module):
-    """The probability that a source token writes an output, with history after the one before."""
+    """The probability that a source token writes an output.
+
+    With `history`, it also depends on the output before.
+    """
 
     def __init__(self, sources: int, targets: int, history: bool) -> None:
         super().__init__()
@@ -101,6 +106,8 @@ class Transitions(nn.Module):
 
 
 class Hmm(nn.Module):
+    """Emissions and transitions together: the likelihood of pairs, and their likeliest links."""
+
     def __init__(self, sources: int, targets: int, history: bool) -> None:
         super().__init__()
         self.emissions = Emissions(sources, targets, history)
@@ -150,6 +157,7 @@ def _log_likelihood(explains: Tensor, jumps: Tensor) -> Tensor:
 
 
 def _from_zero(layer: Layer) -> Layer:
+    """Return the layer with all its weights set to zero."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

@@ -176,6 +176,7 @@ def _length(row: Example) -> int:
 
 
 def _cells(row: Example) -> int:
+    """Return the size of a row's table of jumps, which is what its memory grows with."""
     return (_length(row) + 2) ** 2
 
 

@@ -52,6 +52,7 @@ def ranking_chart(table: pd.DataFrame, captions: Sequence[str]) -> Spec:
 
 
 def _list(table: pd.DataFrame, by: str, title: str, chosen: Heads) -> Html:
+    """Return one ranking as a list of buttons, each with its head's bar."""
     low, high = _extent(table, by)
 
     def button(bar: dict[str, Any]) -> Html:

@@ -46,6 +46,7 @@ def guided_cause(outcome: "Outcome") -> str | None:
 
 
 def _row(task: Task, outcome: "Outcome") -> dict[str, Any]:
+    """Return one outcome as a row of the diagnosis."""
     example, tokenizer = outcome.example, task.tokenizer
     text, features = tokenizer.typed(example.source)
     answer = tokenizer.as_read(outcome.answer)

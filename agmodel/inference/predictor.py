@@ -88,6 +88,7 @@ class Predictor:
         return max(needed, generous)
 
     def _steerable_steps(self, example: Example) -> int:
+        """Return how many steps can be given their attention."""
         return max(self._step_limit(example), len(example.target) + 1)
 
     # Steering.
@@ -108,6 +109,7 @@ class Predictor:
                 )
 
     def _check_edits(self, example: Example, steering: Steering) -> None:
+        """Refuse an edit of a step or a position that this input does not have."""
         steps = self._steerable_steps(example)
         for step, position in steering.edits:
             are_whole = isinstance(step, Integral) and isinstance(position, Integral)

@@ -99,6 +99,7 @@ def preview(predictor: Predictor, example: Example) -> Trace:
 def _trace_own(
     predictor: Predictor, example: Example, steering: Steering, cap: int, beam: int
 ) -> Trace:
+    """Return the trace of the model's own output, of at most `cap` steps."""
     _, batch = next(predictor.batches([example], beam))
     decoding = predictor.decode(batch, [(example, steering)], [cap], beam=beam)
     ((output, ending),) = predictor.outputs([example], decoding, [cap])
@@ -108,6 +109,7 @@ def _trace_own(
 def _trace_supplied(
     predictor: Predictor, example: Example, steering: Steering, target: str
 ) -> Trace:
+    """Return the trace of an output that the user has typed."""
     output = predictor.as_output(example, target)
     if predictor.max_length and len(output) > predictor.max_length:
         raise InputError(f"The target is longer than the greatest length, {predictor.max_length}.")

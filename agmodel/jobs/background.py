@@ -175,6 +175,7 @@ class Job:
         return self.is_listed and not self.status().active
 
     def _alive(self) -> bool:
+        """Say whether the job's process still holds its lock."""
         try:
             with FileLock(self.folder / ALIVE, timeout=0):
                 return False

@@ -79,6 +79,7 @@ def _start_worker(parent: int, plugin_names: list[str]) -> None:
 
 
 def _train(plan: Plan, device: str) -> Result:
+    """Train or resume one run in a worker. An error comes back as its result."""
     from agmodel.training.pipeline import train  # only the workers need torch
 
     try:

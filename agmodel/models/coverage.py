@@ -44,6 +44,8 @@ CONTEXT_WEIGHT = 0.15  # how far the context may change the rank of a word that 
 
 
 class Memory(NamedTuple):
+    """What the model predicts of each source word, before it writes anything."""
+
     values: Tensor  # [batch, source, width]
     summary: Tensor  # [batch, 1, width]: of the whole source, for the writer alone
     copies: Tensor  # [batch, source]
@@ -103,6 +105,8 @@ class FullMemory(nn.Module):
 
 
 class CoverageModel(Model):
+    """Points at one word at each step, by a move or a jump, and then writes or copies."""
+
     settings: CoverageSettings
 
     def __init__(self, settings: CoverageSettings, sources: int, targets: int) -> None:
@@ -357,4 +361,5 @@ def _earlier(values: Tensor, initial: Tensor) -> Tensor:
 
 
 def _indices(tensor: Tensor, axis: int) -> Tensor:
+    """Return 0, 1, 2 and so on along one axis of the tensor."""
     return torch.arange(tensor.size(axis), device=tensor.device)

@@ -47,6 +47,7 @@ class BiLstmEncoder(nn.Module):
         self.dropout = Dropout(settings.dropout)
 
     def forward(self, source: Source) -> Encoded:
+        """Return each position's state from both directions, and the summary of each row."""
         tokens, copies = source
         embedded = self.dropout(self.embedding(tokens))
         last = (tokens != PAD).sum(1, keepdim=True) - 1

@@ -117,6 +117,7 @@ class StackPointer(nn.Module):
         return RANK_PENALTY * ranks.var(correction=0)
 
     def _programs(self, source: Tensor) -> Programs:
+        """Return the rank and the program of each of the tokens [batch, source]."""
         weights = self.embedding(source) + SHARED_SCALE * self.shared
         rank, moves, repeats = weights.split([1, MOVES * KINDS, REPEATS], -1)
         fewer = -torch.arange(REPEATS, device=source.device)  # training starts from no repeats

@@ -8,6 +8,8 @@ from agmodel.pretrained.tokenizer import SubwordTokenizer
 
 
 class AutoModel:
+    """Builds a language model or an encoder-decoder, whichever the published model is."""
+
     @staticmethod
     def build(
         settings: PretrainedSettings, sources: int, targets: int, tokenizer: SubwordTokenizer

@@ -59,6 +59,7 @@ def fetch(wanted: str, progress: Progress) -> PublishedModel:
 
 
 def _download(name: str, revision: str, files: list[str], progress: Progress) -> Path:
+    """Return the Hub's cache folder for a revision, after fetching these of its files."""
     from huggingface_hub import snapshot_download
 
     try:

@@ -31,6 +31,8 @@ class State(NamedTuple):
 
 
 class EncoderDecoder(PretrainedModel):
+    """A published encoder-decoder, which takes its steps through the library's cache."""
+
     def __init__(
         self, settings: PretrainedSettings, published: PublishedModel, adapted: bool
     ) -> None:
@@ -97,6 +99,7 @@ class EncoderDecoder(PretrainedModel):
         return steps._replace(logits=self._with_markers(steps.logits))
 
     def _decode(self, memory: Memory, numbers: Tensor, given: Tensor | None, cache: Any) -> Step:
+        """Take the steps that read `numbers`, and record their attention."""
         tap = Tap(self.attending, given, memory.tap.watched)
         with in_bfloat16(numbers.device, self.training):
             outputs = self.network(
@@ -112,7 +115,7 @@ class EncoderDecoder(PretrainedModel):
 
     @torch.no_grad()
     def find_attention(self) -> tuple[list[torch.nn.Module], int, int]:
-        """Find it by its shape, two outputs by three inputs, so as to name no architecture."""
+        """Find the cross-attention by its shape on a tiny input, so as to name no architecture."""
         tap = Tap([], watched=True)
         tokens = torch.zeros(1, 3, dtype=torch.long)
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())

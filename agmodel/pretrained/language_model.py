@@ -44,9 +44,14 @@ class State(NamedTuple):
 
 
 class LanguageModel(PretrainedModel):
+    """A published decoder-only model, which treats its prompt as a source."""
+
     @property
     def guided_heads(self) -> Heads:
-        """As published, the last third of the layers, since an edit in the last does little."""
+        """The guided heads. Without an adapter they are those of the last third of the layers.
+
+        An edit in the last layer alone does little.
+        """
         if self.adapted:
             return super().guided_heads
         layers = range(2 * self.layers // 3, self.layers)
@@ -77,6 +82,7 @@ class LanguageModel(PretrainedModel):
             )
 
     def encode(self, source: Source, watched: bool = False) -> Memory:
+        """Read each prompt but for its last token, and keep the keys and values."""
         tokens = source.tokens
         width = tokens.size(1)
         padding = ((tokens == PAD) | (tokens == MARKER)).sum(1)

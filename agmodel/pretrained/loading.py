@@ -176,6 +176,7 @@ def _languages(tokenizer: Any) -> list[str]:
 
 
 def _published_tokenizer(published: PublishedModel) -> tuple[Any, Any]:
+    """Return the library's tokenizer and configuration, or refuse a tokenizer that is unusable."""
     folder = published.folder()
     with _quietly(published.name):
         from transformers import AutoConfig, AutoTokenizer

@@ -34,7 +34,7 @@ def predictor_for(model: Model, batcher: Batcher, task: Task, length_ratio: floa
 
 
 class SubwordPredictor(Predictor):
-    """It can block positions, and its traces say how to spell their pieces, which may be bytes."""
+    """The predictor of a published model, which can block positions and spell its subwords."""
 
     can_block = True
 

@@ -72,6 +72,7 @@ class PublishedModel(BaseModel):
         return path
 
     def _cached_folder(self) -> Path:
+        """Return the model's folder in the Hub's cache, or say how to download it."""
         from huggingface_hub import try_to_load_from_cache
 
         with plain_errors(self.name):

@@ -13,6 +13,8 @@ IMPORTED = "imported"  # the task of a model that is used as it was published
 
 
 class PretrainedSettings(HeadsSettings):
+    """The settings of a published model, and of the adapter that fine-tunes it."""
+
     unused = ("embedding", "hidden", "init_range", "made_up_rows")
 
     pretrained: str = ""

@@ -19,7 +19,7 @@ LEADING_FEATURE = re.compile(r"\[([^\]]*)\] ")
 
 
 class SubwordTokenizer(Tokenizer):
-    """Files are read as for any other model. Their rows are then spelled anew."""
+    """Reads files as any tokenizer does, and then splits their rows into the model's subwords."""
 
     subwords = True
 
@@ -121,6 +121,7 @@ class SubwordTokenizer(Tokenizer):
         return [f"[{name}]" for name in features.split(self.features_separator) if name]
 
     def _source_as_text(self, source: Tokens) -> tuple[str, list[range]]:
+        """Return a file's source as the text that the model reads, and each token's span in it."""
         features = sum(map(self.is_feature, source))
         gaps = self.source_gaps(source[features:])
         if features:

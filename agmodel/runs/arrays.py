@@ -19,6 +19,7 @@ FAULTS = ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZ
 
 
 def write_arrays(path: Path, index: object, **arrays: Any) -> None:
+    """Write the arrays, with an index of anything that JSON can hold."""
     text = json.dumps(index, separators=(",", ":")).encode()
     packed = io.BytesIO()
     np.savez_compressed(packed, index=np.frombuffer(text, np.uint8), **arrays)

@@ -10,6 +10,7 @@ MAX_BYTES = 4 * 2**30  # a data file of 200 MB grows many times over as rows wit
 
 
 def read(path: Path) -> bytes:
+    """Return a file's content. One that is missing or far too large counts as damage."""
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise damaged(path, "it is missing, or far too large")

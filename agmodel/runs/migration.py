@@ -184,6 +184,7 @@ def row_results(
 
 
 def _facts_without_rows(record: Record, split: str, rows: pd.DataFrame) -> Fields:
+    """Return stand-ins for the columns that only a split's rows could give."""
     digests = record.data.pair_digests
     return {
         "source": rows.row,

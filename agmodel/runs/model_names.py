@@ -64,6 +64,7 @@ def rename(old: str, new: str, root: Path) -> None:
 
 
 def _is_current(model: ModelName, name: str, root: Path) -> bool:
+    """Say whether the model has this name, and some run that is still there."""
     return model.name == name and any((root / folder).exists() for folder in model.folders)
 
 

@@ -23,12 +23,14 @@ class Snapshot(BaseModel):
 
 
 def write_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
+    """Write the snapshots, with all their attention as one flat array."""
     index = [shot.model_dump(exclude={"trace": NOT_KEPT}) for shot in snapshots]
     weights = np.concatenate([[], *(np.ravel(shot.trace.attention) for shot in snapshots)])
     write_arrays(path, index, attention=weights.round(DIGITS).astype(np.float16))
 
 
 def read_snapshots(path: Path) -> list[Snapshot]:
+    """Return the snapshots that `write_snapshots` wrote."""
     snapshots = []
     with opened_arrays(path) as (index, arrays):
         rest = arrays["attention"]  # all maps, one after the other

@@ -247,6 +247,7 @@ def _snapshots(run: StoredRun) -> list[Snapshot]:
 
 @lru_cache(maxsize=6)
 def _task_on_rows(run: StoredRun) -> Task:
+    """Return the run's task on the rows that it keeps, or on those that were given back to it."""
     data = run.record.data
     splits = {name: _copied_rows(run, name) for name in data.digests} if data.kept else run.uploaded
     corpus = Corpus(splits, data.tokenizer, name=data.name, fingerprint=data.fingerprint)

@@ -36,14 +36,14 @@ def task_type(name: str) -> type[Task]:
 
 
 def data_settings(task: str) -> set[str]:
-    """Those that decide which rows a task generates."""
+    """Return the names of the settings that decide which rows a task generates."""
     return {"task", "data_seed", *own_settings(task)}
 
 
 def make_task(
     settings: Settings, corpus: Corpus | None = None, inferred: Collection[str] = ()
 ) -> Task:
-    """The task on the given data, or on its own, which runs with the same data settings share."""
+    """Return the task on a corpus, or else on its own rows, which runs of like settings share."""
     if corpus:
         return task_type(settings.task)(settings, corpus, inferred)
     deciding = settings.model_dump(include=data_settings(settings.task))

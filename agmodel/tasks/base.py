@@ -18,12 +18,14 @@ PROBED_LENGTHS = 12
 
 
 def digest(rows: Sequence[Example], guided: bool) -> str:
-    """A hash of the rows, with or without their guidance."""
+    """Return a hash of the rows, with or without their guidance."""
     text = as_tsv(rows if guided else (Example(row.source, row.target) for row in rows))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 class Task:
+    """A data set's splits, with the rules by which inputs are solved and outputs are judged."""
+
     title = "Your data"
     summary = "An output is right when it equals the file's target."
     hint = "Type tokens of the training data, separated by spaces."
@@ -54,24 +56,26 @@ class Task:
     # What a task may define.
 
     def generate(self, split: str) -> list[Example]:
+        """Return the rows of one of the `generated` splits."""
         raise NotImplementedError
 
     def solve(self, source: Tokens) -> Example | None:
-        """The answer and guidance for any input, or None if unknown. Bad input is an InputError."""
+        """Return any input's answer and guidance, or None if unknown. Bad input raises."""
         return None
 
     def answer(self, example: Example, output: Sequence[str]) -> list[str]:
-        """The right output. Where there are many, the one that agrees longest with `output`."""
+        """Return the right output: of several, the one that agrees longest with `output`."""
         # Subwords can spell one text in several ways, and a space may not count.
         read = self.tokenizer.join if self.tokenizer.subwords else self.tokenizer.as_read
         is_right = read(output) == read(example.target)
         return list(output if is_right else example.target)
 
     def length(self, example: Example) -> int:
+        """Return how long a row is, in the task's `unit`."""
         return len(example.source)
 
     def lengths(self) -> list[int]:
-        """The lengths worth probing."""
+        """Return the lengths at which accuracy is worth measuring."""
         found = sorted(self._probed_rows)
         if not found:
             return []
@@ -79,11 +83,12 @@ class Task:
         return sorted({*found[::stride], found[-1]})
 
     def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
+        """Return up to `count` rows of this length."""
         rows = self._probed_rows.get(length, [])
         return rng.sample(rows, min(count, len(rows)))
 
     def showcase(self) -> list[Example]:
-        """Inputs longer than any in training, on which runs record their attention."""
+        """Return inputs longer than any in training, on which runs record their attention."""
         if not self.showcase_length:
             return []
         return self.sample(self.showcase_length, 1, random.Random("showcase"))
@@ -95,16 +100,17 @@ class Task:
         return () if has_own_sample else self._held_out()[-1:]
 
     def rules(self) -> dict[str, dict[str, str]]:
-        """A table that states the task, by column and row."""
+        """Return a table that states the task, by column and row."""
         return {}
 
     def rule_used(self, source: Tokens, written: Sequence[str]) -> tuple[str, str] | None:
-        """The column and row of `rules` that give the token after `written`."""
+        """Return the column and row of `rules` that give the token after `written`."""
         return None
 
     # What follows from that.
 
     def split(self, name: str) -> list[Example]:
+        """Return a split's rows, which are generated when they are first asked for."""
         if name not in self.split_names:
             raise unknown("split", name, self.split_names)
         if name not in self._splits:
@@ -117,28 +123,29 @@ class Task:
         return self._digests[name, guided]
 
     def rng(self, purpose: str) -> random.Random:
+        """Return a generator that depends only on the data seed and on its purpose."""
         return random.Random(f"{self.settings.data_seed} {purpose}")
 
     def subset(self, name: str, size: int) -> list[Example]:
-        """The same few rows of a split, in every run on this data."""
+        """Return a few rows of a split, which are the same in every run on this data."""
         rows = self.split(name)
         return self.rng(f"subset {name}").sample(rows, min(size, len(rows)))
 
     def find(self, source: Tokens) -> tuple[str, Example] | None:
-        """The first split that holds this input, and its row."""
+        """Return the first split that holds this input, and its row."""
         return self._rows.get(source)
 
     def is_disputed(self, source: Tokens) -> bool:
-        """Whether the rows give this input several answers, of which `find` has only one."""
+        """Say whether the rows give this input several answers, of which `find` has only one."""
         return not self.generated and source in self._disputed
 
     def is_inferred(self, example: Example) -> bool:
-        """Whether the row's guidance was inferred, and so may be wrong."""
+        """Say whether the row's guidance was inferred, and so may be wrong."""
         found = self.find(example.source) if self.inferred and example.guidance else None
         return found is not None and found[0] in self.inferred
 
     def with_guidance(self, example: Example) -> Example:
-        """The row, with the solver's guidance if it has none of its own."""
+        """Return the row, with the solver's guidance if it has none of its own."""
         try:
             solved = None if example.guidance else self.solve(example.source)
         except InputError:

@@ -46,6 +46,8 @@ class Condition(NamedTuple):
 
 
 class Requests(Task):
+    """Turning a request for mail into a query. The test's requests have more conditions."""
+
     title = "Requests (generated)"
     summary = "Turn a request for mail into a search query. Training has one or two conditions."
     hint = (

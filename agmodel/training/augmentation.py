@@ -32,6 +32,7 @@ class Augmenter:
         return [self._augment_row(row, rng) for row in rows]
 
     def _augment_row(self, row: Example, rng: random.Random) -> Example:
+        """Return the row with some copied letters masked or swapped, on both sides alike."""
         copies = _copying_steps(row)
         source = list(row.source)
         target = list(row.target)

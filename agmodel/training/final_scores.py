@@ -70,6 +70,7 @@ def fit_notes(settings: Settings, scores: list[Score]) -> list[str]:
 
 
 def _scored_rows(predictor: Predictor, split: str) -> list[Example]:
+    """Return the rows on which a split is scored: all of them, or a sample of training's."""
     task = predictor.task
     if split == "train":
         rows = task.subset(split, TRAINING_SAMPLES * predictor.model.settings.kind.sampled_rows)

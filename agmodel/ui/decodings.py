@@ -92,6 +92,7 @@ def refusal(group: Group, color: str, error: object) -> Panel:
 
 
 def _heatmap(run: Run, decoded: Decoded, view: PanelOptions) -> Heatmap:
+    """Return a decoding's map, with its outputs hidden or else with steering's changes marked."""
     _, steering, _, trace, before = decoded
     heatmap = inspection.heatmap_of(run, trace, view.words)
     if run_heads.has_several(run):
@@ -160,6 +161,7 @@ def _supplied_badge(trace: Trace) -> Html:
 
 
 def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
+    """Return the badges' texts: a supplied output's probability, and where steering differed."""
     example, steering, options, trace, _ = decoded
     remarks = []
     if options.target:

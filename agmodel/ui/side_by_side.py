@@ -147,6 +147,7 @@ def _section(panel: Panel) -> Html:
 
 @st.fragment
 def _downloads(name: str, panels: Sequence[Panel]) -> None:
+    """Draw the menu of each panel's files. Opening it reruns only this fragment."""
     menu = st.popover("Download", key=f"{name}-files", on_change="rerun", **DOWNLOAD_STYLE)
     if not menu.open:
         return

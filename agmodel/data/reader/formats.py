@@ -131,6 +131,7 @@ def _by_content(
 
 
 def _refuse_unread_content(table: Table, sample: list[str], needs_columns: bool) -> None:
+    """Refuse a JSON array or CoNLL-U, which would otherwise be misread as another format."""
     first_line = table.filled_lines()[0][0]
     is_array = JSON_ARRAY.match("".join(sample[:3])) and not _has_tab(sample[0])
     if is_array and (needs_columns or table.suffix == ".json"):

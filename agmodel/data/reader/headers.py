@@ -63,6 +63,7 @@ class HeaderFinder(NamedTuple):
                 table.reject(record.line, "the header is repeated. Remove this line.")
 
     def _header_place(self, table: Table) -> int | None:
+        """Return the header's index among the table's records, or None if there is none."""
         # In a single column nothing tells a title from a row, so only the first can be a header.
         candidates = table.records[:SAMPLE]
         if not any(map(_has_columns, candidates)):

@@ -75,6 +75,7 @@ def _tabulate(table: Table) -> None:
 
 
 def _flat(fields: Object, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield an object's values by their keys, with nested keys joined by dots."""
     for key, value in fields.items():
         if isinstance(value, dict) and prefix.count(".") < MAX_DEPTH:
             yield from _flat(value, f"{prefix}{key}.")

@@ -69,7 +69,7 @@ def notice_if_unused(several: Sequence[Group]) -> None:
 
 
 def with_offers(panel: Panel, group: Group, decoded: Decoded) -> Panel:
-    """If the edits change nothing in the chosen heads, offer the heads in which they would."""
+    """Return the panel, with buttons for other heads if edits change nothing in the chosen ones."""
     run = group.first
     example, steering, options, trace, before = decoded
     idle = steering.edits and trace.output == before.output and not options.target

@@ -47,6 +47,7 @@ def highlights(groups: tuple[Group, ...]) -> list[Highlight]:
 
 
 def _of_baseline(baseline: Group) -> Highlight:
+    """Return the baseline's score on the main test, under a title that says how it fails."""
     split = baseline.first.headline_split
     accuracy = score(baseline, split)
     training_accuracy = score(baseline, "train")
@@ -65,6 +66,7 @@ def _of_baseline(baseline: Group) -> Highlight:
 
 
 def _of_guided(baseline: Group, guided: Group) -> Highlight:
+    """Return the guided model's score on the main test, under a title with the verdict."""
     split = baseline.first.headline_split
     accuracy = score(guided, split)
     rows = rows_of(guided, split)

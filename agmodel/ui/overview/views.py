@@ -52,6 +52,7 @@ def show_maps(groups: Sequence[Group], shared: Recorded | None) -> None:
 
 
 def _panel(highlight: summary.Highlight, color: str, shared: Recorded | None) -> Panel:
+    """Return a highlight's panel: its score, and a recorded map if there is one."""
     number = tag("b", f"{highlight.accuracy:.0%}", kind="number")
     head = [tag("p", number, explained(f" {highlight.about}"))]
     example = summary.example(highlight, shared)

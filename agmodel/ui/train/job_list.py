@@ -46,6 +46,7 @@ def show() -> None:
 
 
 def _jobs(was_busy: bool) -> None:
+    """Draw a row for each job, and the latest one's results."""
     jobs = list_jobs()
     if any(status.active for _, status in jobs) != was_busy:
         st.rerun()  # the whole page, to start or stop polling and to list new runs

@@ -52,6 +52,7 @@ def show() -> None:
 
 
 def _actions(folder: Path, run_id: str) -> None:
+    """Draw the buttons that rename, download and delete one run."""
     key = f"{folder}-{run_id}"
     with st.popover("Rename", icon=":material/edit:", key=f"rename-{key}"):
         with st.form(f"rename-form-{key}", border=False):
