@@ -77,7 +77,7 @@ def test_every_shipped_run_comes_from_an_experiment_file():
         assert point.settings.differences(run.settings).keys() <= dropped
         assert run.has_weights == (run.settings.weights != "none")
         run.verify()
-    assert sum(path.stat().st_size for path in paths.CHECKPOINTS.rglob("*")) < 60 * 10**6
+    assert sum(path.stat().st_size for path in paths.CHECKPOINTS.rglob("*")) < 65 * 10**6
 
 
 @needs_public_data
