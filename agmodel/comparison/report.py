@@ -11,7 +11,7 @@ from agmodel.comparison.baselines import is_counterpart
 from agmodel.comparison.cautions import cautions, how_outputs_were_read
 from agmodel.comparison.models import ComparedModel
 from agmodel.comparison.table import BASELINE, ENSEMBLE, LENGTH, SEEN, VALIDATION, Comparison
-from agmodel.comparison.verdicts import FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
+from agmodel.comparison.verdicts import BETTER, FEWEST_SEEDS, NOT_SETTLED, TOO_FEW_SEEDS, WORSE
 from agmodel.measures import GIVEN_LINKS, ORACLE_MARKS
 
 Format = Literal["markdown", "latex", "csv"]
@@ -154,7 +154,10 @@ def sentences(comparison: Comparison, split: str) -> list[str]:
 
 
 def headline(comparison: Comparison, split: str) -> str:
-    """Return the main finding: on another system, or on guidance, or else on the best model."""
+    """Return the main finding: on another system, or on guidance, or else on the best model.
+
+    A model that beats both the baseline and its guided counterpart comes before guidance.
+    """
     baseline, *others = comparison.models
     rows = {row["run"]: row for row in comparison.on(split).to_dict("records")}
     if not others:
@@ -163,9 +166,24 @@ def headline(comparison: Comparison, split: str) -> str:
 
     outside = [model for model in others if not model.runs]
     guided = [] if outside else [model for model in others if _adds_guidance(model, baseline)]
-    name = max(outside or guided or others, key=lambda model: rows[model.name]["difference"]).name
-    verdict = rows[name]["verdict"]
-    low, gain, high = _points(rows[name])
+
+    def best_row(models: list[ComparedModel]) -> ScoreRow:
+        return max((rows[model.name] for model in models), key=lambda row: row["difference"])
+
+    main = best_row(outside or guided or others)
+    finding = _finding(comparison, main, guided=bool(guided))
+    best = best_row(others)
+    if guided and best["difference"] > main["difference"] and best["verdict"] == BETTER:
+        return f"{_finding(comparison, best, guided=False)} {finding}"
+    return finding
+
+
+def _finding(comparison: Comparison, row: ScoreRow, guided: bool) -> str:
+    """Say how a row's model compares with the baseline. If `guided`, only guidance differs."""
+    baseline = comparison.models[0]
+    name = row["run"]
+    verdict = row["verdict"]
+    low, gain, high = _points(row)
     figure = f"{gain} points ({low} to {high})"
 
     if verdict == TOO_FEW_SEEDS:

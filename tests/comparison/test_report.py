@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from agmodel.comparison import report
+from agmodel.comparison.existing_runs import compare_runs
 from agmodel.comparison.latex import as_latex
 from agmodel.comparison.models import named_models
 from agmodel.comparison.report_folder import table_file
@@ -115,3 +116,11 @@ def check_compiles(latex, tmp_path, size="10pt"):
     command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+
+
+def test_the_headline_names_a_model_that_beats_the_guided_one_first():
+    names = ["requests-baseline", "requests-guided", "requests-coverage"]
+    on_guidance = report.headline(compare_runs(names[:2])[0], "longer")
+    on_all = report.headline(compare_runs(names)[0], "longer")
+    assert "overage" not in on_guidance
+    assert "overage is better" in on_all and on_all.endswith(on_guidance)
