@@ -186,18 +186,25 @@ def _self_attention_fits(model: Model, row: Example, steps: int) -> bool:
 
 
 def _notes_on_unseen_tokens(predictor: Predictor, example: Example) -> list[str]:
-    can_copy = predictor.batcher.can_copy
+    """Return a note for each kind of token that the model does not know."""
+    batcher = predictor.batcher
+    unseen = [token for token in dict.fromkeys(example.source) if token not in batcher.sources]
+    if unseen and predictor.task.tokenizer.subwords:
+        return [f"The model has no subword for {_any_of(unseen)}, so it reads that as unknown."]
+    copied = [token for token in unseen if batcher.can_copy and batcher.can_copy(token)]
+    others = [token for token in unseen if token not in copied]
     notes = []
-    for token in dict.fromkeys(example.source):
-        if token in predictor.batcher.sources:
-            continue
-        if predictor.task.tokenizer.subwords:
-            notes.append(f"The model has no subword for '{token}', so it reads that as unknown.")
-        elif can_copy and can_copy(token):
-            notes.append(f"Training never saw '{token}', which can only be copied.")
-        else:
-            notes.append(f"Training never saw '{token}'.")
+    if copied:
+        notes.append(f"Training never saw {_any_of(copied)}, which can only be copied.")
+    if others:
+        notes.append(f"Training never saw {_any_of(others)}.")
     return notes
+
+
+def _any_of(tokens: list[str]) -> str:
+    """Quote the tokens, as in 'a', 'b' or 'c'."""
+    *first, last = (f"'{token}'" for token in tokens)
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def _candidates(

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+import agmodel
 from agmodel.config import preset
 from agmodel.errors import InputError
 from agmodel.tasks import make_task, request_words, requests
@@ -93,3 +94,11 @@ def test_the_real_figure_is_the_mean_of_the_stored_test_scores(tmp_path, monkeyp
     monkeypatch.setattr(requests, "REAL_SCORES", stored)
     credit = requests.Requests(TASK.settings).credit
     assert "generated" in credit and "40% right and the BiLSTM 11%" in credit
+
+
+def test_the_shipped_coverage_model_reads_what_a_room_types():
+    request = "Please show me urgent emails from Zoltan Kovacs, about the picnic and with photos?"
+    trace = agmodel.load("requests-coverage").predict(request)
+    assert trace.text == "priority high & sender zoltan kovacs & subject picnic & has photo"
+    (note,) = trace.notes
+    assert "'zoltan', 'kovacs' or 'picnic'" in note
