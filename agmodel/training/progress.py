@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.markup import escape
@@ -29,7 +30,16 @@ class _Bars(Watcher):
     """A bar for each stage. None appears until the data has been accepted."""
 
     def __init__(self, title: str) -> None:
-        console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        # In a notebook without ipywidgets, rich would warn at every redraw. It draws text then.
+        jupyter = None if find_spec("ipywidgets") else False
+        console = Console(
+            stderr=True,
+            markup=False,
+            highlight=False,
+            emoji=False,
+            soft_wrap=True,
+            force_jupyter=jupyter,
+        )
         self.title = title
         self.display = Progress(console=console)
         self.bars: dict[str, TaskID] = {}

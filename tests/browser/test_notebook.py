@@ -52,6 +52,11 @@ def test_each_check_tells_a_blank_a_mistake_and_the_solution_apart(executed):
     assert said == ["Not done yet", "Not quite", "Right"] * len(MISTAKES)
 
 
+def test_no_cell_warns(executed):
+    for cell in executed:
+        assert "Warning" not in str(cell.get("outputs")), cell.source
+
+
 def test_every_map_draws(executed, page):
     shown = []
     for cell in executed:
