@@ -64,7 +64,8 @@ def widget(widgets, label):
 @pytest.mark.parametrize("page", TASK_PAGES)
 @pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.generated])
 def test_every_page_shows_every_task(page, task):
-    app = visit(page, task=task, runs=[f"{task}-guided", f"{task}-two-part"])
+    pointer = "coverage" if task == "requests" else "two-part"
+    app = visit(page, task=task, runs=[f"{task}-guided", f"{task}-{pointer}"])
     assert not app.error and not app.warning
     assert app.selectbox[0].value == task
     assert charts(app) or "no failures" in words(app)
