@@ -1,24 +1,21 @@
 """From published files to a result: `python -m benchmarks.inflection_speed`.
 
-It needs the German files that experiments/inflection.toml names in downloads/, git, and Linux.
+It needs the German files that experiments/inflection.toml names in downloads/, and Linux.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 from agmodel import paths
 from benchmarks.measured import TINY, publish
 
-EARLIER = "6747d6e"  # a release to time beside this one
 TRAIN = ["train", "custom-transducer"]
 
 
-def measure(words: list[str], size: str, code: Path = paths.APP) -> tuple[float, float, float]:
+def measure(words: list[str], size: str) -> tuple[float, float, float]:
     """Run a command, and return its seconds, CPU seconds and largest process's megabytes."""
     command = [
         sys.executable,
@@ -36,27 +33,16 @@ def measure(words: list[str], size: str, code: Path = paths.APP) -> tuple[float,
     with tempfile.TemporaryDirectory() as scratch:
         command += [f"--out={scratch}/out", "--device=cpu"]
         started = time.monotonic()
-        process = subprocess.Popen(command, cwd=code, stdout=sys.stderr)
+        process = subprocess.Popen(command, cwd=paths.APP, stdout=sys.stderr)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed.")
     return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def earlier() -> tuple[float, float, float]:
-    """Measure training with the code of the earlier release."""
-    with tempfile.TemporaryDirectory() as code:
-        archive = Path(code, "code.tar")
-        git = ["git", "archive", f"--output={archive}", EARLIER, "agmodel"]
-        subprocess.run(git, cwd=paths.APP, check=True)
-        shutil.unpack_archive(archive, code)
-        return measure(TRAIN, "medium", Path(code))
-
-
 def main() -> None:
     costs = {"`train custom-transducer`, 1,000 rows": measure(TRAIN, "medium")}
     if not TINY:
-        costs[f"The same in the release `{EARLIER}`"] = earlier()
         costs["The same on 10,000 rows"] = measure(TRAIN, "high")
         costs["`compare`, 1,000 rows, two cores"] = measure(["compare", "--jobs=2"], "medium")
     _, first, _ = next(iter(costs.values()))

@@ -16,7 +16,7 @@ import psutil
 from playwright.sync_api import Browser, Page
 
 from benchmarks import browser as real
-from benchmarks.measured import TINY, publish
+from benchmarks.measured import TINY, as_markdown
 
 BARE = Path(__file__).with_name("bare_page.py")
 WARM_UPS, REPEATS, COLD_REPEATS, FRAMES = (0, 1, 1, 2) if TINY else (2, 6, 3, 20)
@@ -223,9 +223,9 @@ def main(pages: list[str], cpu: bool) -> None:
                 for _ in range(COLD_REPEATS)
             ]
             rows.append(row("overview", "cold first paint", *map(median, zip(*turns, strict=True))))
-    publish("page speed", ["Page", "Interaction", "Bare, ms", "agmodel, ms", "Ratio"], rows)
+    print(as_markdown(["Page", "Interaction", "Bare, ms", "agmodel, ms", "Ratio"], rows))
     columns = ["Player", "Median frame, ms", "Slowest, ms", "Messages to the server"]
-    publish("frames", columns, played)
+    print(as_markdown(columns, played))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agmodel import paths
-from benchmarks.measured import TINY, publish
+from benchmarks.measured import TINY, as_markdown
 
 ROWS = 20 if TINY else 100_000
 COPIED = paths.CHECKPOINTS / "lookup-transformer" if TINY else paths.CHECKPOINTS
@@ -78,7 +78,7 @@ def main() -> None:
         (seconds, memory), (longer, more) = costs
         ratios = f"{longer / seconds:.1f}×", f"{more / memory:.1f}×"
         rows.append([name, f"{seconds:.1f}", ratios[0], round(memory), ratios[1]])
-    publish("scaling", ["Work", "Seconds", "At ten times", "MB", "At ten times"], rows)
+    print(as_markdown(["Work", "Seconds", "At ten times", "MB", "At ten times"], rows))
 
 
 if __name__ == "__main__":
