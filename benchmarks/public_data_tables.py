@@ -1,7 +1,5 @@
 """The docs' tables on public data, which set our runs beside other people's figures."""
 
-import re
-
 import pandas as pd
 
 from agmodel.analysis.labels import split_label
@@ -10,7 +8,7 @@ from benchmarks import scores
 
 MODELS = {"bilstm": "BiLSTM", "bilstm-guided": "BiLSTM, guided", "transducer": "Transducer"}
 TRAINING_ROWS = {"low": "100", "medium": "1,000", "high": "10,000"}
-RECIPE_TASKS = {"inflection": "German", "pronunciation": "Pronunciation", "geoquery": "GeoQuery"}
+REQUEST_DATA = {"calendar": "Okapi calendar", "atis": "ATIS", "geoquery": "GeoQuery"}
 LOOKUP_SPLITS = ["heldout_inputs", "heldout_compositions", "heldout_tables", "new_compositions"]
 
 
@@ -61,15 +59,17 @@ def authors_files() -> pd.DataFrame:
     return table.rename_axis("Model").reset_index()
 
 
-def worked_example() -> pd.DataFrame:
-    rows = scores.read("worked-example")
+def longer_requests() -> pd.DataFrame:
+    """Return the test accuracy of the BiLSTM and the coverage model on each data set."""
+    rows = scores.read("longer-requests")
     rows = rows[rows.split != "validation"]
-    rows[["data", "model"]] = rows.run.str.split("/custom-", expand=True)
+    rows[["data", "model"]] = rows.run.str.split("-", n=1, expand=True)
     table = rows.pivot_table(
         "sequence_accuracy", "data", "model", aggfunc=scores.mean_and_seeds, sort=False
     )
-    data = {"turkish": "Turkish, 100 rows", "geoquery": "GeoQuery, 608 rows"}
-    return table.rename(index=data, columns=MODELS).rename_axis("Data").reset_index()
+    models = {"bilstm": "BiLSTM", "coverage": "Coverage model"}
+    table = table[list(models)].rename(index=REQUEST_DATA, columns=models)
+    return table.rename_axis("Longer requests").reset_index()
 
 
 def pronunciation() -> pd.DataFrame:
@@ -85,21 +85,10 @@ def pronunciation() -> pd.DataFrame:
     return table.rename_axis("Language").reset_index()
 
 
-def recipe() -> pd.DataFrame:
-    """Validation accuracy, as the mean over each task's files and seeds."""
-    rows = scores.read("recipe")
-    rows[["task", "change"]] = rows.run.str.extract(r"(\w+)-([\w-]+)")
-    table = rows.pivot_table("sequence_accuracy", "change", "task", sort=False)
-    table = (100 * table).map("{:.1f}".format, na_action="ignore").fillna("–")
-    table = table.rename(index=lambda change: re.sub("(?<!made)-", " ", change).capitalize())
-    return table.rename(columns=RECIPE_TASKS).rename_axis("Transducer").reset_index()
-
-
 def tables() -> dict[str, pd.DataFrame]:
     return {
         "inflection": inflection(inflection_scores()),
         "pronunciation": pronunciation(),
-        "recipe": recipe(),
         "authors' files": authors_files(),
-        "worked example": worked_example(),
+        "longer requests": longer_requests(),
     }

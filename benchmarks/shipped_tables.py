@@ -89,13 +89,13 @@ def tables() -> dict[str, pd.DataFrame]:
     parts = (f"guided-swap-without-{part}" for part in ("swapping", "forced-rows", "either"))
     ideas = "relative-moves", "content-gate", "embedding-values", "state-reset"
     ablation = groups("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
-    headline = groups("lookup", "baseline", "guided", "guided-swap", "two-part")
+    headline = groups("lookup", "baseline", "guided")
     rewriting = groups(
         "rewriting", "baseline-paper", "baseline", "guided", "guided-swap", "oracle", "two-part"
     )
     at_30 = by_length(rewriting, 30, oracle=True)
     return {
-        "headline": with_lengths(headline, [4, 100], [4, 100]),
+        "headline": with_lengths(headline, [4], [4]),
         "lookup": by_split(groups("lookup", *baselines, *others)),
         "lookup by seed": by_seed(groups("lookup", "baseline", "guided")),
         "oracle": by_length(
