@@ -21,7 +21,7 @@ def inflection_scores() -> pd.DataFrame:
     """Test accuracy of the shipped runs, the stored ones and the rules, with a row a seed."""
     shipped = [
         scores.rows_of(f"{run.record.data.name}-{run.settings.condition}", run)
-        for group in read_catalog().groups
+        for group in read_catalog().models
         if group.shipped and group.first.settings.task == "inflection"
         for run in group.runs
     ]

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.labels import model_label
 from agmodel.analysis.tables import final_scores, mean_and_range, recorded_lengths, score_table
-from agmodel.runs.catalog import Group, read_catalog
+from agmodel.runs.catalog import ModelRuns, read_catalog
 from agmodel.runs.run import Run
 
 SEQUENCE, TABLES = "sequence_accuracy", "Held-out tables"
 
 
-def groups(task: str, *variants: str) -> list[Group]:
+def shipped(task: str, *variants: str) -> list[ModelRuns]:
     names = variants or ("baseline", "guided", "two-part")
     return read_catalog().shipped(*(f"{task}-{name}" for name in names))
 
 
-def by_split(chosen: list[Group]) -> pd.DataFrame:
+def by_split(chosen: list[ModelRuns]) -> pd.DataFrame:
     return score_table(final_scores(chosen), SEQUENCE).drop(columns="Validation")
 
 
-def by_length(chosen: list[Group], *lengths: int, oracle: bool = False) -> pd.DataFrame:
+def by_length(chosen: list[ModelRuns], *lengths: int, oracle: bool = False) -> pd.DataFrame:
     rows = recorded_lengths(chosen)
     rows = rows[(rows.oracle == oracle) & rows.length.isin(lengths)]
     table = rows.pivot_table(SEQUENCE, "run", "length", aggfunc=mean_and_range, sort=False)
@@ -31,7 +31,7 @@ def by_length(chosen: list[Group], *lengths: int, oracle: bool = False) -> pd.Da
 
 
 def with_lengths(
-    chosen: list[Group], own: Sequence[int], oracle: Sequence[int] = ()
+    chosen: list[ModelRuns], own: Sequence[int], oracle: Sequence[int] = ()
 ) -> pd.DataFrame:
     table = by_split(chosen)[["Model", "Runs", TABLES]]
     for on, lengths in (False, own), (True, oracle):
@@ -40,21 +40,21 @@ def with_lengths(
     return table.fillna("–")
 
 
-def by_seed(chosen: list[Group]) -> pd.DataFrame:
+def by_seed(chosen: list[ModelRuns]) -> pd.DataFrame:
     """Return each run's score on held-out tables. The one that ships with weights is in bold."""
 
-    def cell(group: Group, run: Run) -> str:
+    def cell(group: ModelRuns, run: Run) -> str:
         score = 100 * run.unsteered(run.scores).set_index("name")[SEQUENCE]["heldout_tables"]
         return f"**{score:.1f}**" if run is group.first else f"{score:.1f}"
 
     rows = {}
     for group in chosen:
-        rows[group_label(group)] = {run.settings.seed: cell(group, run) for run in group.runs}
+        rows[model_label(group)] = {run.settings.seed: cell(group, run) for run in group.runs}
     return pd.DataFrame(rows).sort_index().T.rename_axis("Seed").reset_index()
 
 
 def scan(split: str) -> pd.DataFrame:
-    chosen = groups(f"scan-{split}")
+    chosen = shipped(f"scan-{split}")
 
     def column(name: str, oracle: bool) -> list[str]:
         cells = []
@@ -71,12 +71,12 @@ def scan(split: str) -> pd.DataFrame:
 
 
 def by_share() -> pd.DataFrame:
-    (sweep,) = groups("lookup", "guidance-share")
+    (sweep,) = shipped("lookup", "guidance-share")
     shares = sorted({run.settings.guidance_share for run in sweep.runs})
     chosen = []
     for share in shares:
         runs = tuple(run for run in sweep.runs if run.settings.guidance_share == share)
-        chosen.append(Group(f"{share:.0%}", runs, shipped=True))
+        chosen.append(ModelRuns(f"{share:.0%}", runs, shipped=True))
     return by_split(chosen)[["Model", "Runs", TABLES]].rename(
         columns={"Model": "Rows with guidance"}
     )
@@ -88,27 +88,27 @@ def tables() -> dict[str, pd.DataFrame]:
     stopping = "baseline", "baseline-stop-token", "guided", "guided-stop-token"
     parts = (f"guided-swap-without-{part}" for part in ("swapping", "forced-rows", "either"))
     ideas = "relative-moves", "content-gate", "embedding-values", "state-reset"
-    ablation = groups("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
-    headline = groups("lookup", "baseline", "guided")
-    rewriting = groups(
+    ablation = shipped("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
+    headline = shipped("lookup", "baseline", "guided")
+    rewriting = shipped(
         "rewriting", "baseline-paper", "baseline", "guided", "guided-swap", "oracle", "two-part"
     )
     at_30 = by_length(rewriting, 30, oracle=True)
     return {
         "headline": with_lengths(headline, [4], [4]),
-        "lookup": by_split(groups("lookup", *baselines, *others)),
-        "lookup by seed": by_seed(groups("lookup", "baseline", "guided")),
+        "lookup": by_split(shipped("lookup", *baselines, *others)),
+        "lookup by seed": by_seed(shipped("lookup", "baseline", "guided")),
         "oracle": by_length(
-            groups("lookup", "baseline", "guided", "oracle"), 3, 10, 20, oracle=True
+            shipped("lookup", "baseline", "guided", "oracle"), 3, 10, 20, oracle=True
         ),
-        "stop token": with_lengths(groups("lookup", *stopping), [], [4]),
-        "swap": with_lengths(groups("lookup", "guided-swap", *parts, "baseline-swap"), [3], [100]),
+        "stop token": with_lengths(shipped("lookup", *stopping), [], [4]),
+        "swap": with_lengths(shipped("lookup", "guided-swap", *parts, "baseline-swap"), [3], [100]),
         "rewriting": by_split(rewriting).drop(columns="Train").merge(at_30),
         "ablation": with_lengths(ablation, [10, 500]),
-        "reversed": with_lengths(groups("lookup-reversed"), [10, 500]),
-        "noisy": with_lengths(groups("lookup-noisy"), [10, 500]),
+        "reversed": with_lengths(shipped("lookup-reversed"), [10, 500]),
+        "noisy": with_lengths(shipped("lookup-noisy"), [10, 500]),
         "guidance share": by_share(),
-        "label-free": with_lengths(groups("lookup", "two-part-label-free"), [500]),
+        "label-free": with_lengths(shipped("lookup", "two-part-label-free"), [500]),
         "scan jump": scan("jump"),
         "scan length": scan("length"),
     }

@@ -8,7 +8,7 @@ from agmodel.analysis.labels import seed_shown
 from agmodel.analysis.run_heads import has_several
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, side_by_side, subwords
 from agmodel.ui.attention import continuation, edits, head_choice, head_panel, inputs, summary
@@ -16,48 +16,48 @@ from agmodel.ui.text import complain
 
 available = controls.header("Attention", weights=True, imported=True)
 default = inputs.default_input(available)
-groups = controls.choose_runs(available)
-controls.require(groups)
+models = controls.choose_runs(available)
+controls.require(models)
 row = st.container(horizontal=True, vertical_alignment="center")
 with row:
     typed = inputs.input_boxes(available[0].first, default)
-    inputs.example_picker(groups, available, default)
+    inputs.example_picker(models, available, default)
 if not (typed.text or default.text):
     st.info("Type an input. This model keeps no row of its data, so it has no example to show.")
     st.stop()
 
 examples = {}
 refusals = {}
-decoded: dict[Group, decodings.Decoded] = {}
-for group in groups:
+decoded: dict[ModelRuns, decodings.Decoded] = {}
+for model in models:
     try:
-        examples[group] = inputs.example_of(group.first, typed)
+        examples[model] = inputs.example_of(model.first, typed)
     except InputError as error:
-        refusals[group] = error
-several = [group for group in examples if has_several(group.first)]
-any_subwords = any(has_subwords(group.first) for group in groups)
+        refusals[model] = error
+several = [model for model in examples if has_several(model.first)]
+any_subwords = any(has_subwords(model.first) for model in models)
 with row:
     control, about_control = inputs.choose_control(examples, lambda: head_choice.keep(decoded))
     stepping = choices.STEPPING.toggle("Step through")
     hidden = choices.HIDE.toggle("Hide the answer")
     words = any_subwords and choices.WORDS.toggle("Whole words")
     all_heads = bool(several) and choices.ALL_HEADS.toggle("All heads")
-    can_block = any(group.first.predictor.can_block for group in examples)
+    can_block = any(model.first.predictor.can_block for model in examples)
     blocking = can_block and choices.BLOCKING.toggle("Block")
     options, side = inputs.more_options(bool(several))
 
 steering = Steering(control, edits.current(), block=edits.blocked() if can_block else ())
 edited = edits.edited_source(examples)
-for group, example in examples.items():
+for model, example in examples.items():
     try:
-        with row, subwords.decoding(group.first) as progress:
+        with row, subwords.decoding(model.first) as progress:
             wanted = steering if example.source == edited else Steering(control)
-            wanted = head_choice.with_heads(group, example, wanted, options, progress)
-            decoded[group] = decodings.decode(group.first, example, wanted, options, progress)
+            wanted = head_choice.with_heads(model, example, wanted, options, progress)
+            decoded[model] = decodings.decode(model.first, example, wanted, options, progress)
     except InputError as error:
-        refusals[group] = error
+        refusals[model] = error
 if not decoded:
-    complain(refusals[groups[0]])
+    complain(refusals[models[0]])
     if steering.edits or steering.block:
         st.button("Remove the edits", on_click=edits.take_back, args=["Reset"])
     st.stop()
@@ -65,36 +65,36 @@ head_choice.notice_if_unused(several)
 
 player = None
 if stepping and not side:
-    maps = (heatmap_of(group.first, each.trace, words) for group, each in decoded.items())
+    maps = (heatmap_of(model.first, each.trace, words) for model, each in decoded.items())
     stops = sorted({line.last_step for heatmap in maps for line in heatmap.rows})
     player = side_by_side.Player(choices.STEP, "Step", stops, stops[0])
 view = decodings.PanelOptions(player, hidden, words, all_heads)
 colors = {
-    group: palette.color for group, palette in zip(groups, controls.palettes(groups), strict=True)
+    model: palette.color for model, palette in zip(models, controls.palettes(models), strict=True)
 }
 
 
-def panel(group: Group, color: str) -> side_by_side.Panel:
+def panel(model: ModelRuns, color: str) -> side_by_side.Panel:
     """Return what the page shows of one model."""
-    if group in refusals:
-        return decodings.refusal(group, color, refusals[group])
+    if model in refusals:
+        return decodings.refusal(model, color, refusals[model])
     if side:
-        return head_choice.self_attention(group, color, decoded[group], side, view)
-    shown = decodings.panel(group, color, decoded[group], steering, view)
+        return head_choice.self_attention(model, color, decoded[model], side, view)
+    shown = decodings.panel(model, color, decoded[model], steering, view)
     if not (hidden or player):
-        shown = continuation.above_the_map(shown, groups.index(group), group.first, decoded[group])
-    return shown if hidden else head_choice.with_offers(shown, group, decoded[group])
+        shown = continuation.above_the_map(shown, models.index(model), model.first, decoded[model])
+    return shown if hidden else head_choice.with_offers(shown, model, decoded[model])
 
 
 def click(place: int, step: int, position: int) -> None:
     """Block or edit, after a click on a cell of the panel at `place`."""
     head_choice.keep(decoded)
-    prompt = decoded[groups[place]].trace.prompt
+    prompt = decoded[models[place]].trace.prompt
     heatmap = panels[place].heatmap
     if blocking and heatmap:
         edits.toggle_block(heatmap.pieces_at(position))
     elif prompt is None or position < prompt + step:  # a step cannot look at what comes after it
-        edits.add(examples, groups[place], step, position)
+        edits.add(examples, models[place], step, position)
 
 
 def act(action: str) -> None:
@@ -109,17 +109,17 @@ def act(action: str) -> None:
 
 
 def choose_heads(run: str, names: str) -> None:
-    head_choice.choose(run, names, groups)
+    head_choice.choose(run, names, models)
 
 
-panels = [panel(group, color) for group, color in colors.items()]
+panels = [panel(model, color) for model, color in colors.items()]
 notes = [
     "" if side else side_by_side.legend([each.heatmap for each in panels]),
     about_control,
     head_choice.legend(several) if all_heads else "",
     subwords.legend(words) if any_subwords and not side else "",
-    seed_shown(groups) if any(group.runs[1:] for group in groups) else "",
-    groups[0].first.task.credit,
+    seed_shown(models) if any(model.runs[1:] for model in models) else "",
+    models[0].first.task.credit,
 ]
 display.finding(summary.finding(decoded, steering, view, side))
 side_by_side.show(
@@ -136,12 +136,12 @@ split = ""
 if several:
     ranking = choices.RANKING.expander("Which heads matter?")
     if ranking.open:
-        ranked = {group: each for group, each in decoded.items() if group in several}
+        ranked = {model: each for model, each in decoded.items() if model in several}
     if ranked:
         with ranking:
             split = head_panel.show(ranked, colors)
 
 python = choices.PYTHON.expander("This view in Python")
 if python.open:
-    steerings = {group: each.steering for group, each in decoded.items()}
+    steerings = {model: each.steering for model, each in decoded.items()}
     python.code(as_python(steerings, typed, options, side, ranked, split), wrap_lines=True)

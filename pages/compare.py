@@ -6,13 +6,13 @@ from agmodel.analysis.labels import split_label
 from agmodel.ui import choices, controls, display
 from agmodel.ui.compare import uploads, views
 
-groups = views.choose_runs(controls.header("Compare"))
-controls.require(groups)
-task = groups[0].dataset
+models = views.choose_runs(controls.header("Compare"))
+controls.require(models)
+task = models[0].dataset
 finding = st.container()  # it stands above the controls that it depends on
 row = st.container(horizontal=True, vertical_alignment="bottom")
 with row:
-    compared, groups_by_name = views.compare(groups, task)
+    compared, models_by_name = views.compare(models, task)
 if not compared:
     with row:
         uploads.offer(task)
@@ -41,7 +41,7 @@ view = choices.COMPARED_VIEW.pick_view(views.offered(compared, split), views.VIE
 if view == "table":
     views.show_table(compared, split)
 elif view == "rows":
-    views.show_rows(compared, groups_by_name, split)
+    views.show_rows(compared, models_by_name, split)
 elif view == "settings":
     views.show_settings(compared)
 else:

@@ -15,11 +15,11 @@ LONGEST = 100  # longer inputs are too slow: a failure is decoded again for each
 WHOLE = 10_000  # rows, which is enough for nearly any test file
 
 available = controls.header("Diagnose", weights=True)
-groups = controls.choose_runs(available, controls.default_groups(available)[:2])
-controls.require(groups, weights=True)
-run = groups[0].first
+models = controls.choose_runs(available, controls.default_runs(available)[:2])
+controls.require(models, weights=True)
+run = models[0].first
 task = run.task
-splits = samples.shared_splits(groups)
+splits = samples.shared_splits(models)
 if not splits:
     uploaded_data.ask(available, "A diagnosis")
     st.stop()
@@ -67,27 +67,27 @@ with st.container(horizontal=True):
     )
 
 
-def chosen_rows(model: Run) -> tuple[Example, ...]:
+def chosen_rows(model_run: Run) -> tuple[Example, ...]:
     """Return the rows that the menus ask for, in this model's tokens."""
     # The token and the length are the first model's, and may mean nothing in other subwords.
-    if not same_subwords(run, model):
-        same = samples.same_rows(run, model, chosen_rows(run))
+    if not same_subwords(run, model_run):
+        same = samples.same_rows(run, model_run, chosen_rows(run))
         if same:
             return same
     if isinstance(chosen, str):
-        return samples.of_split(model, chosen, count, token)
-    return samples.at_length(model, chosen, count, token)
+        return samples.of_split(model_run, chosen, count, token)
+    return samples.at_length(model_run, chosen, count, token)
 
 
-examples = [chosen_rows(group.first) for group in groups]
+examples = [chosen_rows(model.first) for model in models]
 if not all(examples):
     st.info("No input here holds that token.")
     st.stop()
 
 with st.spinner("Decoding"):
     diagnosed = [
-        views.Diagnosed(group, rows, diagnosis.summary(group.first, rows), palette.color)
-        for group, rows, palette in zip(groups, examples, controls.palettes(groups), strict=True)
+        views.Diagnosed(model, rows, diagnosis.summary(model.first, rows), palette.color)
+        for model, rows, palette in zip(models, examples, controls.palettes(models), strict=True)
     ]
 with finding:
     views.show_finding(diagnosed)
@@ -95,5 +95,5 @@ views.show_typical_failures(diagnosed)
 split = chosen if isinstance(chosen, str) else ""
 view = choices.VIEW.pick_view(views.views_of(run, split), views.VIEWS)
 if picked := views.show(diagnosed, view, split):
-    controls.open_on_attention(groups, picked)
+    controls.open_on_attention(models, picked)
 uploaded_data.ask(available, "A diagnosis of the other splits")

@@ -8,34 +8,34 @@ import streamlit as st
 from agmodel.analysis import lengths as probes
 from agmodel.analysis.diagnosis import trained_answer_lengths
 from agmodel.analysis.inspection import same_subwords
-from agmodel.analysis.labels import counted, group_label, lengths_told, lines_shown
+from agmodel.analysis.labels import counted, lengths_told, lines_shown, model_label
 from agmodel.charts.curves import length_curves
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.ui import choices, controls, display, probed_input, uploaded_data
 from agmodel.ui.text import plain
 
 
-def default_models(available: list[Group]) -> list[Group]:
+def default_models(available: list[ModelRuns]) -> list[ModelRuns]:
     """Return a baseline, a guided model, and one more that goes further if there is one."""
-    defaults = controls.default_groups(available)
-    for group in available:
-        if group.shipped and group.first.settings.condition == "guided-swap":
-            return [*defaults[:2], group]
+    defaults = controls.default_runs(available)
+    for model in available:
+        if model.shipped and model.first.settings.condition == "guided-swap":
+            return [*defaults[:2], model]
     return defaults
 
 
-def model_in_focus(groups: list[Group]) -> Group:
+def model_in_focus(models: list[ModelRuns]) -> ModelRuns:
     """Return the model that the finding is about: the one picked, or else the first guided one."""
-    picked = [group for group in groups if group.key == choices.PROBED_MODEL.text]
-    guided = [group for group in groups if group.first.settings.supervision == "guided"]
-    return (picked or guided or groups)[0]
+    picked = [model for model in models if model.key == choices.PROBED_MODEL.text]
+    guided = [model for model in models if model.first.settings.supervision == "guided"]
+    return (picked or guided or models)[0]
 
 
-def show_whole_split(groups: list[Group], focus: Group, of_answer: bool) -> None:
+def show_whole_split(models: list[ModelRuns], focus: ModelRuns, of_answer: bool) -> None:
     """Draw accuracy by length from the stored result of each test row, without decoding."""
-    run = groups[0].first
+    run = models[0].first
     split = run.headline_split
-    tables = {group: probes.from_row_results(group, split, of_answer) for group in groups}
+    tables = {model: probes.from_row_results(model, split, of_answer) for model in models}
     if any(table.empty for table in tables.values()):
         st.info("These runs did not record how each row went at each such length.")
         return
@@ -49,22 +49,22 @@ def show_whole_split(groups: list[Group], focus: Group, of_answer: bool) -> None
 
 
 available = controls.header("Longer compositions", weights=True)
-groups = controls.choose_runs(available, default_models(available))
-controls.require(groups, weights=True)
-focus = model_in_focus(groups)
-runs = [group.first for group in groups]
+models = controls.choose_runs(available, default_models(available))
+controls.require(models, weights=True)
+focus = model_in_focus(models)
+runs = [model.first for model in models]
 first = runs[0]
 unit = first.task.unit
 trained = first.record.data.trained_lengths
 
 # Each model has lengths of its own, since subwords count differently.
-offered = {group: group.first.task.lengths() for group in groups}
+offered = {model: model.first.task.lengths() for model in models}
 of_answer = False
 if first.record.data.fingerprint:  # it was trained on files
     with controls.title_row():
         of_answer = controls.counts_the_answer(unit)
 if of_answer or not all(offered.values()):
-    show_whole_split(groups, focus, of_answer)
+    show_whole_split(models, focus, of_answer)
     uploaded_data.ask(available, "Decoding held-out inputs")
     st.stop()
 
@@ -73,19 +73,19 @@ reach = choices.REACH.among(reaches, probes.default_reach(runs), "Reach")
 with_guidance = [run for run in runs if probes.has_guidance(run)]
 inferred = any(run.has_inferred_links for run in with_guidance)
 with controls.title_row():
-    oracle, oracle_note = controls.oracle_toggle(groups, bool(with_guidance), inferred)
+    oracle, oracle_note = controls.oracle_toggle(models, bool(with_guidance), inferred)
 status = st.empty()
 left, right = st.columns([7, 4], gap="medium")
 
 
-def lengths_of(group: Group, limit: int) -> tuple[int, ...]:
+def lengths_of(model: ModelRuns, limit: int) -> tuple[int, ...]:
     """Return a model's lengths up to the limit, and its shortest in any case."""
-    shortest, *others = offered[group]
+    shortest, *others = offered[model]
     return shortest, *(length for length in others if length <= limit)
 
 
-def tables_up_to(limit: int) -> dict[Group, pd.DataFrame]:
-    return {group: probes.by_length(group, lengths_of(group, limit), oracle) for group in groups}
+def tables_up_to(limit: int) -> dict[ModelRuns, pd.DataFrame]:
+    return {model: probes.by_length(model, lengths_of(model, limit), oracle) for model in models}
 
 
 def draw_while_decoding(pending: list[int]) -> None:
@@ -104,12 +104,12 @@ def draw_while_decoding(pending: list[int]) -> None:
 
 def pick_point(point: dict[str, Any]) -> None:
     choices.PROBED_LENGTH.set(point["x"])
-    for group in groups:
-        if group_label(group) == point.get("legendgroup"):
-            choices.PROBED_MODEL.set(group.key)
+    for model in models:
+        if model_label(model) == point.get("legendgroup"):
+            choices.PROBED_MODEL.set(model.key)
 
 
-def show_finding(tables: dict[Group, pd.DataFrame], table: pd.DataFrame) -> None:
+def show_finding(tables: dict[ModelRuns, pd.DataFrame], table: pd.DataFrame) -> None:
     """Say what the curves show, and how to read them. `table` is the `tables` joined."""
     if oracle and table.oracle.nunique() > 1:
         harm = probes.harmed_baselines(list(tables.values()))
@@ -122,19 +122,19 @@ def show_finding(tables: dict[Group, pd.DataFrame], table: pd.DataFrame) -> None
         "Click a point to see its inputs.",
         first.task.credit,
     ]
-    others = [tables[group] for group in groups if group != focus]
+    others = [tables[model] for model in models if model != focus]
     finding = probes.finding([tables[focus], *others], unit)
     display.finding(finding, " ".join(filter(None, readings)))
 
 
-def show_details(tables: dict[Group, pd.DataFrame], table: pd.DataFrame) -> None:
+def show_details(tables: dict[ModelRuns, pd.DataFrame], table: pd.DataFrame) -> None:
     """Give each model's finding and the cautions, then attention accuracy and the first errors."""
     notes = [probes.finding([each], unit) for each in tables.values()]
     notes += [
         f"A point is up to {table.examples.max()} drawn inputs a seed, and lengths with under "
         f"{probes.ENOUGH} are left out.",
         "" if first.task.probed_splits else "Trained lengths may hold training rows.",
-        lengths_told(groups),
+        lengths_told(models),
         oracle_note if oracle else "",
     ]
     if not same_subwords(*runs):
@@ -145,12 +145,12 @@ def show_details(tables: dict[Group, pd.DataFrame], table: pd.DataFrame) -> None
         figure = length_curves(table, unit, trained, "attention_accuracy")
         display.show_figure(figure, table, "attention-by-length")
     with for_errors:
-        probed_input.first_errors(groups, focus, lengths_of(focus, reach), oracle)
+        probed_input.first_errors(models, focus, lengths_of(focus, reach), oracle)
 
 
 pending: set[int] = set()
-for group in groups:
-    pending |= probes.pending(group.first, lengths_of(group, reach), oracle)
+for model in models:
+    pending |= probes.pending(model.first, lengths_of(model, reach), oracle)
 if pending:
     draw_while_decoding(sorted(pending))
 tables = tables_up_to(reach)
@@ -162,7 +162,7 @@ focus_lengths = lengths_of(focus, reach)
 breaking = probes.breaking_length(tables[focus])
 length = choices.PROBED_LENGTH.among(focus_lengths, breaking, unit.capitalize())
 with left:
-    figure = length_curves(table, unit, trained, ringed=(group_label(focus), length))
+    figure = length_curves(table, unit, trained, ringed=(model_label(focus), length))
     row = display.show_figure(figure, table, "accuracy-by-length", pick_point, main=True)
     row.selectbox(
         "Reach",
@@ -173,7 +173,7 @@ with left:
         **choices.REACH.bound(reach),
     )
 with right:
-    probed_input.show(groups, focus, focus_lengths, length, oracle)
+    probed_input.show(models, focus, focus_lengths, length, oracle)
 
 details = choices.FIRST_ERRORS.expander("Each model, its attention and its first errors")
 if details.open:

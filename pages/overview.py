@@ -13,21 +13,21 @@ NEXT_PAGES = {
 }
 
 available = controls.header("Attentive guidance")
-finished = [group for group in available if group.first.record.finished]
+finished = [model for model in available if model.first.record.finished]
 if not finished:
     st.info("No run on this task has finished yet. Learning curves shows how far they are.")
     st.stop()
-groups = controls.default_groups(finished)
-controls.require(groups)
+models = controls.default_runs(finished)
+controls.require(models)
 
-shared_input = summary.telling_input(tuple(groups[:2]))
-views.show_finding(groups, shared_input)
-views.show_maps(groups, shared_input)
+shared_input = summary.telling_input(tuple(models[:2]))
+views.show_finding(models, shared_input)
+views.show_maps(models, shared_input)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     for name, label in NEXT_PAGES.items():
         st.page_link(paths.page(name), label=label, icon=":material/arrow_forward:")
 
-if tables := groups[0].first.task.rules():
+if tables := models[0].first.task.rules():
     rules = choices.RULES.expander("What each table does")
     if rules.open:
         with rules:
@@ -36,5 +36,5 @@ if tables := groups[0].first.task.rules():
 additions = choices.ADDITIONS.expander("Our additions, and the other tasks")
 if additions.open:
     with additions:
-        views.show_additions(groups, finished)
+        views.show_additions(models, finished)
         views.show_other_tasks()

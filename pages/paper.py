@@ -16,7 +16,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     if not on_phone:
         display.note(CITATION)
-if not any(group.shipped for group in controls.catalog().groups):
+if not any(model.shipped for model in controls.catalog().models):
     controls.no_runs()
 if section in LISTS:
     LISTS[section]()

@@ -5,17 +5,17 @@ from collections.abc import Collection, Mapping
 
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 
 
 def as_python(
-    steerings: Mapping[Group, Steering],
+    steerings: Mapping[ModelRuns, Steering],
     typed: Typed,
     options: Options = DEFAULT_OPTIONS,
     side: str = "",
-    ranked: Collection[Group] = (),
+    ranked: Collection[ModelRuns] = (),
     split: str = "",
 ) -> str:
     """Return a script with one loop for the runs that are steered alike.
@@ -31,20 +31,20 @@ def as_python(
     ranked_on = f"split={split!r}" if split else supplied
 
     names_by_body = defaultdict(list)
-    for group, steering in steerings.items():
-        run = group.first
+    for model, steering in steerings.items():
+        run = model.first
         arguments = [the_input, *_steering_arguments(steering), *chosen_options]
         lines = [
-            f"run = {_loading(run, steering, split if group in ranked else '')}",
+            f"run = {_loading(run, steering, split if model in ranked else '')}",
             f"trace = run.predict({', '.join(arguments)})",
             "print(trace.text)  # in a notebook, display(trace) draws the heatmap",
         ]
         if side and run.predictor.model.self_attends:
             lines.append(f"trace = trace.within({side!r})")
-        if group in ranked:
+        if model in ranked:
             lines.append(f"print(run.rank_heads({ranked_on}))")
         body = "".join(f"    {line}\n" for line in lines)
-        names_by_body[body].append(group.name if group.shipped else str(run.path))
+        names_by_body[body].append(model.name if model.shipped else str(run.path))
     loops = [f"\nfor name in {names!r}:\n{body}" for body, names in names_by_body.items()]
     return "import agmodel\n" + "".join(loops)
 

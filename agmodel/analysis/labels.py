@@ -6,7 +6,7 @@ from statistics import median_high, median_low
 
 import pandas as pd
 
-from agmodel.runs.catalog import Group, saved_at
+from agmodel.runs.catalog import ModelRuns, saved_at
 from agmodel.runs.identity import data_changes
 from agmodel.tasks import task_type
 
@@ -26,9 +26,9 @@ def counted(count: int, plural: str) -> str:
     return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
 
 
-def seeds_shown(groups: Sequence[Group]) -> str:
+def seeds_shown(models: Sequence[ModelRuns]) -> str:
     """Say how many seeds lie behind these models' scores."""
-    seeds = [len(group.runs) for group in groups]
+    seeds = [len(model.runs) for model in models]
     if max(seeds) == 1:
         return "Each model has one seed."
     return f"Scores are means over {_span(seeds)} seeds."
@@ -49,10 +49,10 @@ def _span(numbers: Sequence[int]) -> str:
     return f"{least} to {most}" if least < most else str(most)
 
 
-def lengths_told(groups: Sequence[Group]) -> str:
+def lengths_told(models: Sequence[ModelRuns]) -> str:
     """Say which models have no stop token, and so are told how much to write."""
-    told = [group_label(group) for group in groups if not group.first.settings.stop_token]
-    stopping = [group_label(group) for group in groups if group.first.settings.stop_token]
+    told = [model_label(model) for model in models if not model.first.settings.stop_token]
+    stopping = [model_label(model) for model in models if model.first.settings.stop_token]
     if not told:
         return ""
     if not stopping:
@@ -76,15 +76,15 @@ def listed(parts: Sequence[str]) -> str:
     return f"{all_but_last} and {parts[-1]}" if all_but_last else parts[-1]
 
 
-def seed_shown(groups: Sequence[Group]) -> str:
+def seed_shown(models: Sequence[ModelRuns]) -> str:
     """Say which run of a model is decoded or drawn."""
-    if all(map(_shows_median, groups)):
+    if all(map(_shows_median, models)):
         return "Each model is shown by its seed with the median score."
     return "Each model is shown by one seed."
 
 
-def _shows_median(group: Group) -> bool:
-    scores = [run.test_score for run in group.runs]
+def _shows_median(model: ModelRuns) -> bool:
+    scores = [run.test_score for run in model.runs]
     return len(scores) > 2 and median_low(scores) <= scores[0] <= median_high(scores)
 
 
@@ -101,48 +101,48 @@ def as_rows(split: str) -> str:
     return label if " " in label else f"{label} rows"
 
 
-def group_label(group: Group) -> str:
+def model_label(model: ModelRuns) -> str:
     """Return the name under which a model is shown."""
-    return _shipped_label(group) if group.shipped else _own_label(group)
+    return _shipped_label(model) if model.shipped else _own_label(model)
 
 
-def _own_label(group: Group) -> str:
-    """Return a user's model's name. Tables group by label, so "mine" keeps it from shipped ones."""
-    name = group.short_name or group.name
-    unfinished = sum(not run.record.finished for run in group.runs)
+def _own_label(model: ModelRuns) -> str:
+    """Return a user's model's name. Tables go by label, so "mine" keeps it from shipped ones."""
+    name = model.short_name or model.name
+    unfinished = sum(not run.record.finished for run in model.runs)
     if not unfinished:
         return f"{name} (mine)"
-    share = f"{unfinished} of {len(group.runs)} " if len(group.runs) > 1 else ""
+    share = f"{unfinished} of {len(model.runs)} " if len(model.runs) > 1 else ""
     return f"{name} (mine, {share}unfinished)"
 
 
-def _shipped_label(group: Group) -> str:
+def _shipped_label(model: ModelRuns) -> str:
     """Call a shipped experiment by its model, and by what its name adds to that."""
-    settings = group.first.settings
-    if group.name in _EXPERIMENTS:
-        return _EXPERIMENTS[group.name]
-    if group.name.endswith("-baseline-paper"):
+    settings = model.first.settings
+    if model.name in _EXPERIMENTS:
+        return _EXPERIMENTS[model.name]
+    if model.name.endswith("-baseline-paper"):
         return "Paper's baseline"
-    _, named, added = group.name.partition(f"-{settings.condition}")
-    if group.is_grid or (not named and not group.is_preset):
-        return group.name.removeprefix(f"{settings.task}-").capitalize()
+    _, named, added = model.name.partition(f"-{settings.condition}")
+    if model.is_grid or (not named and not model.is_preset):
+        return model.name.removeprefix(f"{settings.task}-").capitalize()
     if added.startswith("-without-"):
         return settings.label + added.replace("-", " ")
     return settings.label + added.replace("-", ", ", 1)
 
 
-def dataset_labels(groups: Sequence[Group]) -> dict[str, str]:
+def dataset_labels(models: Sequence[ModelRuns]) -> dict[str, str]:
     """Return a label for each data set. A user's files of one name are numbered, oldest first."""
-    firsts: dict[str, Group] = {}
-    for group in groups:
-        firsts.setdefault(group.dataset, group)
-    labels = {dataset: dataset_label(group) for dataset, group in firsts.items()}
+    firsts: dict[str, ModelRuns] = {}
+    for model in models:
+        firsts.setdefault(model.dataset, model)
+    labels = {dataset: dataset_label(model) for dataset, model in firsts.items()}
 
-    on_own_files = [group for group in groups if _is_on_own_files(firsts[group.dataset])]
+    on_own_files = [model for model in models if _is_on_own_files(firsts[model.dataset])]
     versions: dict[str, dict[str, None]] = {}  # the data sets of each name, without repeats
-    for group in sorted(on_own_files, key=lambda group: min(map(saved_at, group.runs))):
-        name = firsts[group.dataset].first.record.data.name
-        versions.setdefault(name, {})[group.dataset] = None
+    for model in sorted(on_own_files, key=lambda model: min(map(saved_at, model.runs))):
+        name = firsts[model.dataset].first.record.data.name
+        versions.setdefault(name, {})[model.dataset] = None
     for name, datasets in versions.items():
         if len(datasets) == 1:
             continue
@@ -152,22 +152,22 @@ def dataset_labels(groups: Sequence[Group]) -> dict[str, str]:
     return labels
 
 
-def dataset_label(group: Group) -> str:
-    """Return the title of a group's task, with the name of its files or its data settings."""
-    settings, data = group.first.settings, group.first.record.data
+def dataset_label(model: ModelRuns) -> str:
+    """Return the title of a model's task, with the name of its files or its data settings."""
+    settings, data = model.first.settings, model.first.record.data
     title = task_type(settings.task).title
-    if not group.shipped:
-        return _with_data_settings(f"{title}: {data.name}" if data.name else title, group)
+    if not model.shipped:
+        return _with_data_settings(f"{title}: {data.name}" if data.name else title, model)
     # Shipped runs on files are called by what their name adds to the task, such as a language.
-    added = group.name.removeprefix(settings.task).partition(f"-{settings.condition}")[0]
+    added = model.name.removeprefix(settings.task).partition(f"-{settings.condition}")[0]
     return f"{title}, {added.strip('-').title()}" if added and data.fingerprint else title
 
 
-def _is_on_own_files(group: Group) -> bool:
-    return not group.shipped and bool(group.first.record.data.name)
+def _is_on_own_files(model: ModelRuns) -> bool:
+    return not model.shipped and bool(model.first.record.data.name)
 
 
-def _with_data_settings(title: str, group: Group) -> str:
-    changes = data_changes(group.first.record)
+def _with_data_settings(title: str, model: ModelRuns) -> str:
+    changes = data_changes(model.first.record)
     details = [f"{name.replace('_', ' ')} {value}" for name, value in changes.items()]
     return f"{title} ({', '.join(details)})" if details else title

@@ -5,24 +5,24 @@ from statistics import median
 
 import pandas as pd
 
-from agmodel.analysis.labels import as_rows, group_label, listed, split_label
+from agmodel.analysis.labels import as_rows, listed, model_label, split_label
 from agmodel.measures import MEASURES
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 
 ACCURACY = "sequence_accuracy"
 APART = 0.1  # models that end this far apart on the headline split need no other
 
 
-def measures(groups: Sequence[Group], history: pd.DataFrame) -> list[str]:
+def measures(models: Sequence[ModelRuns], history: pd.DataFrame) -> list[str]:
     """Return the measures that were recorded. Without a stop token, the two accuracies are one."""
-    stopping = all(group.first.settings.stop_token for group in groups)
+    stopping = all(model.first.settings.stop_token for model in models)
     offered = (name for name in MEASURES if stopping or name != "length_given_accuracy")
     return [name for name in offered if history[name].notna().any()]
 
 
-def telling_split(groups: Sequence[Group], history: pd.DataFrame) -> str:
+def telling_split(models: Sequence[ModelRuns], history: pd.DataFrame) -> str:
     """Return the headline split, unless only another one tells the models apart."""
-    run = groups[0].first
+    run = models[0].first
 
     def spread(split: str) -> float:
         ends = _ends(history[history.split == split_label(split)], ACCURACY).values()
@@ -56,20 +56,20 @@ def _ends(history: pd.DataFrame, measure: str) -> dict[str, float]:
     return {str(name): end for name, end in last.groupby("run")[measure].mean().items()}
 
 
-def sample_note(groups: Sequence[Group], splits: Sequence[str]) -> str:
+def sample_note(models: Sequence[ModelRuns], splits: Sequence[str]) -> str:
     """Say why a curve may end away from the score that the other pages give."""
-    for group in groups:
-        chosen_step = median(run.record.best_step for run in group.runs)
-        last_step = median(run.record.step for run in group.runs)
-        if group.first.record.finished and chosen_step < last_step / 2:
+    for model in models:
+        chosen_step = median(run.record.best_step for run in model.runs)
+        last_step = median(run.record.step for run in model.runs)
+        if model.first.record.finished and chosen_step < last_step / 2:
             return (
-                f" Other pages show the step that validation chose, which for {group_label(group)} "
+                f" Other pages show the step that validation chose, which for {model_label(model)} "
                 f"is about {chosen_step:,.0f}."
             )
     samples = []
-    for group in groups:
-        for score in group.first.record.scores:
-            watched = group.first.settings.watched_rows(score.name)
+    for model in models:
+        for score in model.first.record.scores:
+            watched = model.first.settings.watched_rows(score.name)
             if score.name in splits and watched < score.examples:
                 samples.append(watched)
     return f" Curves sample {min(samples):,} rows, so final scores differ." if samples else ""

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.labels import as_rows, counted, group_label
+from agmodel.analysis.labels import as_rows, counted, model_label
 from agmodel.data.example import Example
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 
 if TYPE_CHECKING:
@@ -34,12 +34,12 @@ Scores = dict[Any, Any]  # a row of the table of accuracy by length
 # The table of accuracy by length.
 
 
-def by_length(group: Group, lengths: tuple[int, ...], oracle: bool) -> pd.DataFrame:
+def by_length(model: ModelRuns, lengths: tuple[int, ...], oracle: bool) -> pd.DataFrame:
     """Return accuracy by length without the oracle and, if asked, with it too.
 
     The table holds every seed that recorded all these points, or else the first seed alone.
     """
-    return _by_length(group, _points(group.first, lengths, oracle))
+    return _by_length(model, _points(model.first, lengths, oracle))
 
 
 def pending(run: Run, lengths: Sequence[int], oracle: bool) -> set[int]:
@@ -49,20 +49,20 @@ def pending(run: Run, lengths: Sequence[int], oracle: bool) -> set[int]:
     return {length for length, _ in missing}
 
 
-def from_row_results(group: Group, split: str, of_answer: bool = False) -> pd.DataFrame:
+def from_row_results(model: ModelRuns, split: str, of_answer: bool = False) -> pd.DataFrame:
     """Return accuracy by length on a whole split. This needs neither its rows nor weights.
 
     `of_answer` counts the answer's tokens, in the runs that recorded them.
     """
     tables = []
-    for number, run in enumerate(group.runs, 1):
+    for number, run in enumerate(model.runs, 1):
         results = run.row_results
         if of_answer:
             results = results.assign(length=results.get("target_length"))
         correct = results[results.split == split].groupby("length").correct
         table = correct.agg(examples="size", sequence_accuracy="mean").reset_index()
         tables.append(table.assign(oracle=run.needs_oracle, folder=str(number)))
-    return _labelled(pd.concat(tables), group)
+    return _labelled(pd.concat(tables), model)
 
 
 def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
@@ -106,23 +106,23 @@ def _points(run: Run, lengths: Sequence[int], oracle: bool) -> tuple[Point, ...]
 
 
 @lru_cache(maxsize=64)
-def _by_length(group: Group, points: tuple[Point, ...]) -> pd.DataFrame:
-    runs = [run for run in group.runs if _recorded(run).keys() >= set(points)]
-    if group.first not in runs:
-        runs = [group.first]
+def _by_length(model: ModelRuns, points: tuple[Point, ...]) -> pd.DataFrame:
+    runs = [run for run in model.runs if _recorded(run).keys() >= set(points)]
+    if model.first not in runs:
+        runs = [model.first]
     rows = []
     for run, point in product(runs, points):
-        rows.append(_scores(run, point) | {"folder": str(group.runs.index(run) + 1)})
-    return _labelled(pd.DataFrame(rows), group)
+        rows.append(_scores(run, point) | {"folder": str(model.runs.index(run) + 1)})
+    return _labelled(pd.DataFrame(rows), model)
 
 
-def _labelled(table: pd.DataFrame, group: Group) -> pd.DataFrame:
+def _labelled(table: pd.DataFrame, model: ModelRuns) -> pd.DataFrame:
     """Add the columns that a chart needs, and drop the lengths that have too few inputs."""
     return with_enough_inputs(table).assign(
-        run=group_label(group),
-        model=group.first.settings.model,
-        supervision=group.first.settings.supervision,
-        inferred=group.first.has_inferred_links,
+        run=model_label(model),
+        model=model.first.settings.model,
+        supervision=model.first.settings.supervision,
+        inferred=model.first.has_inferred_links,
     )
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from agmodel.data.example import Example
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 
 DRAWN = 4000  # inputs of a length, among which to look for a token
 
 
-def shared_splits(groups: Iterable[Group]) -> list[str]:
+def shared_splits(models: Iterable[ModelRuns]) -> list[str]:
     """Return the splits whose rows all these models have."""
-    first, *others = (group.first.task.split_names for group in groups)
+    first, *others = (model.first.task.split_names for model in models)
     common = set(first).intersection(*others)
     return [split for split in first if split in common]
 

@@ -8,24 +8,24 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from agmodel.analysis.labels import group_label, split_label
-from agmodel.runs.catalog import Group
+from agmodel.analysis.labels import model_label, split_label
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 
 
-def final_scores(groups: Sequence[Group]) -> pd.DataFrame:
+def final_scores(models: Sequence[ModelRuns]) -> pd.DataFrame:
     """Return each run's scores by split, with the oracle on only for a run that needs it."""
-    return _gather(tuple(groups), "scores").copy()
+    return _gather(tuple(models), "scores").copy()
 
 
-def histories(groups: Sequence[Group]) -> pd.DataFrame:
+def histories(models: Sequence[ModelRuns]) -> pd.DataFrame:
     """Return every run's learning curves as one table."""
-    return _gather(tuple(groups), "history").copy()
+    return _gather(tuple(models), "history").copy()
 
 
-def recorded_lengths(groups: Sequence[Group]) -> pd.DataFrame:
+def recorded_lengths(models: Sequence[ModelRuns]) -> pd.DataFrame:
     """Return every run's accuracy by length as one table."""
-    return _gather(tuple(groups), "lengths").copy()
+    return _gather(tuple(models), "lengths").copy()
 
 
 def score_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -55,13 +55,13 @@ def mean_and_range(values: Iterable[float]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _gather(groups: tuple[Group, ...], part: str) -> pd.DataFrame:
+def _gather(models: tuple[ModelRuns, ...], part: str) -> pd.DataFrame:
     """Stack one table of every run, with columns that say which run each row is from."""
     tables = {}
-    for group in groups:
-        for run in group.runs:
+    for model in models:
+        for run in model.runs:
             settings = run.settings
-            key = group_label(group), settings.model, settings.supervision, _folder(group, run)
+            key = model_label(model), settings.model, settings.supervision, _folder(model, run)
             tables[key] = _part(run, part)
     table = pd.concat(tables, names=["run", "model", "supervision", "folder", None])
     table = table.reset_index(level=[0, 1, 2, 3]).reset_index(drop=True)
@@ -79,7 +79,7 @@ def _part(run: Run, part: str) -> pd.DataFrame:
     return table.assign(inferred=table.split.isin(run.record.data.inferred))
 
 
-def _folder(group: Group, run: Run) -> str:
-    """Return a name that no other run of the group has."""
-    shared = os.path.commonpath([other.path.parent for other in group.runs])
+def _folder(model: ModelRuns, run: Run) -> str:
+    """Return a name that no other run of the model has."""
+    shared = os.path.commonpath([other.path.parent for other in model.runs])
     return run.path.relative_to(shared).as_posix()

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from agmodel.analysis.labels import as_rows, group_label
+from agmodel.analysis.labels import as_rows, model_label
 from agmodel.paper.checks import Measured
 from agmodel.runs.catalog import Catalog
 from agmodel.runs.pooling import pool
@@ -33,10 +33,10 @@ class Runs:
     @classmethod
     def shipped(cls, catalog: Catalog, name: str) -> "Runs":
         """Return the runs of the shipped experiment with this name."""
-        groups = catalog.shipped(name)
-        if not groups:
+        models = catalog.shipped(name)
+        if not models:
             raise NotMeasured
-        return cls(group_label(groups[0]), groups[0].runs)
+        return cls(model_label(models[0]), models[0].runs)
 
     def where(self, label: str, **settings: Any) -> "Runs":
         """Return the runs that have these settings, under a new label."""

@@ -30,7 +30,7 @@ def own_key(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Group:
+class ModelRuns:
     """A model under its name, with a run for each seed; or a shipped grid of several models."""
 
     name: str
@@ -64,8 +64,8 @@ class Group:
     def dataset(self) -> str:
         return self.data or identity.dataset(self.first.record)
 
-    def called(self, key: str) -> "Group | None":
-        """Return the group if a URL's key means it. The folder of a run puts that run first."""
+    def called(self, key: str) -> "ModelRuns | None":
+        """Return the model if a URL's key means it. The folder of a run puts that run first."""
         if key == self.key:
             return self
         alias = next((alias for alias in self.aliases if own_key(alias) == key), None)
@@ -87,23 +87,23 @@ class Problem(NamedTuple):
 class Catalog:
     """All the models that the pages can show, and the runs that do not open."""
 
-    groups: tuple[Group, ...]
+    models: tuple[ModelRuns, ...]
     problems: tuple[Problem, ...]
 
     @property
     def own_runs(self) -> list[Run]:
-        return [run for group in self.groups for run in group.folders.values()]
+        return [run for model in self.models for run in model.folders.values()]
 
-    def shipped(self, *names: str) -> list[Group]:
-        """Return those of the named shipped groups that are there."""
-        by_name = {group.name: group for group in self.groups if group.shipped}
+    def shipped(self, *names: str) -> list[ModelRuns]:
+        """Return those of the named shipped models that are there."""
+        by_name = {model.name: model for model in self.models if model.shipped}
         return [by_name[name] for name in names if name in by_name]
 
-    def holding(self, folder: Path) -> Group | None:
+    def holding(self, folder: Path) -> ModelRuns | None:
         """Return the user's model that has the run in this folder."""
-        for group in self.groups:
-            if any(run.path == folder for run in group.folders.values()):
-                return group
+        for model in self.models:
+            if any(run.path == folder for run in model.folders.values()):
+                return model
         return None
 
 
@@ -171,11 +171,11 @@ def read_catalog() -> Catalog:
     root = paths.user_runs().absolute()
     runs, problems = _open_all(root, shipped=False)
     # The oldest run names its data, so that a later one changes no URL.
-    oldest_first = [group.first for group in shipped.groups] + sorted(runs, key=saved_at)
+    oldest_first = [model.first for model in shipped.models] + sorted(runs, key=saved_at)
     names = identity.datasets([run.record for run in oldest_first])
     datasets = dict(zip(oldest_first, names, strict=True))
-    own = _with_short_names(_own_groups(runs, datasets, root))
-    return Catalog(shipped.groups + own, shipped.problems + problems)
+    own = _with_short_names(_own_models(runs, datasets, root))
+    return Catalog(shipped.models + own, shipped.problems + problems)
 
 
 @lru_cache(maxsize=1)
@@ -186,8 +186,8 @@ def _shipped(root: Path) -> Catalog:
     for seeds in pool([run for run in runs if run.record.finished]):
         experiment = seeds[0].path.relative_to(root).parts[0]
         by_name.setdefault(experiment, []).extend(seeds)
-    groups = [Group(name, tuple(seeds), shipped=True) for name, seeds in by_name.items()]
-    return Catalog(tuple(groups), problems)
+    models = [ModelRuns(name, tuple(seeds), shipped=True) for name, seeds in by_name.items()]
+    return Catalog(tuple(models), problems)
 
 
 def _open_all(root: Path, shipped: bool) -> tuple[list[Run], tuple[Problem, ...]]:
@@ -202,33 +202,35 @@ def _open_all(root: Path, shipped: bool) -> tuple[list[Run], tuple[Problem, ...]
     return runs, tuple(problems)
 
 
-def _own_groups(runs: list[Run], datasets: dict[Run, str], root: Path) -> list[Group]:
+def _own_models(runs: list[Run], datasets: dict[Run, str], root: Path) -> list[ModelRuns]:
     """Return the user's models. A page shows one task, so runs are pooled within each."""
     by_dataset: dict[str, list[Run]] = {}
     for run in runs:
         by_dataset.setdefault(datasets[run], []).append(run)
-    models = [seeds for on_dataset in by_dataset.values() for seeds in pool(on_dataset)]
-    names = name_models(models, root)
+    pooled = [seeds for on_dataset in by_dataset.values() for seeds in pool(on_dataset)]
+    names = name_models(pooled, root)
 
     # A model's name goes before another's folder, and a folder before an earlier name.
-    model_names = {model.name for model in names}
-    folder_names = {folder for model in names for folder in model.folders}
-    groups = []
-    for seeds, model in zip(models, names, strict=True):
+    model_names = {stored.name for stored in names}
+    folder_names = {folder for stored in names for folder in stored.folders}
+    models = []
+    for seeds, stored in zip(pooled, names, strict=True):
         folders = {run.path.relative_to(root).as_posix(): run for run in seeds}
         of_others = model_names | (folder_names - folders.keys())
-        aliases = [alias for alias in model.aliases if alias not in of_others]
-        group = Group(model.name, distinct_seeds(seeds), shipped=False, data=datasets[seeds[0]])
-        groups.append(replace(group, folders=folders, aliases=aliases))
-    return groups
+        aliases = [alias for alias in stored.aliases if alias not in of_others]
+        model = ModelRuns(
+            stored.name, distinct_seeds(seeds), shipped=False, data=datasets[seeds[0]]
+        )
+        models.append(replace(model, folders=folders, aliases=aliases))
+    return models
 
 
-def _with_short_names(groups: list[Group]) -> tuple[Group, ...]:
-    short_names = {group: COMPARISON_FOLDER.sub("", group.name) for group in groups}
-    uses = Counter((name, group.data) for group, name in short_names.items())
+def _with_short_names(models: list[ModelRuns]) -> tuple[ModelRuns, ...]:
+    short_names = {model: COMPARISON_FOLDER.sub("", model.name) for model in models}
+    uses = Counter((name, model.data) for model, name in short_names.items())
     return tuple(
-        replace(group, short_name=name) if uses[name, group.data] == 1 else group
-        for group, name in short_names.items()
+        replace(model, short_name=name) if uses[name, model.data] == 1 else model
+        for model, name in short_names.items()
     )
 
 

@@ -55,7 +55,7 @@ def rename_model(old: str, new: str) -> None:
     """Give one of the user's models another name. Its runs' folders stay as they are."""
     check_writable()
     _check_name(new)
-    for other in read_catalog().groups:
+    for other in read_catalog().models:
         if not other.shipped and other.name != old and new in (other.name, *other.folders):
             raise InputError(f"There already is a model or a run called {new}.")
     model_names.rename(old, new, paths.user_runs().absolute())

@@ -8,10 +8,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from agmodel import paths
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.labels import dataset_labels, group_label
+from agmodel.analysis.labels import dataset_labels, model_label
 from agmodel.analysis.run_heads import may_have_several
 from agmodel.charts.style import Palette, palettes_of
-from agmodel.runs.catalog import Catalog, Group, own_key
+from agmodel.runs.catalog import Catalog, ModelRuns, own_key
 from agmodel.tasks import TASKS
 from agmodel.ui import choices, screen, subwords, uploaded_data, url_state, warm_up
 from agmodel.ui.glossary import GLOSSARY
@@ -38,26 +38,26 @@ def catalog() -> Catalog:
     return st.session_state["catalog"]
 
 
-def in_order() -> list[Group]:
+def in_order() -> list[ModelRuns]:
     """Return the models that pages offer, by task and with the default ones first."""
-    offered = [group for group in catalog().groups if not group.is_grid and group.first.has_begun]
+    offered = [model for model in catalog().models if not model.is_grid and model.first.has_begun]
     return sorted(offered, key=_order)
 
 
-def header(title: str, weights: bool = False, imported: bool = False) -> list[Group]:
+def header(title: str, weights: bool = False, imported: bool = False) -> list[ModelRuns]:
     """Draw the title and the menu of tasks. Return that task's models, or stop the page if none.
 
     `weights` says that the page decodes, and so has no use for a model without them.
     `imported` says that the page can show a model that has no data and no training.
     """
-    groups = in_order()
+    models = in_order()
     row = st.container(horizontal=True, vertical_alignment="center")
     st.session_state["title-row"] = row
     row.title(title, anchor=False, width="content")
-    if not groups:
+    if not models:
         no_runs()
-    labels = dataset_labels(groups)
-    task = _task(list(labels), [group.dataset for group in _named(groups)])
+    labels = dataset_labels(models)
+    task = _task(list(labels), [model.dataset for model in _named(models)])
     row.selectbox(
         "Task",
         list(labels),
@@ -66,10 +66,10 @@ def header(title: str, weights: bool = False, imported: bool = False) -> list[Gr
         width=320 if screen.width() == screen.PROJECTOR else 230,
         **choices.TASK.bound(task),
     )
-    usable = [group for group in groups if group.dataset == task]
+    usable = [model for model in models if model.dataset == task]
     if weights:
-        usable = [group for group in usable if group.first.has_weights]
-    _explain_missing(groups, task, weights)
+        usable = [model for model in usable if model.first.has_weights]
+    _explain_missing(models, task, weights)
     if not usable:
         st.info("The runs on this task keep scores but no weights, so they cannot decode.")
         st.stop()
@@ -78,7 +78,7 @@ def header(title: str, weights: bool = False, imported: bool = False) -> list[Gr
     if not weights:
         return usable
     warm_up.wait()
-    return [uploaded_data.added_to(group) for group in usable]
+    return [uploaded_data.added_to(model) for model in usable]
 
 
 def title_row() -> DeltaGenerator:
@@ -97,33 +97,33 @@ def no_runs() -> None:
     st.stop()
 
 
-def default_groups(groups: Sequence[Group]) -> list[Group]:
+def default_runs(models: Sequence[ModelRuns]) -> list[ModelRuns]:
     """Return the first baseline, guided and always guided models; failing those, the first of all.
 
     A model that has both of the first two goes before others, so that the pair shows guidance.
     """
-    unguided = [group.first.settings.model for group in groups if _role(group) == Role.BASELINE]
-    guided = [group.first.settings.model for group in groups if _role(group) == Role.GUIDED]
-    paired = next((model for model in unguided if model in guided), None)
-    ordered = sorted(groups, key=lambda group: group.first.settings.model != paired)
-    firsts: dict[Role, Group] = {}
-    for group in ordered:
-        firsts.setdefault(_role(group), group)
+    unguided = [model.first.settings.model for model in models if _role(model) == Role.BASELINE]
+    guided = [model.first.settings.model for model in models if _role(model) == Role.GUIDED]
+    paired = next((network for network in unguided if network in guided), None)
+    ordered = sorted(models, key=lambda model: model.first.settings.model != paired)
+    firsts: dict[Role, ModelRuns] = {}
+    for model in ordered:
+        firsts.setdefault(_role(model), model)
     wanted = Role.BASELINE, Role.GUIDED, Role.NEEDS_GUIDANCE
-    return [firsts[role] for role in wanted if role in firsts] or [groups[0]]
+    return [firsts[role] for role in wanted if role in firsts] or [models[0]]
 
 
-def chosen_runs(groups: Sequence[Group], default: Sequence[Group] = ()) -> list[Group]:
+def chosen_runs(models: Sequence[ModelRuns], default: Sequence[ModelRuns] = ()) -> list[ModelRuns]:
     """Return the models that the URL names, or else the default ones."""
-    return _named(groups) or list(default) or default_groups(groups)
+    return _named(models) or list(default) or default_runs(models)
 
 
-def choose_runs(groups: Sequence[Group], default: Sequence[Group] = ()) -> list[Group]:
+def choose_runs(models: Sequence[ModelRuns], default: Sequence[ModelRuns] = ()) -> list[ModelRuns]:
     """Draw the list of models in the title row, and return those that are chosen."""
     was_emptied = choices.RUNS.values == [""]
-    chosen = [] if was_emptied else chosen_runs(groups, default)
+    chosen = [] if was_emptied else chosen_runs(models, default)
     # A link may ask for a model by an earlier name, and the list should still have it once.
-    by_label = {group_label(group): group.key for group in [*groups, *chosen]}
+    by_label = {model_label(model): model.key for model in [*models, *chosen]}
     labels = {key: label for label, key in by_label.items()}
     title_row().multiselect(
         "Models",
@@ -133,27 +133,29 @@ def choose_runs(groups: Sequence[Group], default: Sequence[Group] = ()) -> list[
         placeholder="Choose models",
         label_visibility="collapsed",
         width=400 if screen.width() == screen.PHONE else "stretch",  # or its neighbours squeeze it
-        **choices.RUNS.bound([group.key for group in chosen]),
+        **choices.RUNS.bound([model.key for model in chosen]),
     )
     return chosen
 
 
-def require(groups: Sequence[Group], weights: bool = False) -> None:
+def require(models: Sequence[ModelRuns], weights: bool = False) -> None:
     """Stop the page if no model is chosen, and wait for those that are slow to load."""
-    if not groups:
+    if not models:
         st.info("Choose one or more models.")
         st.stop()
-    subwords.prepare(groups, weights)
+    subwords.prepare(models, weights)
 
 
-def oracle_toggle(groups: Sequence[Group], has_guidance: bool, inferred: bool) -> tuple[bool, str]:
+def oracle_toggle(
+    models: Sequence[ModelRuns], has_guidance: bool, inferred: bool
+) -> tuple[bool, str]:
     """Draw the oracle's switch. Return whether it is on, and what the page should say about it."""
-    locked = all(group.first.needs_oracle for group in groups)
+    locked = all(model.first.needs_oracle for model in models)
     on = has_guidance and (locked or choices.ORACLE.is_on())
     reason = f"{GLOSSARY['oracle']} That also gives away when to stop."
     if inferred:
         reason += " Here it follows links that were inferred from the answers."
-    if any(may_have_several(group.first) for group in groups):
+    if any(may_have_several(model.first) for model in models):
         reason += " In a model with several heads, those that it does not replace stay free."
     if not has_guidance:
         reason = "The oracle is off: there is no guidance for it to follow here."
@@ -172,20 +174,20 @@ def counts_the_answer(unit: str) -> bool:
     return choices.LENGTH_OF.pick_view(list(labels), labels, "Length") == "answer"
 
 
-def palettes(groups: Sequence[Group]) -> list[Palette]:
+def palettes(models: Sequence[ModelRuns]) -> list[Palette]:
     """Return the colour, line and marker of each model."""
     kinds = []
-    for group in groups:
-        settings = group.first.settings
-        kinds.append((group_label(group), settings.model, settings.supervision))
+    for model in models:
+        settings = model.first.settings
+        kinds.append((model_label(model), settings.model, settings.supervision))
     found = palettes_of(kinds)
     return [found[label] for label, _, _ in kinds]
 
 
-def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = False) -> None:
+def open_on_attention(models: Sequence[ModelRuns], typed: Typed, oracle: bool = False) -> None:
     """Go to the Attention page with these models and this input, and nothing steered by hand."""
-    choices.TASK.set(groups[0].dataset, was=st.session_state.get(choices.TASK.key))
-    choices.RUNS.set([group.key for group in groups])
+    choices.TASK.set(models[0].dataset, was=st.session_state.get(choices.TASK.key))
+    choices.RUNS.set([model.key for model in models])
     for choice, value in (
         (choices.INPUT, typed.text),
         (choices.FEATURES, typed.features or None),
@@ -199,10 +201,10 @@ def open_on_attention(groups: Sequence[Group], typed: Typed, oracle: bool = Fals
     st.switch_page(paths.page("attention"), query_params=url_state.query())
 
 
-def open_on_compare(groups: Sequence[Group]) -> None:
+def open_on_compare(models: Sequence[ModelRuns]) -> None:
     """Go to the Compare page with these models."""
-    choices.TASK.set(groups[0].dataset)
-    choices.RUNS.set([group.key for group in groups])
+    choices.TASK.set(models[0].dataset)
+    choices.RUNS.set([model.key for model in models])
     st.switch_page(paths.page("compare"), query_params=url_state.query())
 
 
@@ -235,50 +237,50 @@ def _keys() -> list[str]:
     return [key for key in dict.fromkeys(choices.RUNS.values or ()) if key]
 
 
-def _named(groups: Sequence[Group]) -> list[Group]:
-    """Return the groups that the URL names, each once."""
+def _named(models: Sequence[ModelRuns]) -> list[ModelRuns]:
+    """Return the models that the URL names, each once."""
     if len(_keys()) > MOST_RUNS:
         return []
-    named: dict[str, Group] = {}
+    named: dict[str, ModelRuns] = {}
     for key in _keys():
-        if group := _called(key, groups):
-            current_key = group.name if group.shipped else own_key(group.name)
-            named.setdefault(current_key, group)
+        if model := _called(key, models):
+            current_key = model.name if model.shipped else own_key(model.name)
+            named.setdefault(current_key, model)
     return list(named.values())
 
 
-def _called(key: str, groups: Sequence[Group]) -> Group | None:
-    for group in groups:
-        if found := group.called(key):
+def _called(key: str, models: Sequence[ModelRuns]) -> ModelRuns | None:
+    for model in models:
+        if found := model.called(key):
             return found
     return None
 
 
-def _explain_missing(groups: Sequence[Group], task: str, weights: bool) -> None:
+def _explain_missing(models: Sequence[ModelRuns], task: str, weights: bool) -> None:
     """Say which of the runs that the URL names are not shown, and why."""
     if len(_keys()) > MOST_RUNS:
         complain(
             f"This link names {len(_keys()):,} runs, and a page takes at most {MOST_RUNS}. "
             "The default models are shown in their place."
         )
-    elif not all(_called(key, groups) for key in _keys()):
+    elif not all(_called(key, models) for key in _keys()):
         url_state.notice("This link names a run that is not on this machine.")
-    for group in _named(groups):
-        if group.dataset != task:
-            url_state.notice(f"{group_label(group)} is left out: it was trained on other data.")
-        elif weights and not group.first.has_weights:
+    for model in _named(models):
+        if model.dataset != task:
+            url_state.notice(f"{model_label(model)} is left out: it was trained on other data.")
+        elif weights and not model.first.has_weights:
             url_state.notice(
-                f"{group_label(group)} is left out: it keeps no weights to decode with."
+                f"{model_label(model)} is left out: it keeps no weights to decode with."
             )
 
 
-def _role(group: Group) -> Role:
-    settings = group.first.settings
+def _role(model: ModelRuns) -> Role:
+    settings = model.first.settings
     if settings.kind.needs_guidance:
         return Role.NEEDS_GUIDANCE
     return ROLES[settings.supervision]
 
 
-def _order(group: Group) -> tuple[int, bool, bool, int, str]:
-    task = list(TASKS).index(group.first.settings.task)
-    return task, not group.shipped, not group.is_preset, _role(group), group.name
+def _order(model: ModelRuns) -> tuple[int, bool, bool, int, str]:
+    task = list(TASKS).index(model.first.settings.task)
+    return task, not model.shipped, not model.is_preset, _role(model), model.name

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agmodel.analysis import inspection, run_heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.labels import model_label
 from agmodel.charts.head_grid import beside_heads
 from agmodel.charts.heatmap import AllHeads, Heatmap
 from agmodel.charts.heatmap_html import heatmap_html
@@ -15,7 +15,7 @@ from agmodel.charts.markup import Html, badge, caption, during, joined, table, t
 from agmodel.data.example import Example
 from agmodel.heads import findings
 from agmodel.progress import Progress
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 from agmodel.steering import Steering
 from agmodel.trace import Trace
@@ -68,27 +68,27 @@ def decode(
 
 
 def panel(
-    group: Group, color: str, decoded: Decoded, wanted: Steering, view: PanelOptions = PLAIN
+    model: ModelRuns, color: str, decoded: Decoded, wanted: Steering, view: PanelOptions = PLAIN
 ) -> Panel:
     """Return a decoding's panel.
 
     For a player it holds a frame for every step, and saves the map up to the one on show.
     """
-    run = group.first
+    run = model.first
     player = view.player
     heatmap = _heatmap(run, decoded, view)
     head = _head(run, decoded, wanted, heatmap, view)
-    body = _body(group, decoded.trace, heatmap, view)
+    body = _body(model, decoded.trace, heatmap, view)
     captions = _captions(run, decoded)
     if view.words and heatmap.starts:
         captions.append(inspection.MERGED)
     saved = heatmap.until(player.values[player.frame]) if player else heatmap
-    return Panel(group_label(group), color, head, saved, captions, body)
+    return Panel(model_label(model), color, head, saved, captions, body)
 
 
-def refusal(group: Group, color: str, error: object) -> Panel:
+def refusal(model: ModelRuns, color: str, error: object) -> Panel:
     """Return a panel that says why a run cannot decode the input."""
-    return Panel(group_label(group), color, body=tag("p", error, kind="refusal red", role="alert"))
+    return Panel(model_label(model), color, body=tag("p", error, kind="refusal red", role="alert"))
 
 
 def _heatmap(run: Run, decoded: Decoded, view: PanelOptions) -> Heatmap:
@@ -123,19 +123,19 @@ def _head(
     return joined(parts)
 
 
-def _body(group: Group, trace: Trace, heatmap: Heatmap, view: PanelOptions) -> Html:
+def _body(model: ModelRuns, trace: Trace, heatmap: Heatmap, view: PanelOptions) -> Html:
     """Return the map, with each step's details and the likeliest outputs if there are any."""
     # A model that stops early must not give away what the others have yet to write.
     parts = [heatmap_html(heatmap, view.last_frame)]
     if view.player:
-        parts += _steps(group.first, trace, heatmap, view.hidden)
+        parts += _steps(model.first, trace, heatmap, view.hidden)
     if trace.hypotheses and not view.hidden:
         rows = [(text or "Nothing", _probability(score)) for text, score in trace.hypotheses]
         likeliest = table(["Likeliest outputs", "Chance"], rows)
         parts.append(tag("div", likeliest, data_from=view.last_frame))
     body = joined(parts)
     if heatmap.heads and view.all_heads:
-        return beside_heads(body, heatmap, group.key)
+        return beside_heads(body, heatmap, model.key)
     return body
 
 

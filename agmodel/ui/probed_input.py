@@ -6,25 +6,25 @@ import streamlit as st
 
 from agmodel.analysis import lengths as probes
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.labels import counted, group_label
+from agmodel.analysis.labels import counted, model_label
 from agmodel.charts.error_map import error_map
 from agmodel.charts.markup import caption
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.steering import Steering
 from agmodel.ui import choices, controls, decodings, display, side_by_side
 
 
 def show(
-    groups: Sequence[Group], group: Group, lengths: Sequence[int], length: int, oracle: bool
+    models: Sequence[ModelRuns], model: ModelRuns, lengths: Sequence[int], length: int, oracle: bool
 ) -> None:
     """Draw the map of one input of this length, with a menu to choose another."""
-    run, unit = group.first, group.first.task.unit
+    run, unit = model.first, model.first.task.unit
     inputs = probes.inputs_at(run, length)
     text = choices.PROBED_INPUT.among(inputs, probes.default_input(run, length, oracle), "Input")
     example = inputs[text]
     steering = Steering.of(oracle)
-    color = controls.palettes(groups)[groups.index(group)].color
-    panel = decodings.panel(group, color, decodings.decode(run, example, steering), steering)
+    color = controls.palettes(models)[models.index(model)].color
+    panel = decodings.panel(model, color, decodings.decode(run, example, steering), steering)
     title = f"{panel.title} at {counted(length, unit)}"
     forced = caption(side_by_side.legend([panel.heatmap]) if oracle else "")
     side_by_side.show("probed-attention", [panel._replace(title=title)], forced)
@@ -32,9 +32,9 @@ def show(
     row = st.container(horizontal=True)
     with (menu := row.popover("Another input", key="probed-menu", on_change="rerun")):
         if menu.open:
-            labels = {each.key: group_label(each) for each in groups}
-            model = choices.PROBED_MODEL.bound(group.key)
-            st.selectbox("Model", labels, format_func=labels.__getitem__, **model)
+            labels = {each.key: model_label(each) for each in models}
+            binding = choices.PROBED_MODEL.bound(model.key)
+            st.selectbox("Model", labels, format_func=labels.__getitem__, **binding)
             st.selectbox(unit.capitalize(), lengths, **choices.PROBED_LENGTH.bound(length))
             with st.spinner("Decoding"):
                 outcomes = probes.outcomes_at(run, length, oracle)
@@ -45,18 +45,18 @@ def show(
                 **choices.PROBED_INPUT.bound(text),
             )
     if row.button("Open on Attention"):
-        controls.open_on_attention(groups, typed(run, example.source), oracle)
+        controls.open_on_attention(models, typed(run, example.source), oracle)
 
 
 def first_errors(
-    groups: Sequence[Group], group: Group, lengths: Sequence[int], oracle: bool
+    models: Sequence[ModelRuns], model: ModelRuns, lengths: Sequence[int], oracle: bool
 ) -> None:
     """Draw the step at which the inputs of each length first go wrong."""
     with st.spinner("Decoding"):
-        errors = probes.first_errors(group.first, lengths, oracle)
+        errors = probes.first_errors(model.first, lengths, oracle)
     if errors.empty:
         st.success("No errors at any of these lengths.")
         return
-    palette = controls.palettes(groups)[groups.index(group)]
-    figure = error_map(errors, lengths, group.first.task.unit, palette)
+    palette = controls.palettes(models)[models.index(model)]
+    figure = error_map(errors, lengths, model.first.task.unit, palette)
     display.show_figure(figure, errors, "first-errors")

@@ -10,7 +10,7 @@ from agmodel.analysis.inspection import has_subwords
 from agmodel.data.example import Example
 from agmodel.errors import InputError
 from agmodel.progress import Progress
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 from agmodel.ui.text import plain
 
@@ -54,11 +54,11 @@ def load(run: Run, weights: bool = True) -> None:
             _ = run.predictor if weights else run.record.data.tokenizer.vocabulary()
 
 
-def prepare(groups: Iterable[Group], weights: bool = False) -> None:
+def prepare(models: Iterable[ModelRuns], weights: bool = False) -> None:
     """Load now what a page will need. If a model is missing, the part that needs it says so."""
-    for group in groups:
+    for model in models:
         with suppress(InputError):
-            load(group.first, weights)
+            load(model.first, weights)
 
 
 def legend(words: bool) -> str:

@@ -10,29 +10,29 @@ import streamlit as st
 from agmodel import paths
 from agmodel.analysis.labels import split_label
 from agmodel.errors import InputError
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 from agmodel.ui import uploader
 from agmodel.ui.text import complain, plain
 
 
-def added_to(group: Group) -> Group:
-    """Return the group with the rows that this visitor has uploaded for its first run."""
-    uploaded = _uploaded().get(_key(group.first))
-    return replace(group, runs=(uploaded, *group.runs[1:])) if uploaded else group
+def added_to(model: ModelRuns) -> ModelRuns:
+    """Return the model with the rows that this visitor has uploaded for its first run."""
+    uploaded = _uploaded().get(_key(model.first))
+    return replace(model, runs=(uploaded, *model.runs[1:])) if uploaded else model
 
 
-def lacking(groups: Sequence[Group]) -> list[str]:
+def lacking(models: Sequence[ModelRuns]) -> list[str]:
     """Return the splits whose rows some of these runs do not have."""
     splits = []
-    for group in groups:
-        run = group.first
+    for model in models:
+        run = model.first
         if not run.has_rows:
             splits += [split for split in run.record.data.digests if split not in run.uploaded]
     return list(dict.fromkeys(splits))
 
 
-def ask(available: Sequence[Group], purpose: str) -> None:
+def ask(available: Sequence[ModelRuns], purpose: str) -> None:
     """Say where the missing files come from, and take them for all the task's runs."""
     if not (splits := lacking(available)):
         return
@@ -60,12 +60,12 @@ def ask(available: Sequence[Group], purpose: str) -> None:
         st.rerun()
 
 
-def _add(groups: Sequence[Group], name: str, content: bytes) -> None:
+def _add(models: Sequence[ModelRuns], name: str, content: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = uploader.write((name, content), Path(folder))
-        for group in groups:
-            if not group.first.has_rows:
-                run = added_to(group).first
+        for model in models:
+            if not model.first.has_rows:
+                run = added_to(model).first
                 _uploaded()[_key(run)] = run.with_files(path)
 
 

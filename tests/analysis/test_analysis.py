@@ -8,10 +8,10 @@ from agmodel.analysis.as_python import as_python
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.labels import counted
 from agmodel.comparison.existing_runs import compare_runs
-from agmodel.runs.catalog import Group, read_catalog
+from agmodel.runs.catalog import ModelRuns, read_catalog
 from agmodel.steering import Steering
 from agmodel.tasks import TASKS
-from agmodel.ui.controls import default_groups
+from agmodel.ui.controls import default_runs
 from agmodel.ui.overview import summary
 from agmodel.ui.overview.finding import finding
 
@@ -42,14 +42,14 @@ def test_provenance(guided):
 )
 def test_the_python_shown_repeats_the_view(awkward_run, steering):
     names = {}
-    typed, group = Typed("**b** 猫"), Group("odd", (awkward_run,), False)
-    exec(as_python({group: steering}, typed), names)
+    typed, model = Typed("**b** 猫"), ModelRuns("odd", (awkward_run,), False)
+    exec(as_python({model: steering}, typed), names)
     assert names["trace"] == inspection.trace_of(awkward_run, awkward_run.example(*typed), steering)
 
 
 def test_first_errors_add_up_to_the_failures(guided):
     errors = lengths.first_errors(guided, [3, 4], oracle=False).groupby("length").share.sum()
-    accuracy = lengths.by_length(Group("g", (guided,), False), (3, 4), False).sequence_accuracy
+    accuracy = lengths.by_length(ModelRuns("g", (guided,), False), (3, 4), False).sequence_accuracy
     assert errors.tolist() == pytest.approx((1 - accuracy).tolist())
 
 
@@ -91,23 +91,23 @@ def test_a_length_with_few_inputs_is_left_out():
     ],
 )
 def test_the_overviews_finding_follows_the_rule_of_compare(guided, seeds, words):
-    groups = read_catalog().shipped("lookup-baseline", f"lookup-{guided}")
-    assert words in finding([replace(g, runs=g.runs[:seeds]) for g in groups])
+    models = read_catalog().shipped("lookup-baseline", f"lookup-{guided}")
+    assert words in finding([replace(g, runs=g.runs[:seeds]) for g in models])
 
 
 @pytest.mark.parametrize("task", ["lookup-reversed", "lookup-noisy", "scan-jump", "scan-length"])
 def test_overview_and_report_give_one_verdict(task):
-    groups = read_catalog().shipped(f"{task}-baseline", f"{task}-guided")
-    row = compare_runs([g.name for g in groups])[0].on(groups[0].first.headline_split).iloc[1]
+    models = read_catalog().shipped(f"{task}-baseline", f"{task}-guided")
+    row = compare_runs([g.name for g in models])[0].on(models[0].first.headline_split).iloc[1]
     words = {"better": "helps", "worse": "hurts", "not settled": "no clear difference"}
-    assert words[row.verdict] in finding(groups).split(", and ")[-1]
+    assert words[row.verdict] in finding(models).split(", and ")[-1]
 
 
 @pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.generated])
 def test_each_example_on_overview_bears_out_its_words(task):
-    groups = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
-    for highlight in summary.highlights(groups):
-        _, trace = summary.example(highlight, summary.telling_input(groups))
+    models = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
+    for highlight in summary.highlights(models):
+        _, trace = summary.example(highlight, summary.telling_input(models))
         assert summary.is_typical(highlight, trace), highlight.title
 
 
@@ -118,17 +118,17 @@ def test_the_overview_says_first_that_guidance_hurts_on_long_rewriting():
 
 def test_the_overview_shows_a_word_that_changes_and_no_name_of_a_file():
     names = "inflection-english-bilstm", "inflection-english-bilstm-guided"
-    groups = tuple(read_catalog().shipped(*names))
-    assert " on test rows (" in finding(groups)
-    for highlight in summary.highlights(groups):
-        key, trace = summary.example(highlight, summary.telling_input(groups))
+    models = tuple(read_catalog().shipped(*names))
+    assert " on test rows (" in finding(models)
+    for highlight in summary.highlights(models):
+        key, trace = summary.example(highlight, summary.telling_input(models))
         assert "".join(trace.answer) != key.input.text and key.split != "train"
 
 
 @pytest.mark.parametrize(("task", "memorises"), [("lookup", True), ("rewriting", False)])
 def test_a_baseline_memorises_only_if_it_fails_on_all_new_rows(task, memorises):
-    groups = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
-    assert ("memorises" in summary.highlights(groups)[0].title) == memorises
+    models = tuple(read_catalog().shipped(f"{task}-baseline", f"{task}-guided"))
+    assert ("memorises" in summary.highlights(models)[0].title) == memorises
 
 
 def test_one_of_a_unit_is_singular():
@@ -140,9 +140,9 @@ def test_one_of_a_unit_is_singular():
 
 def test_the_overview_credits_guidance_only_within_one_model():
     names = "lookup-baseline", "lookup-transformer-guided", "lookup-transformer"
-    groups = read_catalog().shipped(*names)
-    assert [group.name for group in default_groups(groups)] == [names[2], names[1]]
-    assert "Guidance" in finding([groups[2], groups[1]]) and "Guidance" not in finding(groups[:2])
+    models = read_catalog().shipped(*names)
+    assert [model.name for model in default_runs(models)] == [names[2], names[1]]
+    assert "Guidance" in finding([models[2], models[1]]) and "Guidance" not in finding(models[:2])
 
 
 def test_a_fall_is_told_down_to_its_foot():
@@ -170,10 +170,10 @@ def test_another_model_is_named_only_if_it_lasts_where_the_first_fails(last, end
 
 def test_the_overview_of_requests_shows_a_skipped_condition_and_the_model_that_reads_it():
     names = "requests-baseline", "requests-guided", "requests-coverage"
-    groups = tuple(read_catalog().shipped(*names))
-    assert "Coverage gets" in finding(groups)
-    shared = summary.telling_input(groups[:2])
-    baseline, _, coverage = (summary.example(h, shared)[1] for h in summary.highlights(groups))
+    models = tuple(read_catalog().shipped(*names))
+    assert "Coverage gets" in finding(models)
+    shared = summary.telling_input(models[:2])
+    baseline, _, coverage = (summary.example(h, shared)[1] for h in summary.highlights(models))
     assert baseline.input == coverage.input
     assert baseline.text == "status unseen & sender ana"
     assert "attachments" in [baseline.input[position] for position in baseline.unread]

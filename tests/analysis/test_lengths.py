@@ -9,7 +9,7 @@ import agmodel
 from agmodel.analysis import lengths
 from agmodel.analysis.tables import recorded_lengths
 from agmodel.inference.metrics import outcomes
-from agmodel.runs.catalog import Group, read_catalog
+from agmodel.runs.catalog import ModelRuns, read_catalog
 from benchmarks.record_lengths import record_lengths
 from tests.conftest import train_tiny, write_data
 
@@ -34,7 +34,7 @@ def points(table):
 
 
 def alone(run):
-    return Group("copier", (run,), False)
+    return ModelRuns("copier", (run,), False)
 
 
 def test_validation_is_not_pooled_with_the_test(copier):
@@ -70,10 +70,10 @@ def test_lengths_recorded_later_change_no_other_page(copier, tmp_path):
 
 
 def test_scans_length_split_keeps_its_short_lengths_and_its_record():
-    (group,) = read_catalog().shipped("scan-length-guided")
-    task = group.first.task
+    (model,) = read_catalog().shipped("scan-length-guided")
+    task = model.first.task
     assert (task.lengths()[0], task.probed_splits) == (2, ("validation", "test"))
-    assert not lengths.pending(group.first, task.lengths(), True)
+    assert not lengths.pending(model.first, task.lengths(), True)
 
 
 @pytest.mark.parametrize("length", [2, 3, 4])
@@ -97,7 +97,7 @@ def test_a_long_point_opens_an_input_without_decoding_them_all(baseline, monkeyp
 
 
 def test_every_shipped_model_has_recorded_every_reach():
-    runs = [group.first for group in read_catalog().groups if group.shipped]
+    runs = [model.first for model in read_catalog().models if model.shipped]
     probed = [run for run in runs if run.has_weights and run.has_rows]
     waiting = [run.path for run in probed if lengths.pending(run, run.task.lengths(), True)]
     assert probed and not waiting, "run python -m benchmarks.record_lengths checkpoints"

@@ -115,7 +115,7 @@ def test_the_page_opens_on_twins_and_never_on_a_trial_against_a_full_run(runs_fo
         train_tiny(runs_folder / name, preset, data=data, steps=steps, evaluations=1)
 
     def opens_on():
-        task = next(group.dataset for group in read_catalog().groups if not group.shipped)
+        task = next(group.dataset for group in read_catalog().models if not group.shipped)
         return widget(visit("compare", task=task).multiselect, "Models").value
 
     data = write_data(tmp_path / "data", train="a\tx\t0\nb\ty\t0\n")

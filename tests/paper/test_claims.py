@@ -8,7 +8,7 @@ from agmodel.comparison.existing_runs import compare_runs
 from agmodel.paper import evidence
 from agmodel.paper.checks import Check, Measured, above, ahead, alike, below, deciding, verdict
 from agmodel.paper.measures import ATTENTION, Runs, bits
-from agmodel.runs.catalog import Catalog, Group, read_catalog
+from agmodel.runs.catalog import Catalog, ModelRuns, read_catalog
 from tests.ui.test_pages import charts, visit, words
 
 
@@ -26,12 +26,12 @@ def scoring(name, *scores, seeds=(1, 2, 3)):
         changes = {"scores": rows, "settings": run.settings.changed(seed=seed)}
         return replace(run, path=run.path / "empty", record=run.record.model_copy(update=changes))
 
-    return Group(name, tuple(map(changed, scores, seeds)), True)
+    return ModelRuns(name, tuple(map(changed, scores, seeds)), True)
 
 
-def judged(start, *groups, setup=0):
+def judged(start, *models, setup=0):
     (claim,) = (claim for claim in paper.CLAIMS if claim.statement.startswith(start))
-    return paper.judge(Catalog(groups, ()), claim, claim.setups[setup] if setup else None)
+    return paper.judge(Catalog(models, ()), claim, claim.setups[setup] if setup else None)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +110,9 @@ def test_a_gap_is_judged_by_the_interval_that_report_gives():
 
 
 def test_every_shipped_lookup_run_has_a_seed_of_its_own():
-    for group in read_catalog().groups:
-        if group.name.startswith("lookup") and not group.is_grid:
-            assert len({run.settings.seed for run in group.runs}) == len(group.runs), group.name
+    for model in read_catalog().models:
+        if model.name.startswith("lookup") and not model.is_grid:
+            assert len({run.settings.seed for run in model.runs}) == len(model.runs), model.name
 
 
 def test_oracle_on_figures_have_the_oracle_on():

@@ -268,7 +268,7 @@ def test_the_first_paint_loads_none_of_the_extra(imported, runs_folder):
     shutil.copytree(imported.path, runs_folder / "bart")
     script = (
         "import sys; from agmodel.runs.catalog import read_catalog; import agmodel.ui.train.form;"
-        "catalog = read_catalog(); print(catalog.groups[-1].name, catalog.problems,"
+        "catalog = read_catalog(); print(catalog.models[-1].name, catalog.problems,"
         "{'torch', 'transformers', 'peft', 'huggingface_hub'} & sys.modules.keys())"
     )
     said = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)

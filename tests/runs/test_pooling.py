@@ -38,7 +38,7 @@ def seeds(tmp_path_factory):
 
 def test_the_same_rows_and_settings_are_one_model_and_other_links_are_another(seeds, runs_folder):
     shutil.copytree(seeds, runs_folder)
-    groups = [group for group in read_catalog().groups if not group.shipped]
+    groups = [group for group in read_catalog().models if not group.shipped]
     assert [[run.path.name for run in group.runs] for group in groups] == [
         ["plain", "renamed", "windows"],
         ["relinked"],
@@ -73,12 +73,12 @@ def test_compare_never_judges_a_model_against_itself(seeds, runs_folder):
 
 
 def own_models():
-    return {g.name: len(g.runs) for g in read_catalog().groups if not g.shipped}
+    return {g.name: len(g.runs) for g in read_catalog().models if not g.shipped}
 
 
 def test_a_model_keeps_its_name_and_links_when_a_seed_is_renamed_or_deleted(seeds, runs_folder):
     def linked(key):
-        return [len(found.runs) for g in read_catalog().groups if (found := g.called(key))]
+        return [len(found.runs) for g in read_catalog().models if (found := g.called(key))]
 
     shutil.copytree(seeds, runs_folder)
     assert own_models() == {"plain": 3, "relinked": 1}

@@ -69,7 +69,7 @@ def test_every_shipped_run_comes_from_an_experiment_file():
     planned = {
         p.folder: p for spec in (ROOT / "experiments").glob("*.toml") for p in read_grid(spec)
     }
-    runs = [run for group in read_catalog().groups for run in group.runs]
+    runs = [run for group in read_catalog().models for run in group.runs]
     assert len(runs) > 100
     for run in runs:
         point = planned[run.path.relative_to(paths.CHECKPOINTS)]
@@ -95,7 +95,7 @@ def test_a_damaged_run_is_reported_by_name(copied, name):
     assert [p.message.startswith(f"The run copy is damaged. {name}") for p in catalog.problems] == [
         True
     ]
-    assert all(group.shipped for group in catalog.groups)
+    assert all(group.shipped for group in catalog.models)
 
 
 def test_missing_parts_count_as_damage(copied):
@@ -116,7 +116,7 @@ def test_only_runs_that_are_alike_are_grouped(runs_folder, tmp_path):
     for name, tests in {"c": {}, "d": {"test": "a\tx\n"}}.items():
         data = write_data(tmp_path / name, train="a\tx\n", **tests)
         train_tiny(runs_folder / name, "custom-baseline", data=data, evaluations=1)
-    groups = {group.name: group for group in read_catalog().groups if not group.shipped}
+    groups = {group.name: group for group in read_catalog().models if not group.shipped}
     assert {name: len(g.runs) for name, g in groups.items()} == {
         "a": 2,  # b/seed-1 repeats a/seed-1
         "b/seed-2": 1,
@@ -130,7 +130,7 @@ def test_runs_are_pooled_by_what_they_store_whatever_their_names(runs_folder):
     runs = {"x": {}, "y": {"seed": 2}, "again": {}, "bits": {"bits": 4}, "few": {"train_rows": 99}}
     for name, changes in runs.items():
         train_tiny(runs_folder / name, evaluations=1, steps=1, **changes)
-    groups = {group.name: group for group in read_catalog().groups if not group.shipped}
+    groups = {group.name: group for group in read_catalog().models if not group.shipped}
     assert {name: (len(g.runs), g.dataset) for name, g in groups.items()} == {
         "again": (2, "lookup"),  # x repeats a seed, which counts once
         "bits": (1, "lookup-bits-4"),

@@ -1,12 +1,12 @@
 """A language model's decoding as text: pick a written token, and see where it came from."""
 
 from agmodel.analysis.inspection import spelled_apart
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.labels import model_label
 from agmodel.charts.head_grid import DARKER
 from agmodel.charts.heatmap import Heatmap, Row
 from agmodel.charts.markup import Html, joined, tag
 from agmodel.heads.findings import as_percent
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 from agmodel.trace import Trace
 from agmodel.ui import choices
@@ -38,7 +38,7 @@ def above_the_map(panel: Panel, place: int, run: Run, decoded: Decoded) -> Panel
     return panel._replace(body=joined([tag("div", *parts, kind="tokens"), panel.body]))
 
 
-def finding(group: Group, decoded: Decoded, condition: str) -> str:
+def finding(model: ModelRuns, decoded: Decoded, condition: str) -> str:
     """Say what the first step that steering has changed writes, or else the picked step."""
     trace, before = decoded.trace, decoded.before
     pairs = enumerate(zip(trace.steps, before.steps, strict=False))
@@ -47,8 +47,8 @@ def finding(group: Group, decoded: Decoded, condition: str) -> str:
     compares = bool(condition) and step < len(before.steps)
     token, probability = trace.candidates[step][0]
     old_token, old_probability = before.candidates[step][0] if compares else (token, probability)
-    text, old_text = spelled_apart(group.first, [token, old_token])
-    sentence = f"{group_label(group)} writes “{text}” ({as_percent(probability)}) at step {step}"
+    text, old_text = spelled_apart(model.first, [token, old_token])
+    sentence = f"{model_label(model)} writes “{text}” ({as_percent(probability)}) at step {step}"
     if compares:
         sentence += f", where it wrote “{old_text}” ({as_percent(old_probability)})"
     return f"{condition}{sentence}."

@@ -6,7 +6,7 @@ from itertools import chain
 
 from agmodel.charts.markup import Html, tag
 from agmodel.data.example import Example, Tokens
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.ui import choices
 
 
@@ -19,17 +19,17 @@ def current() -> tuple[tuple[int, int], ...]:
     return tuple(positions.items())
 
 
-def edited_source(examples: Mapping[Group, Example]) -> Tokens | None:
+def edited_source(examples: Mapping[ModelRuns, Example]) -> Tokens | None:
     """Return the tokens that the edits count. They act only on runs that split the input so."""
-    group = _edited_run(examples)
-    return examples[group].source if group else None
+    model = _edited_run(examples)
+    return examples[model].source if model else None
 
 
-def add(examples: Mapping[Group, Example], group: Group, step: int, position: int) -> None:
-    """Record a click on a cell of this group's map."""
+def add(examples: Mapping[ModelRuns, Example], model: ModelRuns, step: int, position: int) -> None:
+    """Record a click on a cell of this model's map."""
     edited = _edited_run(examples)
-    if edited and examples[group].source != examples[edited].source:
-        choices.EDITED_RUN.set(group.key, was=edited.key)
+    if edited and examples[model].source != examples[edited].source:
+        choices.EDITED_RUN.set(model.key, was=edited.key)
     if (step, position) not in current():
         _keep([*_clicks(), (step, position)])
 
@@ -76,8 +76,8 @@ def tools(blocking: bool) -> list[Html]:
     return [tag("span", f"Click a cell to {effect}", kind="hint"), *buttons]
 
 
-def _edited_run(examples: Mapping[Group, Example]) -> Group | None:
-    named = (group for group in examples if group.key == choices.EDITED_RUN.text)
+def _edited_run(examples: Mapping[ModelRuns, Example]) -> ModelRuns | None:
+    named = (model for model in examples if model.key == choices.EDITED_RUN.text)
     return next(named, next(iter(examples), None))
 
 

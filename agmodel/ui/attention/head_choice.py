@@ -9,14 +9,14 @@ import numpy as np
 from agmodel.analysis import run_heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import Options, trace_of
-from agmodel.analysis.labels import group_label
+from agmodel.analysis.labels import model_label
 from agmodel.charts.head_grid import beside_heads, chooser, choosing, name
 from agmodel.charts.heatmap import AllHeads
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import joined, tag
 from agmodel.data.example import Example
 from agmodel.progress import Progress
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.steering import Steering
 from agmodel.ui import choices, decodings, url_state
 from agmodel.ui.decodings import Decoded, PanelOptions
@@ -26,18 +26,18 @@ EVERY_RUN = ""
 
 
 def with_heads(
-    group: Group, example: Example, steering: Steering, options: Options, progress: Progress
+    model: ModelRuns, example: Example, steering: Steering, options: Options, progress: Progress
 ) -> Steering:
-    """Return the steering with the heads that the URL chooses for this group.
+    """Return the steering with the heads that the URL chooses for this model.
 
     An imported model's default heads blur into one another, so until any are chosen, it opens on
     one that tracks.
     """
-    run = group.first
+    run = model.first
     asked = _asked()
     for_every_run = asked.get(EVERY_RUN, "") if run_heads.has_several(run) else ""
-    heads = _found(group, asked.get(group.key, for_every_run), run_heads.shape(run))
-    has_chosen = group.key in asked or EVERY_RUN in asked
+    heads = _found(model, asked.get(model.key, for_every_run), run_heads.shape(run))
+    has_chosen = model.key in asked or EVERY_RUN in asked
     if not has_chosen and run.record.imported and steering == Steering():
         trace = trace_of(run, example, steering, options, progress)
         # Among written tokens, the best tracker is a head that only looks at the one before.
@@ -45,32 +45,32 @@ def with_heads(
     return replace(steering, heads=() if list(heads) == run_heads.default(run) else heads)
 
 
-def keep(decoded: Mapping[Group, Decoded]) -> None:
+def keep(decoded: Mapping[ModelRuns, Decoded]) -> None:
     """Name the heads on show in the URL, so that what comes next acts on those."""
-    for group, each in decoded.items():
-        if group.first.record.imported and each.steering.heads:
-            choose(group.key, ",".join(name(*head) for head in each.steering.heads))
+    for model, each in decoded.items():
+        if model.first.record.imported and each.steering.heads:
+            choose(model.key, ",".join(name(*head) for head in each.steering.heads))
 
 
-def choose(run: str, names: str, groups: Sequence[Group] = ()) -> None:
+def choose(run: str, names: str, models: Sequence[ModelRuns] = ()) -> None:
     """Put these heads of a run in the URL. With no names, it goes back to its default heads."""
     asked = _asked() | {run: names}
     # An imported model that the URL does not name would go back to the head that it opened on.
-    is_imported = any(group.key == run and group.first.record.imported for group in groups)
+    is_imported = any(model.key == run and model.first.record.imported for model in models)
     if not (names or is_imported or EVERY_RUN in asked):
         del asked[run]
     written = [f"{key}:{each}" if key else each for key, each in asked.items()]
     choices.HEADS.set(written or None)
 
 
-def notice_if_unused(several: Sequence[Group]) -> None:
+def notice_if_unused(several: Sequence[ModelRuns]) -> None:
     if _asked().get(EVERY_RUN) and not several:
         url_state.notice("This link chooses heads, but these models have one each.")
 
 
-def with_offers(panel: Panel, group: Group, decoded: Decoded) -> Panel:
+def with_offers(panel: Panel, model: ModelRuns, decoded: Decoded) -> Panel:
     """Return the panel, with buttons for other heads if edits change nothing in the chosen ones."""
-    run = group.first
+    run = model.first
     example, steering, options, trace, before = decoded
     idle = steering.edits and trace.output == before.output and not options.target
     if not (idle and run_heads.has_several(run)):
@@ -78,22 +78,22 @@ def with_offers(panel: Panel, group: Group, decoded: Decoded) -> Panel:
     acting = run_heads.where_edits_act(run, example, steering, options, tuple(trace.output))
     buttons = [chooser(heads, (), label) for label, heads in acting.items()]
     words = "The edit would act in: " if buttons else "The edit would act in no whole layer either."
-    offer = choosing(group.key, tag("span", words), *buttons)
+    offer = choosing(model.key, tag("span", words), *buttons)
     return panel._replace(head=joined([panel.head, offer]))
 
 
 def self_attention(
-    group: Group, color: str, decoded: Decoded, side: str, view: PanelOptions
+    model: ModelRuns, color: str, decoded: Decoded, side: str, view: PanelOptions
 ) -> Panel:
     """Return the panel of one side's self-attention, whose heads are chosen apart from others."""
     if view.hidden and side == "output":
-        return decodings.refusal(group, color, "Its output is hidden.")
+        return decodings.refusal(model, color, "Its output is hidden.")
     if side not in decoded.trace.self_attention:
-        return decodings.refusal(group, color, "It has no self-attention to show here.")
-    key = f"{group.key}/{side}"
+        return decodings.refusal(model, color, "It has no self-attention to show here.")
+    key = f"{model.key}/{side}"
     weights = decoded.trace.self_attention[side]
     shape = weights.shape[:2]
-    heads = _found(group, _asked().get(key, ""), shape) or tuple(np.ndindex(shape))
+    heads = _found(model, _asked().get(key, ""), shape) or tuple(np.ndindex(shape))
     shown = run_heads.mean_of(heads, *shape)
     mean = np.mean([weights[head] for head in heads], axis=0)
     trace = replace(decoded.trace.within(side), attention=mean)
@@ -101,12 +101,12 @@ def self_attention(
     body = heatmap_html(heatmap)
     if view.all_heads:
         body = beside_heads(body, heatmap, key)
-    captions = [str(typed(group.first, decoded.example.source)), f"Self-attention of the {side}"]
-    return Panel(group_label(group), color, tag("span", shown), heatmap, captions, body)
+    captions = [str(typed(model.first, decoded.example.source)), f"Self-attention of the {side}"]
+    return Panel(model_label(model), color, tag("span", shown), heatmap, captions, body)
 
 
-def legend(groups: Sequence[Group]) -> str:
-    guided = any(run_heads.guided(group.first) for group in groups)
+def legend(models: Sequence[ModelRuns]) -> str:
+    guided = any(run_heads.guided(model.first) for model in models)
     stars = ", and ★ marks guided heads" if guided else ""
     return (
         f"The small maps are heads, named layer.head{stars}. Click one, or a layer, to make it the "
@@ -120,7 +120,7 @@ def _asked() -> dict[str, str]:
     return {run: names for run, _, names in parts}
 
 
-def _found(group: Group, text: str, shape: tuple[int, int]) -> tuple[tuple[int, int], ...]:
+def _found(model: ModelRuns, text: str, shape: tuple[int, int]) -> tuple[tuple[int, int], ...]:
     """Return the heads that the text names, and let the page say which of them are not there."""
     offered = {name(layer, head): (layer, head) for layer, head in np.ndindex(shape)}
     names = re.findall(r"[^\s,]+", text)
@@ -129,7 +129,7 @@ def _found(group: Group, text: str, shape: tuple[int, int]) -> tuple[tuple[int, 
         shown = "rest are" if found else "default is"
         last = list(offered)[-1]
         url_state.notice(
-            f"{group_label(group)} has no head {', '.join(missing)[:80]}, so the {shown} shown. "
+            f"{model_label(model)} has no head {', '.join(missing)[:80]}, so the {shown} shown. "
             + (f"Its heads go from 0.0 to {last}." if len(offered) > 1 else "It has one head.")
         )
     return tuple(found)

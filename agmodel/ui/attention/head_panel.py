@@ -9,14 +9,14 @@ import streamlit as st
 
 from agmodel.analysis import run_heads
 from agmodel.analysis.inputs import typed
-from agmodel.analysis.labels import counted, group_label, split_label
+from agmodel.analysis.labels import counted, model_label, split_label
 from agmodel.analysis.samples import shared_splits
 from agmodel.charts.export import convert, to_csv
 from agmodel.charts.head_grid import chooser, choosing
 from agmodel.charts.markup import Html, caption, joined, tag
 from agmodel.heads import findings
 from agmodel.heads.bars import ranking_chart, ranking_html
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.ui import choices, side_by_side
 from agmodel.ui.attention.head_choice import choose
 from agmodel.ui.decodings import Decoded
@@ -33,7 +33,7 @@ HOW_TO_READ = (
 )
 
 
-def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
+def show(decoded: Mapping[ModelRuns, Decoded], colors: Mapping[ModelRuns, str]) -> str:
     """Draw the rankings, and return the split that they are over, or THIS_INPUT."""
     splits = shared_splits(decoded)
     split = choices.RANKED_OVER.among(splits, THIS_INPUT, "Rank over")
@@ -46,16 +46,16 @@ def show(decoded: Mapping[Group, Decoded], colors: Mapping[Group, str]) -> str:
             **choices.RANKED_OVER.bound(split, unset=THIS_INPUT),
         )
     status = st.empty()
-    panels = [_panel(group, colors[group], each, split, status) for group, each in decoded.items()]
+    panels = [_panel(model, colors[model], each, split, status) for model, each in decoded.items()]
     status.empty()
     side_by_side.show("head-ranking", panels, caption(HOW_TO_READ), on={"heads": choose})
     return split
 
 
-def _panel(group: Group, color: str, decoded: Decoded, split: str, status: Any) -> Panel:
+def _panel(model: ModelRuns, color: str, decoded: Decoded, split: str, status: Any) -> Panel:
     """Return one run's ranking. Its progress shows in `status` meanwhile."""
-    run = group.first
-    label = group_label(group)
+    run = model.first
+    label = model_label(model)
     progress = partial(_show_progress, status, label, "rows" if split else "trials")
     if split:
         table = run_heads.ranked_over(run, split, progress)
@@ -68,7 +68,7 @@ def _panel(group: Group, color: str, decoded: Decoded, split: str, status: Any) 
     finding = tag("p", findings.finding(table), kind="finding")
     head = joined([finding, caption(scope if split else "")])
     chosen = decoded.steering.heads or run_heads.default(run)
-    lists = choosing(group.key, _offer_of_carriers(table), ranking_html(table, chosen))
+    lists = choosing(model.key, _offer_of_carriers(table), ranking_html(table, chosen))
     body = joined([lists, caption(findings.method_note(table))])
     files = {"csv": partial(to_csv, table), "svg": partial(_picture, table, [label, scope])}
     return Panel(label, color, head, None, ["heads", scope], body, files)

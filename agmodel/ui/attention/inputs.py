@@ -8,10 +8,10 @@ from agmodel.analysis import inspection, samples
 from agmodel.analysis.diagnosis import unsteered
 from agmodel.analysis.inputs import Typed, at_checkpoint, typed
 from agmodel.analysis.inspection import Options
-from agmodel.analysis.labels import group_label, split_label
+from agmodel.analysis.labels import model_label, split_label
 from agmodel.data.example import Example
 from agmodel.errors import InputError
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.run import Run
 from agmodel.steering import Control
 from agmodel.ui import choices, controls, subwords, uploaded_data
@@ -33,17 +33,17 @@ SIDES = {
 }
 
 
-def default_input(available: Sequence[Group]) -> Typed:
+def default_input(available: Sequence[ModelRuns]) -> Typed:
     """Return the input that the page opens on, from runs whose tokenizer is on this machine."""
-    groups = controls.default_groups(available)
-    for group in groups:
+    models = controls.default_runs(available)
+    for model in models:
         try:
-            subwords.load(group.first, weights=False)
+            subwords.load(model.first, weights=False)
         except InputError:
-            if others := [other for other in available if other != group]:
+            if others := [other for other in available if other != model]:
                 return default_input(others)
             raise
-    example = telling_input(tuple(groups))
+    example = telling_input(tuple(models))
     return example.input if example else Typed("")
 
 
@@ -76,18 +76,20 @@ def input_boxes(run: Run, default: Typed) -> Typed:
     return Typed(text, features)
 
 
-def example_picker(groups: Sequence[Group], available: Sequence[Group], default: Typed) -> None:
+def example_picker(
+    models: Sequence[ModelRuns], available: Sequence[ModelRuns], default: Typed
+) -> None:
     """Draw the menu of example inputs."""
-    if groups[0].first.record.imported:  # it has one example, and no answers
+    if models[0].first.record.imported:  # it has one example, and no answers
         st.button("Sample input", on_click=choices.INPUT.set, args=[None], help=plain(default))
         return
     picker = st.popover("Examples", key="picker", on_change="rerun")
     if not picker.open:
         return
     with picker:
-        by_key = {group.key: group for group in groups}
+        by_key = {model.key: model for model in models}
         key = choices.PICKED_MODEL.pick(
-            st.selectbox, "Model", list(by_key), format_func=lambda key: group_label(by_key[key])
+            st.selectbox, "Model", list(by_key), format_func=lambda key: model_label(by_key[key])
         )
         try:
             _pick_input(by_key[key].first)
@@ -136,15 +138,15 @@ def _offered(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int
 
 
 def choose_control(
-    examples: Mapping[Group, Example], then: Callable[[], None]
+    examples: Mapping[ModelRuns, Example], then: Callable[[], None]
 ) -> tuple[Control, str]:
     """Draw the choice of attention, and return it with a note on it.
 
     The URL has `oracle`, which other pages share, or `control`. `then` is called on a change.
     """
-    runs = [group.first for group, example in examples.items() if example.guidance]
+    runs = [model.first for model, example in examples.items() if example.guidance]
     guided = bool(runs or not examples)  # a typo leaves the control as it was
-    locked = bool(runs) and all(group.first.needs_oracle for group in examples)
+    locked = bool(runs) and all(model.first.needs_oracle for model in examples)
     offered: list[Control] = list(CONTROLS) if guided else ["own", "uniform"]
     if locked:
         offered.remove("own")

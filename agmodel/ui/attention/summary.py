@@ -6,10 +6,10 @@ from statistics import fmean
 
 from agmodel.analysis.inputs import Typed
 from agmodel.analysis.inspection import provenance, spelled
-from agmodel.analysis.labels import group_label, listed
+from agmodel.analysis.labels import listed, model_label
 from agmodel.charts.markup import Html, badge, tag
 from agmodel.heads.findings import as_percent
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.steering import Steering
 from agmodel.ui.attention import continuation, edits
 from agmodel.ui.decodings import Decoded, PanelOptions
@@ -24,13 +24,13 @@ CONTROLS = {
 
 
 def finding(
-    decoded: Mapping[Group, Decoded], steering: Steering, view: PanelOptions, side: str
+    decoded: Mapping[ModelRuns, Decoded], steering: Steering, view: PanelOptions, side: str
 ) -> str:
     """Return the page's headline."""
     if side:
         where = "input" if side == "source" else side
         return f"Each row shows where one token of the {where} looks in it."
-    group, first = next(iter(decoded.items()))
+    model, first = next(iter(decoded.items()))
     if (view.hidden or view.player) and first.options.target:
         return "Each step looks at the input, and is then given the next token of your output."
     if view.hidden:
@@ -43,24 +43,26 @@ def finding(
     if first.options.target:
         return condition + _on_supplied_output(decoded)
     if first.trace.prompt is not None and not has_answer:
-        return continuation.finding(group, first, condition)
+        return continuation.finding(model, first, condition)
     if is_edited or (condition and not has_answer):
         return condition + _on_changes(decoded)
     if has_answer:
         return condition + _on_outcomes(decoded)
     share = fmean(map(max, first.trace.attention))
-    name = group_label(group)
+    name = model_label(model)
     return f"On average, a step of {name} puts {share:.0%} of this attention on one token."
 
 
-def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: PanelOptions, *tools: Html) -> Html:
+def strip(
+    typed: Typed, decoded: Mapping[ModelRuns, Decoded], view: PanelOptions, *tools: Html
+) -> Html:
     """Return the line with the input, its answer, whether training saw it, and the tools."""
     answers = []
     remarks = []
-    for group, each in decoded.items():
+    for model, each in decoded.items():
         if each.trace.answer:
-            answers.append(group.first.record.data.tokenizer.join(each.trace.answer))
-        remarks.append(provenance(group.first, each.example))
+            answers.append(model.first.record.data.tokenizer.join(each.trace.answer))
+        remarks.append(provenance(model.first, each.example))
     parts: list[object] = [typed]
     if not answers:
         remarks.append("The answer is not known")
@@ -72,16 +74,16 @@ def strip(typed: Typed, decoded: Mapping[Group, Decoded], view: PanelOptions, *t
     return tag("div", tag("p", *parts, *badges, kind="scroll"), *tools, kind="strip")
 
 
-def _condition(decoded: Mapping[Group, Decoded], steering: Steering) -> str:
+def _condition(decoded: Mapping[ModelRuns, Decoded], steering: Steering) -> str:
     """Return the start of a sentence that says how attention was steered, if it was."""
     parts = [CONTROLS[steering.control]]
-    blocking = [group for group, each in decoded.items() if each.steering.block]
+    blocking = [model for model, each in decoded.items() if each.steering.block]
     words = edits.blocked_words()
     if blocking and len(words) > 1:
         parts.append(f"{len(set(steering.block))} tokens blocked")
     elif blocking:
         parts.append(f"“{_text_at(words[0], blocking[0], decoded)}” blocked")
-    edited = [group for group, each in decoded.items() if each.steering.edits]
+    edited = [model for model, each in decoded.items() if each.steering.edits]
     if edited and len(steering.edits) > 1:
         parts.append(f"{len(steering.edits)} steps edited")
     elif edited:
@@ -90,41 +92,43 @@ def _condition(decoded: Mapping[Group, Decoded], steering: Steering) -> str:
     return f"With {listed([part for part in parts if part])}, " if any(parts) else ""
 
 
-def _text_at(positions: Sequence[int], group: Group, decoded: Mapping[Group, Decoded]) -> str:
+def _text_at(
+    positions: Sequence[int], model: ModelRuns, decoded: Mapping[ModelRuns, Decoded]
+) -> str:
     """Return the text at these positions, or a number if a changed output is too short for them."""
-    source = decoded[group].trace.source
+    source = decoded[model].trace.source
     if max(positions) >= len(source):
         return str(max(positions))
-    return spelled(group.first, *(source[position] for position in positions))
+    return spelled(model.first, *(source[position] for position in positions))
 
 
-def _on_supplied_output(decoded: Mapping[Group, Decoded]) -> str:
-    best = max(decoded, key=lambda group: decoded[group].trace.log_probability or 0)
+def _on_supplied_output(decoded: Mapping[ModelRuns, Decoded]) -> str:
+    best = max(decoded, key=lambda model: decoded[model].trace.log_probability or 0)
     probability = as_percent(math.exp(decoded[best].trace.log_probability or 0))
     most = ", the most of these models" if len(decoded) > 1 else ""
-    return f"{group_label(best)} gives your output a chance of {probability}{most}."
+    return f"{model_label(best)} gives your output a chance of {probability}{most}."
 
 
-def _on_changes(decoded: Mapping[Group, Decoded]) -> str:
-    changed = [group for group, each in decoded.items() if each.trace.output != each.before.output]
-    same = [group for group in decoded if group not in changed]
+def _on_changes(decoded: Mapping[ModelRuns, Decoded]) -> str:
+    changed = [model for model, each in decoded.items() if each.trace.output != each.before.output]
+    same = [model for model in decoded if model not in changed]
     return _sentence(
         _clause(changed, "write", "something else"), _clause(same, "write", "the same as before")
     )
 
 
-def _on_outcomes(decoded: Mapping[Group, Decoded]) -> str:
-    right = [group for group, each in decoded.items() if each.trace.correct]
-    wrong = [group for group, each in decoded.items() if each.trace.correct is False]
+def _on_outcomes(decoded: Mapping[ModelRuns, Decoded]) -> str:
+    right = [model for model, each in decoded.items() if each.trace.correct]
+    wrong = [model for model, each in decoded.items() if each.trace.correct is False]
     where = f" at step {decoded[wrong[0]].trace.first_error}" if len(wrong) == 1 else ""
     return _sentence(
         _clause(right, "get", "this input right"), _clause(wrong, "make", f"a mistake{where}")
     )
 
 
-def _clause(groups: Sequence[Group], verb: str, rest: str) -> str:
+def _clause(models: Sequence[ModelRuns], verb: str, rest: str) -> str:
     """Return a clause with these models as its subject, or nothing if there are none."""
-    names = [group_label(group) for group in groups]
+    names = [model_label(model) for model in models]
     if not names:
         return ""
     if len(names) == 1:

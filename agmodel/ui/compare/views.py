@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.labels import counted, group_label, listed
+from agmodel.analysis.labels import counted, listed, model_label
 from agmodel.charts import export
 from agmodel.charts.bars import score_bars
 from agmodel.comparison import report, slices
@@ -21,7 +21,7 @@ from agmodel.comparison.report_folder import table_file
 from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, TOO_FEW_SEEDS
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.pooling import distinct_seeds, pool
 from agmodel.ui import choices, controls, display, screen, side_by_side, uploaded_data, url_state
 from agmodel.ui.compare import uploads
@@ -41,35 +41,37 @@ VIEWS = {
 _compared = lru_cache(maxsize=32)(Comparison.of)
 
 
-def choose_runs(available: Sequence[Group]) -> list[Group]:
+def choose_runs(available: Sequence[ModelRuns]) -> list[ModelRuns]:
     """Draw the list of models. Until the visitor chooses, it has those that compare fairly."""
-    default = controls.default_groups(available)
-    if choices.RUNS.values is None and not all(group.shipped for group in default):
-        keys = [group.key for group in _fair_match(available)]
-        if keys != [group.key for group in default]:
+    default = controls.default_runs(available)
+    if choices.RUNS.values is None and not all(entry.shipped for entry in default):
+        keys = [entry.key for entry in _fair_match(available)]
+        if keys != [entry.key for entry in default]:
             choices.RUNS.set(keys)
     return controls.choose_runs(available)
 
 
-def _fair_match(groups: Sequence[Group]) -> list[Group]:
+def _fair_match(entries: Sequence[ModelRuns]) -> list[ModelRuns]:
     """Return the longest trained pair or model, and other networks if trained about as long."""
-    ordered = sorted(groups, key=lambda group: (-group.first.record.total_steps, -len(group.runs)))
+    ordered = sorted(entries, key=lambda entry: (-entry.first.record.total_steps, -len(entry.runs)))
     pairs = (
         [baseline, guided]
         for guided, baseline in product(ordered, ordered)
         if is_counterpart(baseline.first, guided.first)
     )
     match = next(pairs, ordered[:1])
-    alike = [group for group in ordered if trained_alike(group.first, match[0].first)]
+    alike = [entry for entry in ordered if trained_alike(entry.first, match[0].first)]
     network = match[0].first.settings.model
-    candidates = controls.default_groups(alike)
-    return match + [group for group in candidates if group.first.settings.model != network]
+    candidates = controls.default_runs(alike)
+    return match + [entry for entry in candidates if entry.first.settings.model != network]
 
 
-def compare(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict[str, Group]]:
-    """Draw the menu of baselines. Return the comparison, and its groups by their names."""
-    named = {group_label(group): group for group in _models(groups)}
-    models = tuple(ComparedModel(name, group.runs) for name, group in named.items())
+def compare(
+    entries: Sequence[ModelRuns], task: str
+) -> tuple[Comparison | None, dict[str, ModelRuns]]:
+    """Draw the menu of baselines. Return the comparison, and the catalog's entries by name."""
+    named = {model_label(entry): entry for entry in _models(entries)}
+    models = tuple(ComparedModel(name, entry.runs) for name, entry in named.items())
     if not models:
         return None, {}
     comparison = uploads.compared(models, task)
@@ -86,9 +88,9 @@ def compare(groups: Sequence[Group], task: str) -> tuple[Comparison | None, dict
 
 
 def _choose_baseline(
-    models: Sequence[ComparedModel], named: Mapping[str, Group], default: str
+    models: Sequence[ComparedModel], named: Mapping[str, ModelRuns], default: str
 ) -> str:
-    """Return the baseline's name. The URL has a group's key, or an uploaded system's name."""
+    """Return the baseline's name. The URL has a model's key, or an uploaded system's name."""
     names_by_key = {}
     for model in models:
         key = named[model.name].key if model.name in named else model.name
@@ -120,23 +122,23 @@ def offered(comparison: Comparison, split: str) -> list[str]:
     return [view for view in VIEWS if applies.get(view, True)]
 
 
-def _models(groups: Sequence[Group]) -> list[Group]:
-    """Return the groups that can be scored, with those of one model joined. Says what changed."""
+def _models(entries: Sequence[ModelRuns]) -> list[ModelRuns]:
+    """Return the entries that can be scored, with those of one model joined, and say so."""
     scored = []
-    for group in groups:
-        if any(map(can_be_scored, group.runs)):
-            scored.append(group)
+    for entry in entries:
+        if any(map(can_be_scored, entry.runs)):
+            scored.append(entry)
         else:
             reason = "it has no finished run with results for each row"
-            url_state.notice(f"{group_label(group)} is left out: {reason}.")
+            url_state.notice(f"{model_label(entry)} is left out: {reason}.")
 
     models = []
-    for firsts in pool([group.first for group in scored]):
-        first, *others = (group for group in scored if group.first in firsts)
+    for firsts in pool([entry.first for entry in scored]):
+        first, *others = (entry for entry in scored if entry.first in firsts)
         for other in others:
-            reason = f"has the rows and settings of {group_label(first)}"
-            url_state.notice(f"{group_label(other)} {reason}, and joins it.")
-        runs = [run for group in (first, *others) for run in group.runs]
+            reason = f"has the rows and settings of {model_label(first)}"
+            url_state.notice(f"{model_label(other)} {reason}, and joins it.")
+        runs = [run for entry in (first, *others) for run in entry.runs]
         models.append(replace(first, runs=distinct_seeds(runs)))
     return models
 
@@ -230,10 +232,10 @@ def show_slices(comparison: Comparison, split: str, by: str) -> None:
     display.show_figure(score_bars(shown, "sequence_accuracy"), sliced, f"accuracy-by-{by}")
 
 
-def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) -> None:
+def show_rows(comparison: Comparison, named: Mapping[str, ModelRuns], split: str) -> None:
     """List the rows that one chosen model gets right and another wrong."""
     by_name = {model.name: model for model in comparison.models}
-    groups = [named[name] for name in by_name]
+    entries = [named[name] for name in by_name]
     with st.container(horizontal=True):
         names = list(by_name)
         winner = choices.RIGHT_MODEL.pick(st.selectbox, "Right", names, names[-1], width=260)
@@ -248,7 +250,7 @@ def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) ->
         run = uploaded_data.added_to(named[winner]).first
         own_split = own_name(run, split, comparison.runs)
     if own_split not in run.task.split_names:
-        uploaded_data.ask([uploaded_data.added_to(group) for group in groups], "This list")
+        uploaded_data.ask([uploaded_data.added_to(entry) for entry in entries], "This list")
         return
     rows = slices.disagreements(comparison, right, wrong, split, run.split(own_split))
     how_many = counted(len(rows), "rows")
@@ -257,10 +259,10 @@ def show_rows(comparison: Comparison, named: Mapping[str, Group], split: str) ->
         display.note(sentence)
     else:
         display.note(f"{sentence} Tick one to open it on Attention.")
-        _list_rows(rows, groups, key=f"rows-{winner}-{loser}-{split}")
+        _list_rows(rows, entries, key=f"rows-{winner}-{loser}-{split}")
 
 
-def _list_rows(rows: pd.DataFrame, groups: Sequence[Group], key: str) -> None:
+def _list_rows(rows: pd.DataFrame, entries: Sequence[ModelRuns], key: str) -> None:
     if not rows.Features.any():
         rows = rows.drop(columns="Features")
     picked = st.dataframe(
@@ -268,4 +270,4 @@ def _list_rows(rows: pd.DataFrame, groups: Sequence[Group], key: str) -> None:
     )
     display.offer_csv(rows, "rows-that-differ")
     for row in rows.iloc[picked["selection"]["rows"]].to_dict("records"):
-        controls.open_on_attention(groups, Typed(row["Input"], row.get("Features", "")))
+        controls.open_on_attention(entries, Typed(row["Input"], row.get("Features", "")))

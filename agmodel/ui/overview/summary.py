@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from agmodel.analysis.inputs import Recorded, at_checkpoint
-from agmodel.analysis.labels import counted, group_label
+from agmodel.analysis.labels import counted, model_label
 from agmodel.analysis.tables import recorded_lengths
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.runs.identity import same_network
 from agmodel.trace import Trace
 from agmodel.ui.overview.finding import MOSTLY, effect, is_pair, rows_of, score, tests
@@ -22,7 +22,7 @@ LONGER = "longer"  # the split of a recorded input that is longer than any in tr
 class Highlight(NamedTuple):
     """One model's score on one split, under a title that says what it shows."""
 
-    group: Group
+    model: ModelRuns
     title: str
     split: str
     accuracy: float
@@ -30,14 +30,14 @@ class Highlight(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def highlights(groups: tuple[Group, ...]) -> list[Highlight]:
+def highlights(models: tuple[ModelRuns, ...]) -> list[Highlight]:
     """Return what there is to see in these finished models on the same data.
 
     For a pair that is the baseline, the guided model, and then its failure or a third model.
     """
-    if not is_pair(groups):
-        return [_of_model(group) for group in groups]
-    baseline, guided, *others = groups
+    if not is_pair(models):
+        return [_of_model(model) for model in models]
+    baseline, guided, *others = models
     found = [_of_baseline(baseline), _of_guided(baseline, guided)]
     if failure := _failure(guided):
         found.append(failure)
@@ -46,7 +46,7 @@ def highlights(groups: tuple[Group, ...]) -> list[Highlight]:
     return found
 
 
-def _of_baseline(baseline: Group) -> Highlight:
+def _of_baseline(baseline: ModelRuns) -> Highlight:
     """Return the baseline's score on the main test, under a title that says how it fails."""
     split = baseline.first.headline_split
     accuracy = score(baseline, split)
@@ -65,7 +65,7 @@ def _of_baseline(baseline: Group) -> Highlight:
     return Highlight(baseline, title, split, accuracy, about)
 
 
-def _of_guided(baseline: Group, guided: Group) -> Highlight:
+def _of_guided(baseline: ModelRuns, guided: ModelRuns) -> Highlight:
     """Return the guided model's score on the main test, under a title with the verdict."""
     split = baseline.first.headline_split
     accuracy = score(guided, split)
@@ -89,15 +89,15 @@ def _of_guided(baseline: Group, guided: Group) -> Highlight:
     return Highlight(guided, title, split, accuracy, " ".join(sentences))
 
 
-def _of_model(group: Group) -> Highlight:
-    split = group.first.headline_split
-    kind = group.first.settings.kind
+def _of_model(model: ModelRuns) -> Highlight:
+    split = model.first.headline_split
+    kind = model.first.settings.kind
     idea = kind.idea if kind.needs_guidance else ""
-    about = f"right on {rows_of(group, split)}. {idea}"
-    return Highlight(group, group_label(group), split, score(group, split), about)
+    about = f"right on {rows_of(model, split)}. {idea}"
+    return Highlight(model, model_label(model), split, score(model, split), about)
 
 
-def _failure(guided: Group) -> Highlight | None:
+def _failure(guided: ModelRuns) -> Highlight | None:
     """Return other inputs on which the guided model mostly fails, longer ones first."""
     run = guided.first
     if length := run.task.showcase_length:
@@ -117,8 +117,8 @@ def _failure(guided: Group) -> Highlight | None:
     return None
 
 
-def _scores(group: Group, split: str) -> pd.DataFrame:
-    scores = pd.concat(run.scores for run in group.runs)
+def _scores(model: ModelRuns, split: str) -> pd.DataFrame:
+    scores = pd.concat(run.scores for run in model.runs)
     return scores[scores["name"] == split]
 
 
@@ -137,17 +137,17 @@ def _with_oracle(scores: pd.DataFrame) -> str:
 
 
 @lru_cache(maxsize=32)
-def telling_input(groups: tuple[Group, ...]) -> Recorded | None:
+def telling_input(models: tuple[ModelRuns, ...]) -> Recorded | None:
     """Return a recorded, held-out input that each model gets right or wrong as it does most."""
-    run = groups[0].first
-    traces_by_model = [at_checkpoint(group.first) for group in groups]
-    mostly_right = [score(group, run.headline_split) >= MOSTLY for group in groups]
+    run = models[0].first
+    traces_by_model = [at_checkpoint(model.first) for model in models]
+    mostly_right = [score(model, run.headline_split) >= MOSTLY for model in models]
 
     def merits(key: Recorded) -> list[int]:
         """List what speaks for an input, the weightiest first."""
         trace = traces_by_model[0][key]
         is_held_out = key.split != "train"
-        is_copy = _is_copy(groups[0], key, trace)
+        is_copy = _is_copy(models[0], key, trace)
         is_disputed = run.task.is_disputed(trace.input)
         in_main_test = key.split == run.headline_split
         found: list[int] = [is_held_out, not is_copy, not is_disputed, in_main_test]
@@ -164,11 +164,11 @@ def example(highlight: Highlight, shared: Recorded | None) -> tuple[Recorded, Tr
 
     An input that is only copied shows nothing of the task, so one of another split may stand in.
     """
-    traces = at_checkpoint(highlight.group.first)
+    traces = at_checkpoint(highlight.model.first)
     keys = [key for key in traces if key.split == highlight.split]
     if not keys:
         return None
-    changed = [key for key in keys if not _is_copy(highlight.group, key, traces[key])]
+    changed = [key for key in keys if not _is_copy(highlight.model, key, traces[key])]
     if changed:
         keys = changed
     elif shared and shared in traces:
@@ -177,8 +177,8 @@ def example(highlight: Highlight, shared: Recorded | None) -> tuple[Recorded, Tr
     return best, traces[best]
 
 
-def _is_copy(group: Group, key: Recorded, trace: Trace) -> bool:
-    answer = group.first.record.data.tokenizer.join(trace.answer or ())
+def _is_copy(model: ModelRuns, key: Recorded, trace: Trace) -> bool:
+    answer = model.first.record.data.tokenizer.join(trace.answer or ())
     return answer == key.input.text
 
 
@@ -187,9 +187,9 @@ def is_typical(highlight: Highlight, trace: Trace) -> bool:
     return trace.correct == (highlight.accuracy >= MOSTLY)
 
 
-def rules_applied(group: Group, key: Recorded) -> Sequence[str]:
+def rules_applied(model: ModelRuns, key: Recorded) -> Sequence[str]:
     """Say, step by step, how the task's rules give this input's answer, if it has rules."""
-    run = group.first
+    run = model.first
     trace = at_checkpoint(run)[key]
     answer = trace.answer or []
     applied = []

@@ -17,7 +17,7 @@ from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
 from agmodel.charts.markup import badge, caption, joined, table, tag
 from agmodel.charts.viewer import legend
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.ui import controls, display, side_by_side
 from agmodel.ui.glossary import GLOSSARY, explained
 from agmodel.ui.overview import summary
@@ -28,26 +28,26 @@ GUIDANCE = "Guidance is an extra loss that tells a model where to look, so that 
 ADDITIONS = ("guided-swap", "label-free")  # how the names of those shipped models end
 
 
-def show_finding(groups: Sequence[Group], shared: Recorded | None) -> None:
+def show_finding(models: Sequence[ModelRuns], shared: Recorded | None) -> None:
     """Show what guidance does, and under it what the task is."""
-    about = groups[0].first.task.summary
+    about = models[0].first.task.summary
     task = f"The task: {about[0].lower()}{about[1:]}"
-    rules = summary.rules_applied(groups[0], shared) if shared else []
+    rules = summary.rules_applied(models[0], shared) if shared else []
     if shared and rules:
         task += f" Given {shared.input}, {listed(rules)}."
-    elif shared and groups[0].first.task.tokenizer.source_tokens == "text":
+    elif shared and models[0].first.task.tokenizer.source_tokens == "text":
         task += f" An input is “{shared.input}”."
-    display.finding(finding(groups), f"{GUIDANCE} {task}")
+    display.finding(finding(models), f"{GUIDANCE} {task}")
 
 
-def show_maps(groups: Sequence[Group], shared: Recorded | None) -> None:
+def show_maps(models: Sequence[ModelRuns], shared: Recorded | None) -> None:
     """Show each highlight with a map, of the shared input where that bears it out."""
-    palettes = dict(zip(groups, controls.palettes(groups), strict=True))
+    palettes = dict(zip(models, controls.palettes(models), strict=True))
     panels = []
-    for highlight in summary.highlights(tuple(groups)):
-        panels.append(_panel(highlight, palettes[highlight.group].color, shared))
+    for highlight in summary.highlights(tuple(models)):
+        panels.append(_panel(highlight, palettes[highlight.model].color, shared))
     how_to_read = legend([panel.heatmap for panel in panels]) if shared else NO_EXAMPLES
-    below = caption(f"{how_to_read} {seeds_shown(groups)} {groups[0].first.task.credit}")
+    below = caption(f"{how_to_read} {seeds_shown(models)} {models[0].first.task.credit}")
     side_by_side.show("overview", panels, below, compact=True, height=0.5)
 
 
@@ -60,7 +60,7 @@ def _panel(highlight: summary.Highlight, color: str, shared: Recorded | None) ->
         return Panel(highlight.title, color, joined(head))
 
     key, trace = example
-    run = highlight.group.first
+    run = highlight.model.first
     if heads := recorded(run):
         head.append(badge(heads))
     if key.split != highlight.split:
@@ -83,10 +83,10 @@ def show_rules(tables: Mapping[str, Mapping[str, str]]) -> None:
     side_by_side.show_html("rules", about, table(["Input", *tables], rows))
 
 
-def show_additions(groups: Sequence[Group], available: Sequence[Group]) -> None:
+def show_additions(models: Sequence[ModelRuns], available: Sequence[ModelRuns]) -> None:
     """Chart these models and the shipped additions to the paper's method, on every split."""
-    additions = [group for group in available if group.shipped and group.name.endswith(ADDITIONS)]
-    shown = list(dict.fromkeys([*groups, *additions]))
+    additions = [model for model in available if model.shipped and model.name.endswith(ADDITIONS)]
+    shown = list(dict.fromkeys([*models, *additions]))
     notes = [f"{term.capitalize()}: {GLOSSARY[term]}" for term in ("state swapping", "two-part")]
     notes += [lengths_told(shown), "Recipes are tuned for each task.", seed_shown(shown)]
     display.note(" ".join(filter(None, notes)))
@@ -96,13 +96,13 @@ def show_additions(groups: Sequence[Group], available: Sequence[Group]) -> None:
 
 def show_other_tasks() -> None:
     """List the finding of every shipped task."""
-    by_dataset: dict[str, list[Group]] = {}
-    for group in controls.in_order():
-        if group.shipped:
-            by_dataset.setdefault(group.dataset, []).append(group)
+    by_dataset: dict[str, list[ModelRuns]] = {}
+    for model in controls.in_order():
+        if model.shipped:
+            by_dataset.setdefault(model.dataset, []).append(model)
     rows = []
     for available in by_dataset.values():
-        groups = controls.default_groups(available)
-        if is_pair(groups):
-            rows.append([dataset_label(groups[0]), finding(groups)])
+        models = controls.default_runs(available)
+        if is_pair(models):
+            rows.append([dataset_label(models[0]), finding(models)])
     side_by_side.show_html("tasks", table(["Task", "Finding"], rows))

@@ -127,7 +127,7 @@ def _open_claim(number: int) -> None:
 
 def _judged(claim: Claim, setup: Setup | None = None) -> Finding:
     """Return the finding on the shipped runs alone, so that a new run does not empty the cache."""
-    shipped = tuple(group for group in controls.catalog().groups if group.shipped)
+    shipped = tuple(model for model in controls.catalog().models if model.shipped)
     return judge(Catalog(shipped, ()), claim, setup)
 
 

@@ -16,7 +16,7 @@ from agmodel.charts.bars import score_bars
 from agmodel.config.settings import SUPERVISIONS
 from agmodel.paper.measures import ACCURACY, ATTENTION
 from agmodel.paper.terms import HELD_OUT, ORACLE_REWRITING, PAPERS_REWRITING, TABLES, TESTS
-from agmodel.runs.catalog import Group
+from agmodel.runs.catalog import ModelRuns
 from agmodel.ui import controls, display, snapshots
 
 LOOKUP_TESTS = (*HELD_OUT, "new_compositions")
@@ -29,31 +29,31 @@ class Figure(NamedTuple):
     """A section of the page. `draw` takes models and a file's name, and returns its finding."""
 
     runs: str  # the shipped experiments, with spaces between
-    draw: Callable[[list[Group], str], str]
+    draw: Callable[[list[ModelRuns], str], str]
     about: str  # how to read it
 
 
-def _bars(groups: list[Group], name: str, splits: Sequence[str] = LOOKUP_TESTS) -> str:
+def _bars(models: list[ModelRuns], name: str, splits: Sequence[str] = LOOKUP_TESTS) -> str:
     """Draw each model's accuracy on these splits."""
-    scores = _on_splits(final_scores(groups), splits)
+    scores = _on_splits(final_scores(models), splits)
     display.show_figure(score_bars(scores, ACCURACY), scores, name, main=True)
     return _widest_gap(scores, ACCURACY, "gets {:.0%} right")
 
 
-def _maps(groups: list[Group], name: str, split: str) -> str:
+def _maps(models: list[ModelRuns], name: str, split: str) -> str:
     """Draw each model's attention on one recorded input of a split."""
-    example = snapshots.recorded_inputs(groups[0], split)[0]
-    snapshots.show_recorded(groups, example, None, name)
-    scores = _on_splits(final_scores(groups), [split])
+    example = snapshots.recorded_inputs(models[0], split)[0]
+    snapshots.show_recorded(models, example, None, name)
+    scores = _on_splits(final_scores(models), [split])
     return _widest_gap(scores, ATTENTION, "looks at the right place in {:.0%} of its steps")
 
 
 def _learning(
-    groups: list[Group], name: str, splits: Sequence[str], measure: str = ACCURACY
+    models: list[ModelRuns], name: str, splits: Sequence[str], measure: str = ACCURACY
 ) -> str:
     """Draw learning curves, and return the finding on the last of the splits."""
-    history = _on_splits(histories(groups), splits)
-    is_grid = groups[0].is_grid
+    history = _on_splits(histories(models), splits)
+    is_grid = models[0].is_grid
     if is_grid:
         history = history.assign(run=history.supervision.map(SUPERVISIONS).str.capitalize())
     figure = curves.learning_curves(history, measure, singles=is_grid)
@@ -61,9 +61,9 @@ def _learning(
     return learning.finding(_on_splits(history, splits[-1:]), measure)
 
 
-def _by_length(groups: list[Group], name: str, oracle: bool = False) -> str:
+def _by_length(models: list[ModelRuns], name: str, oracle: bool = False) -> str:
     """Draw accuracy against the number of tables in the input."""
-    recorded = [recorded_lengths([group]) for group in groups]
+    recorded = [recorded_lengths([model]) for model in models]
     tables = [rows[rows.oracle == oracle] for rows in recorded]
     table = pd.concat(tables)
     display.show_figure(curves.length_curves(table, "tables", (1, 2)), table, name, main=True)
@@ -71,10 +71,10 @@ def _by_length(groups: list[Group], name: str, oracle: bool = False) -> str:
     return f"With the oracle on, {finding}" if oracle else finding
 
 
-def _by_share(groups: list[Group], name: str) -> str:
+def _by_share(models: list[ModelRuns], name: str) -> str:
     """Draw accuracy against the share of training rows that have guidance."""
-    shares = {run.path.name: run.settings.guidance_share for run in groups[0].runs}
-    scores = _on_splits(final_scores(groups), [TABLES])
+    shares = {run.path.name: run.settings.guidance_share for run in models[0].runs}
+    scores = _on_splits(final_scores(models), [TABLES])
     scores = scores.assign(share=scores.folder.map(shares), run="Guided")
     figure = curves.setting_curves(scores, "share", "Rows with guidance", ACCURACY)
     display.show_figure(figure, scores, name, main=True)
@@ -153,12 +153,12 @@ FIGURES = {
 
 def draw(name: str) -> str:
     """Draw a figure, and return what it shows in words."""
-    shipped = {group.name: group for group in controls.catalog().groups if group.shipped}
-    groups = []
+    shipped = {model.name: model for model in controls.catalog().models if model.shipped}
+    models = []
     for pattern in FIGURES[name].runs.split():
-        groups += [shipped[found] for found in fnmatch.filter(shipped, pattern)]
-    if not groups:
+        models += [shipped[found] for found in fnmatch.filter(shipped, pattern)]
+    if not models:
         st.info("The runs for this figure are not here.")
         st.stop()
     file_name = name.lower().replace(" ", "-")
-    return FIGURES[name].draw(groups, file_name)
+    return FIGURES[name].draw(models, file_name)

@@ -13,7 +13,7 @@ from agmodel.analysis.labels import seeds_shown, split_label
 from agmodel.analysis.tables import final_scores, histories, score_table
 from agmodel.charts.curves import learning_curves
 from agmodel.jobs.background import Job, Status, list_jobs
-from agmodel.runs.catalog import Group, read_catalog
+from agmodel.runs.catalog import ModelRuns, read_catalog
 from agmodel.ui import controls, display, side_by_side
 from agmodel.ui.fields import without_flags
 from agmodel.ui.snapshots import recorded_inputs, show_recorded
@@ -69,29 +69,29 @@ def _jobs(was_busy: bool) -> None:
 
 
 def _results(job: Job) -> None:
-    groups = _models_of(job.run_folders)
-    if not groups:
+    models = _models_of(job.run_folders)
+    if not models:
         return
-    if groups[0].first.record.imported:
-        _offer_attention(groups)
+    if models[0].first.record.imported:
+        _offer_attention(models)
     else:
-        _curves_and_maps(groups)
+        _curves_and_maps(models)
 
 
-def _models_of(folders: list[Path]) -> list[Group]:
+def _models_of(folders: list[Path]) -> list[ModelRuns]:
     """Return the models of a job's runs: those runs while they train, and then all seeds."""
     catalog = read_catalog()
     own_runs = [run for run in catalog.own_runs if run.path in folders and run.has_begun]
     own_runs.sort(key=lambda run: folders.index(run.path))
     finished = all(run.record.finished for run in own_runs)
     models = []
-    for group in dict.fromkeys(catalog.holding(run.path) for run in own_runs):
-        assert group
+    for model in dict.fromkeys(catalog.holding(run.path) for run in own_runs):
+        assert model
         if finished:
-            runs = [run for run in group.runs if run.record.finished]
+            runs = [run for run in model.runs if run.record.finished]
         else:
-            runs = [run for run in group.folders.values() if run in own_runs]
-        models.append(replace(group, runs=tuple(runs)))
+            runs = [run for run in model.folders.values() if run in own_runs]
+        models.append(replace(model, runs=tuple(runs)))
     return models
 
 
@@ -132,37 +132,37 @@ def _dismiss(job: Job) -> None:
     st.session_state[DISMISSED].append((job, time.monotonic()))
 
 
-def _curves_and_maps(groups: list[Group]) -> None:
+def _curves_and_maps(models: list[ModelRuns]) -> None:
     """Show how the models do so far, on the split that is meant to tell them apart."""
-    history = histories(groups)
-    first = groups[0].first
+    history = histories(models)
+    first = models[0].first
     shown = history[history.split == split_label(first.headline_split)]
     if shown.empty:
         shown = history
-    finished = all(run.record.finished for group in groups for run in group.runs)
+    finished = all(run.record.finished for model in models for run in model.runs)
     display.finding(learning.finding(shown, "sequence_accuracy", finished))
     left, right = st.columns(2, gap="medium")
     with left:
         figure = learning_curves(shown, "sequence_accuracy", last_step=first.record.total_steps)
         row = display.show_figure(figure, history, "live-curves", main=True)
     with right:
-        if inputs := recorded_inputs(groups[0]):
-            show_recorded(groups, inputs[0], int(history.step.max()), "live-attention")
+        if inputs := recorded_inputs(models[0]):
+            show_recorded(models, inputs[0], int(history.step.max()), "live-attention")
     with row:
         if st.button("Open on Compare", icon=":material/balance:", disabled=not finished):
-            controls.open_on_compare(groups)
-        _offer_attention(groups)
+            controls.open_on_compare(models)
+        _offer_attention(models)
     if finished:
-        _scores(groups)
+        _scores(models)
 
 
-def _offer_attention(groups: list[Group]) -> None:
+def _offer_attention(models: list[ModelRuns]) -> None:
     if st.button("Open on Attention", icon=":material/grid_on:"):
-        controls.open_on_attention(groups, recorded_inputs(groups[0])[0].input)
+        controls.open_on_attention(models, recorded_inputs(models[0])[0].input)
 
 
-def _scores(groups: list[Group]) -> None:
-    side_by_side.show_table("final-scores", score_table(final_scores(groups), "sequence_accuracy"))
-    notes = dict.fromkeys(note for group in groups for note in group.first.record.data.notes)
-    sentences = ["Sequence accuracy.", seeds_shown(groups), *map(without_flags, notes)]
+def _scores(models: list[ModelRuns]) -> None:
+    side_by_side.show_table("final-scores", score_table(final_scores(models), "sequence_accuracy"))
+    notes = dict.fromkeys(note for model in models for note in model.first.record.data.notes)
+    sentences = ["Sequence accuracy.", seeds_shown(models), *map(without_flags, notes)]
     display.note(" ".join(sentences))

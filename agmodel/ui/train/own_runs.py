@@ -135,7 +135,7 @@ def _follow(was: Path, now: Path | None) -> None:
         old_keys &= {before.key, own_key(_name(was))}
     chosen_keys = set(choices.RUNS.values or ())
     is_shown = before.dataset == choices.TASK.text or old_keys & chosen_keys
-    datasets_left = {group.dataset for group in catalog.groups}
+    datasets_left = {model.dataset for model in catalog.models}
     if is_shown and not after and before.dataset not in datasets_left:
         choices.TASK.set(None, was=before.dataset)
     elif after and before.dataset == choices.TASK.text:
