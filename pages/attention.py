@@ -3,8 +3,9 @@
 import streamlit as st
 
 from agmodel.analysis.as_python import as_python
-from agmodel.analysis.inspection import has_subwords, heatmap_of
+from agmodel.analysis.inspection import has_subwords
 from agmodel.analysis.labels import seed_shown
+from agmodel.analysis.maps import heatmap_of
 from agmodel.analysis.run_heads import has_several
 from agmodel.charts.markup import caption
 from agmodel.errors import InputError

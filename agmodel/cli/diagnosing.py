@@ -50,7 +50,8 @@ def diagnose(
 def _report(run: "Run", name: str, rows: "tuple[Example, ...]") -> dict[str, Any]:
     """Diagnose the rows, and return the result as `--json` prints it."""
     from agmodel.analysis import diagnosis
-    from agmodel.analysis.inspection import heatmap_of, trace_of
+    from agmodel.analysis.inspection import trace_of
+    from agmodel.analysis.maps import heatmap_of
     from agmodel.steering import Steering
 
     table, failures, finding, typical = diagnosis.summary(run, rows)

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from agmodel.analysis import inspection, run_heads
+from agmodel.analysis import inspection, maps, run_heads
 from agmodel.analysis.inputs import typed
 from agmodel.analysis.inspection import DEFAULT_OPTIONS, Options
 from agmodel.analysis.labels import model_label
@@ -81,7 +81,7 @@ def panel(
     body = _body(model, decoded.trace, heatmap, view)
     captions = _captions(run, decoded)
     if view.words and heatmap.starts:
-        captions.append(inspection.MERGED)
+        captions.append(maps.MERGED)
     saved = heatmap.until(player.values[player.frame]) if player else heatmap
     return Panel(model_label(model), color, head, saved, captions, body)
 
@@ -94,14 +94,14 @@ def refusal(model: ModelRuns, color: str, error: object) -> Panel:
 def _heatmap(run: Run, decoded: Decoded, view: PanelOptions) -> Heatmap:
     """Return a decoding's map, with its outputs hidden or else with steering's changes marked."""
     _, steering, _, trace, before = decoded
-    heatmap = inspection.heatmap_of(run, trace, view.words)
+    heatmap = maps.heatmap_of(run, trace, view.words)
     if run_heads.has_several(run):
         chosen = steering.heads or run_heads.default(run)
         name = run_heads.described(run, steering.heads)
         heatmap = replace(heatmap, heads=AllHeads(trace.heads, name, chosen, run_heads.guided(run)))
     if view.hidden:
         return heatmap.without_outputs()
-    return heatmap.with_changes(inspection.heatmap_of(run, before, view.words))
+    return heatmap.with_changes(maps.heatmap_of(run, before, view.words))
 
 
 def _head(
@@ -214,7 +214,7 @@ def _likeliest(run: Run, trace: Trace, step: int) -> Html:
     if step >= len(trace.candidates):  # a recorded trace has none
         return Html()
     tokens = [token for token, _ in trace.candidates[step]]
-    texts = inspection.spelled_apart(run, tokens) if trace.labels else tokens
+    texts = maps.spelled_apart(run, tokens) if trace.labels else tokens
     pairs = [
         _token_badge(text, f" {probability:.1%}")
         for text, (_, probability) in zip(texts, trace.candidates[step], strict=True)

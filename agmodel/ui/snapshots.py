@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from agmodel.analysis.inputs import Recorded, at_checkpoint, recorded_steps
-from agmodel.analysis.inspection import MERGED, has_subwords, heatmap_of
+from agmodel.analysis.inspection import has_subwords
 from agmodel.analysis.labels import model_label, seed_shown
+from agmodel.analysis.maps import MERGED, heatmap_of
 from agmodel.analysis.run_heads import recorded
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.charts.markup import Html, badge, caption, during, joined, tag

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from agmodel.analysis.inspection import heatmap_of
+from agmodel.analysis.maps import heatmap_of
 from agmodel.charts.heatmap_html import heatmap_html
 from agmodel.trace import Trace
 from tests.charts.test_charts import labels, texts

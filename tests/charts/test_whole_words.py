@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from agmodel.analysis.inspection import heatmap_of
+from agmodel.analysis.maps import heatmap_of
 from agmodel.charts.export import attention_table, map_file
 from agmodel.charts.head_grid import DARKER, beside_heads
 from agmodel.charts.heatmap import AllHeads

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import agmodel
 from agmodel import cli
-from agmodel.analysis.inspection import heatmap_of, spelled_apart
+from agmodel.analysis.maps import heatmap_of, spelled_apart
 from agmodel.errors import InputError
 from agmodel.inference.predictions import predictions
 from agmodel.pretrained.pieces import pieces_of

@@ -1,7 +1,7 @@
 """A language model's decoding as text: pick a written token, and see where it came from."""
 
-from agmodel.analysis.inspection import spelled_apart
 from agmodel.analysis.labels import model_label
+from agmodel.analysis.maps import spelled_apart
 from agmodel.charts.head_grid import DARKER
 from agmodel.charts.heatmap import Heatmap, Row
 from agmodel.charts.markup import Html, joined, tag

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from agmodel.analysis.inputs import Typed
-from agmodel.analysis.inspection import provenance, spelled
+from agmodel.analysis.inspection import provenance
 from agmodel.analysis.labels import listed, model_label
+from agmodel.analysis.maps import spelled
 from agmodel.charts.markup import Html, badge, tag
 from agmodel.heads.findings import as_percent
 from agmodel.runs.catalog import ModelRuns

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from agmodel.analysis.inputs import NO_EXAMPLES, Recorded
-from agmodel.analysis.inspection import heatmap_of
 from agmodel.analysis.labels import (
     as_rows,
     dataset_label,
@@ -12,6 +11,7 @@ from agmodel.analysis.labels import (
     seed_shown,
     seeds_shown,
 )
+from agmodel.analysis.maps import heatmap_of
 from agmodel.analysis.run_heads import recorded
 from agmodel.analysis.tables import final_scores
 from agmodel.charts.bars import score_bars
