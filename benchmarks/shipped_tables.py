@@ -43,13 +43,13 @@ def with_lengths(
 def by_seed(chosen: list[ModelRuns]) -> pd.DataFrame:
     """Return each run's score on held-out tables. The one that ships with weights is in bold."""
 
-    def cell(group: ModelRuns, run: Run) -> str:
+    def cell(model: ModelRuns, run: Run) -> str:
         score = 100 * run.unsteered(run.scores).set_index("name")[SEQUENCE]["heldout_tables"]
-        return f"**{score:.1f}**" if run is group.first else f"{score:.1f}"
+        return f"**{score:.1f}**" if run is model.first else f"{score:.1f}"
 
     rows = {}
-    for group in chosen:
-        rows[model_label(group)] = {run.settings.seed: cell(group, run) for run in group.runs}
+    for model in chosen:
+        rows[model_label(model)] = {run.settings.seed: cell(model, run) for run in model.runs}
     return pd.DataFrame(rows).sort_index().T.rename_axis("Seed").reset_index()
 
 
@@ -58,8 +58,8 @@ def scan(split: str) -> pd.DataFrame:
 
     def column(name: str, oracle: bool) -> list[str]:
         cells = []
-        for group in chosen:
-            scores = pd.concat(run.scores for run in group.runs)
+        for model in chosen:
+            scores = pd.concat(run.scores for run in model.runs)
             scores = scores[(scores.name == name) & (scores.oracle == oracle)]
             cells.append(mean_and_range(scores[SEQUENCE]))
         return cells
