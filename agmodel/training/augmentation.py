@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from agmodel.data.example import Example, Tokens
+from agmodel.data.tokenizer import Tokenizer
 
 SWAP_PROBABILITY = 0.4  # for each letter inside an augmented row's stem
 MASK_PROBABILITY = 0.02  # for each copied token of any row
@@ -52,10 +53,17 @@ class Augmenter:
 
 
 class WordDropout:
-    """Makes some source words unknown, so that a model learns to read and copy new ones."""
+    """Makes some source words unknown, so that a model learns to read and copy new ones.
 
-    def __init__(self, rows: Sequence[Example], probability: float) -> None:
+    Features stay, since no input has a new one. The target changes only for a model that `copies`.
+    """
+
+    def __init__(
+        self, rows: Sequence[Example], probability: float, copies: bool, tokenizer: Tokenizer
+    ) -> None:
         self.probability = probability
+        self.copies = copies
+        self.tokenizer = tokenizer
         self.row_counts = Counter(word for row in rows for word in set(row.source))
 
     def augment(self, rows: list[Example], rng: random.Random) -> list[Example]:
@@ -63,10 +71,12 @@ class WordDropout:
         return [self._augment_row(row, rng) for row in rows]
 
     def _augment_row(self, row: Example, rng: random.Random) -> Example:
-        copies = _copying_steps(row)
+        copies = _copying_steps(row) if self.copies else {}
         source = list(row.source)
         target = list(row.target)
         for position, word in enumerate(row.source):
+            if self.tokenizer.is_feature(word):
+                continue
             probability = self.probability
             if position in copies:  # the rarer a name, the more it is like those not yet seen
                 probability = max(2 * probability, 1 / (1 + self.row_counts[word]))

@@ -28,7 +28,7 @@ def training_batches(task: Task, settings: Settings, done: int) -> Iterator[list
         augmenter = Augmenter(rows, augmented_rows, masks=settings.kind.copies)
         batches = map(augmenter.augment, batches, _step_rngs(f"{settings.seed} made up", done))
     if settings.word_dropout:
-        dropout = WordDropout(rows, settings.word_dropout)
+        dropout = WordDropout(rows, settings.word_dropout, settings.kind.copies, task.tokenizer)
         batches = map(dropout.augment, batches, _step_rngs(f"{settings.seed} dropout", done))
     return batches
 

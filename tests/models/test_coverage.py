@@ -6,6 +6,7 @@ import torch
 from agmodel.config import preset
 from agmodel.config.recipes import default_models
 from agmodel.data.example import Example
+from agmodel.data.tokenizer import Tokenizer
 from agmodel.links import without_gaps
 from agmodel.models.attention import next_linked_steps
 from agmodel.training.augmentation import WordDropout
@@ -102,10 +103,18 @@ def test_word_dropout_masks_a_rare_name_on_both_sides_and_more_than_a_common_wor
     named = [
         Example(("to", name), ("TO", name), ((0,), (1,), (2,))) for name in map(str, range(500))
     ]
-    masked = WordDropout(named, 0.05).augment(named, random.Random(0))
+    masked = WordDropout(named, 0.05, True, Tokenizer()).augment(named, random.Random(0))
     assert all(row.target == ("TO", row.source[1]) for row in masked)
     assert sum(row.source[0] != "to" for row in masked) == pytest.approx(25, abs=12)
     assert sum(not row.source[1].isdigit() for row in masked) == pytest.approx(250, abs=35)
+
+
+def test_word_dropout_spares_features_and_the_target_of_a_model_that_cannot_copy():
+    rows = [Example(("[N]", "a"), ("a",), ((1,), (2,)))] * 50
+    dropout = WordDropout(rows, 0.5, False, Tokenizer(has_features=True))
+    masked = dropout.augment(rows, random.Random(0))
+    assert {(row.source[0], row.target) for row in masked} == {("[N]", ("a",))}
+    assert len({row.source[1] for row in masked}) == 2
 
 
 @pytest.mark.parametrize(
