@@ -43,6 +43,7 @@ LATER_PALETTES = {  # for other models: other shades of magenta and green
 OWN_PALETTES = (  # for models that are always guided, in the registry's order
     Palette("#2f7fe0", "13px,3px", "diamond", "."),
     Palette("#8f5fd6", "2px,3px", "star", "|"),
+    Palette("#1499c7", "20px,3px", "diamond-wide", "+"),
 )
 SPARES = (
     Palette("#b5651d", "9px,3px,2px,3px,2px,3px", "triangle-down", "+"),
