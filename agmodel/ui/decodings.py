@@ -131,7 +131,7 @@ def _body(model: ModelRuns, trace: Trace, heatmap: Heatmap, view: PanelOptions) 
         parts += _steps(model.first, trace, heatmap, view.hidden)
     if trace.hypotheses and not view.hidden:
         rows = [(text or "Nothing", _probability(score)) for text, score in trace.hypotheses]
-        likeliest = table(["Likeliest outputs", "Chance"], rows)
+        likeliest = table(["Likeliest outputs", "Probability"], rows)
         parts.append(tag("div", likeliest, data_from=view.last_frame))
     body = joined(parts)
     if heatmap.heads and view.all_heads:
@@ -219,7 +219,7 @@ def _likeliest(run: Run, trace: Trace, step: int) -> Html:
         _token_badge(text, f" {probability:.1%}")
         for text, (_, probability) in zip(texts, trace.candidates[step], strict=True)
     ]
-    return tag("p", "Chances: ", *pairs)
+    return tag("p", "Probabilities: ", *pairs)
 
 
 def _probability(log_probability: float) -> str:

@@ -124,7 +124,7 @@ def test_a_model_that_stops_early_keeps_the_answer_until_the_last_frame():
 def test_a_hidden_answer_is_in_no_frame(stepping):
     app = visit("attention", input="011 t7 t2", edits="1-2", hide="1", stepping=stepping)
     assert set(re.findall('dir="ltr">(.*?)<', stages(app))) == {"?"}
-    assert not re.search("Chance|Answer|Right|Wrong|needs row|marked", stages(app))
+    assert not re.search("Probabilit|Answer|Right|Wrong|needs row|marked", stages(app))
 
 
 def test_the_oracle_is_locked_on_for_an_oracle_trained_run():

@@ -107,7 +107,7 @@ def _on_supplied_output(decoded: Mapping[ModelRuns, Decoded]) -> str:
     best = max(decoded, key=lambda model: decoded[model].trace.log_probability or 0)
     probability = as_percent(math.exp(decoded[best].trace.log_probability or 0))
     most = ", the most of these models" if len(decoded) > 1 else ""
-    return f"{model_label(best)} gives your output a chance of {probability}{most}."
+    return f"{model_label(best)} gives your output a probability of {probability}{most}."
 
 
 def _on_changes(decoded: Mapping[ModelRuns, Decoded]) -> str:
