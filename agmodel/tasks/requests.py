@@ -132,7 +132,7 @@ def _real_accuracy(run: str) -> float | None:
         return None
     accuracies = []
     for row in csv.DictReader(REAL_SCORES.read_text(encoding="utf-8").splitlines()):
-        if row["run"] == run and row["split"] != "validation":
+        if row["run"] == run and row["split"] == "calendar.test":
             accuracies.append(float(row["sequence_accuracy"]))
     return fmean(accuracies) if accuracies else None
 

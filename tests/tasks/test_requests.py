@@ -86,10 +86,10 @@ def test_the_real_figure_is_the_mean_of_the_stored_test_scores(tmp_path, monkeyp
     stored.write_text(
         "run,seed,split,sequence_accuracy\n"
         "calendar-coverage,1,validation,0.99\n"
-        "calendar-coverage,1,test,0.3\n"
-        "calendar-coverage,2,test,0.5\n"
-        "calendar-coverage-diagonal,1,test,0.01\n"
-        "calendar-bilstm,1,test,0.11\n"
+        "calendar-coverage,1,calendar.test,0.3\n"
+        "calendar-coverage,2,calendar.test,0.5\n"
+        "calendar-coverage-diagonal,1,calendar.test,0.01\n"
+        "calendar-bilstm,1,calendar.test,0.11\n"
     )
     monkeypatch.setattr(requests, "REAL_SCORES", stored)
     credit = requests.Requests(TASK.settings).credit
@@ -102,3 +102,7 @@ def test_the_shipped_coverage_model_reads_what_a_room_types():
     assert trace.text == "priority high & sender zoltan kovacs & subject picnic & has photo"
     (note,) = trace.notes
     assert "'zoltan', 'kovacs' or 'picnic'" in note
+
+
+def test_the_stored_scores_hold_the_real_figure():
+    assert "Okapi" in TASK.credit
