@@ -93,6 +93,7 @@ def tables() -> dict[str, pd.DataFrame]:
     rewriting = shipped(
         "rewriting", "baseline-paper", "baseline", "guided", "guided-swap", "oracle", "two-part"
     )
+    requests = shipped("requests", "baseline", "guided", "coverage")
     at_30 = by_length(rewriting, 30, oracle=True)
     return {
         "headline": with_lengths(headline, [4], [4]),
@@ -109,6 +110,7 @@ def tables() -> dict[str, pd.DataFrame]:
         "noisy": with_lengths(shipped("lookup-noisy"), [10, 500]),
         "guidance share": by_share(),
         "label-free": with_lengths(shipped("lookup", "two-part-label-free"), [500]),
+        "generated requests": by_length(requests, 2, 3, 8),
         "scan jump": scan("jump"),
         "scan length": scan("length"),
     }
