@@ -12,9 +12,9 @@ from agmodel.config.reading import OF_A_FILE
 from agmodel.errors import InputError
 from agmodel.runs import identity
 from agmodel.runs.ensemble import EnsembleRun, ensemble
-from agmodel.runs.pooling import distinct_seeds, pool
 from agmodel.runs.record import Record
 from agmodel.runs.run import Run
+from agmodel.runs.seeds_to_models import distinct_seeds, pool
 
 MOST_DIFFERENCES_NAMED = 2
 FAR_LONGER = 5  # times the steps of another run

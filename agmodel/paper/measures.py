@@ -12,8 +12,8 @@ import pandas as pd
 from agmodel.analysis.labels import as_rows, model_label
 from agmodel.paper.checks import Measured
 from agmodel.runs.catalog import Catalog
-from agmodel.runs.pooling import pool
 from agmodel.runs.run import Run
+from agmodel.runs.seeds_to_models import pool
 
 ACCURACY, ATTENTION = "sequence_accuracy", "attention_accuracy"
 QUANTITIES = {ACCURACY: "accuracy", ATTENTION: "attention accuracy"}

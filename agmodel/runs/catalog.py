@@ -18,8 +18,8 @@ from agmodel.errors import InputError, unknown
 from agmodel.runs import folder as files
 from agmodel.runs import identity
 from agmodel.runs.model_names import name_models
-from agmodel.runs.pooling import distinct_seeds, pool
 from agmodel.runs.run import Run
+from agmodel.runs.seeds_to_models import distinct_seeds, pool
 
 COMPARISON_FOLDER = re.compile(r"^compare-.*-[0-9a-f]{6}/")  # as compare names it by default
 

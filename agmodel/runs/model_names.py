@@ -16,8 +16,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from agmodel import paths, writer
 from agmodel.errors import InputError
-from agmodel.runs.pooling import model_id
 from agmodel.runs.run import Run
+from agmodel.runs.seeds_to_models import model_id
 
 FILE = ".models.json"
 

@@ -14,8 +14,8 @@ from agmodel.config import Settings
 from agmodel.config.models import TwoPartSettings
 from agmodel.config.tasks import LookupSettings
 from agmodel.runs import folder as files
-from agmodel.runs.pooling import pool
 from agmodel.runs.record import FORMAT_VERSION
+from agmodel.runs.seeds_to_models import pool
 from tests.conftest import ROOT, train_tiny, train_until_the_disk_is_full, write_data
 
 FIXTURES = ROOT / "tests"

@@ -22,7 +22,7 @@ from agmodel.comparison.results import can_be_scored, own_name
 from agmodel.comparison.table import Comparison
 from agmodel.comparison.verdicts import FEWEST_SEEDS, TOO_FEW_SEEDS
 from agmodel.runs.catalog import ModelRuns
-from agmodel.runs.pooling import distinct_seeds, pool
+from agmodel.runs.seeds_to_models import distinct_seeds, pool
 from agmodel.ui import choices, controls, display, screen, side_by_side, uploaded_data, url_state
 from agmodel.ui.compare import uploads
 from agmodel.ui.train import live_pair
