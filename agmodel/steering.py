@@ -44,7 +44,10 @@ class Steering:
         return self.control in ("oracle", "shifted")
 
     def links(self, guidance: Links | None, positions: int, steps: int) -> Links:
-        """Return the positions at which each step is made to look; none leaves it free."""
+        """Return the positions at which each step is made to look.
+
+        A step with no positions is left free, and so is any step past the end of the result.
+        """
         rows: list[tuple[int, ...]] = []
         if self.control == "uniform":
             rows = [tuple(range(positions))] * steps

@@ -47,7 +47,9 @@ def stacked_heads(weights: Any) -> Tensor:
 def linked_logarithms(weights: Tensor, linked: Tensor) -> Tensor:
     """Return the log attention where `linked` [batch, step, source] is true, and 0 elsewhere.
 
-    It is -inf where dropout took a weight from a head. Gradients stay finite in either case.
+    `weights` [batch, head, step, source] are probabilities or their logarithms, and the result has
+    their shape. It is -inf where dropout took a weight from a head. Gradients stay finite in either
+    case.
     """
     guided_steps = weights.detach().transpose(1, 2)[linked.any(-1)].float()  # [step, head, source]
     precise = weights.to(torch.promote_types(weights.dtype, torch.float32))
@@ -93,7 +95,10 @@ def _near_one(totals: Tensor) -> bool:
 
 
 def _are_probabilities(steps: Tensor) -> bool:
-    """Return whether each step sums to 1 at most, or to what dropout could have made of that."""
+    """Return whether each step sums to 1 at most, or to what dropout could have made of that.
+
+    `steps` is [step, head, source]. A negative weight makes the answer False.
+    """
     if not (steps >= 0).all():
         return False
     totals = steps.sum(-1)
@@ -106,7 +111,10 @@ def _are_probabilities(steps: Tensor) -> bool:
 
 
 def _padding_despite_dropout(is_zero: Tensor) -> Tensor:
-    """Return [batch, source]: the positions with more zeros than dropout can explain."""
+    """Return [batch, source]: the positions with more zeros than dropout can explain.
+
+    `is_zero` [batch, head, step, source] says where the attention is 0.
+    """
     by_position = is_zero.flatten(1, 2).transpose(1, 2)  # [batch, source, head and step]
     never_seen = by_position.all(-1)
     dropout = by_position[~never_seen].float().mean()

@@ -61,7 +61,7 @@ def guidance_loss(weights: Any, links: Any) -> Tensor:
     """
     attention = stacked_heads(weights)
     rows, _, steps, positions = attention.shape
-    guidance = _guidance(links, rows, steps, positions).to(attention.device)
+    guidance = _link_weights(links, rows, steps, positions).to(attention.device)
     total = guidance.sum(-1, keepdim=True)
     guidance = guidance / total.where(total > 0, 1)
     log_attention = linked_logarithms(attention, guidance > 0)
@@ -95,7 +95,7 @@ def _example(pair: Any, name: str) -> Example:
     return Example(source, target)
 
 
-def _guidance(links: Any, rows: int, steps: int, positions: int) -> Tensor:
+def _link_weights(links: Any, rows: int, steps: int, positions: int) -> Tensor:
     """Return the links as weights [batch, step, source]."""
     if _are_pairs(links, (rows, steps, positions)):
         if len(links) != rows:
@@ -110,7 +110,11 @@ def _guidance(links: Any, rows: int, steps: int, positions: int) -> Tensor:
 
 
 def _are_pairs(links: Any, shape: tuple[int, int, int]) -> bool:
-    """Return whether the links are pairs, as lists are unless they fit only as a tensor."""
+    """Return whether the links are lists of (source, target) pairs, and not weights.
+
+    Lists count as weights only if they have the `shape` [batch, step, source]. With two source
+    positions, whole numbers could be either, and count as pairs.
+    """
     if not isinstance(links, list | tuple):
         return False
     try:

@@ -30,7 +30,10 @@ NAME_PART = re.compile(r"[^\W\d_]{2,}")  # such as "start" in event.start
 
 
 def are_words(rows: Sequence[Example]) -> bool:
-    """Return whether most tokens on each side are longer than a letter."""
+    """Return whether most tokens on each side are longer than a letter.
+
+    Features such as [PST], and symbols, are not counted.
+    """
     sources = (token for row in rows for token in row.source)
     targets = (token for row in rows for token in row.target)
     return _mostly_long(sources) and _mostly_long(targets)
@@ -83,11 +86,17 @@ class WordLinker:
         return explained / max(len(self.targets.tokens), 1)
 
     def _needed_correlation(self, number: int) -> float:
-        """Return the bar for a token. One that most targets hold correlates with many words."""
+        """Return the correlation that a word must exceed to explain the target token `number`.
+
+        A token that most targets hold correlates with many words, so it needs a higher one.
+        """
         return max(LEAST_CORRELATION, float(self.target_share[number]))
 
     def _scores(self, token: str, words: Tokens, number: int, source: list[int]) -> Floats:
-        """Return how well each word explains the token, with 0 for those that do not."""
+        """Return a score [source] for how well each word explains the token, or 0 if it does not.
+
+        `number` and `source` are the token and the words as their vocabularies number them.
+        """
         correlation = self.correlation[number, source]
         similarity = np.zeros_like(correlation)
         for position in np.flatnonzero(correlation > LEAST_CORRELATION):
@@ -114,7 +123,10 @@ class WordLinker:
 
 
 def _correlations(rows: Sequence[Numbered], shape: tuple[int, int]) -> tuple[Floats, Floats]:
-    """Return the phi coefficient of each pair of tokens, and the share of targets with each."""
+    """Return the phi coefficients [target token, source token] of occurring in the same row.
+
+    The second array [target token] is the share of rows whose target holds each token.
+    """
     together = np.zeros(shape, np.float32)
     in_target = np.zeros(shape[0], np.float32)
     in_source = np.zeros(shape[1], np.float32)
@@ -130,7 +142,10 @@ def _correlations(rows: Sequence[Numbered], shape: tuple[int, int]) -> tuple[Flo
 
 
 def _ibm_model_1(rows: Sequence[Numbered], shape: tuple[int, int]) -> Floats:
-    """Return the probability that a word is translated as each token (Brown et al. 1993)."""
+    """Return the probability that a word is translated as each token (Brown et al. 1993).
+
+    The result has the `shape` [target token, source token].
+    """
     probability = np.ones(shape, np.float32)
     for _ in range(IBM_ITERATIONS):
         counts = np.zeros(shape, np.float32)
@@ -150,7 +165,11 @@ def _shared_opening(rows: Sequence[Example]) -> Tokens:
 
 
 def _copied_position(row: Example, step: int, last_copied: int | None, expected: int) -> int:
-    """Return the position that goes on with the last copy, or else starts the longest one."""
+    """Return the source position from which this step copies its token.
+
+    That is the one after `last_copied`, if it holds the token. Otherwise it is where the longest
+    copy starts, and a tie goes to the position nearest to `expected`.
+    """
     positions = [place for place, word in enumerate(row.source) if word == row.target[step]]
     if last_copied is not None and last_copied + 1 in positions:
         return last_copied + 1
@@ -170,7 +189,10 @@ def _position_by_spelling(token: str, words: Tokens, expected: int) -> int:
 
 @lru_cache(maxsize=2**16)
 def _similarity(token: str, word: str) -> float:
-    """Return how like the word the token or one of its parts is spelt: 0, or from a half to 1."""
+    """Return how alike the word and the token are spelt: 0, or from a half to 1.
+
+    A part of the token counts too, such as "start" in event.start.
+    """
     token = token.lower()
     word = word.lower()
     parts = [token, *NAME_PART.findall(token)]

@@ -46,7 +46,10 @@ class Emissions(nn.Module):
         self.copy = _from_zero(nn.Linear(WIDTH, 1))
 
     def forward(self, pairs: PairBatch) -> Tensor:
-        """Return probabilities [batch, step, source]. The network runs once a distinct input."""
+        """Return the probability [batch, step, source] that a position writes a step's token.
+
+        The network runs only once for each distinct input.
+        """
         source, target, same = pairs
         tokens, which = source[:, None].unique(return_inverse=True)
         inputs = self.token(tokens)
@@ -77,7 +80,10 @@ class Transitions(nn.Module):
         self.keys = _from_zero(nn.Linear(2 * CONTEXT, 2 * CONTEXT))
 
     def forward(self, source: Tensor) -> Tensor:
-        """Return probabilities [batch, from, to]."""
+        """Return the probability of each jump [batch, from, to] in the tokens [batch, source].
+
+        No jump leads to padding, or back to position 0, which holds the start marker.
+        """
         places = torch.arange(source.size(1))
         offset = places - places[:, None]
         bucket = offset.clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
@@ -93,7 +99,7 @@ class Transitions(nn.Module):
         return scores.where(is_reachable[:, None], -torch.inf).softmax(-1)
 
     def _encode(self, source: Tensor) -> Tensor:
-        """Return a bidirectional LSTM's state at each position."""
+        """Return a BiLSTM's states [batch, source, width] for the tokens [batch, source]."""
         embedded = self.token(source) * (source < self.visible)[..., None]
         if self.training:
             embedded = embedded * (torch.rand(*source.shape, 1) > self.token_dropout)
@@ -115,7 +121,7 @@ class Hmm(nn.Module):
 
     def forward(self, pairs: PairBatch, sharpness: float = 1.0) -> Tensor:
         """Return the loss in nats a step. Sharpness above 1 weighs outputs more than jumps."""
-        explains = self._explains(pairs) ** sharpness
+        explains = self._emissions_with_markers(pairs) ** sharpness
         jumps = self.transitions(pairs.source)
         return -_log_likelihood(explains, jumps) / (pairs.target != PAD).sum()
 
@@ -126,9 +132,12 @@ class Hmm(nn.Module):
         return PENALTY * torch.stack(sizes).sum()
 
     def positions(self, pairs: PairBatch) -> Tensor:
-        """Return each step's likeliest position [batch, step], not counting the first marker."""
+        """Return each step's likeliest position [batch, step].
+
+        Positions are numbered as in the row's own source, without the start marker.
+        """
         with torch.no_grad():
-            explains = self._explains(pairs)
+            explains = self._emissions_with_markers(pairs)
             jumps = self.transitions(pairs.source)
         # The gradient of the forward algorithm is the backward algorithm.
         with torch.enable_grad():
@@ -136,8 +145,12 @@ class Hmm(nn.Module):
             (onward,) = torch.autograd.grad(likelihood, explains)
         return (explains * onward).argmax(-1) - 1
 
-    def _explains(self, pairs: PairBatch) -> Tensor:
-        """Return the emissions, in which only the end marker writes the stop token."""
+    def _emissions_with_markers(self, pairs: PairBatch) -> Tensor:
+        """Return emission probabilities [batch, step, source], with fixed ones for the markers.
+
+        Only a marker writes the stop token, and it writes nothing else. A step of padding has
+        probability 1 at every position.
+        """
         source = pairs.source[:, None]
         target = pairs.target[..., None]
         markers = (source == MARKER) & (target == MARKER) | (target == PAD)
@@ -145,7 +158,11 @@ class Hmm(nn.Module):
 
 
 def _log_likelihood(explains: Tensor, jumps: Tensor) -> Tensor:
-    """Return the batch's log likelihood, by the forward algorithm."""
+    """Return the batch's log likelihood, by the forward algorithm.
+
+    `explains` [batch, step, source] holds the emission probabilities, and `jumps` [batch, from, to]
+    those of the transitions. Every row starts from position 0.
+    """
     here = jumps[:, :1]
     scales: list[Tensor] = []
     for step in explains.split(1, dim=1):

@@ -24,7 +24,11 @@ def diagonal(example: Example) -> Links:
 def with_inferred_guidance(
     corpus: Corpus, guidance_source: str, seed: int, progress: Progress
 ) -> tuple[Corpus, list[str]]:
-    """Link all training rows, and other rows that have no guidance. Also names those splits."""
+    """Return the corpus with inferred links, and the names of the splits that got any.
+
+    Every training row gets them, in place of any links of its own. Other rows get them only if they
+    have none.
+    """
     link = _linker(guidance_source, corpus.splits["train"], seed, progress)
     splits = {}
     for name, rows in corpus.splits.items():

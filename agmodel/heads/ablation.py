@@ -55,7 +55,7 @@ def measure(
         last_step = batch.target.size(1) - 1
         positions = [predictor.visible_positions(examples[place], last_step) for place in places]
         steps = [len(examples[place].target) + counts_stop for place in places]
-        by_trial, attention = _try_all(predictor, batch, positions, steps, progress)
+        by_trial, attention = _run_trials(predictor, batch, positions, steps, progress)
         for row, place in enumerate(places):
             intact, heads, layers = by_trial[row].split(
                 [1, model.layers * model.heads, model.layers]
@@ -73,7 +73,11 @@ def measure(
 
 
 def agreement(attention: Tensor, guidance: Tensor) -> Tensor:
-    """Return the share of each head's attention that lies on the links, over the guided steps."""
+    """Return the share of each head's attention that lies on the links, over the guided steps.
+
+    `attention` is [step, layer, head, source] and `guidance` is [step, source]. The result is
+    [layer, head], and NaN if no step is guided.
+    """
     linked = guidance > 0
     on_links = (attention * linked[:, None, None]).sum((0, -1))
     guided_steps = linked.any(-1).sum()
@@ -81,9 +85,11 @@ def agreement(attention: Tensor, guidance: Tensor) -> Tensor:
 
 
 def tracking(attention: Tensor) -> Tensor:
-    """Return the share of each head's attention that lies elsewhere at one step than at another.
+    """Return how much each head's attention moves between steps, as [layer, head].
 
-    It is 0 for a head that rests, whether on one token or on all, and 1 if no two steps overlap.
+    `attention` is [step, layer, head, source]. The score is the share of attention that differs
+    between two steps, as a mean over all pairs. It is 0 for a head that rests, whether on one token
+    or on all, and 1 if no two steps overlap.
     """
     steps = len(attention)
     # In a sorted column, the k-th weight is the larger in k pairs and the smaller in the rest.
@@ -92,16 +98,17 @@ def tracking(attention: Tensor) -> Tensor:
     return (moved / max(steps * (steps - 1), 1)).clamp(0, 1)
 
 
-def _try_all(
+def _run_trials(
     predictor: Predictor,
     batch: Batch,
     positions: list[int],
     steps: list[int],
     progress: Progress | None,
 ) -> tuple[Tensor, Tensor]:
-    """Return the answers' log probabilities [row, trial], and the attention with no trial's change.
+    """Return the answers' log probabilities [row, trial], and the attention with no head changed.
 
-    `positions` has how many positions each row can look at, and `steps` how many steps count.
+    The attention is [row, step, layer, head, source]. `positions` has how many positions each row
+    can look at, and `steps` how many steps count.
     """
     model = predictor.model
     device = batch.target.device

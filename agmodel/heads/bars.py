@@ -21,7 +21,8 @@ ROW_HEIGHT, BAR_WIDTH, LINE = 18, 200, 120
 
 def ranking_html(table: pd.DataFrame, chosen: Heads) -> Html:
     """Return the two rankings as lists of buttons, with the chosen heads pressed."""
-    lists = (_list(table, by, title, chosen) for by, title in findings.titles(table).items())
+    titles = findings.titles(table)
+    lists = (_ranking_list(table, by, title, chosen) for by, title in titles.items())
     return tag("div", *lists, kind="rankings")
 
 
@@ -51,7 +52,7 @@ def ranking_chart(table: pd.DataFrame, captions: Sequence[str]) -> Spec:
     return chart.to_dict(validate=False) | {"title": title}
 
 
-def _list(table: pd.DataFrame, by: str, title: str, chosen: Heads) -> Html:
+def _ranking_list(table: pd.DataFrame, by: str, title: str, chosen: Heads) -> Html:
     """Return one ranking as a list of buttons, each with its head's bar."""
     low, high = _extent(table, by)
 
@@ -117,7 +118,10 @@ def _percent(share: float) -> str:
 
 
 def _extent(table: pd.DataFrame, by: str) -> list[float]:
-    """Return the ends of an axis, which changes that count as nothing never fill."""
+    """Return the two ends of the axis for the column `by`.
+
+    The axis reaches at least 50%, so that a tiny fall does not fill it.
+    """
     lowest = max(float(table[by].min()), -1)
     highest = max(float(table[by].max()), 0.5) if by == "fall" else 1
     return [min(lowest, 0), highest]

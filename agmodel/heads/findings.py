@@ -53,7 +53,7 @@ def verdicts(table: pd.DataFrame) -> pd.Series:
 def finding(table: pd.DataFrame) -> str:
     """Return what a ranking says, from its own rows."""
     top, bottom = table.iloc[0], table.iloc[-1]
-    aim = _aim(table)
+    aim = _target_in_words(table)
     intact = as_percent(top.probability)
 
     def change(fall: float) -> str:
@@ -107,10 +107,10 @@ def titles(table: pd.DataFrame) -> dict[str, str]:
     if by == "tracking":
         looking = "Tracking of the input"
     elif top.copied:
-        looking = f"Attention on {_aim(table)} in the input"
+        looking = f"Attention on {_target_in_words(table)} in the input"
     else:
         looking = "Agreement with " + ("inferred links" if top.inferred else "the guidance")
-    return {by: looking, "fall": f"Fall in the probability of {_aim(table)}"}
+    return {by: looking, "fall": f"Fall in the probability of {_target_in_words(table)}"}
 
 
 def as_percent(probability: float) -> str:
@@ -121,7 +121,7 @@ def as_percent(probability: float) -> str:
     return f"{percent:.1f}%" if percent >= 1 else f"{percent:.2g}%"
 
 
-def _aim(table: pd.DataFrame) -> str:
+def _target_in_words(table: pd.DataFrame) -> str:
     """Return the words for what the heads are ranked for."""
     top = table.iloc[0]
     if not top.own_output:

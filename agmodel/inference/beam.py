@@ -53,6 +53,9 @@ def search(
     An output that has ended stays in the beam at its score. As in greedy decoding, it goes on with
     its best tokens, so that all rows have `at_least` steps. `progress` counts steps, and may raise
     to end the search.
+
+    `caps` [batch] has each row's most steps. `given` [batch, step, layer, head, source] replaces
+    the model's attention where it is not all zero.
     """
     rows = torch.arange(len(caps), device=caps.device)
     owner = rows.repeat_interleave(width)  # the row of each hypothesis

@@ -33,7 +33,10 @@ def diagnosis_table(task: Task, judged: "Sequence[Outcome]") -> pd.DataFrame:
 
 
 def guided_cause(outcome: "Outcome") -> str | None:
-    """Class the first wrong step by where it looked. None if it is right, or has no link."""
+    """Return the cause of the first error: the model stopped, looked or wrote wrongly.
+
+    It is None if the output is right, or if the step wrote a wrong token and has no link.
+    """
     step = outcome.first_error
     if step is None:
         return None

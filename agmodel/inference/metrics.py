@@ -104,7 +104,11 @@ def score(
 
 
 def score_with_losses(predictor: Predictor, examples: Sequence[Example]) -> Scores:
-    """Return every metric and both losses, for which the target is fed if training feeds it."""
+    """Return every accuracy, the task loss and the guidance loss on these examples.
+
+    Accuracies are of the model's own output. The losses are measured with the target fed to the
+    model, unless it was trained without any teacher forcing.
+    """
     judged: list[Outcome] = []
     totals = torch.zeros(4, dtype=torch.double)
     is_fed = bool(predictor.model.settings.teacher_forcing)
@@ -132,7 +136,10 @@ def score_with_losses(predictor: Predictor, examples: Sequence[Example]) -> Scor
 def _summed_losses(
     predictor: Predictor, batch: Batch, decoding: Decoding, rows: Tensor | slice = slice(None)
 ) -> Tensor:
-    """Return the task loss and the guidance loss, each followed by the steps that it sums over."""
+    """Return a tensor of four sums: task loss, steps, guidance loss and guided steps.
+
+    `rows` [batch] is a mask of the rows to count, by default all.
+    """
     target, guidance = batch.target[rows], batch.guidance[rows]
     steps = (target != PAD).sum()
     guided_steps = guidance.sum()

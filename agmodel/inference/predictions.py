@@ -74,10 +74,10 @@ def best_outputs(
         for place, outputs in beams.items():
             candidates += _distinct_texts(predictor, place, examples[place], outputs)
             found[place] = []
-        for place, prediction in _scored(predictor, candidates, steering):
+        for place, prediction in _scored_candidates(predictor, candidates, steering):
             found[place].append(prediction)
         progress(len(found), len(examples))
-    return [_likeliest(found[place], count) for place in range(len(examples))]
+    return [_best_first(found[place], count) for place in range(len(examples))]
 
 
 def in_beam(predictor: Predictor, examples: Sequence[Example], width: int) -> list[bool]:
@@ -133,7 +133,7 @@ def _distinct_texts(
     ]
 
 
-def _scored(
+def _scored_candidates(
     predictor: Predictor, candidates: Sequence[_Candidate], steering: Steering
 ) -> Iterator[tuple[int, Prediction]]:
     """Feed each candidate to the model, and yield its input's place and its scored prediction."""
@@ -156,7 +156,7 @@ def _scored(
             yield place, Prediction(list(row.target), looked, ending, scores[index])
 
 
-def _likeliest(scored: list[Prediction], count: int) -> list[Prediction]:
+def _best_first(scored: list[Prediction], count: int) -> list[Prediction]:
     return sorted(scored, key=lambda prediction: -prediction.log_probability)[:count]
 
 

@@ -52,7 +52,8 @@ class Predictor:
     def cap(self, example: Example, steering: Steering) -> int:
         """Return the most steps to decode.
 
-        Only `max_length` cuts off a known answer, or steps whose attention is given.
+        The cap leaves room for a known answer, and for every step whose attention is given. Only
+        `max_length` can make it shorter than those.
         """
         limit = self._step_limit(example)
         if self.max_length:
@@ -134,7 +135,10 @@ class Predictor:
     def given_attention(
         self, batch: Batch, rows: Sequence[tuple[Example, Steering]], steps: int
     ) -> Tensor | None:
-        """Return the attention that each row's steering gives, as a model takes it."""
+        """Return the attention [batch, step, layer, head, source] that the rows' steerings give.
+
+        It is all zero where a head stays free, and None if nothing is steered.
+        """
         links = [self.links(example, steering) for example, steering in rows]
         if not any(links):
             return None
@@ -189,7 +193,12 @@ class Predictor:
         beam: int = 1,
         teacher: bool = False,
     ) -> Decoding:
-        """Decode until each row stops or meets its cap; with no caps, as long as the targets."""
+        """Decode a batch, whose `rows` are its examples with their steerings.
+
+        Decoding ends when all rows have stopped, or at the largest of the `caps`, but takes
+        `at_least` steps. With no caps it takes as many steps as the targets have. `teacher` feeds
+        those targets.
+        """
         steps = max(*caps, at_least) if caps else batch.target.size(1)
         given = self.given_attention(batch, rows, steps)
         if caps and beam > 1:

@@ -127,7 +127,11 @@ def _trace_output(
     ending: Ending,
     decoding: Decoding | None = None,
 ) -> Trace:
-    """Feed the output to the model, unless the `decoding` that wrote it already tells all."""
+    """Return the trace of an output that is already known.
+
+    `decoding` is the one that wrote it, if there is one. The output is fed to the model if there is
+    none, or if the model has self-attention to record.
+    """
     model, task = predictor.model, predictor.task
     row = example._replace(target=tuple(output))
     _, batch = next(predictor.batches([row]))

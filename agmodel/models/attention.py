@@ -60,7 +60,10 @@ def one_hot(position: Tensor, like: Tensor) -> Tensor:
 
 
 def gumbel(log_attention: Tensor, temperature: float, training: bool) -> Tensor:
-    """Return one-hot attention: a Gumbel-softmax sample in training, and the best in decoding."""
+    """Return one-hot attention: a Gumbel-softmax sample in training, and the best in decoding.
+
+    Both `log_attention` and the result are [batch, source].
+    """
     if training:
         return functional.gumbel_softmax(log_attention, temperature, hard=True)
     return one_hot(log_attention.argmax(-1), log_attention)
@@ -70,6 +73,8 @@ def override(own: Tensor, given: Tensor | None) -> Tensor:
     """Return the given attention, and the model's own where a given row is all zero.
 
     This is how oracle guidance and a user's edits reach a model.
+
+    Both are [..., source].
     """
     if given is None:
         return own
@@ -84,8 +89,9 @@ def among(links: Tensor, preference: Tensor) -> Tensor:
 def pointed(own: Tensor, given: Tensor | None, training: bool) -> tuple[Tensor, Tensor]:
     """Return the position that a pointer moves to, and the attention that its writer reads.
 
-    `own` is the pointer's log attention. Where a step is given several positions, training takes
-    one at random. Decoding moves to the pointer's likeliest, and reads them all.
+    `own` is the pointer's log attention. It, `given` and the attention are [batch, source], and the
+    position is [batch]. Where a step is given several positions, training takes one at random.
+    Decoding moves to the pointer's likeliest, and reads them all.
     """
     attention = override(one_hot(own.argmax(-1), own), given)
     if not training:

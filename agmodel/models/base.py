@@ -128,7 +128,10 @@ class Model(nn.Module):
         given: Tensor | None = None,
         at_least: int | None = None,
     ) -> Decoding:
-        """Decode greedily, or feed `teacher` [batch, step]. `given` has a step axis too.
+        """Decode greedily, or feed `teacher` [batch, step].
+
+        `given` [batch, step, layer, head, source] replaces the model's attention where it is not
+        all zero.
 
         A row that would stop goes on with its best token, so one pass serves both when the model
         must stop by itself and when it is told the length. After `at_least` steps, decoding ends
@@ -190,19 +193,28 @@ class Model(nn.Module):
         return masked.movedim(-2, 0).log_softmax(-1)
 
     def log_probability(self, source: Source, logits: Tensor, target: Tensor) -> Tensor:
-        """Return the log probability of each row of `target`, from the logits of feeding it."""
+        """Return the log probability [batch] of each row of `target` [batch, step].
+
+        `logits` [batch, step, vocabulary] come from feeding that target. Padding is not counted.
+        """
         by_step = self.token_log_probabilities(source, logits).gather(-1, target[..., None])[..., 0]
         return by_step.where(target != PAD, 0).cpu().double().sum(-1)
 
     def to_heads(self, rows: Tensor, heads: Heads | None = None) -> Tensor:
-        """Return rows [..., source] as attention given to `heads`, or to the guided heads."""
+        """Return rows [..., source] as given attention [..., layer, head, source].
+
+        The rows go to `heads`, by default the guided ones. Other heads get zeros, and so stay free.
+        """
         given = rows.new_zeros(*rows.shape[:-1], self.layers, self.heads, rows.size(-1))
         for layer, head in heads or self.guided_heads:
             given[..., layer, head, :] = rows
         return given
 
     def over_heads(self, attention: Tensor, heads: Heads | None = None) -> Tensor:
-        """Return the mean attention [..., source] of some heads, by default the guided ones."""
+        """Return the mean attention [..., source] of some heads, by default the guided ones.
+
+        `attention` is [..., layer, head, source].
+        """
         rows = [attention[..., layer, head, :] for layer, head in heads or self.guided_heads]
         return torch.stack(rows).mean(0)
 

@@ -42,6 +42,7 @@ class BiLstm(ParallelModel):
     def steps(
         self, memory: Memory, state: State, previous: Tensor, given: Tensor | None
     ) -> tuple[Step, State]:
+        """Return the steps after the tokens `previous` [batch, step], and the next state."""
         encoded = memory.encoded
         # The decoder keeps its place by reading where its last token stands in the source (Gu et
         # al. 2016). That needs no earlier attention, so training takes all steps at once.

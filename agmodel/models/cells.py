@@ -59,7 +59,10 @@ class RecurrentCell(nn.Module):
 
 
 def _gru(projected: Tensor, recurrent: Tensor, state: State) -> State:
-    """Return a GRU's next state, from the projections of its input and of its hidden state."""
+    """Return a GRU's next state, from the projections of its input and of its hidden state.
+
+    Both projections are [batch, 3 * hidden]: the reset gate, the update gate and the candidate.
+    """
     hidden = state.hidden.size(-1)
     input_gates, input_candidate = projected.split([2 * hidden, hidden], -1)
     recurrent_gates, recurrent_candidate = recurrent.split([2 * hidden, hidden], -1)
@@ -69,7 +72,10 @@ def _gru(projected: Tensor, recurrent: Tensor, state: State) -> State:
 
 
 def _lstm(projected: Tensor, recurrent: Tensor, state: State) -> State:
-    """Return an LSTM's next state, from the projections of its input and of its hidden state."""
+    """Return an LSTM's next state, from the projections of its input and of its hidden state.
+
+    Both projections are [batch, 4 * hidden]: the three gates and the candidate.
+    """
     input_gate, forget_gate, candidate, output_gate = (projected + recurrent).chunk(4, -1)
     cell = forget_gate.sigmoid() * state.cell + input_gate.sigmoid() * candidate.tanh()
     return State(output_gate.sigmoid() * cell.tanh(), cell)

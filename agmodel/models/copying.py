@@ -29,7 +29,11 @@ class History(nn.Module):
     def forward(
         self, encoded: Encoded, state: Tensor, previous: Tensor, copied_from: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Return a vector for each of the previous tokens [batch, step], and the next state."""
+        """Return a vector [batch, step, hidden] for each previous token, and the next state.
+
+        `previous` is [batch, step], and `state` is [batch, 2, hidden]. `copied_from`
+        [batch, step, hidden] is the encoder's state at the place that each token came from.
+        """
         known = previous.masked_fill(previous >= self.embedding.num_embeddings, UNKNOWN)
         summary = encoded.summary.expand(-1, previous.size(1), -1)
         inputs = torch.cat([self.dropout(self.embedding(known)), summary, copied_from], dim=-1)
@@ -58,7 +62,10 @@ class CopyingWriter(nn.Module):
 
 
 def with_copying(scores: Tensor, attention: Tensor, copies: Tensor) -> Tensor:
-    """Return logits over the vocabulary and the source, from scores whose last is for copying.
+    """Return logits [batch, step, vocabulary + source] for writing or copying each token.
+
+    `scores` is [batch, step, vocabulary + 1], and its last entry is for copying. `attention` is
+    [batch, step, source], and `copies` [batch, source] is the output that copies each position.
 
     A token takes the probability of copying in place of its own, as far as attention rests on it.
     So a stem or a name is learned as one act, whatever it is made of.

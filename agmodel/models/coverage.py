@@ -168,9 +168,12 @@ class CoverageModel(Model):
         return (TABLE_SCALE * self.output_from_afar).sigmoid() > CLAUSE_SHARE
 
     def _rank(self, values: Tensor, output_probabilities: Tensor) -> Tensor:
-        """Return each word's rank, mostly from what it will write, as queries sort their clauses.
+        """Return each word's rank [batch, source]: the higher, the sooner its clause is written.
 
-        A copy says nothing about its clause, so there the context decides.
+        `values` is [batch, source, width], and `output_probabilities` [batch, source, output]
+        predicts each word's first output. The rank comes mostly from that output, since queries
+        sort their clauses by kind. A copy says nothing about its clause, so there the context
+        decides.
         """
         by_output = TABLE_SCALE * output_probabilities @ self.output_rank
         context_weight = CONTEXT_WEIGHT + output_probabilities[..., self.copy]
@@ -231,11 +234,14 @@ class CoverageModel(Model):
         return State(positions, stay, visits, state.history)
 
     def _point(self, memory: Memory, state: State, remembered: Tensor) -> Tensor:
-        """Return log attention [batch, step, source]: a nearby move, or a jump to a new clause."""
+        """Return log attention [batch, step, source]: a nearby move, or a jump to a new clause.
+
+        `remembered` [batch, step, width] is the output memory's vector at each step.
+        """
         has_begun = (state.position != START).unsqueeze(-1)
         position = state.position.clamp(min=0)
         here = at(memory.values, position) * has_begun
-        scores = self.pointer(torch.cat([here, remembered, self._counts(state)], dim=-1))
+        scores = self.pointer(torch.cat([here, remembered, self._count_embeddings(state)], dim=-1))
         move_scores, jump_score = scores[..., :-1], scores[..., -1:]
         need = _need(memory, state.visits)
 
@@ -252,7 +258,11 @@ class CoverageModel(Model):
         return torch.logaddexp(nearby, jump).log_softmax(-1)
 
     def _write(self, memory: Memory, state: State, remembered: Tensor, read: Tensor) -> Tensor:
-        """Return logits from the attention `read` [batch, step, source]."""
+        """Return logits [batch, step, vocabulary + source] for what each step writes.
+
+        `read` [batch, step, source] is the attention, and `remembered` [batch, step, width] is the
+        output memory's vector.
+        """
         elsewhere = memory.is_word.unsqueeze(1) * (1 - read)
         need = _need(memory, state.visits).detach().sigmoid()
         words_left = (need * elsewhere).sum(-1, keepdim=True)
@@ -260,18 +270,21 @@ class CoverageModel(Model):
         any_left = words_left.clamp(max=1)
         several_left = words_left.clamp(max=3) / 3
         summary = memory.summary.expand(-1, read.size(1), -1)
-        features = [read @ memory.values, summary, remembered, self._counts(state)]
+        features = [read @ memory.values, summary, remembered, self._count_embeddings(state)]
         scores = self.writer(torch.cat([*features, any_left, several_left], dim=-1))
         return with_copying(scores, read, memory.copies)
 
-    def _counts(self, state: State) -> Tensor:
+    def _count_embeddings(self, state: State) -> Tensor:
         """Return embeddings of the visits to the pointer's position, and of its stay there."""
         position = state.position.clamp(min=0).unsqueeze(-1)
         visits_here = state.visits.gather(-1, position).squeeze(-1)
         return torch.cat([self.visits(visits_here), self.stay(state.stay)], dim=-1)
 
     def _as_output(self, memory: Memory, positions: Tensor, tokens: Tensor) -> Tensor:
-        """Return the tokens written at the positions, with one number for all that are copies."""
+        """Return the tokens [batch, step], with one number, `self.copy`, for all that are copies.
+
+        A token is a copy if it equals the word at its place in `positions` [batch, step].
+        """
         is_copy = tokens == memory.copies.gather(1, positions.clamp(min=0))
         known = tokens.masked_fill(tokens >= self.copy, UNKNOWN)
         return known.masked_fill(is_copy, self.copy)
@@ -309,7 +322,11 @@ class CoverageModel(Model):
 
 
 def _need(memory: Memory, visits: Tensor) -> Tensor:
-    """Return logits [batch, step, source] that a position needs one more visit."""
+    """Return logits [batch, step, source] that a position needs one more visit.
+
+    `visits` [batch, step, source] counts those so far. The end marker always needs one, and padding
+    never does.
+    """
     fertility = memory.fertility.unsqueeze(1).expand(*visits.shape, -1)
     need = fertility.gather(-1, visits.unsqueeze(-1)).squeeze(-1)
     need = need.where(memory.is_word.unsqueeze(1), NEVER)
@@ -320,6 +337,8 @@ def _first_in_need(memory: Memory, need: Tensor) -> Tensor:
     """Return the log probability that a position needs a visit and none of higher rank does.
 
     The end marker ranks below all words, so it is reached only when none needs a visit.
+
+    The logits `need` and the result are [batch, step, source].
     """
     rank = memory.rank.detach().where(memory.is_word, -torch.inf)
     order = rank.argsort(dim=-1, descending=True, stable=True).unsqueeze(1).expand_as(need)
@@ -331,7 +350,10 @@ def _first_in_need(memory: Memory, need: Tensor) -> Tensor:
 
 
 def _fertility_loss(fertility: Tensor, visits: Tensor) -> Tensor:
-    """Return the loss of predicting, after each of the words' visits, whether another follows."""
+    """Return the loss of predicting, after each visit to a word, whether another follows.
+
+    `fertility` [word, visits so far] holds the logits, and `visits` [word] the true counts.
+    """
     so_far = _indices(fertility, 1)
     is_reached = visits.unsqueeze(1) >= so_far
     another_follows = visits.unsqueeze(1) > so_far
@@ -343,7 +365,11 @@ def _binary_loss(logits: Tensor, truth: Tensor) -> Tensor:
 
 
 def _order_losses(rank: Tensor, positions: Tensor, first_arrivals: Tensor) -> Tensor:
-    """Return each step's loss [batch, step] for ranking its word below those visited later."""
+    """Return each step's loss [batch, step] for ranking its word below those visited later.
+
+    `rank` is [batch, source], and `positions` [batch, step] is each step's word. `first_arrivals`
+    [batch, step, source] marks the first visit to each word.
+    """
     is_visited_later = first_arrivals.any(1, keepdim=True) & (first_arrivals.cumsum(1) == 0)
     lead = rank.gather(1, positions).unsqueeze(-1) - rank.unsqueeze(1)
     return (softplus(-lead) * is_visited_later).sum(-1)

@@ -13,7 +13,10 @@ def at(vectors: Tensor, positions: Tensor) -> Tensor:
 
 
 def latest(values: Tensor, is_marked: Tensor, initial: Tensor) -> Tensor:
-    """Return, at each of [batch, step], the last marked value so far, or else the initial one."""
+    """Return at each step the last of the `values` so far that is marked, or else `initial`.
+
+    `values`, `is_marked` and the result are [batch, step]. `initial` is [batch, 1].
+    """
     steps = torch.arange(1, values.size(1) + 1, device=values.device)
     last_marked = (steps * is_marked).cummax(1).values
     return torch.cat([initial, values], dim=1).gather(1, last_marked)

@@ -72,10 +72,11 @@ class WideLinear(nn.Linear):
 
 
 def _training_precision(layer: nn.Module, steps: Tensor) -> torch.autocast:
-    """Compute in bfloat16 when training on the CPU, unless a single step leaves little to gain.
+    """Return a context that computes in bfloat16, if the layer is training on the CPU.
 
-    It is for the costliest layers alone: a kernel is kept for each layer and shape of batch, and
-    those of a whole model take hundreds of megabytes.
+    It stays off if `steps` [batch, step, width] has a single step, which leaves little to gain. It
+    is for the costliest layers alone: a kernel is kept for each layer and shape of batch, and those
+    of a whole model take hundreds of megabytes.
     """
     return in_bfloat16(steps.device, layer.training and steps.is_cpu and steps.size(1) > 1)
 

@@ -12,7 +12,11 @@ def task_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 
 def uniform_loss(logits: Tensor, target: Tensor, vocabulary: int) -> Tensor:
-    """Return the cross-entropy from a uniform choice of token, for label smoothing."""
+    """Return the cross-entropy from a uniform choice of token, for label smoothing.
+
+    `logits` is [batch, step, output], and only its first `vocabulary` outputs are chosen from.
+    `target` [batch, step] only says which steps are padding.
+    """
     log_probabilities = logits.log_softmax(-1)[..., :vocabulary]
     by_step = log_probabilities.mean(-1)
     return -by_step[target != PAD].mean()

@@ -65,7 +65,11 @@ class Pointer(nn.Module):
     def forward(
         self, source: EncodedSource, state: Tensor, position: Tensor, move: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Return the log attention and the next state, from positions and moves [batch, step]."""
+        """Return the log attention [batch, step, source] and the next state [batch, hidden].
+
+        `position` [batch, step] is where the pointer is before each step, and `move` [batch, step]
+        is the move that led there.
+        """
         settings = self.settings
         rows = torch.arange(source.keys.size(0), device=move.device)
         places = torch.arange(source.keys.size(1), device=move.device)

@@ -52,7 +52,11 @@ class Encoder(nn.Module):
     def forward(
         self, source: Tensor, swap_probabilities: Tensor | None = None
     ) -> tuple[Tensor, State]:
-        """Return the hidden states [batch, source, hidden], and each row's state at its end."""
+        """Return the hidden states [batch, source, hidden], and each row's state at its end.
+
+        `source` is [batch, source]. `swap_probabilities` [batch] is each row's probability of
+        getting a pooled state before each token.
+        """
         cell = self.cell.recurrence()
         embedded = self.embedding(source.T)
         state: State | None = None
@@ -142,6 +146,8 @@ class Seq2Seq(Model):
         """Return the model's own log attention, and the attention that it reads the source with.
 
         The guidance loss acts on the first. Oracle guidance is `given`, and replaces the second.
+
+        Both are [batch, source], `query` is [batch, hidden], and `given` is [batch, 1, 1, source].
         """
         log_attention = log_weights(memory.score(query), memory.padding)
         if self.settings.attention == "gumbel":
@@ -153,7 +159,10 @@ class Seq2Seq(Model):
         return log_attention, override(own, only_head(given))
 
     def _pre_rnn_input(self, memory: Memory, token: Tensor, attention: Tensor) -> Tensor:
-        """Return the cell's projected input, from the projected token and the context."""
+        """Return the cell's projected input, from the projected token and the context.
+
+        `token` is [batch, width], and `attention` [batch, source] gives the context.
+        """
         assert memory.projected_values
         joined = _context(memory.projected_values, attention) + token
         if memory.from_focus is None:

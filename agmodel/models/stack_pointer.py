@@ -86,6 +86,8 @@ class StackPointer(nn.Module):
         It sums over all nestings and programs, as the inside algorithm does. A chart holds, for
         each span, the probability that visiting it leads from one step to another. Doing one thing
         after another is then a product of matrices.
+
+        `source` [batch, source] holds the tokens, and `lengths` [batch] the number in each target.
         """
         source = source[:, :-1]  # without the end marker's position
         is_link = links[:, : int(lengths.max()), :-1] > 0
@@ -143,6 +145,10 @@ def _visits(end: int, ranks: list[float], moves: list[list[int]], repeats: list[
     """Return the positions that one row's programs visit, and then its end.
 
     Spans grow from the lowest rank up, so depth costs no recursion.
+
+    The row has `end` tokens. Each has a rank, a list of the kinds of its moves, and a count of
+    repeats. By its kind, a move visits nothing, the span to the left, the token or the span to the
+    right.
     """
     by_stop: dict[int, tuple[int, list[int]]] = {}  # each span's start and visits
     by_start: dict[int, tuple[int, list[int]]] = {}  # each span's stop and visits

@@ -159,8 +159,10 @@ class DecoderLayer(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return the new states, the longer cache, and the cross-attention.
 
-        As in a Step, that is the layer's own log attention and the attention that it used, here
-        [batch, head, step, source]. `source` holds the source's keys and values.
+        As in a Step, that is the layer's own log attention and the attention that it used. Both are
+        [batch, head, step, source], as is `given`. `states` is [batch, step, hidden]. `cache` and
+        `source` hold the keys and values of earlier steps and of the source, as
+        [batch, 2, head, position, head width].
         """
         projected = self.own(states)
         queries = projected[:, 0]
@@ -190,7 +192,10 @@ class DecoderLayer(nn.Module):
 def _encoder_self_attention(
     layer: nn.TransformerEncoderLayer, states: Tensor, padding: Tensor
 ) -> Tensor:
-    """Return the weights [batch, head, source, source] that the layer gives to these states."""
+    """Return the weights [batch, head, source, source] that the layer gives to these states.
+
+    `states` is [source, batch, hidden], with the batch second, and `padding` is [batch, source].
+    """
     normed = layer.norm1(states)
     weights: Tensor
     _, weights = layer.self_attn(normed, normed, normed, padding, average_attn_weights=False)

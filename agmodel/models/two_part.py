@@ -50,7 +50,11 @@ class Writer(nn.Module):
     def forward(
         self, values: Tensor, state: Tensor, attention: Tensor, move: Tensor, previous: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Return logits and the next state, from each step's attention, move and previous token."""
+        """Return logits [batch, step, vocabulary] and the next state [batch, hidden].
+
+        `attention` [batch, step, source] reads `values` [batch, source, width]. `move` and
+        `previous` are [batch, step]: how far attention moved, and the token before.
+        """
         inputs = torch.cat([attention @ values, self.previous(previous)], dim=-1)
         keeps = (move == 0).unsqueeze(-1) | (not self.settings.state_reset)
         states = []
@@ -142,6 +146,8 @@ class TwoPart(Model):
         """Return log attention whose guidance loss is the stack pointer's loss.
 
         That pointer judges a row's links as a whole, so each link takes an equal share.
+
+        `teacher` is [batch, step]. `links` and the result are [batch, step, source].
         """
         assert isinstance(self.pointer, StackPointer)
         lengths = (teacher > MARKER).sum(1)

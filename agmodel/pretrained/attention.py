@@ -50,7 +50,11 @@ def attend(
     tap: Tap | None = None,
     **_: Any,
 ) -> tuple[Tensor, Tensor]:
-    """Compute attention as the library's eager function does, and let the `tap` steer it."""
+    """Compute attention as the library's eager function does, and let the `tap` steer it.
+
+    `query` is [batch, head, step, width], and `key` and `value` are [batch, head, key, width].
+    Return the context [batch, step, head, width] and the weights [batch, head, step, key].
+    """
     group = query.size(1) // key.size(1)  # heads that share keys and values
     if group > 1:
         key = key.repeat_interleave(group, 1)

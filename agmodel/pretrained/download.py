@@ -54,7 +54,7 @@ def fetch(wanted: str, progress: Progress) -> PublishedModel:
     checked_config(_download(name, revision, [CONFIG], lambda *_: None), name)
     folder = _download(name, revision, [*FILES, "chat_template.jinja"], progress)
     if not any(folder.glob("*.safetensors")):
-        raise no_safetensors(name, "" if paths.read_only() else _converted(name))
+        raise no_safetensors(name, "" if paths.read_only() else _safetensors_revision(name))
     return PublishedModel(name=name, revision=folder.name)
 
 
@@ -72,11 +72,11 @@ def _download(name: str, revision: str, files: list[str], progress: Progress) ->
             tqdm_class=_reporting_to(progress),
         )
     except Exception as error:  # the HTTP client's errors share no base with the Hub's
-        raise InputError(_why_not(name[:100], revision, error)) from error
+        raise InputError(_download_failure(name[:100], revision, error)) from error
     return Path(folder)
 
 
-def _converted(name: str) -> str:
+def _safetensors_revision(name: str) -> str:
     """Return the revision that has the model's weights as safetensors, if one can be found."""
     from huggingface_hub import HfApi
 
@@ -88,7 +88,7 @@ def _converted(name: str) -> str:
     return ""
 
 
-def _why_not(name: str, revision: str, error: Exception) -> str:
+def _download_failure(name: str, revision: str, error: Exception) -> str:
     """Return a message that names the cause of a failed download."""
     from huggingface_hub import errors, is_offline_mode
 

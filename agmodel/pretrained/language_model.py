@@ -87,7 +87,7 @@ class LanguageModel(PretrainedModel):
         width = tokens.size(1)
         padding = ((tokens == PAD) | (tokens == MARKER)).sum(1)
         self._check_length(width - 1, "input")
-        prompt = _moved(self._numbers(tokens, marker=0), padding, width)
+        prompt = _shifted_right(self._numbers(tokens, marker=0), padding, width)
         # A beam and a ranking of heads repeat one prompt in many rows.
         rows, owners = torch.cat([padding[:, None], prompt], 1).unique(dim=0, return_inverse=True)
         distinct_padding, distinct_prompts = rows[:, 0], rows[:, 1:]
@@ -140,7 +140,10 @@ class LanguageModel(PretrainedModel):
         return steps._replace(logits=self._with_markers(steps.logits), self_attention=kinds)
 
     def _self_attention(self, memory: Memory, causal: Tensor) -> dict[str, Tensor]:
-        """Return the attention within the prompt and within the output, for a batch of one."""
+        """Return the attention within the prompt and within the output, for a batch of one.
+
+        `causal` [batch, layer, head, step, key] is each step's attention on the prompt and output.
+        """
         prompt = memory.prompt[:, 1:]  # without its padding
         tap = Tap([], watched=True)
         self.network.base_model(input_ids=prompt, use_cache=False, tap=tap)
@@ -162,22 +165,29 @@ class LanguageModel(PretrainedModel):
         return layers, heads, width
 
     def _decode(self, memory: Memory, numbers: Tensor, given: Tensor | None, cached: Any) -> Step:
-        """Take the steps that read `numbers`. Only their CAUSAL attention covers the output."""
+        """Return the steps that read the library's token numbers `numbers` [batch, step].
+
+        Their attention covers the prompt alone. The self-attention under CAUSAL covers the output
+        too.
+        """
         padding = memory.padding
         width = memory.prompt.size(1)
         keys = cached.get_seq_length() + numbers.size(1)
         if given is not None:
-            given = _causal(_moved(given, padding, keys))
+            given = _causal(_shifted_right(given, padding, keys))
         tap = Tap(self.attending, given)
         logits = self._run(self.network, numbers, padding, cached, tap).logits
         own, used = tap.recorded()
-        log_attention = _moved(own[..., :width], -padding, width, filling=LOG_OF_ZERO)
-        attention = _moved(used[..., :width], -padding, width)
-        causal = _moved(used, -padding, keys - 1).permute(0, 2, 3, 1, 4)
+        log_attention = _shifted_right(own[..., :width], -padding, width, filling=LOG_OF_ZERO)
+        attention = _shifted_right(used[..., :width], -padding, width)
+        causal = _shifted_right(used, -padding, keys - 1).permute(0, 2, 3, 1, 4)
         return Step(logits, log_attention, attention, {CAUSAL: causal})
 
     def _run(self, network: Any, numbers: Tensor, padding: Tensor, cached: Any, tap: Tap) -> Any:
-        """Pass the next tokens of left-padded rows through the network."""
+        """Pass the next tokens of left-padded rows through the network.
+
+        `numbers` is [batch, step], and `padding` [batch] counts the places before each prompt.
+        """
         keys = torch.arange(cached.get_seq_length() + numbers.size(1), device=numbers.device)
         places = keys - padding[:, None]
         with in_bfloat16(numbers.device, self.training):
@@ -211,8 +221,11 @@ def _causal(given: Tensor) -> Tensor:
     return given / total.where(total > 0, 1)
 
 
-def _moved(rows: Tensor, by: Tensor, width: int, filling: float = 0) -> Tensor:
-    """Return each row [batch, ..., place] moved right by its own distance."""
+def _shifted_right(rows: Tensor, by: Tensor, width: int, filling: float = 0) -> Tensor:
+    """Return each of the rows [batch, ..., place] moved right by its distance in `by` [batch].
+
+    A negative distance moves left. The result has `width` places, and `filling` in the empty ones.
+    """
     places = torch.arange(width, device=rows.device) - by[:, None]
     is_inside = (places >= 0) & (places < rows.size(-1))
     places = places.where(is_inside, rows.size(-1))  # where the filling is added

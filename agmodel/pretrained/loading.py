@@ -50,7 +50,10 @@ def checked_config(folder: Path, name: str) -> Any:
 
 
 def load_network(published: PublishedModel, attention: str) -> Any:
-    """Load the network with the attention function of this name, which must equal its own."""
+    """Load the network, and make it use the attention function that is named `attention`.
+
+    Raise an InputError if that changes its logits on a small input.
+    """
     folder = published.folder()
     config = checked_config(folder, published.name)
     with _quietly(published.name):
@@ -193,7 +196,10 @@ def _published_tokenizer(published: PublishedModel) -> tuple[Any, Any]:
 
 
 def no_safetensors(name: str, converted: str = "") -> InputError:
-    """Return the error for such a model. `converted` is a revision that does have them."""
+    """Return the error for a model that has no safetensors weights.
+
+    `converted` is a revision that does have them, if one is known.
+    """
     advice = (
         f"The Hub has converted them: give {name}@{converted} as the model."
         if converted

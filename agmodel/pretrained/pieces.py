@@ -83,8 +83,8 @@ class Pieces:
         self.open_ended = self.decoder_only and not published.prompt_end
 
         # The numbers that the tokenizer puts around every source, and around every target.
-        before, after = self._added("text")
-        opening, closing = self._added("text_target")
+        before, after = self._special_tokens_around("text")
+        opening, closing = self._special_tokens_around("text_target")
         self._template = Template(before="", after=published.prompt_end)
         if self.decoder_only:
             after, opening, closing = [], [], []
@@ -153,7 +153,10 @@ class Pieces:
         return encoded.spelling_out(markers).between(self._opening, [])
 
     def output(self, pieces: Sequence[str], text: str) -> SplitText:
-        """Find what the model wrote in its text, which the tokenizer might split another way."""
+        """Return the pieces that the model wrote, with the span of each in their `text`.
+
+        The text is not split anew, since the tokenizer might split it another way.
+        """
         offsets = decoded_offsets(self._written(pieces), text, self._spelled)
         if offsets is None:
             return SplitText(text, list(pieces), None)
@@ -171,7 +174,7 @@ class Pieces:
             return "a "
         return "\n"  # unlike a letter, it merges with no word
 
-    def _added(self, side: str) -> tuple[list[int], list[int]]:
+    def _special_tokens_around(self, side: str) -> tuple[list[int], list[int]]:
         """Return what the tokenizer puts before and after every text."""
         whole = self._library(**{side: "a"}).input_ids
         own = self._library(**{side: "a"}, add_special_tokens=False).input_ids

@@ -92,9 +92,11 @@ class LanguageModelPredictor(SubwordPredictor):
         return len(example.source) + step
 
     def as_output(self, example: Example, text: str) -> Tokens:
-        """Take a continuation to the letter, unless the model reads its first word as a new one.
+        """Return the tokens of a typed output, perhaps with a space put before it.
 
-        People type "Tom" for the next word, but "42" after "the year 16" for the same one.
+        People type "Tom" for the next word, but "42" after "the year 16" for the same one. So where
+        a continuation would touch the prompt, a space is added if the model finds that start
+        likelier.
         """
         as_typed = super().as_output(example, text)
         prompt_end = self.pieces.labels(example.source[-1:])[0]

@@ -11,7 +11,10 @@ Offsets = list[tuple[int, int]]  # each subword's first character, and the one a
 def decoded_offsets(
     pieces: Sequence[str], text: str, decode: Callable[[Sequence[str]], str]
 ) -> Offsets | None:
-    """Find pieces that came without offsets in the text. None unless they spell all its letters."""
+    """Return each piece's (start, stop) in the text, for a tokenizer that gives no offsets.
+
+    Return None if the pieces do not spell exactly the text's letters.
+    """
     spelled = decode(pieces)
     fold = str if spelled == text else _letters
     letters = "".join(map(fold, text))

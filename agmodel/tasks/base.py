@@ -75,7 +75,10 @@ class Task:
         return len(example.source)
 
     def lengths(self) -> list[int]:
-        """Return the lengths at which accuracy is worth measuring."""
+        """Return the row lengths, in the task's `unit`, at which to measure accuracy by length.
+
+        By default they are spread over the lengths that the probed held-out rows have.
+        """
         found = sorted(self._probed_rows)
         if not found:
             return []
@@ -83,7 +86,7 @@ class Task:
         return sorted({*found[::stride], found[-1]})
 
     def sample(self, length: int, count: int, rng: random.Random) -> list[Example]:
-        """Return up to `count` rows of this length."""
+        """Return up to `count` rows of this length in `unit`, by default held-out ones."""
         rows = self._probed_rows.get(length, [])
         return rng.sample(rows, min(count, len(rows)))
 
@@ -145,7 +148,11 @@ class Task:
         return found is not None and found[0] in self.inferred
 
     def with_guidance(self, example: Example) -> Example:
-        """Return the row, with the solver's guidance if it has none of its own."""
+        """Return the row, with the solver's guidance if it has none of its own.
+
+        The row stays as it is if the solver has no answer, or one of another length than the
+        target.
+        """
         try:
             solved = None if example.guidance else self.solve(example.source)
         except InputError:
@@ -170,7 +177,10 @@ class Task:
 
     @cached_property
     def _probed_rows(self) -> dict[int, list[Example]]:
-        """The rows by length. A length never mixes splits: the last that has it gives them all."""
+        """The probed splits' rows, by their length.
+
+        If several splits have rows of one length, only those of the last such split are kept.
+        """
         rows: dict[int, list[Example]] = {}
         for name in self.probed_splits or self._held_out()[-1:]:
             by_length = defaultdict(list)

@@ -166,7 +166,10 @@ def _learning_rate(settings: Settings, share_done: float) -> float:
 
 
 def _seed(seed: int, device: torch.device) -> None:
-    """Seed torch. Doing so at each step leaves no generator state to save, on any device."""
+    """Seed torch on the CPU and on the device.
+
+    Training does so at each step, so that resuming needs no saved state of a generator.
+    """
     seed = random.Random(seed).getrandbits(32)
     torch.default_generator.manual_seed(seed)
     if device.type != "cpu":

@@ -62,7 +62,11 @@ class Recorder:
 
     @property
     def stalled(self) -> bool:
-        """Whether to stop early. Tokens count too, as they improve before any row is right."""
+        """Whether to stop early, because validation has not improved for `patience` steps.
+
+        Only a run with auto_steps stops, and not before `earliest_choice` unless every row is
+        right. Token accuracy counts as improvement too, since it rises before any row is right.
+        """
         history = self._validation_history()
         if not self.predictor.model.settings.auto_steps or not history:
             return False
@@ -115,7 +119,11 @@ def write_table(path: Path, rows: list[dict[Any, Any]], columns: list[str]) -> N
 
 
 def _snapshot_examples(task: Task, splits: dict[str, list[Example]]) -> list[tuple[str, Example]]:
-    """Return a few rows of each split, with its name. Of long rows only the last ones may fit."""
+    """Return the rows whose attention is recorded, each with the name of its split.
+
+    They are a few of each split, and the task's showcase. If they are too large together, the first
+    ones are dropped.
+    """
     examples = []
     for name, rows in splits.items():
         count = HEADLINE_EXAMPLES if name == task.headline else 1

@@ -22,12 +22,15 @@ def make_optimizer(model: Model) -> Adam:
 
 
 def update(model: Model, optimizer: Adam, batch: Batch) -> None:
-    """Take a step. A loss or gradient that is not finite changes nothing, and raises."""
+    """Take one optimiser step on the batch.
+
+    If the loss or a gradient is not finite, raise FloatingPointError and change no weight.
+    """
     settings = model.settings
     linked_batch = batch
     if settings.kind.needs_guidance:
         batch = _without_gaps(batch)
-    forced_attention, batch = _forced(settings, batch)
+    forced_attention, batch = _split_forced_rows(settings, batch)
     feeds_target = torch.rand(()) < settings.teacher_forcing
     given = None if forced_attention is None else model.to_heads(forced_attention)
     memory = model.encode_given(batch.source, given)
@@ -64,8 +67,12 @@ def _without_gaps(batch: Batch) -> Batch:
     return batch._replace(guidance=at(batch.guidance, next_linked_steps(batch.guidance)))
 
 
-def _forced(settings: Settings, batch: Batch) -> tuple[Tensor | None, Batch]:
-    """Return the attention that training forces, and the batch with the guidance left to learn."""
+def _split_forced_rows(settings: Settings, batch: Batch) -> tuple[Tensor | None, Batch]:
+    """Return the attention that training forces, and the batch with the guidance left to learn.
+
+    The attention is [batch, step, source], or None if no row is forced. If only a share of rows is
+    forced, those lose their guidance in the batch. If all are forced, all keep it.
+    """
     share = settings.share_following_guidance
     guidance = batch.guidance
     if share == 0:

@@ -9,7 +9,7 @@ from agmodel.errors import InputError
 from agmodel.models.cells import State
 from agmodel.models.state_swap import POOL_SIZE, StatePool
 from agmodel.runs import folder as files
-from agmodel.training.update import _forced
+from agmodel.training.update import _split_forced_rows
 from tests.conftest import train_tiny, train_until_the_disk_is_full, write_data
 
 
@@ -28,7 +28,7 @@ def test_only_rows_with_a_chance_get_an_earlier_state_and_no_gradient_comes_with
 
 def test_a_row_is_either_forced_or_taught_its_guidance(guided):
     batch = guided.predictor.batcher(guided.split("train"), torch.device("cpu"))
-    given, left = _forced(preset("lookup-guided-swap").changed(forced_share=0.25), batch)
+    given, left = _split_forced_rows(preset("lookup-guided-swap").changed(forced_share=0.25), batch)
     forced, taught = given.flatten(1).any(1), left.guidance.flatten(1).any(1)
     assert torch.equal(given + left.guidance, batch.guidance) and torch.equal(forced, ~taught)
     assert 0.1 < forced.float().mean() < 0.4
