@@ -47,7 +47,10 @@ class Summary(NamedTuple):
 
 @lru_cache(maxsize=32)
 def unsteered(run: Run, examples: tuple[Example, ...]) -> "list[Outcome]":
-    """Decode the examples to their ends, with the model left to itself."""
+    """Decode the examples to their ends with no steering, and return how each went.
+
+    An oracle-trained model still follows the oracle, since it has no attention of its own.
+    """
     from agmodel.inference.metrics import outcomes
 
     return outcomes(run.predictor, examples, Steering(), whole=True)
@@ -73,7 +76,11 @@ def summary(run: Run, examples: tuple[Example, ...]) -> Summary:
 
 
 def commonest_failure(failed: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Return the failures with the commonest cause, and a sentence that says what it is."""
+    """Return the failures with the commonest cause, and a sentence that says what it is.
+
+    If that cause is "several" and most failures are too short, or most are too long, those failures
+    are described in its place.
+    """
     cause = failed.cause.mode()[0]
     described = failed[failed.cause == cause]
     if cause == KIND_LABELS["several"]:

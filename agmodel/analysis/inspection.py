@@ -42,14 +42,14 @@ def example_of(run: Run, typed: Typed) -> Example:
     A run without its rows still knows the answers to the inputs that it recorded.
     """
     example = run.example(*typed)
-    recorded = None if example.target else _recorded(run, example)
+    recorded = None if example.target else _recorded_trace(run, example)
     if not recorded:
         return example
     _, trace = recorded
     return Example(example.source, tuple(trace.answer or ()), trace.guidance)
 
 
-def _recorded(run: Run, example: Example) -> tuple[str, Trace] | None:
+def _recorded_trace(run: Run, example: Example) -> tuple[str, Trace] | None:
     """Return the split and the trace that a run without its rows recorded for this input."""
     if run.has_rows:
         return None
@@ -67,7 +67,7 @@ def _decode(
 
     predictor = replace(run.predictor.limited(options.max_length), on_search_step=outside.progress)
     trace = tracing.trace(predictor, example, steering, 1, options.target, options.n_best)
-    recorded = _recorded(run, example)
+    recorded = _recorded_trace(run, example)
     return replace(trace, inferred=recorded[1].inferred) if recorded else trace
 
 
@@ -107,7 +107,7 @@ def same_subwords(*runs: Run) -> bool:
 
 def provenance(run: Run, example: Example) -> str:
     """Say whether the run was trained on this input, or nothing if it lacks the rows to tell."""
-    found = run.task.find(example.source) or _recorded(run, example)
+    found = run.task.find(example.source) or _recorded_trace(run, example)
     trained = "fine-tuned" if has_subwords(run) else "trained"  # what pretraining saw is not known
     if not found:
         return f"Never {trained} on" if "train" in run.task.split_names else ""

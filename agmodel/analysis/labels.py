@@ -107,7 +107,10 @@ def model_label(model: ModelRuns) -> str:
 
 
 def _own_label(model: ModelRuns) -> str:
-    """Return a user's model's name. Tables go by label, so "mine" keeps it from shipped ones."""
+    """Return the label of a user's model: its name, "mine", and whether it is unfinished.
+
+    Tables tell models apart by label, so "mine" keeps it apart from a shipped model of that name.
+    """
     name = model.short_name or model.name
     unfinished = sum(not run.record.finished for run in model.runs)
     if not unfinished:

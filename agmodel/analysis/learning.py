@@ -14,7 +14,11 @@ APART = 0.1  # models that end this far apart on the headline split need no othe
 
 
 def measures(models: Sequence[ModelRuns], history: pd.DataFrame) -> list[str]:
-    """Return the measures that were recorded. Without a stop token, the two accuracies are one."""
+    """Return the names of the measures that the history has values for.
+
+    Length-given accuracy is left out if a model has no stop token, since it then equals sequence
+    accuracy.
+    """
     stopping = all(model.first.settings.stop_token for model in models)
     offered = (name for name in MEASURES if stopping or name != "length_given_accuracy")
     return [name for name in offered if history[name].notna().any()]
@@ -25,7 +29,7 @@ def telling_split(models: Sequence[ModelRuns], history: pd.DataFrame) -> str:
     run = models[0].first
 
     def spread(split: str) -> float:
-        ends = _ends(history[history.split == split_label(split)], ACCURACY).values()
+        ends = _last_values(history[history.split == split_label(split)], ACCURACY).values()
         return max(ends, default=0) - min(ends, default=0)
 
     if spread(run.headline_split) >= APART:
@@ -38,7 +42,7 @@ def telling_split(models: Sequence[ModelRuns], history: pd.DataFrame) -> str:
 def finding(history: pd.DataFrame, measure: str, finished: bool = True) -> str:
     """Say where the highest and the lowest line end, on the first split."""
     split = history.split.iloc[0]
-    ends = _ends(history[history.split == split], measure)
+    ends = _last_values(history[history.split == split], measure)
     if not ends:
         return f"These models did not record their {MEASURES[measure].lower()} on {as_rows(split)}."
     ranked = sorted(ends, key=ends.__getitem__, reverse=True)
@@ -49,7 +53,7 @@ def finding(history: pd.DataFrame, measure: str, finished: bool = True) -> str:
     return f"On {as_rows(split)}, {what} {'ends at' if finished else 'is now'} {listed(scores)}."
 
 
-def _ends(history: pd.DataFrame, measure: str) -> dict[str, float]:
+def _last_values(history: pd.DataFrame, measure: str) -> dict[str, float]:
     """Return each model's mean at the last step that has this measure."""
     known = history[history[measure].notna()]
     last = known[known.step == known.groupby("run").step.transform("max")]

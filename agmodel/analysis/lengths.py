@@ -44,7 +44,7 @@ def by_length(model: ModelRuns, lengths: tuple[int, ...], oracle: bool) -> pd.Da
 
 def pending(run: Run, lengths: Sequence[int], oracle: bool) -> set[int]:
     """Return the lengths that `by_length` would have to decode."""
-    known = _recorded(run).keys() | _decoded(run).keys()
+    known = _recorded_scores(run).keys() | _decoded(run).keys()
     missing = set(_points(run, lengths, oracle)) - known
     return {length for length, _ in missing}
 
@@ -62,7 +62,7 @@ def from_row_results(model: ModelRuns, split: str, of_answer: bool = False) -> p
         correct = results[results.split == split].groupby("length").correct
         table = correct.agg(examples="size", sequence_accuracy="mean").reset_index()
         tables.append(table.assign(oracle=run.needs_oracle, folder=str(number)))
-    return _labelled(pd.concat(tables), model)
+    return _for_chart(pd.concat(tables), model)
 
 
 def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
@@ -71,7 +71,10 @@ def with_enough_inputs(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def default_reach(runs: Sequence[Run]) -> int:
-    """Return a length well past training's: the longest that all runs probed, or a near one."""
+    """Return the greatest length to draw by default.
+
+    That is a length well past training's or, if it is greater, the longest that all runs probed.
+    """
     lengths = runs[0].task.lengths()
     trained = runs[0].record.data.trained_lengths[1]
     well_past = min(4 * trained, trained + 10)
@@ -90,7 +93,10 @@ def has_guidance(run: Run) -> bool:
 
 @lru_cache(maxsize=256)
 def probed(run: Run, length: int, oracle: bool, first: int | None) -> "list[Outcome]":
-    """Decode the `first` so many inputs of a length, or with None all. Return how each went."""
+    """Decode the inputs of this length, and return how each went.
+
+    `first` limits them to that many, and None takes all.
+    """
     from agmodel.inference.lengths import probe
 
     return probe(run.predictor, length, oracle, first)
@@ -107,16 +113,16 @@ def _points(run: Run, lengths: Sequence[int], oracle: bool) -> tuple[Point, ...]
 
 @lru_cache(maxsize=64)
 def _by_length(model: ModelRuns, points: tuple[Point, ...]) -> pd.DataFrame:
-    runs = [run for run in model.runs if _recorded(run).keys() >= set(points)]
+    runs = [run for run in model.runs if _recorded_scores(run).keys() >= set(points)]
     if model.first not in runs:
         runs = [model.first]
     rows = []
     for run, point in product(runs, points):
         rows.append(_scores(run, point) | {"folder": str(model.runs.index(run) + 1)})
-    return _labelled(pd.DataFrame(rows), model)
+    return _for_chart(pd.DataFrame(rows), model)
 
 
-def _labelled(table: pd.DataFrame, model: ModelRuns) -> pd.DataFrame:
+def _for_chart(table: pd.DataFrame, model: ModelRuns) -> pd.DataFrame:
     """Add the columns that a chart needs, and drop the lengths that have too few inputs."""
     return with_enough_inputs(table).assign(
         run=model_label(model),
@@ -128,8 +134,8 @@ def _labelled(table: pd.DataFrame, model: ModelRuns) -> pd.DataFrame:
 
 def _scores(run: Run, point: Point) -> Scores:
     """Return a point's recorded scores, or else decode it once."""
-    if point in _recorded(run):
-        return _recorded(run)[point]
+    if point in _recorded_scores(run):
+        return _recorded_scores(run)[point]
     decoded = _decoded(run)
     if point not in decoded:
         from agmodel.inference.lengths import summary
@@ -142,7 +148,7 @@ def _scores(run: Run, point: Point) -> Scores:
 
 
 @lru_cache(maxsize=256)
-def _recorded(run: Run) -> dict[Point, Scores]:
+def _recorded_scores(run: Run) -> dict[Point, Scores]:
     """Return the points that the run recorded on the very inputs that it would decode now."""
     # Uploaded rows may be only some of those that the record was made from.
     if not run.has_rows or not run.record.has_probed(run.task.probed_splits):
@@ -222,7 +228,11 @@ def _text(run: Run, example: Example) -> str:
 
 
 def finding(tables: Sequence[pd.DataFrame], unit: str) -> str:
-    """Say what the first model's curves show, and name one more that lasts or is wholly mended."""
+    """Say what the first model's curves show, and perhaps name a second model.
+
+    With one curve, the second is a model that is still mostly right at the greatest length. With
+    the oracle's curve too, it is a model that the oracle wholly mends.
+    """
     first, *others = tables
     if len(_curves(first)) == 1:
         own = _curves(first)[0]
@@ -278,7 +288,7 @@ def _decline(own: Curve, unit: str) -> str:
     lengths = list(own)
     broken = _first_below(own, HOLDING)
     if broken is None:
-        return f"stays at {_level(own, unit)}"
+        return f"stays at {_lowest_in_words(own, unit)}"
     if broken == lengths[0]:
         ends = sorted({broken, lengths[-1]})
         return f"gets {' and '.join(map(right_at, ends))}"
@@ -304,7 +314,7 @@ def _oracle_effect(table: pd.DataFrame, unit: str) -> str:
     name = table.run.iloc[0]
     own, steered = _curves(table)
     if _is_mended([own, steered]):
-        return f"keeps {name} at {_level(steered, unit)}"
+        return f"keeps {name} at {_lowest_in_words(steered, unit)}"
 
     def gain(length: int) -> float:
         return steered[length] - own[length]
@@ -327,7 +337,7 @@ def _is_mended(curves: Sequence[Curve]) -> bool:
     return min(curves[-1].values()) >= HOLDING > min(curves[0].values())
 
 
-def _level(curve: Curve, unit: str) -> str:
+def _lowest_in_words(curve: Curve, unit: str) -> str:
     """Return a curve's lowest accuracy in words, as in "98% or more out to 10 tables"."""
     least = math.floor(100 * min(curve.values()) + 1e-9)
     level = f"{least}% or more" if least < 100 else "100%"

@@ -82,7 +82,10 @@ def in_words(failed: pd.DataFrame) -> pd.Series:
 
 
 def finding(failed: pd.DataFrame) -> str:
-    """Say how many of the failures that were tried the oracle and a beam search repair."""
+    """Say how many failures the oracle repairs, and for how many a beam holds the answer.
+
+    Only the failures that were tried are counted.
+    """
 
     def share(repaired: pd.Series) -> str:
         which = "the first " if repaired.count() < len(failed) else ""
@@ -103,7 +106,11 @@ def likeliest_step(failed: pd.DataFrame) -> int:
 def try_edit(
     run: Run, examples: tuple[Example, ...], step: int, position: int | None
 ) -> EditEffect:
-    """Make one step of every example look at a position, or with None where its guidance says."""
+    """Force one step to look at a position, and count the examples that this mends and breaks.
+
+    With None, the position is the step's first link. An example that lacks the step or the position
+    is not tried.
+    """
     trials, was_right = [], []
     for outcome in unsteered(run, examples):
         example = outcome.example

@@ -66,13 +66,13 @@ def recorded(run: Run) -> str:
 def described(run: Run, chosen: Heads) -> str:
     """Say what a map of these heads shows, or with none chosen, a map of the default ones."""
     if chosen:
-        return mean_of(chosen, *shape(run))
+        return mean_caption(chosen, *shape(run))
     why = "guided" if guided(run) else "the default"
-    return f"{mean_of(default(run), *shape(run))} ({why})"
+    return f"{mean_caption(default(run), *shape(run))} ({why})"
 
 
-def mean_of(heads: Heads, layers: int, heads_per_layer: int) -> str:
-    """Name these heads briefly, by whole layers where that is possible."""
+def mean_caption(heads: Heads, layers: int, heads_per_layer: int) -> str:
+    """Return the caption for a map of these heads' mean, naming whole layers where possible."""
     if len(heads) == layers * heads_per_layer:
         return f"Mean of all {len(heads)} heads"
     first, _ = min(heads)
@@ -101,7 +101,10 @@ def best_tracker(trace: Trace) -> tuple[int, int]:
 def where_edits_act(
     run: Run, example: Example, steering: Steering, options: Options, output: Tokens
 ) -> dict[str, Heads]:
-    """Return the layers in which this steering changes the output, and all heads if they do."""
+    """Return the sets of heads in which this steering would change `output`, by their labels.
+
+    The sets that are tried are each whole layer, and all heads together.
+    """
     predictor = run.predictor
     layers, heads = map(range, shape(run))
     trials = {f"Layer {layer}": tuple(product([layer], heads)) for layer in layers}

@@ -15,17 +15,17 @@ from agmodel.runs.run import Run
 
 def final_scores(models: Sequence[ModelRuns]) -> pd.DataFrame:
     """Return each run's scores by split, with the oracle on only for a run that needs it."""
-    return _gather(tuple(models), "scores").copy()
+    return _stacked_tables(tuple(models), "scores").copy()
 
 
 def histories(models: Sequence[ModelRuns]) -> pd.DataFrame:
     """Return every run's learning curves as one table."""
-    return _gather(tuple(models), "history").copy()
+    return _stacked_tables(tuple(models), "history").copy()
 
 
 def recorded_lengths(models: Sequence[ModelRuns]) -> pd.DataFrame:
     """Return every run's accuracy by length as one table."""
-    return _gather(tuple(models), "lengths").copy()
+    return _stacked_tables(tuple(models), "lengths").copy()
 
 
 def score_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -55,20 +55,20 @@ def mean_and_range(values: Iterable[float]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _gather(models: tuple[ModelRuns, ...], part: str) -> pd.DataFrame:
+def _stacked_tables(models: tuple[ModelRuns, ...], part: str) -> pd.DataFrame:
     """Stack one table of every run, with columns that say which run each row is from."""
     tables = {}
     for model in models:
         for run in model.runs:
             settings = run.settings
             key = model_label(model), settings.model, settings.supervision, _folder(model, run)
-            tables[key] = _part(run, part)
+            tables[key] = _run_table(run, part)
     table = pd.concat(tables, names=["run", "model", "supervision", "folder", None])
     table = table.reset_index(level=[0, 1, 2, 3]).reset_index(drop=True)
     return table.assign(split=table.split.map(split_label)) if "split" in table else table
 
 
-def _part(run: Run, part: str) -> pd.DataFrame:
+def _run_table(run: Run, part: str) -> pd.DataFrame:
     """Return one of a run's tables, with a column that says whether a row's links were inferred."""
     table = getattr(run, part)
     if part == "scores":

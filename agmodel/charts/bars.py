@@ -40,7 +40,7 @@ def score_bars(scores: pd.DataFrame, measure: str) -> go.Figure:
         whiskers = {"array": [*rows["max"] - means], "arrayminus": [*means - rows["min"]]}
         bar = _bars(label, places, means.tolist(), palette.color, palette.pattern)
         bars.append(bar | {"error_x": whiskers | {"color": "gray", "thickness": 2.5}})
-    return _flat(bars, splits, measure_axis(measure) | {"range": [0, 1.02]}, len(bars))
+    return _horizontal_figure(bars, splits, measure_axis(measure) | {"range": [0, 1.02]}, len(bars))
 
 
 def cause_bars(slices: pd.DataFrame, causes: Sequence[str], title: str) -> go.Figure:
@@ -51,7 +51,7 @@ def cause_bars(slices: pd.DataFrame, causes: Sequence[str], title: str) -> go.Fi
         if slices[cause].any()
     ]
     share = {"title": {"text": "Examples that fail"}, "tickformat": ".0%", "range": [0, 1.02]}
-    return _flat(bars, slices["slice"].tolist(), share | {"dtick": 0.25}, 1, title)
+    return _horizontal_figure(bars, slices["slice"].tolist(), share | {"dtick": 0.25}, 1, title)
 
 
 def _bars(name: str, places: list[int], lengths: list[float], color: str, pattern: str) -> Part:
@@ -60,10 +60,13 @@ def _bars(name: str, places: list[int], lengths: list[float], color: str, patter
     return bar | {"marker": {"color": color, "pattern": hatching}, "hovertemplate": "%{x:.1%}"}
 
 
-def _flat(
+def _horizontal_figure(
     bars: list[Part], names: Sequence[object], x_axis: Part, abreast: int, title: str = ""
 ) -> go.Figure:
-    """Make the figure, with `abreast` bars side by side at each name; one means stacked."""
+    """Return a figure of horizontal bars, with a place for each of the names.
+
+    `abreast` bars stand side by side at each place. If it is 1, the bars are stacked.
+    """
     # Numbered places with names on them: Plotly would read a category `011` as 11.
     texts = [as_text(name) for name in names]
     if abreast > 1:  # there is room for two lines

@@ -18,7 +18,11 @@ class CausalHeatmap(Heatmap):
         return self.positions[0]
 
     def shade(self, row: Row, position: int) -> float:
-        """Let the other columns share what the grey one leaves, or they would all be faint."""
+        """Return how dark to draw a cell, from 0 to 1.
+
+        Outside the grey column, that is the cell's share of the weight that the grey column leaves.
+        Otherwise all those cells would be faint.
+        """
         if position == self.grey_column:
             return super().shade(row, position)
         rest = 1 - row.weights[self.grey_column]

@@ -56,7 +56,7 @@ def learning_curves(
     lines = [_stripe(step, step) | {"line": PLAYER_LINE, "opacity": 0} for step in player_steps]
     layout = {"xaxis": x_axis, "yaxis": _y_axis(history, measure), "shapes": lines}
     if history.split.nunique() == 1:
-        return _labelled(_curves(history, "step", measure, singles), layout)
+        return _figure_with_line_names(_curves(history, "step", measure, singles), layout)
     palettes = palettes_in(history)
     panels = {
         str(split): _curves(rows, "step", measure, singles, palettes=palettes)
@@ -101,14 +101,14 @@ def length_curves(
         title = {"text": "Trained", "textposition": "middle center"}
         stripe = _stripe(trained[0] * 0.93, trained[1] * 1.05)
         layout["shapes"] = [stripe | {"fillcolor": SHADE, "label": title}]
-    return _labelled(traces, layout)
+    return _figure_with_line_names(traces, layout)
 
 
 def setting_curves(table: pd.DataFrame, setting: str, title: str, measure: str) -> go.Figure:
     """Draw final scores against a setting that is a share."""
     layout = {"xaxis": {"title": {"text": title}, "tickformat": ".0%", "range": [-0.02, 1.02]}}
     traces = _curves(table, setting, measure, markers=True)
-    return _labelled(traces, layout | {"yaxis": measure_axis(measure)})
+    return _figure_with_line_names(traces, layout | {"yaxis": measure_axis(measure)})
 
 
 def _y_axis(table: pd.DataFrame, measure: str) -> Part:
@@ -141,12 +141,15 @@ def _curves(
     markers: bool = False,
     palettes: dict[str, Palette] | None = None,
 ) -> list[Part]:
-    """Return the ranges or the single runs, and over them the means."""
+    """Return the Plotly traces of `y` against `x`: each model's mean, over its runs' range.
+
+    With `singles`, each run is a thin line in place of the range.
+    """
     palettes = palettes or palettes_in(table)
     behind, means = [], []
     for label, runs in _points(table, x, y).items():
         palette = palettes[label]
-        by_x = _gathered(runs)
+        by_x = _values_by_x(runs)
         xs = list(by_x)
         common = {"type": "scatter", "name": as_text(label), "legendgroup": label, "mode": "lines"}
         if singles:
@@ -175,7 +178,7 @@ def _points(table: pd.DataFrame, x: str, y: str) -> dict[str, list[Points]]:
     return {label: list(runs.values()) for label, runs in models.items()}
 
 
-def _gathered(runs: list[Points]) -> dict[float, list[float]]:
+def _values_by_x(runs: list[Points]) -> dict[float, list[float]]:
     """Return the runs' values at each x, from left to right."""
     by_x = defaultdict(list)
     for points in runs:
@@ -205,7 +208,7 @@ def _band(by_x: dict[float, list[float]], palette: Palette) -> Part:
     return outline | {"fill": "toself", "fillcolor": palette.faded(0.14)}
 
 
-def _labelled(traces: list[Part], layout: Part) -> go.Figure:
+def _figure_with_line_names(traces: list[Part], layout: Part) -> go.Figure:
     """Make the figure, with each line's name at the right edge in place of a key."""
     lines = [trace for trace in traces if trace.get("showlegend", True)]
     if not lines:

@@ -56,11 +56,11 @@ def convert_all(wanted: Sequence[tuple[Spec, str]]) -> list[bytes]:
     except OSError as error:
         raise InputError(f"The picture converter could not start: {error.strerror}.") from None
     if converter.returncode != 0:
-        raise InputError(f"The picture converter failed: {_cause(converter)}")
+        raise InputError(f"The picture converter failed: {_failure_cause(converter)}")
     return pickle.loads(converter.stdout)
 
 
-def _cause(converter: "subprocess.CompletedProcess[bytes]") -> str:
+def _failure_cause(converter: "subprocess.CompletedProcess[bytes]") -> str:
     """Return why the converter ended without its pictures."""
     complaints = converter.stderr.decode(errors="replace").strip().splitlines()
     raised_in_python = converter.returncode == 1 and complaints

@@ -256,7 +256,10 @@ class Heatmap:
         return replace(self, output=output, answer=shown, separator=separator)
 
     def with_text(self, text: str, tokens: Sequence[str], answer: Sequence[str] | None) -> Self:
-        """Do as `with_output`, without a tokenizer that tells how tokens join into the text."""
+        """Add the output as `with_output` does, guessing from `text` what separates the tokens.
+
+        If the tokens do not join into the text, it is shown as one word, with no mistakes marked.
+        """
         for separator in " ", "":
             if separator.join(tokens) == text:
                 return self.with_output(tokens, answer, separator)
@@ -275,7 +278,10 @@ class Heatmap:
         return replace(self, rows=rows, output=(), answer="", gaps=(), unread=())
 
     def near_first_error(self) -> Self:
-        """Start a long output and its answer just before they part, to fit them on two lines."""
+        """Return the map with a long output and its answer cut to start just before they differ.
+
+        Each then fits on one line.
+        """
         right = list(takewhile(lambda word: not word.wrong, self.output))
         start = max(len(right) - 2, 0)
         skipped = self.separator.join(word.text for word in right[:start])

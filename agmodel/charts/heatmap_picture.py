@@ -97,7 +97,10 @@ def _datasets(heatmap: Heatmap) -> dict[str, list[dict[str, Any]]]:
 
 
 def _labels(heatmap: Heatmap) -> dict[str, list[Any]]:
-    """Return the lists that the axes look up. Vega would cut an emoji in half, so we shorten."""
+    """Return the lists in which the axes look up their labels and colours.
+
+    Long labels are shortened here, since Vega would cut an emoji in half.
+    """
     lines = heatmap.lines
     return {
         "tokens": [shorten(token, LONGEST_LABEL) for token in heatmap.source],

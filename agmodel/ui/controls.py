@@ -57,7 +57,7 @@ def header(title: str, weights: bool = False, imported: bool = False) -> list[Mo
     if not models:
         no_runs()
     labels = dataset_labels(models)
-    task = _task(list(labels), [model.dataset for model in _named(models)])
+    task = _chosen_task(list(labels), [model.dataset for model in _models_in_url(models)])
     row.selectbox(
         "Task",
         list(labels),
@@ -98,9 +98,11 @@ def no_runs() -> None:
 
 
 def default_runs(models: Sequence[ModelRuns]) -> list[ModelRuns]:
-    """Return the first baseline, guided and always guided models; failing those, the first of all.
+    """Return the models that a page shows by default.
 
-    A model that has both of the first two goes before others, so that the pair shows guidance.
+    They are one baseline, one guided model and one that needs guidance, as far as those exist, or
+    else the first model. A network that has both a baseline and a guided model is preferred, so
+    that the pair shows what guidance does.
     """
     unguided = [model.first.settings.model for model in models if _role(model) == Role.BASELINE]
     guided = [model.first.settings.model for model in models if _role(model) == Role.GUIDED]
@@ -115,7 +117,7 @@ def default_runs(models: Sequence[ModelRuns]) -> list[ModelRuns]:
 
 def chosen_runs(models: Sequence[ModelRuns], default: Sequence[ModelRuns] = ()) -> list[ModelRuns]:
     """Return the models that the URL names, or else the default ones."""
-    return _named(models) or list(default) or default_runs(models)
+    return _models_in_url(models) or list(default) or default_runs(models)
 
 
 def choose_runs(models: Sequence[ModelRuns], default: Sequence[ModelRuns] = ()) -> list[ModelRuns]:
@@ -222,7 +224,7 @@ def _only_on_attention() -> None:
     st.stop()
 
 
-def _task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
+def _chosen_task(datasets: Sequence[str], of_named_runs: Sequence[str]) -> str:
     """Return the task that the URL names; or else that of its first run, or the first of all."""
     wanted = choices.TASK.text
     if wanted and wanted in datasets:
@@ -237,19 +239,19 @@ def _keys() -> list[str]:
     return [key for key in dict.fromkeys(choices.RUNS.values or ()) if key]
 
 
-def _named(models: Sequence[ModelRuns]) -> list[ModelRuns]:
+def _models_in_url(models: Sequence[ModelRuns]) -> list[ModelRuns]:
     """Return the models that the URL names, each once."""
     if len(_keys()) > MOST_RUNS:
         return []
     named: dict[str, ModelRuns] = {}
     for key in _keys():
-        if model := _called(key, models):
+        if model := _model_with_key(key, models):
             current_key = model.name if model.shipped else own_key(model.name)
             named.setdefault(current_key, model)
     return list(named.values())
 
 
-def _called(key: str, models: Sequence[ModelRuns]) -> ModelRuns | None:
+def _model_with_key(key: str, models: Sequence[ModelRuns]) -> ModelRuns | None:
     for model in models:
         if found := model.called(key):
             return found
@@ -263,9 +265,9 @@ def _explain_missing(models: Sequence[ModelRuns], task: str, weights: bool) -> N
             f"This link names {len(_keys()):,} runs, and a page takes at most {MOST_RUNS}. "
             "The default models are shown in their place."
         )
-    elif not all(_called(key, models) for key in _keys()):
+    elif not all(_model_with_key(key, models) for key in _keys()):
         url_state.notice("This link names a run that is not on this machine.")
-    for model in _named(models):
+    for model in _models_in_url(models):
         if model.dataset != task:
             url_state.notice(f"{model_label(model)} is left out: it was trained on other data.")
         elif weights and not model.first.has_weights:

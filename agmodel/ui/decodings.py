@@ -31,7 +31,7 @@ class Decoded(NamedTuple):
     steering: Steering  # as it was applied
     options: Options
     trace: Trace
-    before: Trace  # without its edits or, if it has none, without its control
+    before: Trace  # with both edits and a control, without the edits; otherwise unsteered
 
 
 class PanelOptions(NamedTuple):
@@ -57,7 +57,11 @@ def decode(
     options: Options = DEFAULT_OPTIONS,
     progress: Progress | None = None,
 ) -> Decoded:
-    """Decode with and without the steering. Without guidance, a run keeps its own attention."""
+    """Decode under the wanted steering, and once more for a trace to compare that with.
+
+    With both edits and a control, the second decoding drops only the edits. Otherwise it drops all
+    steering. A control that needs guidance is left out if the example has none.
+    """
     lacks_guidance = wanted.needs_guidance and not example.guidance
     steering = replace(wanted, control="own") if lacks_guidance else wanted
     has_edits_and_control = steering.edits and steering.control != "own"
@@ -77,7 +81,7 @@ def panel(
     run = model.first
     player = view.player
     heatmap = _heatmap(run, decoded, view)
-    head = _head(run, decoded, wanted, heatmap, view)
+    head = _above_map(run, decoded, wanted, heatmap, view)
     body = _body(model, decoded.trace, heatmap, view)
     captions = _captions(run, decoded)
     if view.words and heatmap.starts:
@@ -104,7 +108,7 @@ def _heatmap(run: Run, decoded: Decoded, view: PanelOptions) -> Heatmap:
     return heatmap.with_changes(maps.heatmap_of(run, before, view.words))
 
 
-def _head(
+def _above_map(
     run: Run, decoded: Decoded, wanted: Steering, heatmap: Heatmap, view: PanelOptions
 ) -> Html:
     """Return what stands above the map: the outcome, and remarks on how it was decoded."""
@@ -128,7 +132,7 @@ def _body(model: ModelRuns, trace: Trace, heatmap: Heatmap, view: PanelOptions) 
     # A model that stops early must not give away what the others have yet to write.
     parts = [heatmap_html(heatmap, view.last_frame)]
     if view.player:
-        parts += _steps(model.first, trace, heatmap, view.hidden)
+        parts += _step_details(model.first, trace, heatmap, view.hidden)
     if trace.hypotheses and not view.hidden:
         rows = [(text or "Nothing", _probability(score)) for text, score in trace.hypotheses]
         likeliest = table(["Likeliest outputs", "Probability"], rows)
@@ -175,7 +179,7 @@ def _remarks(run: Run, decoded: Decoded, wanted: Steering) -> list[str]:
     return remarks
 
 
-def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:
+def _step_details(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]:
     """Return a frame for each row: where it looked, its likeliest tokens, and the rule it needs."""
     last_frames = [*(row.last_step - 1 for row in heatmap.rows[1:]), None]
     watched = [p for p in heatmap.positions if p != heatmap.grey_column] or heatmap.positions
@@ -190,7 +194,7 @@ def _steps(run: Run, trace: Trace, heatmap: Heatmap, hidden: bool) -> list[Html]
         ]
         lists = []
         if not hidden:
-            lists = [_likeliest(run, trace, each) for each in range(step, row.last_step + 1)]
+            lists = [_candidates_line(run, trace, each) for each in range(step, row.last_step + 1)]
         if rule := run.task.rule_used(trace.input, trace.output[:step]):
             name = rule[0]
             needed = None if hidden else rule[1]  # it would give away the last output
@@ -210,7 +214,8 @@ def _rule_table(run: Run, name: str, needed: str | None) -> Html:
     return tag("p", *badges)
 
 
-def _likeliest(run: Run, trace: Trace, step: int) -> Html:
+def _candidates_line(run: Run, trace: Trace, step: int) -> Html:
+    """Return a line with a step's likeliest tokens and their probabilities."""
     if step >= len(trace.candidates):  # a recorded trace has none
         return Html()
     tokens = [token for token, _ in trace.candidates[step]]

@@ -30,7 +30,7 @@ def above_the_map(panel: Panel, place: int, run: Run, decoded: Decoded) -> Panel
     lines = {
         "Writes": [_written_token(row, row is picked_row) for row in heatmap.rows],
         "Looks at": [_read_token(heatmap, picked_row, p, place, p in block) for p in visible],
-        "Likeliest": _likeliest(run, decoded, picked_row.step),
+        "Likeliest": _candidate_badges(run, decoded, picked_row.step),
     }
     parts = []
     for name, tokens in lines.items():
@@ -39,7 +39,11 @@ def above_the_map(panel: Panel, place: int, run: Run, decoded: Decoded) -> Panel
 
 
 def finding(model: ModelRuns, decoded: Decoded, condition: str) -> str:
-    """Say what the first step that steering has changed writes, or else the picked step."""
+    """Say what the model writes at the first step that differs from `decoded.before`.
+
+    If none differs, the picked step is described. `condition` starts the sentence by saying how
+    attention was steered, and is empty if it was not.
+    """
     trace, before = decoded.trace, decoded.before
     pairs = enumerate(zip(trace.steps, before.steps, strict=False))
     step = next((step for step, (now, was) in pairs if now != was), picked(trace))
@@ -60,7 +64,10 @@ def _written_token(row: Row, is_picked: bool) -> Html:
 
 
 def _read_token(heatmap: Heatmap, row: Row, position: int, place: int, blocked: bool) -> Html:
-    """Return a token, shaded by the row's attention. The first one shows its share instead."""
+    """Return a button for a token, shaded by the row's attention on it.
+
+    The token in the grey column is not shaded, and shows its weight as a number.
+    """
     text = heatmap.source[position]
     weight = row.weights[position]
     title = f"Position {position}: {weight:.1%}"
@@ -82,12 +89,17 @@ def _read_token(heatmap: Heatmap, row: Row, position: int, place: int, blocked: 
     )
 
 
-def _likeliest(run: Run, decoded: Decoded, step: int) -> list[Html]:
-    """Return a step's likeliest tokens, and their unsteered probabilities if those compare."""
+def _candidate_badges(run: Run, decoded: Decoded, step: int) -> list[Html]:
+    """Return a badge for each of a step's likeliest tokens, with its probability.
+
+    A badge also gives the token's probability in `decoded.before`, if that decoding has other
+    probabilities but wrote the same up to this step. It may be steered too: with both edits and a
+    control, it lacks only the edits.
+    """
     trace, before = decoded.trace, decoded.before
     same_so_far = step < len(before.steps) and before.steps[:step] == trace.steps[:step]
-    is_steered = trace.candidates != before.candidates
-    was = dict(before.candidates[step]) if same_so_far and is_steered else {}
+    probabilities_differ = trace.candidates != before.candidates
+    was = dict(before.candidates[step]) if same_so_far and probabilities_differ else {}
     badges = []
     likeliest = dict(trace.candidates[step])
     texts = spelled_apart(run, list(likeliest))

@@ -56,7 +56,10 @@ def toggle_block(positions: Sequence[int]) -> None:
 
 
 def take_back(action: str) -> None:
-    """Take back the last click for "Undo", and all of them for "Reset"."""
+    """Take back the last click for "Undo", and all of them for "Reset".
+
+    Undo takes back a block if blocking is on or no edit is left, and otherwise an edit.
+    """
     if action == "Undo" and blocked() and (choices.BLOCKING.is_on() or not _clicks()):
         _keep_blocked(blocked_words()[:-1])
     elif action == "Undo":

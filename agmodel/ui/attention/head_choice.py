@@ -30,13 +30,13 @@ def with_heads(
 ) -> Steering:
     """Return the steering with the heads that the URL chooses for this model.
 
-    An imported model's default heads blur into one another, so until any are chosen, it opens on
-    one that tracks.
+    An imported model's default heads blur into one another. So until heads are chosen or anything
+    is steered, an imported encoder-decoder opens on the head whose attention moves most.
     """
     run = model.first
-    asked = _asked()
+    asked = _head_names_in_url()
     for_every_run = asked.get(EVERY_RUN, "") if run_heads.has_several(run) else ""
-    heads = _found(model, asked.get(model.key, for_every_run), run_heads.shape(run))
+    heads = _parse_heads(model, asked.get(model.key, for_every_run), run_heads.shape(run))
     has_chosen = model.key in asked or EVERY_RUN in asked
     if not has_chosen and run.record.imported and steering == Steering():
         trace = trace_of(run, example, steering, options, progress)
@@ -46,7 +46,7 @@ def with_heads(
 
 
 def keep(decoded: Mapping[ModelRuns, Decoded]) -> None:
-    """Name the heads on show in the URL, so that what comes next acts on those."""
+    """Write the heads that each imported model shows into the URL, so later clicks act on them."""
     for model, each in decoded.items():
         if model.first.record.imported and each.steering.heads:
             choose(model.key, ",".join(name(*head) for head in each.steering.heads))
@@ -54,7 +54,7 @@ def keep(decoded: Mapping[ModelRuns, Decoded]) -> None:
 
 def choose(run: str, names: str, models: Sequence[ModelRuns] = ()) -> None:
     """Put these heads of a run in the URL. With no names, it goes back to its default heads."""
-    asked = _asked() | {run: names}
+    asked = _head_names_in_url() | {run: names}
     # An imported model that the URL does not name would go back to the head that it opened on.
     is_imported = any(model.key == run and model.first.record.imported for model in models)
     if not (names or is_imported or EVERY_RUN in asked):
@@ -64,7 +64,7 @@ def choose(run: str, names: str, models: Sequence[ModelRuns] = ()) -> None:
 
 
 def notice_if_unused(several: Sequence[ModelRuns]) -> None:
-    if _asked().get(EVERY_RUN) and not several:
+    if _head_names_in_url().get(EVERY_RUN) and not several:
         url_state.notice("This link chooses heads, but these models have one each.")
 
 
@@ -85,24 +85,29 @@ def with_offers(panel: Panel, model: ModelRuns, decoded: Decoded) -> Panel:
 def self_attention(
     model: ModelRuns, color: str, decoded: Decoded, side: str, view: PanelOptions
 ) -> Panel:
-    """Return the panel of one side's self-attention, whose heads are chosen apart from others."""
+    """Return the panel of the self-attention within `side`, which is "source" or "output".
+
+    The map is the mean of the heads that the URL names for this side, or else of all heads. That
+    choice is separate from the choice of heads for attention to the input.
+    """
     if view.hidden and side == "output":
         return decodings.refusal(model, color, "Its output is hidden.")
     if side not in decoded.trace.self_attention:
         return decodings.refusal(model, color, "It has no self-attention to show here.")
     key = f"{model.key}/{side}"
     weights = decoded.trace.self_attention[side]
-    shape = weights.shape[:2]
-    heads = _found(model, _asked().get(key, ""), shape) or tuple(np.ndindex(shape))
-    shown = run_heads.mean_of(heads, *shape)
+    shape = weights.shape[:2]  # the weights are [layer, head, token, token]
+    names = _head_names_in_url().get(key, "")
+    heads = _parse_heads(model, names, shape) or tuple(np.ndindex(shape))
+    caption = run_heads.mean_caption(heads, *shape)
     mean = np.mean([weights[head] for head in heads], axis=0)
     trace = replace(decoded.trace.within(side), attention=mean)
-    heatmap = replace(trace.heatmap(), output=(), heads=AllHeads(weights, shown, heads))
+    heatmap = replace(trace.heatmap(), output=(), heads=AllHeads(weights, caption, heads))
     body = heatmap_html(heatmap)
     if view.all_heads:
         body = beside_heads(body, heatmap, key)
     captions = [str(typed(model.first, decoded.example.source)), f"Self-attention of the {side}"]
-    return Panel(model_label(model), color, tag("span", shown), heatmap, captions, body)
+    return Panel(model_label(model), color, tag("span", caption), heatmap, captions, body)
 
 
 def legend(models: Sequence[ModelRuns]) -> str:
@@ -114,14 +119,20 @@ def legend(models: Sequence[ModelRuns]) -> str:
     )
 
 
-def _asked() -> dict[str, str]:
+def _head_names_in_url() -> dict[str, str]:
     """Return the names of heads that the URL has, by run."""
     parts = (value.rpartition(":") for value in choices.HEADS.values or ())
     return {run: names for run, _, names in parts}
 
 
-def _found(model: ModelRuns, text: str, shape: tuple[int, int]) -> tuple[tuple[int, int], ...]:
-    """Return the heads that the text names, and let the page say which of them are not there."""
+def _parse_heads(
+    model: ModelRuns, text: str, shape: tuple[int, int]
+) -> tuple[tuple[int, int], ...]:
+    """Return the (layer, head) pairs that a text such as "1.0,1.2" names.
+
+    `shape` is the number of layers and of heads in each. The page gets a notice of any name that
+    the model does not have.
+    """
     offered = {name(layer, head): (layer, head) for layer, head in np.ndindex(shape)}
     names = re.findall(r"[^\s,]+", text)
     found = sorted({offered[each] for each in names if each in offered})

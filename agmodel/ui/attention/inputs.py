@@ -111,7 +111,7 @@ def _pick_input(run: Run) -> None:
         st.segmented_control, "Outcome", ["Any", "Right", "Wrong"], required=True
     )
     with subwords.under_way(run, "Trying the examples"):
-        inputs, tried = _offered(run, split, None if wanted == "Any" else wanted == "Right")
+        inputs, tried = _inputs_to_offer(run, split, None if wanted == "Any" else wanted == "Right")
 
     def pick() -> None:
         if picked := st.session_state["picked"]:
@@ -122,8 +122,12 @@ def _pick_input(run: Run) -> None:
     st.selectbox(f"Input ({len(inputs)} of {tried})", inputs, None, key="picked", on_change=pick)
 
 
-def _offered(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int]:
-    """Return the inputs that are right, or wrong, or with None all; and how many were tried."""
+def _inputs_to_offer(run: Run, split: str, right: bool | None) -> tuple[list[Typed], int]:
+    """Return the inputs to offer, and how many were tried.
+
+    `right` keeps those that the run gets right (True), those it gets wrong (False), or all (None).
+    With no split, they are the inputs that the run recorded.
+    """
     if not split:
         traces = at_checkpoint(run)
         inputs = [key.input for key, trace in traces.items() if right in (None, trace.correct)]

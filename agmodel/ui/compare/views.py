@@ -52,7 +52,11 @@ def choose_runs(available: Sequence[ModelRuns]) -> list[ModelRuns]:
 
 
 def _fair_match(entries: Sequence[ModelRuns]) -> list[ModelRuns]:
-    """Return the longest trained pair or model, and other networks if trained about as long."""
+    """Return the models to compare by default.
+
+    They are the longest trained pair of a baseline and its guided counterpart or, with no pair, the
+    longest trained model. Other kinds of network join them if they were trained about as long.
+    """
     ordered = sorted(entries, key=lambda entry: (-entry.first.record.total_steps, -len(entry.runs)))
     pairs = (
         [baseline, guided]
@@ -70,7 +74,7 @@ def compare(
     entries: Sequence[ModelRuns], task: str
 ) -> tuple[Comparison | None, dict[str, ModelRuns]]:
     """Draw the menu of baselines. Return the comparison, and the catalog's entries by name."""
-    named = {model_label(entry): entry for entry in _models(entries)}
+    named = {model_label(entry): entry for entry in _comparable_models(entries)}
     models = tuple(ComparedModel(name, entry.runs) for name, entry in named.items())
     if not models:
         return None, {}
@@ -122,8 +126,11 @@ def offered(comparison: Comparison, split: str) -> list[str]:
     return [view for view in VIEWS if applies.get(view, True)]
 
 
-def _models(entries: Sequence[ModelRuns]) -> list[ModelRuns]:
-    """Return the entries that can be scored, with those of one model joined, and say so."""
+def _comparable_models(entries: Sequence[ModelRuns]) -> list[ModelRuns]:
+    """Return the entries that can be scored, with those that are one model joined into one.
+
+    The page gets a notice for each entry that is left out or joined.
+    """
     scored = []
     for entry in entries:
         if any(map(can_be_scored, entry.runs)):

@@ -113,7 +113,7 @@ def show(diagnosed: Sequence[Diagnosed], view: str, split: str) -> Typed | None:
     for index, result in enumerate(shown):
         with places[index]:
             if edit:
-                _show_panel(result, index, _trial(result, *edit))
+                _show_panel(result, index, _edit_effect(result, *edit))
             elif view == "causes":
                 _show_panel(result, index, _causes(result))
             elif view == "edits":
@@ -248,7 +248,7 @@ def _choose_edit(result: Diagnosed) -> tuple[int, int | None]:
     return step, position
 
 
-def _trial(result: Diagnosed, step: int, position: int | None) -> Html:
+def _edit_effect(result: Diagnosed, step: int, position: int | None) -> Html:
     """Return a sentence on how many inputs one edit mends and breaks."""
     effect = repairs.try_edit(result.run, result.examples, step, position)
     mends = tag("b", f"mends {effect.mended}")

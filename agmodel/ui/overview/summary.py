@@ -85,7 +85,7 @@ def _of_guided(baseline: ModelRuns, guided: ModelRuns) -> Highlight:
     if "train" in guided.first.record.data.inferred:
         sentences.append("Its links are inferred.")
     if accuracy < MOSTLY:
-        sentences.append(_with_oracle(_scores(guided, split)))
+        sentences.append(_oracle_sentence(_scores(guided, split)))
     return Highlight(guided, title, split, accuracy, " ".join(sentences))
 
 
@@ -105,7 +105,7 @@ def _failure(guided: ModelRuns) -> Highlight | None:
         scores = by_length[by_length.length == length]
         accuracy = _without_oracle(scores)
         if accuracy < MOSTLY:
-            about = f"right at {counted(length, run.task.unit)}. {_with_oracle(scores)}"
+            about = f"right at {counted(length, run.task.unit)}. {_oracle_sentence(scores)}"
             return Highlight(guided, "On long inputs it gets lost", LONGER, accuracy, about)
 
     for split in tests(guided):
@@ -113,7 +113,8 @@ def _failure(guided: ModelRuns) -> Highlight | None:
         accuracy = _without_oracle(scores)
         if split != run.headline_split and accuracy < MOSTLY:
             title = f"On {rows_of(guided, split)} it gets lost"
-            return Highlight(guided, title, split, accuracy, f"right there. {_with_oracle(scores)}")
+            about = f"right there. {_oracle_sentence(scores)}"
+            return Highlight(guided, title, split, accuracy, about)
     return None
 
 
@@ -126,7 +127,7 @@ def _without_oracle(scores: pd.DataFrame) -> float:
     return scores.sequence_accuracy[~scores.oracle].mean()
 
 
-def _with_oracle(scores: pd.DataFrame) -> str:
+def _oracle_sentence(scores: pd.DataFrame) -> str:
     """Say what the oracle makes of these scores, if it was tried."""
     if not scores.oracle.any():
         return ""
@@ -138,7 +139,11 @@ def _with_oracle(scores: pd.DataFrame) -> str:
 
 @lru_cache(maxsize=32)
 def telling_input(models: tuple[ModelRuns, ...]) -> Recorded | None:
-    """Return a recorded, held-out input that each model gets right or wrong as it does most."""
+    """Return the recorded input that best stands for the models' scores, or None if there is none.
+
+    A held-out input is preferred. So is one that each model gets right if it is mostly right, and
+    wrong if it is not.
+    """
     run = models[0].first
     traces_by_model = [at_checkpoint(model.first) for model in models]
     mostly_right = [score(model, run.headline_split) >= MOSTLY for model in models]

@@ -60,7 +60,11 @@ NUMBERED = "For a model with several heads: all, last, or numbers from 0 such as
 
 
 def show() -> None:
-    """Draw the form. Every field is drawn whatever is wrong with another, or it loses its value."""
+    """Draw the form.
+
+    Every field is drawn even if another holds a mistake, since a field that is not drawn loses its
+    value.
+    """
     left, right = st.columns([2, 3], gap="large")
     with left:
         data = data_form.choose()
@@ -68,7 +72,7 @@ def show() -> None:
         with right:
             data.changes.update(data_form.choose_reading())
     with left:
-        family = data.task if _offered(data.task) else "custom"
+        family = data.task if _offered_presets(data.task) else "custom"
         suffixes = _choose_models(family, data)
         recipes = {suffix: preset(f"{family}-{suffix}") for suffix in suffixes}
         recipes = import_form.with_chosen_model(recipes)
@@ -80,7 +84,7 @@ def show() -> None:
         _offer_start(data, preview, recipes, changes)
 
 
-def _offered(task: str) -> dict[str, Settings]:
+def _offered_presets(task: str) -> dict[str, Settings]:
     """Return the task's presets by their suffixes. Of those that share a label, the first stays."""
     by_name = presets()
 
@@ -97,7 +101,7 @@ def _offered(task: str) -> dict[str, Settings]:
 
 def _choose_models(task: str, data: ChosenData) -> list[str]:
     """Draw a box for each model, and return those ticked. All but the default few are folded."""
-    offered = _offered(task)
+    offered = _offered_presets(task)
     defaults = _default_suffixes(task, data)
     default_boxes = st.container(gap=None)
     others = _folded("Other models")
@@ -118,7 +122,7 @@ def _choose_models(task: str, data: ChosenData) -> list[str]:
 
 def _default_suffixes(task: str, data: ChosenData) -> list[str]:
     """Return the models that `compare` would train on this data, or else the task's own pair."""
-    offered = _offered(task)
+    offered = _offered_presets(task)
     options = ReadOptions(
         source_tokens=data.changes.get("source_tokens"),
         target_tokens=data.changes.get("target_tokens"),
@@ -143,12 +147,16 @@ def _idea(settings: Settings) -> str:
 
 
 def _preset_to_preview(task: str, recipes: dict[str, Settings]) -> str:
-    """Return a preset that cannot copy only if one is chosen, since the preview warns of that."""
+    """Return the name of the preset with which to preview the data.
+
+    The preview warns of tokens that a model cannot copy. So this is a chosen preset that cannot
+    copy, if there is one, and otherwise one that can, if the task has any.
+    """
     on_file_tokens = [suffix for suffix in recipes if not recipes[suffix].kind.tokenizer]
     cannot_copy = [suffix for suffix in on_file_tokens if not recipes[suffix].kind.copies]
     if cannot_copy:
         return f"{task}-{cannot_copy[0]}"
-    offered = _offered(task)
+    offered = _offered_presets(task)
     can_copy = [suffix for suffix in offered if offered[suffix].kind.copies]
     suffixes = can_copy or list(offered)
     return f"{task}-{suffixes[0]}"
@@ -176,11 +184,11 @@ def _preview(data: ChosenData, preset_name: str) -> Preview | None:
 
 def _choose_settings() -> dict[str, Any]:
     """Draw the settings, and return those that are set. The rest come from each model's recipe."""
-    _numbers(MAIN, columns=3)
+    _number_fields(MAIN, columns=3)
     more = _folded("More settings")
     if more.open:
         with more:
-            _numbers(MORE, columns=2)
+            _number_fields(MORE, columns=2)
             left, right = st.columns(2)
             unset: dict[str, Any] = {"index": None, "placeholder": "Default"}
             left.selectbox("Cell", CELLS, format_func=str.upper, **unset, **persisted("cell"))
@@ -201,8 +209,11 @@ def _note_unused(recipes: dict[str, Settings], changes: dict[str, Any]) -> None:
             st.caption(f"{label} does not apply to: {'; '.join(models)}.")
 
 
-def _numbers(numbers: dict[str, NumberField], columns: int) -> None:
-    """Draw the fields without their bounds, or Streamlit would ignore a wrong value in silence."""
+def _number_fields(numbers: dict[str, NumberField], columns: int) -> None:
+    """Draw a number field for each entry.
+
+    The fields get no bounds, since Streamlit would ignore a value outside them in silence.
+    """
     places = itertools.cycle(st.columns(columns))
     for name, number in numbers.items():
         next(places).number_input(

@@ -62,13 +62,13 @@ def _jobs(was_busy: bool) -> None:
         with st.container():
             if jobs:
                 latest_listed, _ = jobs[-1]
-                _results(latest_listed)
+                _show_results(latest_listed)
         for folder in earlier:
             with st.container():
                 _job_row(*rows[folder])
 
 
-def _results(job: Job) -> None:
+def _show_results(job: Job) -> None:
     models = _models_of(job.run_folders)
     if not models:
         return
@@ -79,7 +79,11 @@ def _results(job: Job) -> None:
 
 
 def _models_of(folders: list[Path]) -> list[ModelRuns]:
-    """Return the models of a job's runs: those runs while they train, and then all seeds."""
+    """Return the models that a job's runs belong to.
+
+    While any of those runs trains, a model holds only the job's own runs. Afterwards it holds all
+    its finished seeds.
+    """
     catalog = read_catalog()
     own_runs = [run for run in catalog.own_runs if run.path in folders and run.has_begun]
     own_runs.sort(key=lambda run: folders.index(run.path))
@@ -100,7 +104,7 @@ def _job_row(job: Job, status: Status | None) -> None:
     bar, buttons = st.columns([2, 1], vertical_alignment="center")
     first, *others = job.run_folders
     name = f"**{plain(first.name)}**" + (f" and {len(others)} more" if others else "")
-    bar.progress(status.done if status else 0.0, f"{name}: {_state(status)}")
+    bar.progress(status.done if status else 0.0, f"{name}: {_state_in_words(status)}")
     active = status is not None and status.active
     idle = status is not None and not status.active
     finished = status is not None and status.state == "finished"
@@ -117,7 +121,7 @@ def _job_row(job: Job, status: Status | None) -> None:
         complain(status.error)
 
 
-def _state(status: Status | None) -> str:
+def _state_in_words(status: Status | None) -> str:
     if not status:
         return "dismissed"
     text = status.stage.lower() or STATES[status.state]
@@ -153,7 +157,7 @@ def _curves_and_maps(models: list[ModelRuns]) -> None:
             controls.open_on_compare(models)
         _offer_attention(models)
     if finished:
-        _scores(models)
+        _show_scores(models)
 
 
 def _offer_attention(models: list[ModelRuns]) -> None:
@@ -161,7 +165,7 @@ def _offer_attention(models: list[ModelRuns]) -> None:
         controls.open_on_attention(models, recorded_inputs(models[0])[0].input)
 
 
-def _scores(models: list[ModelRuns]) -> None:
+def _show_scores(models: list[ModelRuns]) -> None:
     side_by_side.show_table("final-scores", score_table(final_scores(models), "sequence_accuracy"))
     notes = dict.fromkeys(note for model in models for note in model.first.record.data.notes)
     sentences = ["Sequence accuracy.", seeds_shown(models), *map(without_flags, notes)]

@@ -109,7 +109,10 @@ def _import(field: str) -> None:
 
 
 def _attempt(change: Callable[[], Path | None], was: Path | None = None) -> None:
-    """Make a change to the run that `was` in a folder. The choice follows it to its new one."""
+    """Call `change`, which returns the run's new folder or None, and choose that run in the menu.
+
+    `was` is the run's folder before the change. An error is kept for the page to show.
+    """
     try:
         folder = change()
     except (InputError, OSError) as error:
@@ -117,11 +120,14 @@ def _attempt(change: Callable[[], Path | None], was: Path | None = None) -> None
     else:
         st.session_state[CHOSEN] = folder and _name(folder)
         if was:
-            _follow(was, folder)
+            _update_url_choices(was, folder)
 
 
-def _follow(was: Path, now: Path | None) -> None:
-    """Keep the visitor's choices on a changed run's model, or drop them if that is gone."""
+def _update_url_choices(was: Path, now: Path | None) -> None:
+    """Update the URL's choices after a run has moved from the folder `was` to `now`.
+
+    They go on naming the run's model, or are dropped if that model is gone.
+    """
     before = controls.catalog().holding(was)
     if not before:
         return
