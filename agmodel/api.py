@@ -65,7 +65,12 @@ def train(
 
 
 def _as_begun(folder: Path, preset: str, now: Settings, changes: dict[str, Any]) -> Settings:
-    """Return the settings that a run began with, though a release has changed its preset since."""
+    """Return the settings with which to resume the run in `folder`.
+
+    They are the run's saved settings with the `changes`, since a release may have changed its
+    preset. They are `now` if the folder holds no run of this preset and seed, or one that is being
+    replaced.
+    """
     with suppress(InputError):
         record = read_record(folder)
         saved = record.settings

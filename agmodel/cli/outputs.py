@@ -14,7 +14,10 @@ STDOUT = Path("-")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
-    """Refuse, before any work, outputs that the writer would. None is one that is not wanted."""
+    """Raise an InputError, before any work is done, for an output that cannot be written.
+
+    None stands for an output that was not asked for. Only one output may be STDOUT.
+    """
     wanted = [path for path in outputs if path is not None]
     if wanted.count(STDOUT) > 1:
         raise InputError("Only one output can be printed. The others need a file of their own.")

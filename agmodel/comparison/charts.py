@@ -25,7 +25,7 @@ def accuracy_chart(table: pd.DataFrame, seeds: pd.DataFrame) -> Spec:
     rings = alt.Chart().mark_point(size=36, yOffset=12, opacity=1).encode(x)
     points = table.assign(value=table.sequence_accuracy)
     singles = seeds.assign(value=seeds.sequence_accuracy)[["run", "seed", "value"]]
-    return _chart(points, x, rings.transform_filter("isValid(datum.seed)"), singles)
+    return _interval_chart(points, x, rings.transform_filter("isValid(datum.seed)"), singles)
 
 
 def difference_chart(table: pd.DataFrame) -> Spec:
@@ -45,7 +45,7 @@ def difference_chart(table: pd.DataFrame) -> Spec:
         high=100 * table.difference_high,
     )
     line = alt.Chart().mark_tick(opacity=1).encode(x=alt.datum(0))
-    return _chart(points, x, line.encode(color=alt.value("gray")), pd.DataFrame())
+    return _interval_chart(points, x, line.encode(color=alt.value("gray")), pd.DataFrame())
 
 
 def summary_chart(scores: pd.DataFrame) -> Spec:
@@ -88,8 +88,11 @@ def for_a_page(chart: Spec, font: int, rows: int) -> Spec:
     return chart | fitted | {"config": config | {"tick": {"bandSize": step}}, "title": ""}
 
 
-def _chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) -> Spec:
-    """Return a dot and an interval for each of the points, over a layer `more` that has `rows`."""
+def _interval_chart(points: pd.DataFrame, x: alt.X, more: alt.Chart, rows: pd.DataFrame) -> Spec:
+    """Return a chart with a dot and an interval for each row of `points`.
+
+    `more` is a further layer, drawn beneath them, and `rows` is extra data for that layer.
+    """
     palettes = palettes_of(zip(points.run, points.model, points.supervision, strict=True))
     mean = alt.Chart().transform_filter("!isValid(datum.seed)")
     bars = mean.mark_rule(strokeWidth=3).encode(x.copy().field("low"), x2="high:Q")

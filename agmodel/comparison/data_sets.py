@@ -57,7 +57,8 @@ def data_name(record: Record) -> str:
 def distinct_names(records: Sequence[Record], folders: Sequence[str]) -> list[str]:
     """Return a name for each data set, given one of its runs and the folder that held it.
 
-    Where the data's own name is missing or shared, how it was read or else the folder tells.
+    A name that several share gains its data settings. One that is still shared, or missing, becomes
+    the folder's name, with a number if need be.
     """
     names = [data_name(record) for record in records]
     with_settings = [_with_data_settings(record) for record in records]

@@ -47,7 +47,7 @@ def compare_runs(
         return [_on_files(arguments, baseline, test_files, predictions, overrides or {}, ensemble)]
 
     runs = [run for argument in arguments for run in argument.runs]
-    _check_already_read_so(runs, overrides or {})
+    _check_overrides_match_runs(runs, overrides or {})
     parts = data_sets.by_data_set(runs)
     models_by_part = [named_models(part) for part in parts]
     baselines = _baselines(models_by_part, arguments, baseline)
@@ -104,7 +104,7 @@ def _find_runs(name: str, device: str = "cpu") -> list[Run]:
     return [Run.open(folder, device) for folder in folders]
 
 
-def _check_already_read_so(runs: list[Run], overrides: dict[str, Any]) -> None:
+def _check_overrides_match_runs(runs: list[Run], overrides: dict[str, Any]) -> None:
     """Refuse a flag for reading that differs from the runs' own, since no file is read."""
     for name, value in overrides.items():
         if any(getattr(run.settings, name) != value for run in runs):

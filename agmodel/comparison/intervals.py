@@ -58,7 +58,10 @@ def between_runs(values: Iterable[float], baseline_values: Iterable[float]) -> I
 
 
 def _welch(*terms: list[float]) -> Interval:
-    """Return the sum of the terms' means. A term of one value leaves it without bounds."""
+    """Return Welch's interval for the sum of the terms' means.
+
+    Each term has a value for each run. If a term has only one, the interval has no bounds.
+    """
     mean = sum(map(fmean, terms))
     if min(map(len, terms)) < 2:
         return Interval(mean, -inf, inf)
@@ -81,7 +84,10 @@ def _mean_over_splits(splits: Sequence[SplitResults]) -> float:
 
 
 def _interval(by_row: Sequence[Sample], seed_variances: list[Variance], least: int) -> Interval:
-    """Return the interval of the mean over samples, for a figure that goes from `least` to 1."""
+    """Return the interval of the mean over samples, for a figure that goes from `least` to 1.
+
+    In `by_row`, each split's `right` is [row]: it is already averaged over the runs.
+    """
     means = [_mean_over_splits(sample) for sample in by_row]
     mean = fmean(means)
     all_splits = [split for sample in by_row for split in sample]
@@ -96,7 +102,10 @@ def _interval(by_row: Sequence[Sample], seed_variances: list[Variance], least: i
 
 
 def _sample_variance(means: list[float], of_rows: Variance, of_seeds: list[Variance]) -> Variance:
-    """Return by how much data samples differ beyond what their rows and seeds explain."""
+    """Return the variance between data samples, beyond what their rows and seeds explain.
+
+    `means` has the mean of each sample.
+    """
     total = variance(means) / len(means)
     explained = sum(part.size for part in (of_rows, *of_seeds))
     unexplained = max(total - explained, 0)
@@ -109,7 +118,8 @@ def _sample_variance(means: list[float], of_rows: Variance, of_seeds: list[Varia
 def _centre_and_row_variance(splits: Sequence[SplitResults], least: int) -> tuple[float, Variance]:
     """Return the interval's centre, and the variance from the choice of sources.
 
-    One source is added at each extreme. Otherwise ten right rows would prove 100%.
+    Each split's `right` [row] goes from `least` to 1. Two imagined sources are added, one at each
+    of those extremes. Otherwise ten right rows would prove 100%.
     """
     shares_by_split = [_by_source(np.ones(len(source)), source) for _, source in splits]
     errors_by_split = [_by_source(right - right.mean(), source) for right, source in splits]
@@ -126,7 +136,14 @@ def _centre_and_row_variance(splits: Sequence[SplitResults], least: int) -> tupl
 
 
 def _seed_variance(samples: Sequence[Sample]) -> Variance:
-    """Return the variance between seeds, less their luck on single rows, which the rows' has."""
+    """Return the variance that the choice of seeds adds to a model's mean accuracy.
+
+    In each split, `right` [run, row] is 1 where a run got a row right, and `source` [row] numbers
+    the rows' sources.
+
+    Runs also differ by luck on single rows. The variance over rows already counts that luck, so it
+    is subtracted here. With one run in each sample, nothing can be measured and the result is 0.
+    """
     run_counts = [len(sample[0].right) for sample in samples]
     freedom = sum(run_counts) - len(run_counts)
     if not freedom:
@@ -140,12 +157,15 @@ def _seed_variance(samples: Sequence[Sample]) -> Variance:
         for right, source in deviations:
             errors = np.array([_by_source(run - run.mean(), source) for run in right])
             luck += (errors**2).sum() / len(sample) ** 2
+    # Dividing by `freedom` gives one run's variance. The rest makes it that of the overall mean.
     scale = fmean(1 / count for count in run_counts) / len(run_counts) / freedom
-    return Variance(max(squares - luck, 0) * scale, (squares * scale) ** 2 / freedom)
+    size = max(squares - luck, 0) * scale
+    size_with_luck = squares * scale  # what was measured, and so what is uncertain
+    return Variance(size, satterthwaite_term=size_with_luck**2 / freedom)
 
 
 def _by_source(values: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """Return what each source adds to the mean of the values."""
+    """Return what each source adds to the mean of `values` [row]. `source` [row] numbers them."""
     return np.bincount(source, values) / len(values)
 
 

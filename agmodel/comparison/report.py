@@ -215,7 +215,10 @@ def _splits_where_worse(comparison: Comparison, model: str) -> list[str]:
 
 
 def _points(row: ScoreRow) -> list[str]:
-    """Return a difference between the ends of its interval. One that rounds to 0 has no sign."""
+    """Return a row's difference as signed text in points: [low, mean, high].
+
+    A figure that rounds to 0 has no sign.
+    """
     shares = row["difference_low"], row["difference"], row["difference_high"]
     points = [round(100 * share, 1) for share in shares]
     return [f"{each:+.1f}" if each else "0.0" for each in points]

@@ -51,7 +51,10 @@ def stored(run: Run, splits: Sequence[str]) -> Scored:
 
 
 def own_name(run: Run, split: str, peers: Sequence[Run]) -> str:
-    """Return what a run calls its peers' split, whose file may have been renamed, or else ""."""
+    """Return the run's own name for a split of its peers, or "" if it has no such split.
+
+    A split of the same name counts, or else one with the same rows, since files may be renamed.
+    """
     if split in run.record.data.digests:
         return split
     wanted = {peer.pair_digest(split) for peer in peers if split in peer.record.data.digests}

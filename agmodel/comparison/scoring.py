@@ -58,7 +58,7 @@ def on_files(
         first_run = runs[0] if runs else None
         test, for_outputs, overrides = _test_of_outputs(paths[0], first_run, overrides)
         others = _other_systems(test, paths[0].stem, predictions, first_run, for_outputs, column)
-    own = [_tested(model, tests, overrides) for model in models]
+    own = [_with_test_results(model, tests, overrides) for model in models]
     scored = {run for model in own for run in model.runs}
     left_out = tuple(run for run in runs if run not in scored)
     return Comparison((*own, *others), tuple(tests), left_out)
@@ -71,7 +71,7 @@ def _prediction_column(text: object) -> Any:
         raise InputError("Bad ", Setting("prediction_column"), f": {error}.") from None
 
 
-def _tested(
+def _with_test_results(
     model: ComparedModel, tests: dict[str, Path], overrides: dict[str, Any]
 ) -> ComparedModel:
     """Return the model with those of its runs that can be scored on every test."""
@@ -81,7 +81,8 @@ def _tested(
         if not run.record.finished:
             continue
         found = {
-            name: _of_run(run, _read(run, path, overrides), name) for name, path in tests.items()
+            name: _score_run(run, _read_test_file(run, path, overrides), name)
+            for name, path in tests.items()
         }
         scored = {name: one for name, one in found.items() if one}
         if len(scored) == len(tests):
@@ -95,8 +96,12 @@ def _tested(
     return ComparedModel(model.name, tuple(kept), by_test)
 
 
-def _read(run: Run | None, path: Path, overrides: dict[str, Any]) -> DataFile:
-    """Read a test file. How text is split belongs to a run, so that may only be repeated."""
+def _read_test_file(run: Run | None, path: Path, overrides: dict[str, Any]) -> DataFile:
+    """Read a test file as the run would or, with no run, as the overrides say.
+
+    A run decides how text is split. An override may repeat that choice, but one that changes it is
+    refused.
+    """
     if run is None:
         options = Settings().changed(**overrides)
         return read_file(path, options, overrides=overrides, empty_answers=True)
@@ -108,8 +113,11 @@ def _read(run: Run | None, path: Path, overrides: dict[str, Any]) -> DataFile:
     return read_test(run, path, anew)
 
 
-def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
-    """Score a run on a file. One that was tested on these rows needs no weights for it."""
+def _score_run(run: Run, file: DataFile, name: str) -> Scored | None:
+    """Score a run on a file, or return None if that needs weights which it does not keep.
+
+    A run that was tested on these very rows is scored from its stored results.
+    """
     pairs = digest(file.examples, guided=False)
     same_rows = [split for split, own in run.record.data.pair_digests.items() if own == pairs]
     split = same_rows[-1] if same_rows else ""
@@ -131,9 +139,11 @@ def _of_run(run: Run, file: DataFile, name: str) -> Scored | None:
 def _test_of_outputs(
     path: Path, run: Run | None, overrides: dict[str, Any]
 ) -> tuple[DataFile, ReadOptions, dict[str, Any]]:
-    """Return the test file, the options for files of outputs, and those given for the test.
+    """Read the test file against which other systems' outputs are scored.
 
-    A format that is given is the test file's or, if that cannot be read in it, the outputs'.
+    Return that file, the options for reading the outputs, and the overrides that apply to the test.
+    An input format in the overrides is tried on the test first. If the test cannot be read in it,
+    it is taken to be the format of the outputs.
     """
     options: ReadOptions = Settings().changed(**overrides)
     if run:
@@ -141,7 +151,7 @@ def _test_of_outputs(
             {name: overrides[name] for name in overrides if name in OF_A_FILE}
         )
     try:
-        test = _read(run, path, overrides)
+        test = _read_test_file(run, path, overrides)
         return test, options.model_copy(update={"input_format": None}), overrides
     except InputError as error:
         if not options.input_format:
@@ -149,7 +159,7 @@ def _test_of_outputs(
         refusal = error
     for_test = {name: value for name, value in overrides.items() if name != "input_format"}
     try:
-        return _read(run, path, for_test), options, for_test
+        return _read_test_file(run, path, for_test), options, for_test
     except InputError:
         raise refusal from None
 

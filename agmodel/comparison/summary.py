@@ -46,7 +46,7 @@ class SummaryTable:
             for row in comparison.table.to_dict("records"):
                 if self.by_group or pd.isna(row["group"]):
                     model = row["model"]
-                    part = self._part(comparison, row)
+                    part = self._part_title(comparison, row)
                     rows.append(row | {"label": labels[model], "kind": kinds[model], "part": part})
         return pd.DataFrame(rows)
 
@@ -100,14 +100,18 @@ class SummaryTable:
         return len(self.comparisons) > 1
 
     def _labels(self, comparison: Comparison) -> dict[str, str]:
-        """Return by each model's name the label that it shares with itself on other data sets."""
+        """Return each model's label in the summary, by the model's name.
+
+        With several data sets, a label leaves out the data's name, so that one model has one label
+        on all of them. The names stay as they are if two labels would then be equal.
+        """
         labels = {model.name: model.name_without_data for model in comparison.models}
         are_distinct = len(set(labels.values())) == len(labels)
         if self._has_several_data_sets and are_distinct:
             return labels
         return {name: name for name in labels}
 
-    def _part(self, comparison: Comparison, row: dict[Any, Any]) -> str:
+    def _part_title(self, comparison: Comparison, row: dict[Any, Any]) -> str:
         """Return the title of a row's data set, test and group, without what all have in common."""
         titles = []
         if self._has_several_data_sets:

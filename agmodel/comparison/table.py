@@ -174,7 +174,10 @@ class Comparison:
         return [mark for mark, applies in applying.items() if applies]
 
     def told_lengths(self) -> list[ComparedModel]:
-        """Return the models without a stop token, unless that is all of them, which is fair."""
+        """Return the models that are told how much to write, since they have no stop token.
+
+        If all models are told, none has an advantage, and the list is empty.
+        """
         told = [model for model in self.models if not model.has_stop_token]
         return told if len(told) < len(self.models) else []
 
@@ -201,7 +204,7 @@ class Comparison:
     def differences(self) -> pd.DataFrame:
         """Return a row for each setting in which the models differ, and a column for each model."""
         trained = [model for model in self.models if model.runs and not model.is_ensemble]
-        columns = {model.name: _facts(model.runs[0]) for model in trained}
+        columns = {model.name: _distinguishing_facts(model.runs[0]) for model in trained}
         table = pd.DataFrame(columns).rename_axis("setting")
         if FILE_LINKS in table.index and table.loc[FILE_LINKS].nunique() == 1:
             table = table.drop(index=FILE_LINKS)  # that a baseline has none is no news
@@ -219,7 +222,11 @@ def _of_all_seeds(results: list[Scored], column: str) -> np.ndarray:
 
 
 def _seen_rows(one: Scored) -> int:
-    """Return how many rows have a source in training: as marked, or else as the run counted."""
+    """Return how many of the rows have a source that training has too.
+
+    Older results do not mark such rows. For a whole split, the count in the run's record is then
+    used.
+    """
     rows = one.rows[0]
     if rows.seen.any() or not one.run or any(rows.group):
         return int(rows.seen.sum())
@@ -227,7 +234,10 @@ def _seen_rows(one: Scored) -> int:
 
 
 def _on_unseen_rows(one: Scored) -> float:
-    """Return the accuracy on the rows whose source training lacks, if there are known to be any."""
+    """Return the accuracy on the rows whose source training lacks.
+
+    It is NaN if there are no such rows, or if the results do not mark which they are.
+    """
     rows = one.rows[0]
     are_told_apart = rows.seen.sum() == _seen_rows(one)
     if not are_told_apart or rows.seen.all():
@@ -275,7 +285,7 @@ def _check_same_rows(runs: Sequence[Run], split: str) -> None:
         )
 
 
-def _facts(run: Run) -> dict[str, str]:
+def _distinguishing_facts(run: Run) -> dict[str, str]:
     """Return all that can make a run another model: its rows, its settings and its links."""
     data = run.record.data
     facts = {}

@@ -29,7 +29,10 @@ class HeadsSettings(Settings):
         return ",".join(map(str, sorted(numbers)))
 
     def guided_among(self, layers: int, heads: int) -> list[tuple[int, int]]:
-        """Return the guided heads as (layer, head), or the last layer's if none is guided."""
+        """Return the guided heads as (layer, head), for a model of this many layers and heads.
+
+        With a guidance weight of 0, they are all the heads of the last layer.
+        """
         if not self.guidance_weight:
             return [(layers - 1, head) for head in range(heads)]
         return [

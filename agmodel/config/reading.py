@@ -136,7 +136,11 @@ class KeptOptions(ReadOptions):
 
 
 def for_later_file(options: ReadOptions, overrides: Container[str]) -> ReadOptions:
-    """Return a run's options, less those true only of its own files and not in `overrides`."""
+    """Return a run's options as they apply to a file that it was not trained on.
+
+    The format, the encoding and the skipping of bad rows held only for the run's own files. They
+    are dropped, unless `overrides` names them.
+    """
     own_files_only = ("input_format", "skip_bad_rows", "encoding")
     dropped = {name for name in own_files_only if name not in overrides}
     kept = options.model_dump(include=ReadOptions.model_fields.keys() - dropped)

@@ -193,7 +193,10 @@ class Settings(ReadOptions):
         return self.validation_rows if split == "validation" else self.kind.sampled_rows
 
     def changed(self, **changes: Any) -> "Settings":
-        """Return a validated copy. Asking for a length of training drops what would overrule it."""
+        """Return a validated copy with these changes.
+
+        Giving steps clears epochs, unless that is given too. Giving either turns auto_steps off.
+        """
         _check_names(changes, changes.get("model", self.model), changes.get("task", self.task))
         if "steps" in changes:
             changes = {"epochs": None} | changes
@@ -205,7 +208,10 @@ class Settings(ReadOptions):
             raise InputError(f"Bad setting: {first_problem(error)}.") from None
 
     def differences(self, other: "Settings") -> dict[str, Any]:
-        """Return this one's value of each setting that the other has too, with another value."""
+        """Return this object's values of the settings in which the two differ.
+
+        A setting that only one of them has is left out.
+        """
         theirs = dict(other)
         return {name: value for name, value in self if name in theirs and theirs[name] != value}
 

@@ -71,7 +71,7 @@ def likely_cause(row: RowText, tokenizer: Tokenizer, table: Table) -> Message:
     if not (has_letters or re.fullmatch(r"[-\d.]+", row.guidance)):
         return Message()
     if table.header or tokenizer.has_features or not has_letters or _starts_with_header(table):
-        return _without_links(table)
+        return _advice_to_drop_column(table)
     if _features_separator(row.target) and not _features_separator(row.guidance):
         return Message(" If column 2 holds features, say so: ", _as_features(2, row.target), ".")
     if _features_separator(row.guidance) or re.fullmatch("[A-Z]+", row.guidance):
@@ -79,13 +79,16 @@ def likely_cause(row: RowText, tokenizer: Tokenizer, table: Table) -> Message:
             " If that column holds features, say so, as for a SIGMORPHON file: ",
             _as_features(3, row.guidance),
             ".",
-            _without_links(table),
+            _advice_to_drop_column(table),
         )
-    return _without_links(table)
+    return _advice_to_drop_column(table)
 
 
 def check_not_counts(table: Table, rows: list[RowText], examples: list[Example]) -> None:
-    """Refuse a third column of counts. Beside one word, 1 is the end marker's valid position."""
+    """Refuse a third column that seems to hold counts, though it was read as guidance.
+
+    Beside a source of one word, a count of 1 would pass as the position of the end marker.
+    """
     pairs = zip(rows, examples, strict=True)
     guided = [(row, example) for row, example in pairs if example.guidance]
     if not all(row.guidance.isdecimal() and int(row.guidance) for row, _ in guided):
@@ -95,7 +98,7 @@ def check_not_counts(table: Table, rows: list[RowText], examples: list[Example])
         raise table.error(
             to_the_end[0].line,
             "as guidance, column 3 would point past the source's last token.",
-            _without_links(table),
+            _advice_to_drop_column(table),
         )
 
 
@@ -149,7 +152,7 @@ def _seems_counted_from_one(examples: list[Example]) -> bool:
     return is_guided and (reaches_end or not links_first_step)
 
 
-def _without_links(table: Table) -> Message:
+def _advice_to_drop_column(table: Table) -> Message:
     """Say how to read the file without its third column as guidance."""
     first = table.records[0]
     if table.header:

@@ -60,7 +60,7 @@ def column_texts(table: Table, place: int, role: str, options: ReadOptions) -> l
     texts = []
     for record, cell in zip(table.records, cells, strict=True):
         try:
-            texts.append(_text(cell, role, options))
+            texts.append(_cell_text(cell, role, options))
         except InputError as error:
             table.reject(record.line, error.message)
             texts.append("")
@@ -70,7 +70,11 @@ def column_texts(table: Table, place: int, role: str, options: ReadOptions) -> l
 def fitted_to_header(
     options: ReadOptions, header: list[str], overrides: Container[str] = ()
 ) -> ReadOptions:
-    """Return the options with each column as the header has it, but for those in `overrides`."""
+    """Return the options with their columns corrected by this file's header.
+
+    A role goes to the column that the header names after it. Columns in `overrides` stay as they
+    are, and so do those that were chosen by a name that the header has.
+    """
     names = list(map(plain_name, header))
     changes = {}
     for role, column in options.columns.items():
@@ -122,13 +126,17 @@ def named_places(header: list[str], name: str) -> list[int]:
 
 
 def _places_by_header(table: Table, options: ReadOptions, chosen: Places, group: Places) -> Places:
-    """Add the roles that the header names. If only as many columns are left, they are the rest."""
+    """Return the chosen places, with those of the roles that the header names.
+
+    The source or the target may still be missing. If some columns were chosen, and just as many are
+    left as are missing, they take those. Otherwise the file is refused.
+    """
     places = dict(chosen)
     free = [i for i, name in enumerate(table.header) if name and i not in chosen.values()]
     for role in COLUMNS:
         if role not in options.columns:
             named = [place for place in free if plain_name(table.header[place]) == role]
-            places |= _only(role, named, table)
+            places |= _single_place(role, named, table)
     taken = {*places.values(), *group.values()}
     free = [place for place in free if place not in taken]
     missing = [role for role in COLUMNS[:2] if role not in places]
@@ -150,7 +158,7 @@ def _chosen_places(table: Table, options: ReadOptions) -> Places:
         if isinstance(column, int):
             places[role] = column - 1
             continue
-        places |= _only(role, named_places(table.header, column), table)
+        places |= _single_place(role, named_places(table.header, column), table)
         if role not in places and role not in OPTIONAL:
             names = ", ".join(table.header or table.records[0].cells)
             raise table.error(
@@ -165,7 +173,7 @@ def _chosen_places(table: Table, options: ReadOptions) -> Places:
     return places
 
 
-def _only(role: str, places: list[int], table: Table) -> Places:
+def _single_place(role: str, places: list[int], table: Table) -> Places:
     """Return a role's one place, or nothing if it has none. Refuse a header that gives it two."""
     if len(places) > 1:
         raise table.error(table.header_line, f"the header names two {role} columns.")
@@ -173,7 +181,11 @@ def _only(role: str, places: list[int], table: Table) -> Places:
 
 
 def row_width(table: Table) -> int:
-    """Return how many cells a row has: the header's number, or the first row's or most rows'."""
+    """Return how many cells a row should have.
+
+    That is the header's number. Without a header, it is the first row's or the commonest number,
+    whichever is greater.
+    """
     if table.header or not table.records:
         return len(table.header)
     widths = Counter(len(record.cells) for record in table.records)
@@ -228,7 +240,7 @@ def _items(cell: str) -> list[str]:
     return items
 
 
-def _text(cell: Any, role: str, options: ReadOptions) -> str:
+def _cell_text(cell: Any, role: str, options: ReadOptions) -> str:
     """Return a cell as the text that it would be between tabs."""
     if isinstance(cell, str) or cell is None:
         return cell or ""

@@ -56,7 +56,10 @@ def read_corpus(
 
 
 def _hold_out(examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """Part the rows by source, leaving every token in training at least once."""
+    """Return the rows to keep for training, and those to hold out for validation.
+
+    Rows that share a source stay together, and every token stays in training at least once.
+    """
     by_source: dict[Tokens, list[Example]] = defaultdict(list)
     for example in examples:
         by_source[example.source].append(example)

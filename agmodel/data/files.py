@@ -134,7 +134,10 @@ def read_file(
 def fitted_to_run(
     options: ReadOptions, table: Table, tokenizer: Tokenizer, overrides: Container[str]
 ) -> ReadOptions:
-    """Let a later file's header overrule a run's columns, unless training overruled that header."""
+    """Return a run's options for a later file, with the columns that this file's header names.
+
+    If training chose its columns against this very header, the run's columns stay.
+    """
     if tuple(table.header) == tokenizer.overruled:
         return options
     return fitted_to_header(options, table.header, overrides)
@@ -155,7 +158,10 @@ def tokenized(
 
 
 def with_dot_settled(tokenizer: Tokenizer, rows: list[RowText]) -> Tokenizer:
-    """Let these rows say what a final dot is, if training left that open."""
+    """Return the tokenizer, set to read a final dot as the end marker if these rows use it so.
+
+    That happens only if the training file left the question open.
+    """
     if tokenizer.dot_is_marker is None and _stop_at_a_dot(rows, tokenizer):
         return tokenizer.model_copy(update={"dot_is_marker": True})
     return tokenizer
@@ -190,14 +196,14 @@ def _example(row: RowText, tokenizer: Tokenizer, table: Table) -> Example:
     source = tokenizer.source(row.source, row.features)
     target = tokenizer.target(row.target)
     if all(map(tokenizer.is_feature, source)):
-        raise InputError(_missing("source", table))
+        raise InputError(_missing_cell_message("source", table))
     try:
         return Example(source, target, parse_guidance(row.guidance, len(source), len(target)))
     except InputError as error:
         raise InputError(error.message, advice.likely_cause(row, tokenizer, table)) from None
 
 
-def _missing(role: str, table: Table) -> str:
+def _missing_cell_message(role: str, table: Table) -> str:
     """Return why a row without its source or target is rejected."""
     if table.delimiter and not table.header:
         return f"the {role} is missing. {ROW_SHAPE}"
@@ -219,7 +225,7 @@ def _with_targets(
             table.note(f"Rows whose right answer is empty: {len(answered):,}.")
         empty -= with_cell
     for line in empty:
-        table.reject(line, _missing("target", table))
+        table.reject(line, _missing_cell_message("target", table))
     return [row for row in rows if row.line not in empty]
 
 

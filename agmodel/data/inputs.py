@@ -58,7 +58,9 @@ def read_inputs(
         path,
         options,
         needs_columns=bool(options.features_column) or is_source_later,
-        is_own_header=partial(_heads_sources, options=options, is_source_chosen=is_source_chosen),
+        is_own_header=partial(
+            _is_header_of_sources, options=options, is_source_chosen=is_source_chosen
+        ),
     )
     if not table.records:
         table.settle_bad_rows(skip=False)
@@ -80,10 +82,11 @@ def read_inputs(
     return InputFile(examples, table, column_places(table, options)["target"])
 
 
-def _heads_sources(cells: list[str], options: ReadOptions, is_source_chosen: bool) -> bool:
-    """Say whether a first row names the sources' column, and no other that is known.
+def _is_header_of_sources(cells: list[str], options: ReadOptions, is_source_chosen: bool) -> bool:
+    """Say whether a first row is a header, though the only known name in it is the source's.
 
-    `input` may be a word to decode too. It is one beside features, an empty target or a phrase.
+    A name such as `input` may also be a word to decode. It is taken for one if the file has
+    features, if the source's column was chosen, or if a later cell is empty or holds a space.
     """
     if is_source_chosen or options.features_column or "source" not in map(plain_name, cells):
         return False

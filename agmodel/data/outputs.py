@@ -43,7 +43,7 @@ def read_outputs(
 ) -> OutputFile:
     """Read one output for each row of the test, or refuse a file that would get a false score."""
     options = options.without_columns()  # those are the test file's
-    table = _read(path, options, test, column)
+    table = _read_output_table(path, options, test, column)
     table.records = _one_for_each_row(table, test)
     source_place = _source_place(table, test, column)
     if column is None:
@@ -70,9 +70,9 @@ def read_outputs(
     return OutputFile(outputs, f"“{output}”, where the answer is “{answer}”", table.notes)
 
 
-def _read(path: Path, options: ReadOptions, test: DataFile, column: Column) -> Table:
+def _read_output_table(path: Path, options: ReadOptions, test: DataFile, column: Column) -> Table:
     """Read the file as one output a line, unless it shows that it has columns."""
-    is_header = partial(_heads_outputs, test=test, column=column)
+    is_header = partial(_is_header_of_outputs, test=test, column=column)
     read = partial(read_table, path, needs_columns=False, is_own_header=is_header)
     if options.input_format or path.suffix.lower() in SUFFIXES.keys() - {".tsv"}:
         return read(options)
@@ -96,7 +96,7 @@ def _read(path: Path, options: ReadOptions, test: DataFile, column: Column) -> T
     return as_csv if has_sources or column not in (None, 1) else table
 
 
-def _heads_outputs(cells: list[str], test: DataFile, column: Column) -> bool:
+def _is_header_of_outputs(cells: list[str], test: DataFile, column: Column) -> bool:
     """Say whether a first row names the outputs' column, and is not just the first example."""
     first = test.rows[0]
     names = set(map(plain_name, cells))
@@ -133,7 +133,11 @@ def _one_for_each_row(table: Table, test: DataFile) -> list[ParsedRow]:
 
 
 def _with_blank_lines(table: Table, filled: list[int], wanted: int) -> list[int]:
-    """Return the lines of a single column, where a blank is an empty output unless it is spare."""
+    """Return the line numbers that hold the outputs, in a file of one column.
+
+    `filled` are the lines with text. A blank line counts as an empty output, unless it comes after
+    all of those and after the `wanted` number of outputs.
+    """
     if table.format != "lines" and len(filled) == wanted:  # a quoted cell may take several lines
         return filled
     end = max(table.header_line + wanted, max(filled, default=0))
@@ -152,7 +156,11 @@ def _wrong_count(table: Table, count: int, test: DataFile) -> InputError:
 
 
 def _source_place(table: Table, test: DataFile, column: Column) -> int | None:
-    """Return the column that repeats the test's sources, if any. Refuse it in another order."""
+    """Return the column that repeats the test's sources, or None if there is none.
+
+    Raise an InputError if a column has those sources in another order, or is named as the source
+    and has others.
+    """
     width = row_width(table)
     if width < 2:
         return None
@@ -185,7 +193,7 @@ def _source_place(table: Table, test: DataFile, column: Column) -> int | None:
 def _chosen_place(table: Table, column: int | str) -> int:
     places = [column - 1] if isinstance(column, int) else named_places(table.header, column)
     if len(places) != 1 or places[0] >= row_width(table):
-        every = _described(table, range(row_width(table)))
+        every = _list_columns(table, range(row_width(table)))
         raise InputError(
             f"{table.name} has no single column {column!r}. ", CHOOSE, f" from: {every}."
         )
@@ -204,9 +212,9 @@ def _output_place(table: Table, test: DataFile, source_place: int | None) -> int
         return candidates[0]
     if len(candidates) > 1:
         problem = f"{table.name} has several columns that might be the outputs. "
-        raise InputError(problem, CHOOSE, f" from: {_described(table, candidates)}.")
+        raise InputError(problem, CHOOSE, f" from: {_list_columns(table, candidates)}.")
     problem = f"{table.name} has no column that is plainly the outputs. "
-    raise InputError(problem, CHOOSE, f" from: {_described(table, places)}.")
+    raise InputError(problem, CHOOSE, f" from: {_list_columns(table, places)}.")
 
 
 def _possible_outputs(table: Table, test: DataFile, source_place: int | None) -> list[int]:
@@ -286,7 +294,7 @@ def _as_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _described(table: Table, places: Sequence[int]) -> str:
+def _list_columns(table: Table, places: Sequence[int]) -> str:
     """List columns by their name or number, each with its first cell."""
     described = []
     for place in places:

@@ -11,7 +11,7 @@ Pairs = set[tuple[int, int]]
 def pairs(example: Example, links: Links) -> Pairs:
     """Return the links as (source, target) pairs."""
     every = ((position, step) for step, linked in enumerate(links) for position in linked)
-    return _within(example, set(every))
+    return _without_marker_links(example, set(every))
 
 
 def as_pharaoh(links: Pairs) -> str:
@@ -26,7 +26,8 @@ def own_links(example: Example, written: str) -> tuple[Pairs, Pairs]:
         sure = pairs(example, example.guidance or ())
         return sure, sure
     sure = {link for link, sign in with_signs if sign == "-"}
-    return _within(example, sure), _within(example, {link for link, _ in with_signs})
+    possible = {link for link, _ in with_signs}
+    return _without_marker_links(example, sure), _without_marker_links(example, possible)
 
 
 def agreement(
@@ -51,7 +52,7 @@ def agreement(
     }
 
 
-def _within(example: Example, links: Pairs) -> Pairs:
+def _without_marker_links(example: Example, links: Pairs) -> Pairs:
     """Return the links without those of the end marker and the stop step."""
     return {
         (p, step) for p, step in links if p < len(example.source) and step < len(example.target)

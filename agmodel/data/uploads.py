@@ -24,7 +24,11 @@ class Upload:
 
     @classmethod
     def of(cls, train: File, validation: File | None, tests: Sequence[File]) -> "Upload":
-        """Name each test after its file, so that a folder takes none for another split."""
+        """Return the upload of these files, in which each test is named after its file.
+
+        The files are later read from a folder, where a file's name decides its split. So a test
+        gets the prefix "test-" if its name is taken, or would be read as validation or as no data.
+        """
         files = {"train": train}
         if validation:
             files["validation"] = validation

@@ -19,7 +19,7 @@ def with_token_links(table: Table, rows: list[RowText], tokenizer: Tokenizer) ->
     moved = []
     for row in rows:
         try:
-            moved.append(_moved(row, tokenizer))
+            moved.append(_links_moved_to_tokens(row, tokenizer))
         except InputError:
             if _fits_tokens(row, tokenizer):
                 table.note(
@@ -42,8 +42,11 @@ def _fits_tokens(row: RowText, tokenizer: Tokenizer) -> bool:
     return True
 
 
-def _moved(row: RowText, tokenizer: Tokenizer) -> RowText:
-    """Move one row's links, or raise an InputError if they do not fit its words."""
+def _links_moved_to_tokens(row: RowText, tokenizer: Tokenizer) -> RowText:
+    """Return the row with its links counting tokens, where they counted words.
+
+    Raise an InputError if they do not fit its words.
+    """
     if not row.guidance:
         return row
     source = tokenizer.source(row.source, row.features)

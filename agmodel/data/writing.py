@@ -42,7 +42,7 @@ def filled(file: InputFile, outputs: Sequence[str], for_spreadsheet: bool = Fals
 def _filled_objects(file: InputFile, outputs: Sequence[str]) -> dict[int, Object]:
     name = file.table.header[file.target_place]
     pairs = zip(file.lines, outputs, strict=True)
-    return {line: _with(file.table.objects[line], name, output) for line, output in pairs}
+    return {line: _with_output(file.table.objects[line], name, output) for line, output in pairs}
 
 
 def _filled_lines(file: InputFile, outputs: Sequence[str], for_spreadsheet: bool) -> dict[int, str]:
@@ -76,11 +76,11 @@ def _csv_line(cells: list[str], delimiter: str) -> str:
     return text.getvalue()[:-1]
 
 
-def _with(fields: Object, name: str, output: str) -> Object:
+def _with_output(fields: Object, name: str, output: str) -> Object:
     """Return the object with the output under this name, which may be a path into it."""
     for key, inner in fields.items():
         if isinstance(inner, dict) and name.startswith(f"{key}."):
-            return fields | {key: _with(inner, name.removeprefix(f"{key}."), output)}
+            return fields | {key: _with_output(inner, name.removeprefix(f"{key}."), output)}
     return fields | {name: output}
 
 

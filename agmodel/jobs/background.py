@@ -157,13 +157,14 @@ class Job:
     def follow_run(self, old: Path, new: Path) -> None:
         """Note that one of the job's runs has moved to another folder."""
         plans = self.spec.plans
-        self._keep([replace(plan, folder=new) if plan.folder == old else plan for plan in plans])
+        moved = [replace(plan, folder=new) if plan.folder == old else plan for plan in plans]
+        self._store_plans(moved)
 
     def drop_runs(self, folders: Sequence[Path]) -> None:
         """Take the runs in these folders out of the job."""
-        self._keep([plan for plan in self.spec.plans if plan.folder not in folders])
+        self._store_plans([plan for plan in self.spec.plans if plan.folder not in folders])
 
-    def _keep(self, plans: list[Plan]) -> None:
+    def _store_plans(self, plans: list[Plan]) -> None:
         """Store the job with these plans, or forget it if there are none."""
         changed = replace(self, spec=self.spec.model_copy(update={"plans": plans}))
         if plans:

@@ -36,7 +36,7 @@ def on_cluster(plans: list[Plan], scheduler: str, device: str) -> Iterator[Resul
                 files.check_usable(plan.folder)
                 away = replace(plan, data=plan.files)
                 sent = _data_to_send(away)
-                submitted = client.submit(_train_away, away, sent, needed, device, pure=False)
+                submitted = client.submit(_train_on_worker, away, sent, needed, device, pure=False)
                 futures[submitted] = plan
             except (InputError, OSError) as error:
                 yield failure(plan, error)
@@ -118,7 +118,7 @@ def _as_they_end(client: "Client", futures: "list[Future[Any]]") -> "Iterator[Fu
         time.sleep(POLL_SECONDS)
 
 
-def _train_away(
+def _train_on_worker(
     plan: Plan, sent: dict[Path, bytes], needed: list[str], device: str
 ) -> dict[str, bytes]:
     """Train on a worker and return the run's files."""

@@ -123,7 +123,10 @@ def _fetch_models(plans: Sequence[Plan], watch: Watcher) -> None:
 
 @contextmanager
 def _watching(waiting: Collection[Plan], watch: Watcher) -> Iterator[None]:
-    """Report the runs' progress meanwhile, from their last saves, as they are other processes."""
+    """Report the runs' progress to `watch` while the block lasts.
+
+    The runs train in other processes, so their progress is read from their last saves.
+    """
     over = threading.Event()
     count = len(waiting)
 

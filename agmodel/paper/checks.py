@@ -103,7 +103,11 @@ def verdict(checks: Sequence[Check]) -> str:
 
 
 def deciding(checks: Sequence[Check]) -> Check:
-    """Return the first check that fails, or else is not settled, or else the narrowest pass."""
+    """Return the check that decides the verdict.
+
+    That is the first that fails, or else the first that is not settled. If all pass, it is the one
+    that passes most narrowly.
+    """
 
     def room_to_spare(check: Check) -> float:
         assert check.interval  # a check that passes has one
@@ -116,7 +120,11 @@ def deciding(checks: Sequence[Check]) -> Check:
 
 
 def _settle(sides: list[Measured], least: float, most: float) -> Check:
-    """Return a check that is settled if all of the interval lies between the bounds, or none."""
+    """Return the check of whether a figure, or the gap between two, lies between the bounds.
+
+    It passes if its whole interval lies between them, and fails if none of it does. Otherwise, or
+    with too few seeds, it is not settled.
+    """
     if any(side.seeds < verdicts.FEWEST_SEEDS for side in sides):
         return Check(None, sides, None, least, most)
     interval = sides[0].minus(sides[1]) if len(sides) > 1 else sides[0].interval

@@ -29,7 +29,7 @@ KINDS = [  # of attention: how it aligns, and where it is placed
 claims = Claims()
 
 
-def _sized(runs: Shipped, supervision: Supervision, hidden: int) -> Runs:
+def _grid_runs_of_size(runs: Shipped, supervision: Supervision, hidden: int) -> Runs:
     """Return the grid's runs with full focus and this hidden size."""
     label = f"{SUPERVISIONS[supervision].capitalize()}, {hidden} units"
     grid = runs("lookup-grid")
@@ -166,8 +166,8 @@ def _gru_beats_lstm(runs: Shipped) -> list[Check]:
     GRID,
 )
 def _size_helps_baselines(runs: Shipped) -> list[Check]:
-    large = _sized(runs, "none", 256).score(*HELD_OUT)
-    small = _sized(runs, "none", 32).score(*HELD_OUT)
+    large = _grid_runs_of_size(runs, "none", 256).score(*HELD_OUT)
+    small = _grid_runs_of_size(runs, "none", 32).score(*HELD_OUT)
     return [ahead(large, small, at_most=0.2)]
 
 
@@ -178,8 +178,8 @@ def _size_helps_baselines(runs: Shipped) -> list[Check]:
     GRID,
 )
 def _guided_needs_size(runs: Shipped) -> list[Check]:
-    large = _sized(runs, "guided", 256).score(TABLES)
-    small = _sized(runs, "guided", 32).score(TABLES)
+    large = _grid_runs_of_size(runs, "guided", 256).score(TABLES)
+    small = _grid_runs_of_size(runs, "guided", 32).score(TABLES)
     return [ahead(large, small, by=0.1)]
 
 

@@ -59,7 +59,7 @@ class Runs:
         def of(run: Run) -> float:
             return fmean(_scores(run, splits, measure))
 
-        measured = self._each(QUANTITIES[measure], _on(splits), of)
+        measured = self._measure_each_run(QUANTITIES[measure], _on(splits), of)
         by_row = measure == ACCURACY and "train" not in splits
         if by_row and all(run.has_row_results for run in self.runs):
             return replace(measured, splits=splits)
@@ -71,7 +71,7 @@ class Runs:
         def of(run: Run) -> float:
             return min(_scores(run, splits))
 
-        return self._each("accuracy", "on the worst test set", of)
+        return self._measure_each_run("accuracy", "on the worst test set", of)
 
     def at_length(self, length: int, measure: str = ACCURACY, oracle: bool = False) -> Measured:
         """Measure each run's score on inputs of this many tables."""
@@ -80,7 +80,7 @@ class Runs:
             table = run.lengths[run.lengths.oracle] if oracle else run.unsteered(run.lengths)
             return float(table.set_index("length")[measure][length])
 
-        measured = self._each(QUANTITIES[measure], f"at {length} tables", of)
+        measured = self._measure_each_run(QUANTITIES[measure], f"at {length} tables", of)
         return replace(measured, label=f"{self.label}, oracle on") if oracle else measured
 
     def entropy(self, *splits: str) -> Measured:
@@ -91,7 +91,7 @@ class Runs:
             traces = [shot.trace for shot in shots if shot.split in splits]
             return fmean(bits(row) for trace in traces for row in trace.attention)
 
-        measured = self._each("entropy of attention (bits)", _on(splits), of)
+        measured = self._measure_each_run("entropy of attention (bits)", _on(splits), of)
         return replace(measured, is_share=False, decimals=2)
 
     def rise_in_loss(self, split: str) -> Measured:
@@ -101,7 +101,7 @@ class Runs:
             losses = _curve(run, split, "task_loss")
             return float(losses.iloc[-1] - losses.min())
 
-        measured = self._each("rise in task loss", _on([split]), of)
+        measured = self._measure_each_run("rise in task loss", _on([split]), of)
         return replace(measured, is_share=False, decimals=2)
 
     def later_fall(self, split: str) -> Measured:
@@ -113,7 +113,7 @@ class Runs:
             losses = _curve(run, split, "task_loss")
             return float(1 - losses.iloc[-1] / losses[settled])
 
-        return self._each("later fall in task loss", _on([split]), of)
+        return self._measure_each_run("later fall in task loss", _on([split]), of)
 
     def step_of_reaching(self, accuracy: float, split: str) -> Measured:
         """Measure the training step of the first evaluation with this accuracy."""
@@ -121,10 +121,13 @@ class Runs:
         def of(run: Run) -> float:
             return _first_step(_curve(run, split, ACCURACY) >= accuracy)
 
-        measured = self._each(f"first step at {accuracy:.0%} accuracy", _on([split]), of)
+        quantity = f"first step at {accuracy:.0%} accuracy"
+        measured = self._measure_each_run(quantity, _on([split]), of)
         return replace(measured, is_share=False)
 
-    def _each(self, quantity: str, where: str, measure: Callable[[Run], float]) -> Measured:
+    def _measure_each_run(
+        self, quantity: str, where: str, measure: Callable[[Run], float]
+    ) -> Measured:
         """Take a measure of each run. The label says if the runs decode with the oracle."""
         values = [measure(run) for run in self.runs]
         seeds = len({run.settings.seed for run in self.runs})

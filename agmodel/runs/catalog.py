@@ -65,7 +65,10 @@ class ModelRuns:
         return self.data or identity.dataset(self.first.record)
 
     def called(self, key: str) -> "ModelRuns | None":
-        """Return the model if a URL's key means it. The folder of a run puts that run first."""
+        """Return this model if a URL's key is its name or an alias, and otherwise None.
+
+        If the key names the folder of one of its runs, that run comes first in the result.
+        """
         if key == self.key:
             return self
         alias = next((alias for alias in self.aliases if own_key(alias) == key), None)

@@ -25,7 +25,7 @@ def dump_examples(examples: Iterable[Example]) -> str:
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
     lines = []
     for source, target, links in examples:
-        guidance = _written(links, len(source), len(target))
+        guidance = _stored_guidance(links, len(source), len(target))
         lines.append(encode({"source": source, "target": target, "guidance": guidance}) + "\n")
     return "".join(lines)
 
@@ -45,7 +45,7 @@ def _example(line: _Line) -> Example:
 
 
 @lru_cache(maxsize=4096)
-def _written(guidance: Links | None, source_length: int, target_length: int) -> Links | str:
+def _stored_guidance(guidance: Links | None, source_length: int, target_length: int) -> Links | str:
     """Return the links as a data file has them, or as lists if that would lose something."""
     text = format_guidance(guidance)
     with suppress(InputError):

@@ -28,10 +28,11 @@ def dataset(record: Record) -> str:
 
 
 def datasets(records: Sequence[Record], tests: bool = True) -> list[str]:
-    """Return for each run the `dataset` of the first that has the same data.
+    """Return a name for each run's data. Runs on the same data share the first one's `dataset`.
 
-    Files that were renamed or saved anew hold the same rows. The same files may give other rows,
-    if the data seed draws some of them. Without `tests`, only training and validation count.
+    Data is the same if the rows are, as in files that were renamed or saved anew. It is also the
+    same if the files are, though the data seed may draw other rows from them. Without `tests`, only
+    the training and validation rows are compared.
     """
     names: dict[Hashable, str] = {}
     own_names = [dataset(record) for record in records]

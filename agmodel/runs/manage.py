@@ -44,7 +44,7 @@ def rename(folder: Path, name: str, run_id: str | None = None) -> Path:
     """Rename a run's folder and return its new path. With an id, it must still hold that run."""
     _check_name(name)
     target = folder.with_name(name)
-    with _held(folder, run_id) as lock:
+    with _locked_own_run(folder, run_id) as lock:
         if target.exists():
             raise InputError(f"There already is a run called {name}.")
         move(folder, target, lock)
@@ -64,7 +64,7 @@ def rename_model(old: str, new: str) -> None:
 def delete(folder: Path, run_id: str | None = None) -> None:
     """Delete a run. It is hidden first, so that no half of a run is ever listed."""
     hidden = folder.with_name(f".deleted-{uuid.uuid4().hex}")
-    with _held(folder, run_id) as lock:
+    with _locked_own_run(folder, run_id) as lock:
         move(folder, hidden, lock)
     shutil.rmtree(hidden)
 
@@ -80,7 +80,7 @@ def _check_name(name: str) -> None:
 
 
 @contextmanager
-def _held(folder: Path, run_id: str | None) -> Iterator[BaseFileLock]:
+def _locked_own_run(folder: Path, run_id: str | None) -> Iterator[BaseFileLock]:
     """Lock a folder, having checked that it is the user's and still holds the run."""
     check_writable()
     inside = paths.user_runs().resolve() in folder.resolve().parents

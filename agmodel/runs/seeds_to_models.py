@@ -23,7 +23,10 @@ def pool(runs: Sequence[Run]) -> list[list[Run]]:
 
 
 def distinct_seeds(runs: Iterable[Run]) -> tuple[Run, ...]:
-    """Return one run of each seed: the first, unless a later one holds more."""
+    """Return one run for each pair of seed and data seed.
+
+    Of several, a finished run is preferred, then one with weights or row results, then the first.
+    """
     kept: dict[tuple[int, int], Run] = {}
     for run in runs:
         seeds = run.settings.seed, run.settings.data_seed

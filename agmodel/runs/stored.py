@@ -82,14 +82,14 @@ class StoredRun:
 
     @property
     def headline_split(self) -> str:
-        """The split that tells most."""
+        """The split to show first: the task's headline or, if the run lacks it, its last split."""
         names = list(self.record.data.digests) or [""]
         wanted = task_type(self.settings.task).headline
         return wanted if wanted in names else names[-1]
 
     @property
     def has_inferred_links(self) -> bool:
-        """Whether the oracle follows inferred links on that split."""
+        """Whether the links of the headline split were inferred."""
         return self.headline_split in self.record.data.inferred
 
     @property
@@ -119,7 +119,10 @@ class StoredRun:
         return [score for score in self.record.scores if score.oracle == self.needs_oracle]
 
     def unsteered(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return of `scores` or `lengths` the rows of the model as it runs when left alone."""
+        """Return the rows of `scores` or `lengths` that were measured with the oracle off.
+
+        For an oracle-trained model, which always needs it, they are those with the oracle on.
+        """
         return table[table.oracle == self.needs_oracle]
 
     @cached_property

@@ -182,7 +182,10 @@ def _has_csv_rows(lines: list[str]) -> bool:
 
 
 def _reads_as_text(line: str, delimiter: str) -> bool:
-    """Say whether the line's first delimiter is missing, in a sentence or inside brackets."""
+    """Say whether the delimiter does not seem to separate cells in this line.
+
+    That is so if the line has none, or if the first is followed by a space or is inside brackets.
+    """
     before, found, after = line.strip().partition(delimiter)
     in_sentence = after.startswith(" ") and not before.startswith('"')
     in_brackets = before.count("(") > before.count(")")

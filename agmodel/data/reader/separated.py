@@ -83,7 +83,10 @@ def _unquoted(table: Table, lines: list[Line]) -> Iterator[ParsedRow]:
 
 
 def _is_quoted(lines: list[Line], options: ReadOptions) -> bool:
-    """Say whether a spreadsheet has quoted every cell that holds a quote. If not, it is text."""
+    """Say whether the quotes in these lines are a spreadsheet's quoting, and not part of the text.
+
+    They are only if every cell that holds a quote is quoted as a whole.
+    """
     text = "\n".join(line for _, line in lines)
     if '"' not in text or '"' in QUOTED.sub("", text):
         return False

@@ -72,7 +72,7 @@ class Table:
         counted = f"{len(lines):,} of {len(lines) + len(self.records):,}"
         if skip and self.records:
             self.note(
-                f"Malformed rows that are skipped: {counted}, on {_named(lines)}. ",
+                f"Malformed rows that are skipped: {counted}, on {_lines_in_words(lines)}. ",
                 f"On line {lines[0]}, ",
                 cause,
             )
@@ -83,7 +83,7 @@ class Table:
         raise self.error(lines[0], cause, offer, Setting("skip_bad_rows"), ".")
 
 
-def _named(lines: list[int]) -> str:
+def _lines_in_words(lines: list[int]) -> str:
     *others, last = map(str, lines)
     if len(lines) > NAMED_LINES:
         return f"lines {', '.join(others[:NAMED_LINES])} …"
