@@ -40,27 +40,31 @@ def heatmap_of(run: Run, trace: Trace, words: bool = False) -> Heatmap:
     return merged(heatmap, _columns(tokenizer, trace, words), rows, right, trace.guidance)
 
 
-def _columns(tokenizer: Tokenizer, trace: Trace, words: bool) -> Words:
-    """Return the merged columns. A template is folded into one on each side of the input."""
-    if trace.prompt is None:
+def _columns(tokenizer: Tokenizer, trace: Trace, whole_words: bool) -> Words:
+    """Return the map's columns, each with its text and the positions that it merges.
+
+    A language model's are: template, input, template, and the output so far.
+    """
+    prompt_length = trace.prompt
+    if prompt_length is None:  # an encoder-decoder, whose columns are merged only into whole words
         return with_marker(tokenizer.words(trace.input), [END])
 
     def folded(start: int, stop: int) -> Words:
         return [(TEMPLATE, range(start, stop))] if stop > start else []
 
     def spelled_out(start: int, stop: int) -> Words:
-        found = tokenizer.words(trace.source[start:stop], words)
+        found = tokenizer.words(trace.source[start:stop], whole_words)
         return [
             (text, range(start + span.start, start + span.stop)) for text, span in found if span
         ]
 
-    before, after = tokenizer.template(trace.input)
-    input_end = trace.prompt - after
+    input_start, tokens_after = tokenizer.template(trace.input)
+    input_end = prompt_length - tokens_after
     return [
-        *folded(0, before),
-        *spelled_out(before, input_end),
-        *folded(input_end, trace.prompt),
-        *spelled_out(trace.prompt, len(trace.source)),
+        *folded(0, input_start),
+        *spelled_out(input_start, input_end),
+        *folded(input_end, prompt_length),
+        *spelled_out(prompt_length, len(trace.source)),
     ]
 
 

@@ -40,22 +40,25 @@ def rows_to_diagnose(
 ) -> tuple[AnyRun, str, list[Example]]:
     """Return the run, a name, and the rows of a split or a file, with the links that the run has.
 
-    A run that does not keep its rows comes back with those of the file, if it was made with it.
+    `overrides` are options for reading a file. If the run keeps no rows and the file is one that it
+    was made with, the returned run has that split attached.
     """
     if not data and run.record.imported:
         raise InputError(f"{run_name(run.path)} was imported, so it has no rows. Give it a file.")
     data = data or run.headline_split
     splits = run.record.data.digests
-    if isinstance(data, str) and data in splits and (run.has_rows or not expanded(data).is_file()):
+    path = expanded(data)
+    names_split = isinstance(data, str) and data in splits
+    if names_split and (run.has_rows or not path.is_file()):
         if overrides:
             raise InputError(f"{data} is one of the run's splits, so no file is read for it.")
-        return run, data, run.split(data)
-    path = expanded(data)
-    if splits and path.name == data and not path.suffix and not path.exists():
+        return run, str(data), run.split(str(data))
+    is_bare_name = path.name == data and not path.suffix
+    if splits and is_bare_name and not path.exists():
         raise unknown("file or split", path.name, splits)
     rows = run.retokenized(read_test(run, path, overrides).examples)
     if not run.has_rows:
-        with suppress(InputError):
+        with suppress(InputError):  # the file is not one of the run's own
             run = run.with_files(path)
     return run, path.name, _with_own_links(run, rows)
 

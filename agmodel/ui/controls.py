@@ -121,10 +121,13 @@ def chosen_runs(models: Sequence[ModelRuns], default: Sequence[ModelRuns] = ()) 
 
 
 def choose_runs(models: Sequence[ModelRuns], default: Sequence[ModelRuns] = ()) -> list[ModelRuns]:
-    """Draw the list of models in the title row, and return those that are chosen."""
-    was_emptied = choices.RUNS.values == [""]
+    """Draw the list of models in the title row, and return those that are chosen.
+
+    The choice lives in the URL, which the list's callback has written before this runs.
+    """
+    was_emptied = choices.RUNS.values == [""]  # as in "runs=", where no "runs" means the default
     chosen = [] if was_emptied else chosen_runs(models, default)
-    # A link may ask for a model by an earlier name, and the list should still have it once.
+    # A link may ask for a model by an earlier name, so keep one key for each label.
     by_label = {model_label(model): model.key for model in [*models, *chosen]}
     labels = {key: label for label, key in by_label.items()}
     title_row().multiselect(
