@@ -70,18 +70,6 @@ def scan(split: str) -> pd.DataFrame:
     ]
 
 
-def by_share() -> pd.DataFrame:
-    (sweep,) = shipped("lookup", "guidance-share")
-    shares = sorted({run.settings.guidance_share for run in sweep.runs})
-    chosen = []
-    for share in shares:
-        runs = tuple(run for run in sweep.runs if run.settings.guidance_share == share)
-        chosen.append(ModelRuns(f"{share:.0%}", runs, shipped=True))
-    return by_split(chosen)[["Model", "Runs", TABLES]].rename(
-        columns={"Model": "Rows with guidance"}
-    )
-
-
 def tables() -> dict[str, pd.DataFrame]:
     baselines = "baseline-authors", "baseline-paper", "baseline", "gumbel"
     others = "guided", "guided-lstm", "oracle", "two-part", "transformer", "transformer-guided"
@@ -106,9 +94,6 @@ def tables() -> dict[str, pd.DataFrame]:
         "swap": with_lengths(shipped("lookup", "guided-swap", *parts, "baseline-swap"), [3], [100]),
         "rewriting": by_split(rewriting).drop(columns="Train").merge(at_30),
         "ablation": with_lengths(ablation, [10, 500]),
-        "reversed": with_lengths(shipped("lookup-reversed"), [10, 500]),
-        "noisy": with_lengths(shipped("lookup-noisy"), [10, 500]),
-        "guidance share": by_share(),
         "label-free": with_lengths(shipped("lookup", "two-part-label-free"), [500]),
         "generated requests": by_length(requests, 2, 3, 8),
         "scan jump": scan("jump"),
