@@ -10,7 +10,7 @@ from pathlib import Path
 
 import agmodel
 from agmodel.runs.evaluation import decoded, read_test
-from benchmarks.measured import TINY, publish
+from benchmarks.measured import TINY, as_markdown
 
 ROWS = 20 if TINY else 10_000
 REPEATS = 3
@@ -41,7 +41,7 @@ def main() -> None:
         f"{diagnosing:.1f}",
         f"{diagnosing / decoding:.2f}×",
     ]
-    publish("diagnosis speed", ["Rows", "Decoding", "Diagnosing", "Ratio"], [cells])
+    print(as_markdown(["Rows", "Decoding", "Diagnosing", "Ratio"], [cells]))
 
 
 if __name__ == "__main__":

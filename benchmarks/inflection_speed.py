@@ -10,7 +10,7 @@ import tempfile
 import time
 
 from agmodel import paths
-from benchmarks.measured import TINY, publish
+from benchmarks.measured import TINY, as_markdown
 
 TRAIN = ["train", "custom-transducer"]
 
@@ -50,7 +50,7 @@ def main() -> None:
         [name, round(seconds), round(cpu), f"{cpu / first:.1f}×", round(megabytes)]
         for name, (seconds, cpu, megabytes) in costs.items()
     ]
-    publish("inflection speed", ["Command", "Seconds", "CPU seconds", "Ratio", "MB"], rows)
+    print(as_markdown(["Command", "Seconds", "CPU seconds", "Ratio", "MB"], rows))
 
 
 if __name__ == "__main__":

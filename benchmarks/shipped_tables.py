@@ -87,9 +87,6 @@ def tables() -> dict[str, pd.DataFrame]:
         "headline": with_lengths(headline, [4], [4]),
         "lookup": by_split(shipped("lookup", *baselines, *others)),
         "lookup by seed": by_seed(shipped("lookup", "baseline", "guided")),
-        "oracle": by_length(
-            shipped("lookup", "baseline", "guided", "oracle"), 3, 10, 20, oracle=True
-        ),
         "stop token": with_lengths(shipped("lookup", *stopping), [], [4]),
         "swap": with_lengths(shipped("lookup", "guided-swap", *parts, "baseline-swap"), [3], [100]),
         "rewriting": by_split(rewriting).drop(columns="Train").merge(at_30),
