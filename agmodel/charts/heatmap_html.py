@@ -46,7 +46,7 @@ def _column_label(heatmap: Heatmap, position: int, last_frame: int | None) -> Ht
     if first is not None:
         parts.insert(0, tag("bdi", UNKNOWN, data_from=0, data_to=first - 1))
     if position in heatmap.unread:
-        parts.append(tag("i", kind="unread", title="Never looked at", data_from=last_frame))
+        parts.append(tag("span", kind="unread", title="Never looked at", data_from=last_frame))
     return tag("div", *parts)
 
 
