@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's re
 
 CAPPED = """
 import resource
-resource.setrlimit(resource.RLIMIT_DATA, (1500 * 2**20,) * 2)
+resource.setrlimit(resource.RLIMIT_DATA, (2200 * 2**20,) * 2)  # torch with CUDA takes 800 MB
 resource.setrlimit(resource.RLIMIT_CPU, (60,) * 2)
 from agmodel.cli import main
 main()
