@@ -50,7 +50,7 @@ def main() -> None:
     url_state.keep_in_url()
     page = st.navigation(pages, position="top")
     screen.watch()
-    url_state.keep_room_for_notices()
+    url_state.begin_page(page.title)
     try:
         plugins.load(plugins.in_environment())
         catalog = read_catalog()

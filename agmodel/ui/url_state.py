@@ -101,8 +101,12 @@ class Choice:
         """
         sent_by_browser = st.session_state.setdefault("sent", {})
         outer_when_drawn = self._outer_values()
+        page_when_drawn = st.session_state["page"]
 
         def changed() -> None:
+            # A widget of the page before reports a change too, as the browser drops it.
+            if st.session_state["page"] != page_when_drawn:
+                return
             value = st.session_state[self.key]
             is_offered = options is None or value in options
             # After quick changes to an outer choice, the browser reports a value that is outdated.
@@ -191,8 +195,9 @@ def keep_in_url() -> None:
         st.session_state["in-url"] = dict(query())
 
 
-def keep_room_for_notices() -> None:
-    """Keep a place at the top of the page for what `notice` has to say."""
+def begin_page(name: str) -> None:
+    """Note which page is drawn, and keep a place at its top for what `notice` has to say."""
+    st.session_state["page"] = name
     st.session_state["notices"] = st.container()
     st.session_state["noticed"] = []
 

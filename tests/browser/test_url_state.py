@@ -75,3 +75,14 @@ def test_the_choices_go_along_from_page_to_page(page, url):
     has_in_url(page, "task=scan-jump", "runs=scan-jump-guided", "view=inputs", "input=.*jump.*")
     page.go_back()
     expect(page.get_by_role("radio", name="Failing inputs")).to_be_checked()
+
+
+def test_a_quick_click_on_a_new_page_chooses_no_models(page, url):
+    for _ in range(3):  # the fault showed in most tries, but not in all
+        page.goto(f"{url}/learning_curves")
+        settle(page)
+        press(page, "Play")
+        go_to(page, "Attention")
+        flip(page, "Hide the answer")
+        has_in_url(page, "hide=1")
+        assert "runs=" not in page.url
