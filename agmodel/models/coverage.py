@@ -54,6 +54,7 @@ class Memory(NamedTuple):
     fertility: Tensor  # [batch, source, visits]: the logit of one more visit after so many
     first_output: Tensor  # [batch, source, output]: logits of the first output linked to a word
     rank: Tensor  # [batch, source]: the higher, the sooner a word's clause is written
+    order: Tensor  # [batch, source]: the positions by falling rank, and then the end marker
     starts_clause: Tensor  # [batch, source]: such a word is reached only by a jump
 
 
@@ -151,15 +152,19 @@ class CoverageModel(Model):
         first_output = self.first_output(values)
         probabilities = first_output.detach().softmax(-1)
         clause_probability = probabilities @ self._clause_starters().float()
+        is_word = source.tokens > MARKER
+        rank = self._rank(values, probabilities)
+        word_ranks = rank.detach().where(is_word, -torch.inf)
         return Memory(
             values=values,
             summary=self.dropout(summary),
             copies=source.copies,
-            is_word=source.tokens > MARKER,
+            is_word=is_word,
             is_end=source.tokens == MARKER,
             fertility=self.fertility(values),
             first_output=first_output,
-            rank=self._rank(values, probabilities),
+            rank=rank,
+            order=word_ranks.argsort(dim=-1, descending=True, stable=True),
             starts_clause=clause_probability > 0.5,
         )
 
@@ -340,8 +345,7 @@ def _first_in_need(memory: Memory, need: Tensor) -> Tensor:
 
     The logits `need` and the result are [batch, step, source].
     """
-    rank = memory.rank.detach().where(memory.is_word, -torch.inf)
-    order = rank.argsort(dim=-1, descending=True, stable=True).unsqueeze(1).expand_as(need)
+    order = memory.order.unsqueeze(1).expand_as(need)
     ordered_need = need.gather(-1, order)
     passed_over = logsigmoid(-ordered_need)
     all_passed_before = pad(passed_over[..., :-1], (1, 0)).cumsum(-1)
