@@ -244,6 +244,12 @@ def only_head(given: Tensor | None) -> Tensor | None:
     return None if given is None else given[..., 0, 0, :]
 
 
+def links_every_step(given: Tensor, teacher: Tensor) -> bool:
+    """Return whether `given` [batch, step, source] has a position for each step but padding."""
+    is_linked = given.any(-1)
+    return bool(is_linked[teacher != PAD].all())
+
+
 def shifted(teacher: Tensor) -> Tensor:
     """Return the token before each step."""
     return pad(teacher[:, :-1], (1, 0), value=MARKER)

@@ -23,7 +23,7 @@ from agmodel.config.models import CoverageSettings
 from agmodel.data.batches import Batch, Source
 from agmodel.data.vocabulary import MARKER, PAD, UNKNOWN
 from agmodel.models.attention import next_linked_steps, one_hot, override, pointed
-from agmodel.models.base import Model, Step, only_head, shifted
+from agmodel.models.base import Model, Step, links_every_step, only_head, shifted
 from agmodel.models.copying import with_copying
 from agmodel.models.encoder import WindowEncoder
 from agmodel.models.indexing import at, latest
@@ -209,10 +209,7 @@ class CoverageModel(Model):
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
         """Return all steps at once, if training knows every position ahead."""
         given = only_head(given)
-        if not self.training or given is None:
-            return None
-        is_linked = given.any(-1)
-        if not is_linked[teacher != PAD].all():
+        if not self.training or given is None or not links_every_step(given, teacher):
             return None
         chosen = given.argmax(-1)
         start = self.start(memory)

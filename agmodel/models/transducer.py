@@ -14,7 +14,7 @@ from agmodel.config.models import BiLstmSettings
 from agmodel.data.batches import Source
 from agmodel.data.vocabulary import PAD
 from agmodel.models.attention import among, log_weights, one_hot, override, pointed
-from agmodel.models.base import Model, Step, only_head, shifted
+from agmodel.models.base import Model, Step, links_every_step, only_head, shifted
 from agmodel.models.copying import CopyingWriter, History
 from agmodel.models.encoder import BiLstmEncoder, Encoded
 from agmodel.models.indexing import at, latest
@@ -79,10 +79,7 @@ class Transducer(Model):
     def all_steps(self, memory: Memory, teacher: Tensor, given: Tensor | None) -> Step | None:
         """Take all steps at once if training knows every position ahead, or else return None."""
         given = only_head(given)
-        if not self.training or given is None:
-            return None
-        is_linked = given.any(-1)
-        if not is_linked[teacher != PAD].all():
+        if not self.training or given is None or not links_every_step(given, teacher):
             return None
         chosen = among(given, torch.rand_like(given))
         previous_positions = pad(chosen[:, :-1], (1, 0), value=START)
