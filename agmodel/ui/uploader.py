@@ -7,10 +7,15 @@ import re
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime import forward_msg_queue
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from agmodel.data.uploads import File
 from agmodel.ui.text import plain
+
+# A browser asks where to send each file. Streamlit discards an unsent reply when a run starts, so
+# a file chosen just after a click or another upload would never arrive. These types are kept.
+forward_msg_queue._LIFECYCLE_MSG_TYPES |= {"file_urls_response"}
 
 
 def show(label: str, name: str, several: bool = False, help: str | None = None) -> list[File]:

@@ -2,6 +2,8 @@ import tomllib
 
 import pytest
 import streamlit as st
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 from streamlit.testing.v1 import AppTest
 
 from tests.conftest import ROOT
@@ -31,6 +33,15 @@ def test_an_upload_arrives_though_its_callback_was_cut_short(app, monkeypatch):
     monkeypatch.setattr(st, "file_uploader", lambda *a, on_change, **k: real(*a, **k))
     assert upload(app.run(), ("a.txt", b"1")) == [("a.txt", b"1")]
     assert upload(app, ("b.txt", b"2")) == [("b.txt", b"2")]
+
+
+def test_a_browser_is_told_where_to_send_a_file_though_a_run_starts_meanwhile(app):
+    app.run()
+    reply = ForwardMsg(file_urls_response={"response_id": "1"})
+    unsent = ForwardMsgQueue()
+    unsent.enqueue(reply)
+    unsent.clear(retain_lifecycle_msgs=True)  # as the start of a run does
+    assert unsent.flush() == [reply]
 
 
 def test_a_visitors_runs_take_turns():
