@@ -35,6 +35,10 @@ def url(tmp_path_factory, awkward_run, many_heads):
 @pytest.fixture
 def page(browser):
     page = real.new_page(browser)
+    # While a fold slides open its contents move, and a click on one of them can miss.
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Animation.enable")
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 1000})
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     yield page
