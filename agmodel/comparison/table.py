@@ -295,7 +295,7 @@ def _distinguishing_facts(run: Run) -> dict[str, str]:
     facts |= {name: str(value) for name, value in run.settings if name not in left_out}
     if data.tokenizer.revision:
         facts["revision"] = data.tokenizer.revision[:8]
-    facts["origin of guidance"] = data.guidance
+    facts["origin of guidance"] = identity.links_origin(run.record)
     if links := identity.file_links_digest(run.record):
         facts[FILE_LINKS] = links[:6]
     return facts

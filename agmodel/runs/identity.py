@@ -51,6 +51,13 @@ def rows_key(record: Record, tests: bool) -> Hashable:
     return record.settings.task, record.settings.train_rows, _pair_digests(record.data, tests)
 
 
+def links_origin(record: Record) -> str:
+    """Return what made a run's links. Older runs learned other links between the same words."""
+    if record.data.by_association and record.settings.supervision != "none":
+        return "learn, by word association"
+    return record.data.guidance
+
+
 def file_links_digest(record: Record) -> str:
     """Return a digest of the files' links that a run was guided by, or "" if there were none."""
     data, settings = record.data, record.settings

@@ -39,6 +39,7 @@ class DataRecord(BaseModel):
     pair_digests: dict[str, str] = {}  # the same without guidance
     tokenizer: SerializeAsAny[Tokenizer]
     guidance: str = "given"  # where it came from: a value of the setting, but never auto
+    by_association: bool = False  # links were learned between files' words; never before format 3
     inferred: list[str] = []  # the splits with guidance that the data did not give
     feature_sets: list[str] = []  # as typed, the commonest in training first
     seen_in_training: dict[str, int] = {}  # held-out rows whose source training has, by split

@@ -47,7 +47,7 @@ def _recipe(record: Record) -> str:
     settings = record.settings.model_dump(
         mode="json", exclude=identity.OF_ONE_RUN | identity.OF_READING, exclude_defaults=True
     )
-    links = record.data.guidance, identity.file_links_digest(record)
+    links = identity.links_origin(record), identity.file_links_digest(record)
     return json.dumps([settings, links, record.data.tokenizer.revision], sort_keys=True)
 
 

@@ -18,6 +18,7 @@ from agmodel.data.splits import DataFiles
 from agmodel.data.tokenizer import Tokenizer
 from agmodel.data.vocabulary import unknown_tokens
 from agmodel.errors import InputError
+from agmodel.guidance.association import are_words
 from agmodel.guidance.sources import with_inferred_guidance
 from agmodel.messages import Message, Setting
 from agmodel.progress import Progress
@@ -94,6 +95,7 @@ def describe_data(task: Task, guidance_source: str, as_read: Task | None = None)
     train = task.split("train")
     lengths = [task.length(example) for example in train]
     sources, targets = _vocabularies(train)
+    learned_from_files = guidance_source == "learn" and bool(corpus.fingerprint)
     return DataRecord(
         kept=task.corpus is not None,
         name=corpus.name,
@@ -102,6 +104,7 @@ def describe_data(task: Task, guidance_source: str, as_read: Task | None = None)
         pair_digests={name: as_read.digest(name, guided=False) for name in task.split_names},
         tokenizer=task.tokenizer,
         guidance=guidance_source,
+        by_association=learned_from_files and are_words(as_read.split("train")),
         inferred=list(task.inferred),
         feature_sets=_common_feature_sets(task),
         length_ratio=max(len(example.target) / len(example.source) for example in train),

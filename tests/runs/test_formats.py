@@ -13,6 +13,8 @@ import agmodel
 from agmodel.config import Settings
 from agmodel.config.models import TwoPartSettings
 from agmodel.config.tasks import LookupSettings
+from agmodel.guidance import learned, sources
+from agmodel.guidance.sources import diagonal
 from agmodel.runs import folder as files
 from agmodel.runs.record import FORMAT_VERSION
 from agmodel.runs.seeds_to_models import pool
@@ -80,6 +82,24 @@ def test_a_run_of_format_1_is_a_seed_of_the_same_model_as_a_new_one(tmp_path):
     settings = old.settings.model_dump() | {"seed": 2}
     new = agmodel.train("custom-guided", out=tmp_path, progress=False, **files_of_old | settings)
     assert pool([old, new]) == [[old, new]]
+
+
+@pytest.mark.parametrize(
+    ("preset", "tokens", "models"),
+    [("guided", "words", 2), ("guided", "characters", 1), ("baseline", "words", 1)],
+)
+def test_seeds_guided_by_an_older_aligners_links_are_another_model(
+    tmp_path, monkeypatch, preset, tokens, models
+):
+    monkeypatch.setattr(learned, "learn_links", lambda *_: lambda rows: list(map(diagonal, rows)))
+    monkeypatch.setattr(sources, "_learned", {})
+    data = write_data(tmp_path / "data", train="red cat\tchat rouge\nred dog\tchien rouge\n")
+    options = {"preset": f"custom-{preset}", "data": data, "guidance": "learn", "tokens": tokens}
+    old, new = (train_tiny(tmp_path / str(seed), seed=seed, **options) for seed in (1, 2))
+    record = json.loads(old.file(files.RECORD).read_text()) | {"format_version": 2}
+    del record["data"]["by_association"]
+    old.file(files.RECORD).write_text(json.dumps(record))
+    assert len(pool([agmodel.load(old.path), new])) == models
 
 
 def test_a_run_resumes_by_its_own_command_after_its_preset_has_changed(tmp_path):
