@@ -45,6 +45,7 @@ with row:
     all_heads = bool(several) and choices.ALL_HEADS.toggle("All heads")
     can_block = any(model.first.predictor.can_block for model in examples)
     blocking = can_block and choices.BLOCKING.toggle("Block")
+    ranking = bool(several) and choices.RANKING.toggle("Which heads matter?")
     options, side = inputs.more_options(bool(several))
 
 steering = Steering(control, edits.current(), block=edits.blocked() if can_block else ())
@@ -123,24 +124,21 @@ notes = [
     models[0].first.task.credit,
 ]
 display.finding(summary.finding(decoded, steering, view, side))
-side_by_side.show(
-    "attention",
-    panels,
-    caption(" ".join(filter(None, notes))),
-    above=[summary.strip(typed, decoded, view, *([] if side else edits.tools(blocking)))],
-    player=player,
-    on={"heads": choose_heads, "action": act} | ({} if side else {"cell": click}),
-)
-
-ranked = {}
+ranked = {model: each for model, each in decoded.items() if ranking and model in several}
+map_place, *beside = st.columns(2 if ranked else 1, gap="medium")
+with map_place:
+    side_by_side.show(
+        "attention",
+        panels,
+        caption(" ".join(filter(None, notes))),
+        above=[summary.strip(typed, decoded, view, *([] if side else edits.tools(blocking)))],
+        player=player,
+        on={"heads": choose_heads, "action": act} | ({} if side else {"cell": click}),
+    )
 split = ""
-if several:
-    ranking = choices.RANKING.expander("Which heads matter?")
-    if ranking.open:
-        ranked = {model: each for model, each in decoded.items() if model in several}
-    if ranked:
-        with ranking:
-            split = head_panel.show(ranked, colors)
+if ranked:
+    with beside[0]:
+        split = head_panel.show(ranked, colors)
 
 python = choices.PYTHON.expander("This view in Python")
 if python.open:

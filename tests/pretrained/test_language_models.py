@@ -17,6 +17,7 @@ from agmodel.inference.predictions import predictions
 from agmodel.pretrained.pieces import pieces_of
 from agmodel.steering import Steering
 from benchmarks import browser as real
+from benchmarks.browser import cell
 from tests.browser.conftest import flip, press, shows
 from tests.pretrained.conftest import SENTENCES, bart, fine_tune
 from tests.ui.test_pages import TASK_PAGES, visit
@@ -238,6 +239,9 @@ def test_three_clicks_make_gpt2_say_the_other_name(gpt2):
         expect(page.locator(".tokens")).to_be_in_viewport()
         page.locator(".tokens").get_by_title("Position 3:").click()
         shows(page, "writes “Tom”")
+        for picture in cell(page, 0, 3), page.locator(".ranking .head").first:
+            expect(picture).to_be_in_viewport(ratio=1)
+        assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
         press(page, "Reset")
         flip(page, "Block")
         shows(page, "keep all heads")

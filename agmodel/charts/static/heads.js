@@ -22,8 +22,9 @@ function createHeads(content, host, signal) {
     if (!add && button.closest(".ranking, .carriers")) dispatchEvent(new Event("head-ranked"));
   }
 
-  // A ranking is another view, further down the page than the map that it changes.
+  // A ranking is another view. On a phone it lies under the map that it changes, and not beside it.
   addEventListener("head-ranked", () => {
+    if (content.getBoundingClientRect().bottom > innerHeight / 2) return;
     content.querySelector("section:has(.map)")?.scrollIntoView({ behavior: "smooth", block: "center" });
   }, { signal });
 

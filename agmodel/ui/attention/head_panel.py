@@ -29,7 +29,7 @@ HOW_TO_READ = (
     f"under {findings.NOTHING:.0%} counts as nothing, and under {findings.LITTLE:.0%} as little. A "
     "negative fall is a rise, and ×2 a rise to double. Heads that share a job can each be spared, "
     "which their whole layer may show. Edits and the oracle play no part here. Click a head to "
-    "see it above."
+    "see its map."
 )
 
 
