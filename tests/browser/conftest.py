@@ -73,7 +73,7 @@ def choose(page, label, option):
 def go_to(page, title):
     settle(page)
     page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
-    expect(page.locator("h1")).to_have_text(title)
+    expect(page.locator("h1")).to_have_text("Attentive guidance" if title == "Overview" else title)
     settle(page)
 
 

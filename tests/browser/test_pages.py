@@ -72,7 +72,7 @@ def test_the_lecture_in_the_manual_needs_no_scrolling(page, url, two_part):
         parts = page.locator(".map:visible, .js-plotly-plot, .finding")
         lowest = "all => Math.max(...all.map(part => part.getBoundingClientRect().bottom))"
         deadline = time.monotonic() + 20  # parts come and go while a page is drawn
-        while not 400 < parts.evaluate_all(lowest) <= 1080:
+        while not 400 < parts.evaluate_all(lowest) <= 720:
             assert time.monotonic() < deadline
             page.wait_for_timeout(200)
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
@@ -80,7 +80,6 @@ def test_the_lecture_in_the_manual_needs_no_scrolling(page, url, two_part):
     lecture = (ROOT / "docs" / "demo.md").read_text(encoding="utf-8").split("minute lecture")[1]
     text = re.search(r"such as `(.*?)`", lecture)[1]
     answer = two_part.predict(text).answer
-    page.set_viewport_size({"width": 1920, "height": 1080})
     page.goto(url)
     shows(page, "The baseline memorises")
     expect(labels(page).first).to_be_visible()
@@ -99,7 +98,7 @@ def test_the_lecture_in_the_manual_needs_no_scrolling(page, url, two_part):
     all_is_in_view()
     flip(page, "Step through")
     expect(labels(page).last).to_have_text("<stop>")
-    assert labels(page).first.evaluate("token => parseInt(getComputedStyle(token).fontSize)") >= 22
+    assert labels(page).first.evaluate("token => parseInt(getComputedStyle(token).fontSize)") >= 18
     cell(page, 1, 2).click()
     in_its_place = two_part.task.tables[text.split()[2]][answer[0]]
     expect(labels(page).nth(5)).to_have_text(f"» {in_its_place} ≠ {answer[1]}")
@@ -109,11 +108,19 @@ def test_the_lecture_in_the_manual_needs_no_scrolling(page, url, two_part):
     flip(page, "Oracle")
     shows(page, re.compile("lifts Guided from .* at 100% out to 100 tables"))
     all_is_in_view()
+    flip(page, "Oracle")
     go_to(page, "Train")
     press(page, "Watch a pair train")
     shows(page, "accuracy is now")
     shows(page, re.compile(r"accuracy ends at \d+% for live-guided"))
     all_is_in_view()
+    go_to(page, "Overview")
+    choose(page, "Task", "Requests (generated)")
+    shows(page, "attachments")
+    all_is_in_view()
+    for title in "Attention", "Longer compositions":
+        go_to(page, title)
+        all_is_in_view()
 
 
 def test_a_swipe_over_a_chart_scrolls_the_page(browser, url):
