@@ -157,7 +157,7 @@ def oracle_toggle(
     """Draw the oracle's switch. Return whether it is on, and what the page should say about it."""
     locked = all(model.first.needs_oracle for model in models)
     on = has_guidance and (locked or choices.ORACLE.is_on())
-    reason = f"{GLOSSARY['oracle']} That also gives away when to stop."
+    reason = f"{GLOSSARY['oracle']} That can also give away when to stop."
     if inferred:
         reason += " Here it follows links that were inferred from the answers."
     if any(may_have_several(model.first) for model in models):

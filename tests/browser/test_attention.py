@@ -20,7 +20,7 @@ def test_typing_and_the_oracle_change_the_heatmap(page, url, baseline):
     expect(cell(page, 1, 1)).not_to_have_attribute("fill-opacity", "1.000")
     page.get_by_role("radio", name="Oracle").click()
     is_forced(page, 1, 1)
-    shows(page, "gives away when to stop")
+    shows(page, "give away when to stop")
 
 
 def test_a_click_changes_the_output_and_the_url_and_downloads_keep_it(page, browser, url, two_part):

@@ -175,7 +175,7 @@ def choose_control(
         return control, "There is no oracle, since this input has no guidance."
     inferred = any(run.has_inferred_links for run in runs)
     links = "links that were inferred from the answers" if inferred else "the guidance"
-    about = f"The oracle replaces attention by {links}. That also gives away when to stop."
+    about = f"The oracle replaces attention by {links}. That can also give away when to stop."
     return control, about if control == "oracle" else ""
 
 
