@@ -18,6 +18,8 @@ _EXPERIMENTS = {
     "lookup-guided-swap-without-swapping": "Guided, forced rows alone (our addition)",
     "lookup-guided-swap-without-forced-rows": "Guided, state swap alone (our addition)",
     "lookup-guided-swap-without-either": "Guided, small, with neither",
+    "rewriting-paper-baseline": "Paper's baseline, 30 epochs",
+    "rewriting-paper-guided": "Guided, 30 epochs",
 }
 
 
