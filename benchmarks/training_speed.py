@@ -20,15 +20,19 @@ from agmodel.config.models import Seq2SeqSettings
 from agmodel.data.batches import Batch, Batcher, epoch_batches
 from agmodel.data.example import Example
 from agmodel.data.vocabulary import Vocabulary
-from agmodel.models.layers import has_bfloat16
+from agmodel.models.layers import allow_bfloat16, has_bfloat16
 from agmodel.models.seq2seq import Seq2Seq
 from agmodel.tasks import make_task
 from agmodel.training.update import make_optimizer, update
 from benchmarks.measured import TINY, publish
 from benchmarks.textbook import Textbook, textbook_update
 
-# preset, batch size, steps a round
-CASES = [("lookup-guided", 1, 24), ("lookup-guided", 32, 7), ("rewriting-guided", 128, 8)]
+CASES = [  # preset, batch size, steps a round, and whether it trains in bfloat16
+    ("lookup-guided", 1, 24, False),
+    ("lookup-guided", 32, 7, False),
+    ("rewriting-guided", 128, 8, False),
+    ("rewriting-guided", 128, 8, True),
+]
 ROUNDS = 1 if TINY else 3
 MATRIX_SIZES = [256] if TINY else [512, 1024, 2048]  # of the products that give the best rate
 CPU = torch.device("cpu")
@@ -59,7 +63,7 @@ def best_rate(precision: torch.dtype) -> float:
     return max(rates)
 
 
-def measure(settings: Settings, steps: int) -> Timing:
+def measure(settings: Settings, steps: int, precision: torch.dtype) -> Timing:
     """Return the median times of a step, with what its limit follows from."""
     assert isinstance(settings, Seq2SeqSettings)
     size = settings.batch_size
@@ -73,7 +77,6 @@ def measure(settings: Settings, steps: int) -> Timing:
     agmodel_step = partial(update, model, make_optimizer(model))
     textbook_batches = epoch_batches(rows, size, False, random.Random(0))
     agmodel_batches = epoch_batches(rows, size, settings.batch_by_length, random.Random(0))
-    precision = torch.bfloat16 if model.is_large and has_bfloat16(CPU) else torch.float32
 
     def train(step: Callable[[Batch], object], batches: list[list[Example]]) -> None:
         for examples in batches:
@@ -107,7 +110,6 @@ def cells(timing: Timing) -> dict[str, str]:
     return {
         "Textbook, ms": f"{timing.textbook_ms:.0f}",
         "agmodel, ms": f"{timing.agmodel_ms:.0f}",
-        "Speed-up": f"{timing.textbook_ms / timing.agmodel_ms:.1f}×",
         "Best GFLOP/s": f"{timing.best_rate / 1e9:.0f}, {precision}",
         "Limit, ms": f"{limit_ms:.1f}",
         "Step ÷ limit": f"{timing.agmodel_ms / limit_ms:.1f}",
@@ -118,8 +120,13 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # as in training
     rows = []
-    for name, size, steps in CASES:
-        timing = measure(preset(name).changed(batch_size=size), 1 if TINY else steps)
+    for name, size, steps, bfloat16 in CASES:
+        if bfloat16 and not has_bfloat16(CPU):
+            continue
+        settings = preset(name).changed(batch_size=size)
+        precision = torch.bfloat16 if bfloat16 else torch.float32
+        with allow_bfloat16(bfloat16):
+            timing = measure(settings, 1 if TINY else steps, precision)
         rows.append({"Setting": f"`{name}`, batch {size}"} | cells(timing))
     publish("training speed", list(rows[0]), [list(row.values()) for row in rows])
 
