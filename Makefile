@@ -15,7 +15,7 @@ test-pretrained: .venv/installed
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile tests/pretrained
 
 try-benchmarks: .venv/installed
-	for name in alignment diagnosis_speed inflection_speed page_speed room scaling screenshot training_speed; do \
+	for name in alignment diagnosis_speed inflection_speed page_speed rewriting_positions room scaling screenshot training_speed; do \
 		$(BIN)/python -m benchmarks.$$name --tiny || exit; \
 	done
 

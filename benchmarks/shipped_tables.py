@@ -65,9 +65,7 @@ def scan(split: str) -> pd.DataFrame:
         return cells
 
     columns = {"Validation": column("validation", False), "Test, oracle on": column("test", True)}
-    return by_split(chosen).assign(**columns)[
-        ["Model", "Runs", "Validation", "Test", "Test, oracle on"]
-    ]
+    return by_split(chosen).assign(**columns)[["Model", "Validation", "Test", "Test, oracle on"]]
 
 
 def tables() -> dict[str, pd.DataFrame]:
@@ -78,14 +76,13 @@ def tables() -> dict[str, pd.DataFrame]:
     ideas = "relative-moves", "content-gate", "embedding-values", "state-reset"
     ablation = shipped("lookup", "two-part", *(f"two-part-without-{idea}" for idea in ideas))
     headline = shipped("lookup", "baseline", "guided")
-    rewriting = shipped(
-        "rewriting", "baseline-paper", "baseline", "guided", "guided-swap", "oracle", "two-part"
-    )
+    short_budget = "baseline-paper", "baseline", "guided", "guided-swap", "oracle", "two-part"
+    rewriting = shipped("rewriting", "paper-baseline", "paper-guided", *short_budget)
     requests = shipped("requests", "baseline", "guided", "coverage")
     at_30 = by_length(rewriting, 30, oracle=True)
     return {
         "headline": with_lengths(headline, [4], [4]),
-        "lookup": by_split(shipped("lookup", *baselines, *others)),
+        "lookup": by_split(shipped("lookup", *baselines, *others)).drop(columns="Train"),
         "lookup by seed": by_seed(shipped("lookup", "baseline", "guided")),
         "stop token": with_lengths(shipped("lookup", *stopping), [], [4]),
         "swap": with_lengths(shipped("lookup", "guided-swap", *parts, "baseline-swap"), [3], [100]),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from agmodel.paper.checks import Check, Measured, above, ahead, below
 from agmodel.paper.measures import ATTENTION
 from agmodel.paper.terms import (
+    BOTH_ORACLES,
     BOTH_TASKS,
     COMPOSITIONS,
     HELD_OUT,
@@ -116,7 +117,7 @@ def _attention_grows_diffuse(runs: Shipped) -> list[Check]:
     "Oracle guidance",
     "Trained with the oracle, models nearly always solve both tasks.",
     "Oracle-trained runs are over 95% on every test set.",
-    BOTH_TASKS,
+    BOTH_ORACLES,
     main=True,
 )
 def _oracle_solves_both(runs: Shipped) -> list[Check]:

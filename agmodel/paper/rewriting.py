@@ -3,13 +3,14 @@
 from agmodel.paper.checks import Check, ahead, alike, below
 from agmodel.paper.terms import (
     REWRITING,
-    REWRITING_ALONE,
+    REWRITING_GUIDED,
     SAME_NETWORK_REWRITING,
     SHORT_REWRITING,
     TESTS,
     Claims,
     Shipped,
 )
+from agmodel.tasks.rewriting import Rewriting
 
 claims = Claims()
 
@@ -39,6 +40,7 @@ def _size_does_not_matter(runs: Shipped) -> list[Check]:
     "By any margin.",
     REWRITING,
     main=True,
+    cause=Rewriting.cause,
 )
 def _guided_is_ahead(runs: Shipped) -> list[Check]:
     return [ahead(runs("guided").score(test), runs("baseline").score(test)) for test in TESTS]
@@ -72,7 +74,7 @@ def _guided_converges_sooner(runs: Shipped) -> list[Check]:
     "Figure 7",
     "Guidance does not wholly solve rewriting.",
     "Under 99% on one test set.",
-    REWRITING_ALONE,
+    REWRITING_GUIDED,
 )
 def _guidance_is_not_enough(runs: Shipped) -> list[Check]:
     return [below(runs("guided").worst(*TESTS), 0.99)]

@@ -31,15 +31,20 @@ LOOKUP_ALONE = (PAPERS_LOOKUP,)
 GRID = (Setup("In a smaller grid than the paper's", "lookup-grid"),)
 
 # Every claim and figure on rewriting takes its runs from these lines.
+PAPERS_REWRITING = Setup(
+    "In the paper's setting", "rewriting-paper-baseline", "rewriting-paper-guided"
+)
 SHORT_REWRITING = Setup(
     "On a shorter budget than the paper's", "rewriting-baseline-paper", "rewriting-guided"
 )
-SAME_NETWORK_REWRITING = Setup(SAME_NETWORK, "rewriting-baseline", "rewriting-guided")
+SAME_NETWORK_REWRITING = Setup(
+    f"{SAME_NETWORK}, on that budget", "rewriting-baseline", "rewriting-guided"
+)
 ORACLE_REWRITING = "rewriting-oracle"
-PAPERS_REWRITING = SHORT_REWRITING  # the nearest to the paper's, which gives the verdicts
-REWRITING = (PAPERS_REWRITING, SAME_NETWORK_REWRITING)
-REWRITING_ALONE = (PAPERS_REWRITING,)
-BOTH_TASKS = (Setup("In the paper's setting, with a shorter budget on rewriting"),)
+REWRITING = (PAPERS_REWRITING, SHORT_REWRITING, SAME_NETWORK_REWRITING)
+REWRITING_GUIDED = (PAPERS_REWRITING, SHORT_REWRITING)
+BOTH_TASKS = (Setup("In the paper's setting"),)
+BOTH_ORACLES = (Setup("In the paper's setting, with a shorter budget on rewriting"),)
 
 Shipped = Callable[[str], Runs]  # by an experiment's name, or by "baseline" or "guided"
 MakeChecks = Callable[[Shipped], list[Check]]
@@ -54,13 +59,24 @@ class Claim(NamedTuple):
     setups: tuple[Setup, ...]  # the first is nearest to the paper's, and gives the verdict
     checks: MakeChecks
     is_main: bool
+    cause: str  # why our runs disagree with the paper, if that is known
 
 
 class Claims(list[Claim]):
     """The claims of one section of the paper, in its order."""
 
     def add(
-        self, figure: str, statement: str, rule: str, setups: tuple[Setup, ...], main: bool = False
+        self,
+        figure: str,
+        statement: str,
+        rule: str,
+        setups: tuple[Setup, ...],
+        main: bool = False,
+        cause: str = "",
     ) -> Callable[[MakeChecks], None]:
         """Return a decorator that adds the claim whose checks a function makes."""
-        return lambda checks: self.append(Claim(figure, statement, rule, setups, checks, main))
+
+        def add_claim(checks: MakeChecks) -> None:
+            self.append(Claim(figure, statement, rule, setups, checks, main, cause))
+
+        return add_claim

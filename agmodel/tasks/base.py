@@ -28,6 +28,7 @@ class Task:
 
     title = "Your data"
     summary = "An output is right when it equals the file's target."
+    cause = ""  # why guidance does what it does in the shipped runs, if that has been measured
     hint = "Type tokens of the training data, separated by spaces."
     unit = "source tokens"  # what `length` counts
     credit = ""  # where the rows come from, for pages: whom to credit, and where to get files

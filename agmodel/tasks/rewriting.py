@@ -51,6 +51,10 @@ class Rewriting(Task):
         "has 5 to 10 symbols, all different. Repeat rows have one symbol several times running, "
         "and long rows have 11 to 15 symbols."
     )
+    cause = (  # measured by benchmarks/rewriting_positions.py
+        "Guidance teaches the model to count positions, which mends repeats but fails soon after "
+        "the trained lengths."
+    )
     hint = "Type symbols from A to Z (without S) and AS to OS, such as C K AS."
     unit = "symbols"
     generated = tuple(SPLITS)

@@ -37,7 +37,8 @@ def show_finding(models: Sequence[ModelRuns], shared: Recorded | None) -> None:
         task += f" Given {shared.input}, {listed(rules)}."
     elif shared and models[0].first.task.tokenizer.source_tokens == "text":
         task += f" An input is “{shared.input}”."
-    display.finding(finding(models), f"{GUIDANCE} {task}")
+    cause = models[0].first.task.cause if all(model.shipped for model in models) else ""
+    display.finding(finding(models), f"{GUIDANCE} {task} {cause}".strip())
 
 
 def show_maps(models: Sequence[ModelRuns], shared: Recorded | None) -> None:

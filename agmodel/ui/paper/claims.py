@@ -70,8 +70,8 @@ def every_claim() -> None:
     display.finding(
         _tally(CLAIMS, "claims"),
         "The rules are ours. A claim is judged in the setting nearest to the paper's, and the "
-        "others show what a change does. We train for fewer updates than the authors did, so a "
-        "claim that fails here is not refuted.",
+        "others show what a change does. We train fewer runs than the authors did, and most for "
+        "fewer updates, so a claim that fails here is not refuted.",
     )
     wanted = choices.VERDICTS.pick_several(
         "Verdicts", list(VERDICTS), format_func=str.capitalize, placeholder="All", width=480
@@ -94,6 +94,8 @@ def _show_evidence(claim: Claim) -> None:
     reasons = [evidence.reasoning(check)]
     if evidence.seeds_overlap(check):
         reasons.append("Single seeds overlap: the verdict is on the means.")
+    if claim.cause:
+        reasons.append(claim.cause)
     display.finding(evidence.figures(check), " ".join(reasons))
 
     table = evidence.table(checks)
