@@ -94,8 +94,6 @@ def _show_evidence(claim: Claim) -> None:
     reasons = [evidence.reasoning(check)]
     if evidence.seeds_overlap(check):
         reasons.append("Single seeds overlap: the verdict is on the means.")
-    if claim.cause:
-        reasons.append(claim.cause)
     display.finding(evidence.figures(check), " ".join(reasons))
 
     table = evidence.table(checks)
@@ -112,10 +110,12 @@ def _show_evidence(claim: Claim) -> None:
 
 
 def _explain_evidence(claim: Claim) -> None:
-    """Show the claim's rule, and how to read its chart."""
+    """Show the finding's cause if it is known, the claim's rule, and how to read its chart."""
     setup = claim.setups[0].label.lower()
     compares = any(check.is_gap for check in _judged(claim).checks)
     bar = "the gap's interval, counted from the other mean" if compares else "the mean's interval"
+    if claim.cause:
+        display.note(claim.cause)
     display.note(
         f"Our rule: {claim.rule} It is judged {setup}. Rings are seeds, and solid marks their "
         f"means. A bar is {bar}, and must lie wholly in the blue."
